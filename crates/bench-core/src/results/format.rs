@@ -1,0 +1,341 @@
+//! Format `farside-results/1`. A field may be added if it has a default; none may change or go.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, fmt};
+
+/// The value of the `schema` field in the files that this release writes.
+pub const SCHEMA: &str = "farside-results/1";
+
+/// Named values: a case's parameters, or facts about how it ran.
+pub type Values = BTreeMap<String, Value>;
+
+/// One launch of one benchmark program. Units are SI base units.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Results {
+    /// The format and its version: `farside-results/1`.
+    pub schema: String,
+    /// The program that measured, such as `mpi-rma-bench`.
+    pub program: String,
+    /// The program's version.
+    pub version: String,
+    /// Rank 0's command line.
+    pub command: Vec<String>,
+    /// The text given with `--label`.
+    #[serde(default)]
+    pub label: Option<String>,
+    /// Whether every case of the run was reached and none failed.
+    pub complete: bool,
+    /// When the run began, in seconds since 1970 UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<u64>,
+    /// Why the run ended with a status other than 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The set-up.
+    pub environment: Environment,
+    /// Warnings about the run as a whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<WarningRecord>,
+    /// The cases, in the order they ran.
+    pub cases: Vec<CaseRecord>,
+}
+
+/// The machines, libraries and settings behind the figures.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Environment {
+    /// The communication library and its version.
+    pub library: Option<String>,
+    /// Other versions and choices of the runtime, such as the GPU driver's version.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub runtime: BTreeMap<String, String>,
+    /// Rank 0's tuning variables, from an allow-list.
+    pub variables: BTreeMap<String, String>,
+    /// Seconds that one read of the clock takes on rank 0.
+    pub clock_cost: Option<f64>,
+    /// The clock's smallest step in seconds.
+    pub clock_resolution: Option<f64>,
+    /// The size of an ordinary page in bytes.
+    pub page_size: Option<u64>,
+    /// One entry for each rank, in rank order.
+    pub ranks: Vec<RankRecord>,
+}
+
+/// Where one rank ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RankRecord {
+    /// The host's name.
+    pub host: String,
+    /// The rank's CPUs. Thread `i` is pinned to entry `i`, wrapping around.
+    pub cpus: Vec<usize>,
+    /// The processor's model.
+    pub cpu_model: Option<String>,
+    /// The operating system's release.
+    pub kernel: Option<String>,
+    /// The GPU in use.
+    pub gpu: Option<String>,
+}
+
+/// One benchmark at one choice of parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CaseRecord {
+    /// Unique in its file and stable between releases: the benchmark, then `/key:value` parts.
+    pub name: String,
+    /// Every parameter, including those at their defaults.
+    #[serde(default)]
+    pub params: Values,
+    /// What moved the data.
+    #[serde(default)]
+    pub backend: String,
+    /// What a reader must know about the back end, such as that it is not GIN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// How the case ended.
+    pub status: CaseStatus,
+    /// Why it was skipped or failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The outcome of the data check.
+    #[serde(default)]
+    pub verified: Verified,
+    /// The key in `metrics` of the main figure.
+    #[serde(default)]
+    pub headline: String,
+    /// The figures, by name. Empty unless the status is `ok`.
+    #[serde(default)]
+    pub metrics: BTreeMap<String, Metric>,
+    /// Each thread's own figures, where several threads worked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<WorkerFigures>,
+    /// Facts about how the case ran, such as `stopped`, `span` and the page size granted.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: Values,
+    /// The work done by all ranks outside the samples: `check` and `warmup`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub untimed: BTreeMap<String, Untimed>,
+    /// The timed batches, from which every figure can be recomputed.
+    #[serde(default)]
+    pub samples: Vec<Sample>,
+    /// Reasons to doubt the figures.
+    #[serde(default)]
+    pub warnings: Vec<WarningRecord>,
+}
+
+impl CaseRecord {
+    /// The part of the name before the parameters, such as `mpi-rma/rate`.
+    pub fn benchmark(&self) -> &str {
+        let first_parameter = self.name.find(':').and_then(|colon| self.name[..colon].rfind('/'));
+        &self.name[..first_parameter.unwrap_or(self.name.len())]
+    }
+
+    /// The main figure, if the case has one.
+    pub fn headline_metric(&self) -> Option<&Metric> {
+        self.metrics.get(&self.headline)
+    }
+
+    /// The value of a metric, if the case has it.
+    pub fn value(&self, metric: &str) -> Option<f64> {
+        self.metrics.get(metric).map(|metric| metric.value)
+    }
+
+    /// A parameter that is a whole number, such as `size` or `threads`.
+    pub fn count(&self, parameter: &str) -> Option<u64> {
+        self.params.get(parameter).and_then(Value::as_count)
+    }
+}
+
+/// How a case ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CaseStatus {
+    /// Measured.
+    #[default]
+    Ok,
+    /// The library or back end cannot do it.
+    Skipped,
+    /// Wrong data, a time-out or an error.
+    Failed,
+}
+
+impl CaseStatus {
+    /// The word in the file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Skipped => "skipped",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// The outcome of a data check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verified {
+    /// The data was right.
+    Passed,
+    /// The data was wrong.
+    Failed,
+    /// No check ran to its end.
+    #[default]
+    Unchecked,
+}
+
+impl Verified {
+    /// The word in the file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Unchecked => "unchecked",
+        }
+    }
+}
+
+/// A figure: the median over samples, with its 95% interval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Metric {
+    /// The median.
+    pub value: f64,
+    /// The interval's lower end; null below six samples.
+    #[serde(default)]
+    pub low: Option<f64>,
+    /// The interval's upper end; null below six samples.
+    #[serde(default)]
+    pub high: Option<f64>,
+    /// `1/s`, `B/s`, `s`, or `1` for a fraction.
+    pub unit: String,
+    /// Which direction is an improvement.
+    pub better: Better,
+    /// From 100 samples, `p90` and `p99`: the figure that this share of batches matched or beat.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tail: BTreeMap<String, f64>,
+}
+
+/// The direction in which a metric improves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Better {
+    /// More is better.
+    Higher,
+    /// Less is better.
+    Lower,
+}
+
+/// One thread's figures, each over that thread's own time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerFigures {
+    /// The thread's rank.
+    pub rank: usize,
+    /// The thread's index in its rank.
+    pub thread: usize,
+    /// The figures, by name.
+    pub metrics: BTreeMap<String, Metric>,
+}
+
+/// One timed batch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Sample {
+    /// The span of the batch over all workers.
+    pub seconds: f64,
+    /// Operations done by all workers.
+    pub operations: u64,
+    /// Bytes moved by all workers.
+    pub bytes: u64,
+    /// Which kind of batch this is, where a case has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub series: Option<String>,
+    /// Each worker's part, where there were several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<WorkerSample>,
+}
+
+/// One thread's part of a batch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerSample {
+    /// The thread's rank.
+    pub rank: usize,
+    /// The thread's index in its rank.
+    pub thread: usize,
+    /// Seconds after the first start on the same clock.
+    pub start: f64,
+    /// Seconds after the first start on the same clock.
+    pub end: f64,
+    /// Operations done by this thread.
+    pub operations: u64,
+}
+
+/// Work that is in no sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Untimed {
+    /// Operations done.
+    pub operations: u64,
+    /// Bytes moved.
+    pub bytes: u64,
+}
+
+/// A reason to doubt a figure, with its remedy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WarningRecord {
+    /// A stable word for scripts.
+    pub code: String,
+    /// The cause and the remedy.
+    pub message: String,
+}
+
+/// The value of a parameter or detail.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Value {
+    /// A switch.
+    Flag(bool),
+    /// A whole number.
+    Count(u64),
+    /// Any other number.
+    Number(f64),
+    /// A word.
+    Text(String),
+}
+
+impl Value {
+    /// The whole number, if this is one.
+    pub fn as_count(&self) -> Option<u64> {
+        match self {
+            Self::Count(count) => Some(*count),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(out),
+            Self::Count(count) => count.fmt(out),
+            Self::Number(number) => number.fmt(out),
+            Self::Text(text) => text.fmt(out),
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $convert:expr),*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                $convert(value)
+            }
+        }
+    )*};
+}
+
+value_from!(
+    bool => Self::Flag,
+    u64 => Self::Count,
+    u32 => |count| Self::Count(u64::from(count)),
+    usize => |count| Self::Count(count as u64),
+    f64 => Self::Number,
+    String => Self::Text,
+    &str => |text| Self::Text(String::from(text))
+);
