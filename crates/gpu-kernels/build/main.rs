@@ -1,0 +1,14 @@
+//! Compiles the sources in `device/` with the compilers that the enabled features call for.
+
+#[cfg(feature = "cuda")]
+#[allow(dead_code)]
+mod nvcc;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build");
+    gpu_toolkit::report(build());
+}
+
+fn build() -> gpu_toolkit::Result<()> {
+    Ok(())
+}

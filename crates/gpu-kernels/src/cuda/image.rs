@@ -1,0 +1,41 @@
+//! Fat binaries, as the build script embeds them.
+
+/// The compiled kernels of one source file.
+#[derive(Clone, Copy)]
+pub struct Image(pub &'static [u8]);
+
+impl Image {
+    /// What the image holds, read from its own headers: `sm_90` for machine code, `compute_90`
+    /// for PTX.
+    pub fn architectures(self) -> Vec<String> {
+        let number = |at: usize, width: usize| {
+            let bytes = self.0.get(at..at + width)?;
+            Some(bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte)))
+        };
+        // An entry's header has its kind at 0, its own size at 4, the size of what follows it at
+        // 8, and the compute capability at 28. The first entry follows the file's header.
+        let next = |&at: &usize| Some(at + number(at + 4, 4)?.max(1) + number(at + 8, 8)?);
+        let mut found: Vec<String> = std::iter::successors(number(6, 2), next)
+            .map_while(|at| {
+                let kind = if number(at, 2)? == 1 { "compute" } else { "sm" };
+                Some(format!("{kind}_{}", number(at + 28, 4)?))
+            })
+            .collect();
+        found.sort();
+        found
+    }
+
+    /// Fails a test unless the image holds just what `FARSIDE_CUDA_ARCHS` or its default asked for.
+    #[cfg(test)]
+    #[allow(dead_code, reason = "unused when the features select no kernels")]
+    pub(crate) fn assert_chosen_architectures(self) {
+        let chosen = match option_env!("FARSIDE_CUDA_ARCHS") {
+            Some(_) => option_env!("CUDA_CAPABILITIES").unwrap_or_default(),
+            None => "80,90",
+        };
+        let mut expected: Vec<_> = chosen.split(',').map(|sm| format!("sm_{sm}")).collect();
+        expected.extend(chosen.rsplit(',').next().map(|newest| format!("compute_{newest}")));
+        expected.sort();
+        assert_eq!(self.architectures(), expected);
+    }
+}

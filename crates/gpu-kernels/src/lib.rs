@@ -1,0 +1,8 @@
+//! Farside's device code and its safe launchers. It is plumbing and promises no stable API.
+#![doc(hidden)]
+
+#[cfg(feature = "cuda")]
+pub mod cuda;
+
+/// A result whose error is one line for the user: the cause, and the fix where one is known.
+pub type Result<T, E = String> = std::result::Result<T, E>;
