@@ -1,0 +1,42 @@
+//! A benchmark program on disk, and what it says about itself.
+
+use bench_core::build_info::BuildInfo;
+use bench_core::{Error, Result};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// A benchmark program that has answered `--build-info`.
+#[derive(Clone, Debug)]
+pub struct Binary {
+    /// An absolute path, so that it holds on other hosts too.
+    pub path: PathBuf,
+    /// Its library and back ends.
+    pub info: BuildInfo,
+}
+
+impl Binary {
+    /// Asks the program at `path`. This starts no runtime.
+    pub fn inspect(path: &Path) -> Result<Self> {
+        let fail = |cause: String| Error::system(format!("{} {cause}", path.display()));
+        let unstarted = |error| fail(format!("cannot be started: {error}"));
+        let path = std::path::absolute(path).map_err(unstarted)?;
+        let mut command = Command::new(&path);
+        let output =
+            command.arg("--build-info").stdin(Stdio::null()).output().map_err(unstarted)?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            let cause = said.lines().next().map_or(output.status.to_string(), str::to_owned);
+            return Err(fail(format!(
+                "cannot run here ({cause}); load the library that it was built with, or rebuild it"
+            )));
+        }
+        let info = serde_json::from_slice(&output.stdout)
+            .map_err(|error| fail(format!("is not a Farside benchmark (--build-info: {error})")))?;
+        Ok(Self { path, info })
+    }
+
+    /// Whether the back end `name` is compiled in.
+    pub fn has_backend(&self, name: &str) -> bool {
+        self.info.backends.iter().any(|backend| backend == name)
+    }
+}

@@ -1,0 +1,74 @@
+//! A command line that can be shown as well as run.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::process::Command;
+
+/// Variables, a program and its arguments. It displays as text that a shell would run alike.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Line {
+    /// Set on top of this process's environment.
+    pub variables: Vec<(String, OsString)>,
+    /// The program, then its arguments.
+    pub words: Vec<OsString>,
+}
+
+impl Line {
+    /// A line of these words and no variables.
+    pub fn new(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self::default().with(words)
+    }
+
+    /// Appends words.
+    #[must_use]
+    pub fn with(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.words.extend(words.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable.
+    #[must_use]
+    pub fn set(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.retain(|(earlier, _)| earlier != name);
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// The line, ready to start.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(self.words.first().cloned().unwrap_or_default());
+        command.args(self.words.iter().skip(1)).envs(self.variables.iter().cloned());
+        command
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let variables =
+            self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        let words = self.words.iter().map(|word| quote(word));
+        out.write_str(&variables.chain(words).collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Unlike `shlex`, this leaves `--mpi=pmix` and `a,b` as people write them.
+fn quote(word: &OsStr) -> String {
+    let word = word.to_string_lossy();
+    let plain = |c: char| c.is_ascii_alphanumeric() || "+,-./:=@_%".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.into_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_back_the_same_words() {
+        let words = ["/a b/run", "--mpi=pmix", "", "it's", "$HOME", "a;b"];
+        assert_eq!(shlex::split(&Line::new(words).to_string()).unwrap(), words);
+    }
+}

@@ -1,0 +1,83 @@
+//! Where the user wants the ranks.
+
+use bench_core::{Error, Result};
+
+/// The options that `farside suite` and `cargo xtask run` share.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Placement {
+    /// Ranks to start [default: 2, or one for each host if there are more]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub ranks: Option<u32>,
+    /// Hosts to run on, separated by commas; they take the ranks in equal blocks
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = host)]
+    pub hosts: Vec<String>,
+    /// Start ranks with this command; `-n N` is appended unless it holds {ranks}, and {hosts}
+    /// stands for --hosts
+    #[arg(long, value_name = "COMMAND")]
+    pub launcher: Option<String>,
+}
+
+fn host(text: &str) -> Result<String, &'static str> {
+    let name = text.trim();
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "-._@".contains(c);
+    if name.is_empty() || name.starts_with('-') || !name.chars().all(allowed) {
+        return Err("give host names separated by commas, such as n1,n2; --ranks sets the count");
+    }
+    Ok(name.to_owned())
+}
+
+impl Placement {
+    /// Whether the user asked for a launcher in any way.
+    pub fn is_given(&self) -> bool {
+        self.ranks.is_some() || !self.hosts.is_empty() || self.launcher.is_some()
+    }
+
+    /// How many ranks start.
+    pub fn rank_count(&self) -> usize {
+        self.ranks.map_or(self.hosts.len().max(2), |ranks| ranks as usize)
+    }
+
+    /// Refuses options that contradict each other. It needs no binary, so it can precede a build.
+    pub fn check(&self) -> Result<()> {
+        let (ranks, hosts) = (self.rank_count(), &self.hosts);
+        if ranks < hosts.len() {
+            return Err(Error::usage(format!(
+                "--ranks {ranks} leaves some of the {} hosts idle; name fewer hosts or more ranks",
+                hosts.len()
+            )));
+        }
+        if let Some((_, host)) =
+            hosts.iter().enumerate().find(|(i, host)| hosts[..*i].contains(host))
+        {
+            return Err(Error::usage(format!(
+                "--hosts names {host} twice; name it once, and set the count with --ranks"
+            )));
+        }
+        self.own_launcher().map(drop)
+    }
+
+    /// Each host with its ranks. Blocks put the two ends of every pair on different hosts.
+    pub(super) fn blocks(&self) -> String {
+        let (ranks, hosts) = (self.rank_count(), self.hosts.len());
+        let block = |(index, host)| {
+            format!("{host}:{}", ranks / hosts + usize::from(index < ranks % hosts))
+        };
+        self.hosts.iter().enumerate().map(block).collect::<Vec<_>>().join(",")
+    }
+
+    /// The words of `--launcher`, with its blanks filled in.
+    pub(super) fn own_launcher(&self) -> Result<Option<Vec<String>>> {
+        let Some(text) = &self.launcher else { return Ok(None) };
+        let refuse = |cause: &str| Err(Error::usage(format!("--launcher '{text}' {cause}")));
+        let Some(words) = shlex::split(text) else { return refuse("has an unclosed quote") };
+        match (text.contains("{hosts}"), self.hosts.is_empty()) {
+            _ if words.is_empty() => return refuse("names no program"),
+            (true, true) => return refuse("holds {hosts}; give them with --hosts"),
+            (false, false) => return refuse("does not say where --hosts goes; add {hosts} to it"),
+            _ => {}
+        }
+        let (ranks, hosts) = (self.rank_count().to_string(), self.hosts.join(","));
+        let fill = |word: &String| word.replace("{ranks}", &ranks).replace("{hosts}", &hosts);
+        Ok(Some(words.iter().map(fill).collect()))
+    }
+}

@@ -1,0 +1,227 @@
+//! Describing a job.
+
+use crate::{Outcome, Running};
+use bench_core::build_info::Library;
+use farside::launch::{Binary, Family, Line, Placement, Site, Starter, find_launcher};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The name of the result file in a job's folder.
+pub(crate) const RESULTS: &str = "results.json";
+
+/// A run of one binary. It has no launcher unless [`Job::ranks`] is called.
+///
+/// Text arguments are split as a shell would split them.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Job {
+    pub(crate) binary: PathBuf,
+    pub(crate) deadline: Duration,
+    pub(crate) exclusive: bool,
+    name: Option<String>,
+    placement: Placement,
+    foreign: Option<Library>,
+    launcher_options: Vec<OsString>,
+    variables: Vec<(String, OsString)>,
+    rank_variables: Vec<OsString>,
+    wrapper: Vec<OsString>,
+    args: Vec<OsString>,
+    wrappers_by_rank: BTreeMap<usize, Vec<OsString>>,
+    args_by_rank: BTreeMap<usize, Vec<OsString>>,
+    results: bool,
+}
+
+fn split(text: &str) -> Vec<OsString> {
+    shlex::split(text).expect("balanced quotes").into_iter().map(OsString::from).collect()
+}
+
+impl Job {
+    /// A job that runs `binary` with no arguments, for two minutes at most.
+    pub fn new(binary: impl Into<PathBuf>) -> Self {
+        Self {
+            binary: binary.into(),
+            deadline: Duration::from_secs(120),
+            exclusive: false,
+            name: None,
+            placement: Placement::default(),
+            foreign: None,
+            launcher_options: Vec::new(),
+            variables: Vec::new(),
+            rank_variables: Vec::new(),
+            wrapper: Vec::new(),
+            args: Vec::new(),
+            wrappers_by_rank: BTreeMap::new(),
+            args_by_rank: BTreeMap::new(),
+            results: false,
+        }
+    }
+
+    /// Starts this many ranks with the launcher of the binary's library. Implies `exclusive`.
+    pub fn ranks(mut self, ranks: u32) -> Self {
+        self.placement.ranks = Some(ranks);
+        self.exclusive()
+    }
+
+    /// Spreads the ranks over these hosts.
+    pub fn hosts(mut self, hosts: &[&str]) -> Self {
+        self.placement.hosts = hosts.iter().map(|host| host.to_string()).collect();
+        self
+    }
+
+    /// Waits until no other exclusive job runs on this machine: spinning ranks starve each other.
+    /// The deadline starts afterwards.
+    pub fn exclusive(mut self) -> Self {
+        self.exclusive = true;
+        self
+    }
+
+    /// Appends arguments.
+    pub fn args(mut self, text: &str) -> Self {
+        self.args.extend(split(text));
+        self
+    }
+
+    /// Appends one argument as it is.
+    pub fn arg(mut self, argument: impl Into<OsString>) -> Self {
+        self.args.push(argument.into());
+        self
+    }
+
+    /// Appends arguments for one rank, after those of all ranks.
+    pub fn rank_args(mut self, rank: usize, text: &str) -> Self {
+        self.args_by_rank.entry(rank).or_default().extend(split(text));
+        self
+    }
+
+    /// Sets a variable for the launcher and the ranks.
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Sets a variable, such as `LD_PRELOAD`, for the ranks and not the launcher.
+    pub fn rank_env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        let mut setting = OsString::from(format!("{name}="));
+        setting.push(value.into());
+        self.rank_variables.push(setting);
+        self
+    }
+
+    /// Starts every rank through a command, such as `taskset -c 0` or `prlimit --as=1000000000`.
+    pub fn wrapper(mut self, text: &str) -> Self {
+        self.wrapper.extend(split(text));
+        self
+    }
+
+    /// Starts one rank through a command, such as `env NAME=VALUE`.
+    pub fn rank_wrapper(mut self, rank: usize, text: &str) -> Self {
+        self.wrappers_by_rank.entry(rank).or_default().extend(split(text));
+        self
+    }
+
+    /// Adds options to the launcher's.
+    pub fn launcher_options(mut self, text: &str) -> Self {
+        self.launcher_options.extend(split(text));
+        self
+    }
+
+    /// Uses MPICH's launcher for an Open MPI binary and the reverse. None if it is not installed.
+    pub fn foreign_launcher(mut self) -> Option<Self> {
+        let name = if self.is_open_mpi() { "MPICH" } else { "Open MPI" };
+        let other = Library { api: "mpi".into(), name: name.into(), ..Library::default() };
+        find_launcher(&other).ok()?;
+        self.foreign = Some(other);
+        Some(self)
+    }
+
+    /// Starts the binary through a link of this name.
+    pub fn named(mut self, name: &str) -> Self {
+        self.name = Some(name.to_owned());
+        self
+    }
+
+    /// Appends `--output FILE`, for [`Outcome::results`].
+    pub fn with_results(mut self) -> Self {
+        self.results = true;
+        self
+    }
+
+    /// Fails the test if the job runs for longer.
+    pub fn deadline(mut self, deadline: Duration) -> Self {
+        self.deadline = deadline;
+        self
+    }
+
+    /// The library that the binary is linked to.
+    pub fn library(&self) -> Library {
+        let binary = Binary::inspect(&self.binary).unwrap_or_else(|error| panic!("{error}"));
+        binary.info.library.expect("a binary that is linked to MPI or OpenSHMEM")
+    }
+
+    /// Whether that library is Open MPI or its OpenSHMEM.
+    pub fn is_open_mpi(&self) -> bool {
+        matches!(Family::of(&self.library().name), Family::OpenMpi(_))
+    }
+
+    /// Runs the job to its end.
+    pub fn run(self) -> Outcome {
+        self.spawn().wait()
+    }
+
+    /// Starts the job.
+    pub fn spawn(self) -> Running {
+        Running::start(self)
+    }
+
+    /// The whole command. Its link and result file lie in `folder`.
+    pub(crate) fn line(&self, folder: &Path) -> Line {
+        let mut program = self.binary.clone();
+        if let Some(name) = &self.name {
+            program = folder.join(name);
+            std::os::unix::fs::symlink(&self.binary, &program).expect("a link to the binary");
+        }
+        let words = |rank| self.words(rank, &program, folder);
+        let mut line = match self.placement.ranks {
+            None => Line::new(words(0)),
+            Some(_) if self.args_by_rank.is_empty() && self.wrappers_by_rank.is_empty() => {
+                self.starter().line(words(0))
+            }
+            Some(ranks) => (0..ranks as usize).fold(self.starter().launcher, |line, rank| {
+                line.with((rank > 0).then_some(":")).with(["-n", "1"]).with(words(rank))
+            }),
+        };
+        for (name, value) in &self.variables {
+            line = line.set(name, value);
+        }
+        line
+    }
+
+    fn starter(&self) -> Starter {
+        // `srun` cannot give each rank its own command, so tests do without it.
+        let mut site = Site { allocation: None, ..Site::current() };
+        site.variables.extend(self.variables.iter().map(|(name, _)| name.clone()));
+        let library = self.foreign.clone().unwrap_or_else(|| self.library());
+        let mut starter = Starter::new(&library, &self.placement, &site)
+            .unwrap_or_else(|error| panic!("{error}"));
+        starter.launcher.words.extend_from_slice(&self.launcher_options);
+        starter
+    }
+
+    fn words(&self, rank: usize, program: &Path, folder: &Path) -> Vec<OsString> {
+        let mut words = self.wrapper.clone();
+        words.extend(self.wrappers_by_rank.get(&rank).into_iter().flatten().cloned());
+        if !self.rank_variables.is_empty() {
+            words.push("env".into());
+            words.extend_from_slice(&self.rank_variables);
+        }
+        words.push(program.into());
+        words.extend_from_slice(&self.args);
+        words.extend(self.args_by_rank.get(&rank).into_iter().flatten().cloned());
+        if self.results {
+            words.extend(["--output".into(), folder.join(RESULTS).into()]);
+        }
+        words
+    }
+}

@@ -1,0 +1,18 @@
+//! Runs a binary in a test: under its own library's launcher, with a deadline, leaving no process.
+//!
+//! ```no_run
+//! # use test_support::Job;
+//! let job = Job::new("target/debug/mpi-rma-bench").ranks(2).args("rate --op put");
+//! let results = job.with_results().run().success().results();
+//! assert!(results.complete);
+//! ```
+#![doc(hidden)]
+
+mod job;
+mod outcome;
+mod running;
+
+pub use job::Job;
+pub use outcome::Outcome;
+pub use running::Running;
+pub use rustix::process::Signal;

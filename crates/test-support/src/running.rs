@@ -1,0 +1,157 @@
+//! A job while it runs.
+
+use crate::job::RESULTS;
+use crate::{Job, Outcome, Signal};
+use farside::launch::{self, status_number};
+use rustix::process::{Pid, getuid, kill_process};
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+/// Where launchers tell a process its rank.
+const RANK_VARIABLES: [&str; 2] = ["OMPI_COMM_WORLD_RANK=", "PMI_RANK="];
+
+/// How long a process may outlive the launcher before it counts as left behind.
+const LINGER: Duration = Duration::from_secs(10);
+
+/// A running job. Dropping it ends all its processes.
+#[derive(Debug)]
+pub struct Running {
+    // Fields drop in this order: the processes end before the machine is handed on.
+    process: launch::Job,
+    _turn: Option<File>,
+    folder: TempDir,
+    job: Job,
+    line: String,
+    started: Instant,
+}
+
+/// A lock on a file, since each crate's tests are a process of their own.
+fn take_turn() -> File {
+    let path = std::env::temp_dir().join(format!("farside-tests-{}.lock", getuid().as_raw()));
+    let file = File::options().create(true).append(true).open(path).expect("a lock file");
+    file.lock().expect("a turn on the machine");
+    file
+}
+
+impl Running {
+    pub(crate) fn start(job: Job) -> Self {
+        let folder = tempfile::tempdir().expect("a folder for the job");
+        let line = job.line(folder.path());
+        // Files, unlike pipes, never fill up and need no reader.
+        let stream = |name| File::create(folder.path().join(name)).expect("a file for output");
+        let mut command = line.command();
+        command.stdout(stream("stdout")).stderr(stream("stderr"));
+        let _turn = job.exclusive.then(take_turn);
+        let started = Instant::now();
+        let process = launch::Job::start(&mut command).unwrap_or_else(|error| panic!("{error}"));
+        Self { process, _turn, folder, job, line: line.to_string(), started }
+    }
+
+    /// The launcher's process, or the binary's if there is no launcher.
+    pub fn pid(&self) -> u32 {
+        self.process.pid()
+    }
+
+    /// The processes that run the binary now, in rank order.
+    pub fn rank_pids(&self) -> Vec<u32> {
+        let binary = fs::canonicalize(&self.job.binary).expect("the binary");
+        let rank = |variables: &[String]| {
+            let value = |name| variables.iter().find_map(|entry| entry.strip_prefix(name));
+            RANK_VARIABLES.into_iter().find_map(value).and_then(|rank| rank.parse::<u32>().ok())
+        };
+        let mut ranks = self.process.processes();
+        ranks.retain(|(pid, _)| {
+            fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|p| p == binary)
+        });
+        ranks.sort_by_key(|(_, variables)| rank(variables));
+        ranks.into_iter().map(|(pid, _)| pid).collect()
+    }
+
+    /// Signals the process of [`Running::pid`], as Ctrl-C would.
+    pub fn signal(&self, signal: Signal) {
+        send(self.pid(), signal);
+    }
+
+    /// Signals one rank. All ranks must have started: see [`Running::wait_for`].
+    pub fn signal_rank(&self, rank: usize, signal: Signal) {
+        send(self.rank_pids()[rank], signal);
+    }
+
+    /// What the job has written to stdout so far.
+    pub fn stdout(&self) -> String {
+        self.read("stdout")
+    }
+
+    /// What the job has written to stderr so far.
+    pub fn stderr(&self) -> String {
+        self.read("stderr")
+    }
+
+    /// The file that [`Job::with_results`] asked for.
+    pub fn results_path(&self) -> PathBuf {
+        self.folder.path().join(RESULTS)
+    }
+
+    /// Waits until `ready` holds. Fails the test if the job ends or passes its deadline first.
+    #[track_caller]
+    pub fn wait_for(&mut self, ready: impl Fn(&Self) -> bool) {
+        loop {
+            let over = self.process.wait_until(|| true).is_some();
+            if ready(self) {
+                return;
+            }
+            if over || self.started.elapsed() > self.job.deadline {
+                self.fail("never reached the state that the test waits for");
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// Waits until stdout holds `text`.
+    #[track_caller]
+    pub fn wait_for_stdout(&mut self, text: &str) {
+        self.wait_for(|job| job.stdout().contains(text));
+    }
+
+    /// Waits for the end. Fails the test at the deadline.
+    #[track_caller]
+    pub fn wait(mut self) -> Outcome {
+        let (started, deadline) = (self.started, self.job.deadline);
+        let Some(status) = self.process.wait_until(|| started.elapsed() > deadline) else {
+            self.fail(&format!("did not end within {deadline:?}"));
+        };
+        let elapsed = started.elapsed();
+        let mut left_behind = self.process.processes().len();
+        while left_behind > 0 && started.elapsed() < elapsed + LINGER {
+            std::thread::sleep(Duration::from_millis(10));
+            left_behind = self.process.processes().len();
+        }
+        let (status, stdout, stderr) = (status_number(status), self.stdout(), self.stderr());
+        Outcome {
+            status,
+            stdout,
+            stderr,
+            elapsed,
+            left_behind,
+            line: self.line,
+            folder: self.folder,
+        }
+    }
+
+    fn read(&self, name: &str) -> String {
+        let bytes = fs::read(self.folder.path().join(name)).expect("the job's output");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    #[track_caller]
+    fn fail(&self, what: &str) -> ! {
+        panic!("{}\n{what}\n--- stdout\n{}--- stderr\n{}", self.line, self.stdout(), self.stderr());
+    }
+}
+
+fn send(pid: u32, signal: Signal) {
+    let pid = Pid::from_raw(pid as i32).expect("a process id");
+    kill_process(pid, signal).expect("a process of the job to signal");
+}
