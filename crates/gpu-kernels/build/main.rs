@@ -1,5 +1,7 @@
 //! Compiles the sources in `device/` with the compilers that the enabled features call for.
 
+#[cfg(feature = "gups")]
+mod gups;
 #[cfg(feature = "cuda")]
 #[allow(dead_code)]
 mod nvcc;
@@ -10,5 +12,7 @@ fn main() {
 }
 
 fn build() -> gpu_toolkit::Result<()> {
+    #[cfg(feature = "gups")]
+    gups::build()?;
     Ok(())
 }

@@ -3,6 +3,10 @@
 
 #[cfg(feature = "cuda")]
 pub mod cuda;
+#[cfg(feature = "gups")]
+pub mod gups;
+#[cfg(feature = "hip")]
+pub mod hip;
 
 /// A result whose error is one line for the user: the cause, and the fix where one is known.
 pub type Result<T, E = String> = std::result::Result<T, E>;
