@@ -2,5 +2,25 @@
 //! no stable API.
 #![doc(hidden)]
 
+pub mod doctor;
 pub mod launch;
 pub mod machine;
+mod programs;
+pub mod suite;
+
+pub use programs::{BENCHMARKS, GPU_BACKENDS, GpuBackend, install_hint};
+
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Writes a line to stdout. A reader that has gone, such as `head`, stops nothing.
+pub fn say(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+/// Prints the error of `outcome`, if it has one, and gives its exit status.
+pub fn exit_code(outcome: bench_core::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stderr(), "Error: {error}");
+    ExitCode::from(error.status())
+}

@@ -1,5 +1,7 @@
 //! `farside`: runs the benchmarks, and compares and draws their results.
 
+mod installed;
+
 use bench_core::Result;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -13,18 +15,20 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Run every benchmark that lies beside this program, and write the results and a report
+    Suite(farside::suite::Options),
+    /// Say what is installed, which back ends can run, and how to close each gap
+    Doctor,
+}
 
 fn run(command: Command) -> Result<()> {
-    match command {}
+    match command {
+        Command::Suite(options) => installed::suite(&options),
+        Command::Doctor => installed::doctor(),
+    }
 }
 
 fn main() -> ExitCode {
-    match Cli::try_parse().map_or_else(|error| error.exit(), |cli| run(cli.command)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("Error: {error}");
-            ExitCode::from(error.status())
-        }
-    }
+    farside::exit_code(run(Cli::parse().command))
 }

@@ -4,6 +4,7 @@
 //! SIGTERM. So every process of a job inherits a variable that is unique to the job, and is found
 //! by that. Ranks on other hosts end when they lose their launcher.
 
+use super::Line;
 use bench_core::{Error, Result};
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -37,9 +38,9 @@ impl Job {
         command.env(&name, "1").stdin(Stdio::null()).process_group(0);
         // SAFETY: the closure makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
-        let child = command.spawn().map_err(|error| {
-            Error::system(format!("cannot start {}: {error}", command.get_program().display()))
-        })?;
+        let child = command
+            .spawn()
+            .map_err(|error| Line::new([command.get_program()]).unstarted(&error))?;
         Ok(Self { child, mark: format!("{name}=1") })
     }
 

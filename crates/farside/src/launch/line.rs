@@ -34,6 +34,16 @@ impl Line {
         self
     }
 
+    /// The program's name, for messages.
+    pub fn program(&self) -> String {
+        self.words.first().map(|word| quote(word)).unwrap_or_default()
+    }
+
+    /// The error for a line that could not be started.
+    pub fn unstarted(&self, error: &std::io::Error) -> bench_core::Error {
+        bench_core::Error::system(format!("cannot start {}: {error}", self.program()))
+    }
+
     /// The line, ready to start.
     pub fn command(&self) -> Command {
         let mut command = Command::new(self.words.first().cloned().unwrap_or_default());

@@ -1,0 +1,61 @@
+//! The output folder. It holds one suite, for `farside compare` takes its files as launches of
+//! one set-up; and no earlier result is ever overwritten.
+
+use super::steps::STEPS;
+use bench_core::{Error, Result};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// The report's name.
+pub const REPORT: &str = "report.html";
+
+/// The file for one launch of a step.
+pub fn result_file(folder: &Path, step: &str, round: u32, rounds: u32) -> PathBuf {
+    let width = rounds.to_string().len();
+    folder.join(if rounds == 1 {
+        format!("{step}.json")
+    } else {
+        format!("{step}.{round:0width$}.json")
+    })
+}
+
+fn is_ours(name: &str) -> bool {
+    let is_step = |name| STEPS.iter().any(|step| step.name == name);
+    match name.split('.').collect::<Vec<_>>()[..] {
+        [step, "json"] => is_step(step),
+        [step, round, "json"] => is_step(step) && round.parse::<u32>().is_ok(),
+        _ => name == REPORT,
+    }
+}
+
+/// Makes `folder` ready, and returns its absolute path, which holds on other hosts too.
+pub fn prepare(folder: &Path) -> Result<PathBuf> {
+    let attempt = || {
+        fs::create_dir_all(folder)?;
+        rustix::fs::access(folder, rustix::fs::Access::WRITE_OK)?;
+        set_aside(folder)?;
+        std::path::absolute(folder)
+    };
+    attempt().map_err(|error| {
+        Error::usage(format!(
+            "cannot write in {}: {error}; choose another --output-dir",
+            folder.display()
+        ))
+    })
+}
+
+fn set_aside(folder: &Path) -> io::Result<()> {
+    let mut earlier = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        earlier.extend(entry?.file_name().into_string().ok().filter(|name| is_ours(name)));
+    }
+    if earlier.is_empty() {
+        return Ok(());
+    }
+    let mut places = (1..).map(|number: u64| folder.join("earlier").join(number.to_string()));
+    let place = places.find(|place| !place.exists()).expect("numbers do not run out");
+    fs::create_dir_all(&place)?;
+    earlier.iter().try_for_each(|name| fs::rename(folder.join(name), place.join(name)))?;
+    crate::say(format!("Moved an earlier suite's files to {}.", place.display()));
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! `cargo xtask`: sets up, builds, runs, tests and packages Farside. It builds with Rust alone.
+
+mod build;
+mod run;
+mod setup;
+mod shell;
+mod test;
+mod workspace;
+
+use bench_core::Result;
+use build::BuildOptions;
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Sets up, builds, runs, tests and packages Farside.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Set up, build, run every benchmark, and write the results and a report
+    Suite(run::SuiteArgs),
+    /// Build one program and run it under the launcher of its library
+    Run(run::RunArgs),
+    /// Build every program into target/release
+    Build(BuildOptions),
+    /// Run the tests, multi-rank ones included, one crate after another
+    Test(test::Args),
+    /// Install what is missing: MPI, OpenSHMEM and libclang, or a GPU toolkit
+    Setup(setup::Args),
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Suite(args) => run::suite(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Build(options) => build::build(&options),
+        Command::Test(args) => test::test(&args),
+        Command::Setup(args) => setup::setup(&args),
+    }
+}
+
+fn main() -> ExitCode {
+    farside::exit_code(run(Cli::parse().command))
+}
