@@ -1,0 +1,103 @@
+//! The set-up that is stored with the results.
+
+use super::{Site, field, read};
+use crate::clock::Grain;
+use crate::results::{Environment, RankRecord};
+use crate::{Description, Team};
+use std::collections::BTreeMap;
+
+const ALLOWED: [&str; 21] = [
+    "OMPI_MCA_",
+    "MPIR_CVAR_",
+    "MPICH_",
+    "I_MPI_",
+    "MV2_",
+    "UCX_",
+    "FI_",
+    "PSM2_",
+    "PSM3_",
+    "NCCL_",
+    "SHMEM_",
+    "SMA_",
+    "ROCSHMEM_",
+    "OMP_",
+    "HSA_",
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_MODULE_LOADING",
+    "HIP_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "GLIBC_TUNABLES",
+    "LD_PRELOAD",
+];
+
+/// What launchers put under allowed prefixes for their own use: job keys, addresses and folders.
+const LAUNCHERS_OWN: [&str; 9] = [
+    "OMPI_MCA_orte_",
+    "OMPI_MCA_ess",
+    "OMPI_MCA_pmix",
+    "OMPI_MCA_initial_wdir",
+    "OMPI_MCA_shmem_RUNTIME",
+    "OMPI_MCA_num_procs",
+    "OMPI_MCA_cpu_type",
+    "MPIR_CVAR_CH3_INTERFACE_HOSTNAME",
+    "NCCL_COMM_ID",
+];
+
+const SECRET: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSW", "AUTH", "CREDENTIAL", "UUID"];
+
+fn is_recorded(name: &str) -> bool {
+    let upper = name.to_ascii_uppercase();
+    ALLOWED.iter().any(|prefix| name.starts_with(prefix))
+        && !LAUNCHERS_OWN.iter().any(|prefix| name.starts_with(prefix))
+        && !SECRET.iter().any(|word| upper.contains(word))
+}
+
+fn variables() -> BTreeMap<String, String> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let all = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+    all.filter(|(name, _)| is_recorded(name)).collect()
+}
+
+fn cpu_model() -> Option<String> {
+    let info = read("/proc/cpuinfo")?;
+    let arm = || {
+        let (maker, part) = (field(&info, "CPU implementer")?, field(&info, "CPU part")?);
+        Some(format!("Arm implementer {maker}, part {part}"))
+    };
+    field(&info, "model name").map(str::to_owned).or_else(arm)
+}
+
+/// Collective; the result is whole on rank 0 only.
+pub(crate) fn capture(team: &dyn Team, site: &Site, grain: Grain, of: &Description) -> Environment {
+    let rank = RankRecord {
+        host: site.host().to_owned(),
+        cpus: site.cpus().to_vec(),
+        cpu_model: cpu_model(),
+        kernel: Some(rustix::system::uname().release().to_string_lossy().into_owned()),
+        gpu: of.gpu.clone(),
+    };
+    Environment {
+        library: of.library.clone(),
+        runtime: of.runtime.clone(),
+        variables: variables(),
+        clock_cost: Some(grain.cost),
+        clock_resolution: Some(grain.resolution),
+        page_size: Some(rustix::param::page_size() as u64),
+        ranks: team.collect(&rank),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tuning_variables_are_recorded_and_secrets_are_not() {
+        for name in ["OMPI_MCA_osc", "UCX_TLS", "MPIR_CVAR_CH4_NUM_VCIS", "SHMEM_SYMMETRIC_SIZE"] {
+            assert!(super::is_recorded(name), "{name}");
+        }
+        for name in
+            ["HOME", "NCCL_API_TOKEN", "FI_AUTH_KEY", "OMPI_MCA_orte_precondition_transports"]
+        {
+            assert!(!super::is_recorded(name), "{name}");
+        }
+    }
+}
