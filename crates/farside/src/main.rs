@@ -1,5 +1,6 @@
 //! `farside`: runs the benchmarks, and compares and draws their results.
 
+mod analysis;
 mod installed;
 
 use bench_core::Result;
@@ -18,6 +19,14 @@ struct Cli {
 enum Command {
     /// Run every benchmark that lies beside this program, and write the results and a report
     Suite(farside::suite::Options),
+    /// Say which cases are faster or slower in NEW than in OLD
+    Compare(analysis::compare::Args),
+    /// Run two launch lines in random order until it is clear whether they differ
+    Ab(analysis::compare::ab::Args),
+    /// Draw results as one HTML page that works offline
+    Report(analysis::report::Args),
+    /// Convert results to CSV, Markdown, Bencher or github-action-benchmark
+    Export(analysis::export::Args),
     /// Say what is installed, which back ends can run, and how to close each gap
     Doctor,
 }
@@ -25,6 +34,10 @@ enum Command {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Suite(options) => installed::suite(&options),
+        Command::Compare(args) => analysis::compare::run(&args),
+        Command::Ab(args) => analysis::compare::ab::run(&args),
+        Command::Report(args) => analysis::report::run(&args),
+        Command::Export(args) => analysis::export::run(&args),
         Command::Doctor => installed::doctor(),
     }
 }

@@ -1,0 +1,9 @@
+//! The commands that turn result files into answers. They need no MPI.
+
+pub mod compare;
+pub mod export;
+mod input;
+pub mod report;
+mod runs;
+mod setup;
+mod text;

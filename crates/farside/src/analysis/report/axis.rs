@@ -1,0 +1,122 @@
+//! A chart's axis: its range, and ticks at values that people use, with their units.
+
+use bench_core::units::{self, Scale};
+use itertools::Itertools;
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use std::ops::Range;
+
+/// A linear or logarithmic axis.
+#[derive(Clone)]
+pub struct Axis {
+    range: Range<f64>,
+    logarithmic: bool,
+    ticks: Vec<(f64, String)>,
+}
+
+fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.minmax().into_option().unwrap_or((1.0, 1.0))
+}
+
+/// A round figure without trailing zeros, such as `2 GB/s`.
+fn round_figure(value: f64, unit: &str) -> String {
+    let scale = Scale::of(value, unit);
+    let number = scale.number(value);
+    let short = if number.contains('.') {
+        number.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        &number
+    };
+    if value == 0.0 { "0".to_owned() } else { format!("{short} {}", scale.unit) }
+}
+
+impl Axis {
+    /// Logarithmic, with ticks at powers of two, for positive sizes in bytes or for counts.
+    pub fn binary(values: impl Iterator<Item = f64>, bytes: bool) -> Self {
+        let (low, high) = extent(values);
+        let (first, last) = (low.log2().floor() as i32, high.log2().ceil() as i32);
+        let step = [1, 2, 5, 10].into_iter().find(|step| (last - first) / step <= 5).unwrap_or(20);
+        let label = |value: f64| if bytes { units::size(value as u64) } else { value.to_string() };
+        let ticks = (first..=last).filter(|power| power % step == 0).map(|power| 2_f64.powi(power));
+        let margin = 2_f64.powf(f64::from((last - first).max(1)) * 0.03);
+        Self {
+            range: 2_f64.powi(first) / margin..2_f64.powi(last) * margin,
+            logarithmic: true,
+            ticks: ticks.map(|value| (value, label(value))).collect(),
+        }
+    }
+
+    /// Logarithmic, for positive figures.
+    pub fn logarithmic(values: impl Iterator<Item = f64>, unit: &str) -> Self {
+        let (low, high) = extent(values);
+        // At least a factor of five, so that noise does not look like a trend and two ticks show.
+        let margin = (5.0 / (high / low)).sqrt().max(1.15);
+        let range = low / margin..high * margin;
+        let decades = (range.end / range.start).log10();
+        let multiples: &[f64] = if decades < 2.5 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let powers = range.start.log10().floor() as i32..=range.end.log10().ceil() as i32;
+        let ticks = powers
+            .step_by((decades / 8.0) as usize + 1)
+            .flat_map(|power| multiples.iter().map(move |multiple| multiple * 10_f64.powi(power)))
+            .filter(|value| range.contains(value))
+            .map(|value| (value, round_figure(value, unit)))
+            .collect();
+        Self { range, logarithmic: true, ticks }
+    }
+
+    /// Linear, from nothing to the whole at least, for fractions.
+    pub fn fraction(values: impl Iterator<Item = f64>) -> Self {
+        let (low, high) = extent(values.chain([0.0, 1.0]));
+        let step = 0.25 * ((high - low) / 2.0).log2().ceil().max(0.0).exp2();
+        let (first, last) = ((low / step).floor() as i32, (high / step).ceil() as i32);
+        let ticks: Vec<_> = (first..=last).map(|index| f64::from(index) * step).collect();
+        Self {
+            range: ticks[0] - step / 8.0..ticks[ticks.len() - 1] + step / 8.0,
+            logarithmic: false,
+            ticks: ticks.into_iter().map(|value| (value, round_figure(value, "1"))).collect(),
+        }
+    }
+
+    /// One unit for each of `ranks`, in order or from the top down.
+    pub fn ranks(ranks: &[u64], downwards: bool) -> Self {
+        let (start, end) = (-0.5, ranks.len() as f64 - 0.5);
+        let step = if ranks.len() <= 12 { 1 } else { ranks.len().div_ceil(8).next_power_of_two() };
+        let ticks = ranks.iter().enumerate().step_by(step);
+        Self {
+            range: if downwards { end..start } else { start..end },
+            logarithmic: false,
+            ticks: ticks.map(|(index, rank)| (index as f64, rank.to_string())).collect(),
+        }
+    }
+
+    /// The nearest value that the axis shows.
+    pub fn clamp(&self, value: f64) -> f64 {
+        value.max(self.range.start).min(self.range.end)
+    }
+}
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, (first, last): (i32, i32)) -> i32 {
+        let place = |value: f64| if self.logarithmic { value.ln() } else { value };
+        let (start, end) = (place(self.range.start), place(self.range.end));
+        first + ((place(*value) - start) / (end - start) * f64::from(last - first)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        let minor = hint.weight().allow_light_points();
+        self.ticks.iter().map(|(value, _)| *value).filter(|_| !minor).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        let tick = self.ticks.iter().find(|(tick, _)| tick == value);
+        tick.map(|(_, label)| label.clone()).unwrap_or_default()
+    }
+}

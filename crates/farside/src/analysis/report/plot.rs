@@ -1,0 +1,169 @@
+//! Drawing charts as SVG. Titles and legends are HTML beside them, so that they wrap.
+
+use super::axis::Axis;
+use super::html::{Html, html};
+use bench_core::{Error, Result};
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+/// Okabe and Ito's colours, which colour-blind readers can tell apart. A chart has no more lines.
+pub const COLOURS: [RGBColor; 7] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+    RGBColor(40, 40, 40),
+];
+const INK: RGBColor = RGBColor(60, 68, 80);
+const GRID: RGBColor = RGBColor(228, 231, 236);
+
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
+type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+/// A figure with its interval.
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+/// A line through points in order of `x`, and the dashed line that it would ideally be.
+pub struct Line {
+    pub label: String,
+    pub points: Vec<Point>,
+    pub ideal: Vec<(f64, f64)>,
+}
+
+/// Cells of one colour side by side in a row of a heat map.
+pub struct Strip {
+    pub row: usize,
+    pub columns: std::ops::RangeInclusive<usize>,
+    /// From 0, the best, to 1, the worst.
+    pub heat: f64,
+    pub text: Option<String>,
+}
+
+fn css(RGBColor(red, green, blue): RGBColor) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// Draws the axes, and then what `draw` adds.
+fn canvas(
+    size: (u32, u32),
+    [x, y]: [&Axis; 2],
+    [x_title, y_title]: [&str; 2],
+    draw: impl FnOnce(&mut Chart) -> Drawn,
+) -> Result<Html> {
+    let mut svg = String::new();
+    let paint = |svg: &mut String| -> Drawn {
+        let area = SVGBackend::with_string(svg, size).into_drawing_area();
+        let mut chart = ChartBuilder::on(&area)
+            .margin_top(10)
+            .margin_right(22)
+            .x_label_area_size(44)
+            .y_label_area_size(72)
+            .build_cartesian_2d(x.clone(), y.clone())?;
+        chart
+            .configure_mesh()
+            .bold_line_style(GRID)
+            .axis_style(INK.mix(0.5))
+            .label_style(("sans-serif", 16).into_font().color(&INK))
+            .x_desc(x_title)
+            .y_desc(y_title)
+            .draw()?;
+        draw(&mut chart)?;
+        area.present()
+    };
+    paint(&mut svg).map_err(|error| Error::system(format!("cannot draw a chart: {error}")))?;
+    // Plotters escapes the text that it draws.
+    Ok(Html::trusted(svg))
+}
+
+/// Lines with their bands, and a legend.
+pub fn lines(lines: &[Line], axes: [&Axis; 2], x_title: &str) -> Result<Html> {
+    let svg = canvas((460, 290), axes, [x_title, ""], |chart| {
+        let at = |x: f64, y: f64| (x, axes[1].clamp(y));
+        for (line, colour) in lines.iter().zip(COLOURS) {
+            let upper = line.points.iter().map(|point| at(point.x, point.high));
+            let lower = line.points.iter().rev().map(|point| at(point.x, point.low));
+            chart.draw_series([Polygon::new(
+                upper.chain(lower).collect::<Vec<_>>(),
+                colour.mix(0.18),
+            )])?;
+        }
+        for (line, colour) in lines.iter().zip(COLOURS) {
+            let points = || line.points.iter().map(|point| at(point.x, point.y));
+            if !line.ideal.is_empty() {
+                chart.draw_series(DashedLineSeries::new(
+                    line.ideal.clone(),
+                    5,
+                    4,
+                    colour.into(),
+                ))?;
+            }
+            chart.draw_series(LineSeries::new(points(), colour.stroke_width(2)))?;
+            if line.points.len() <= 64 {
+                chart.draw_series(points().map(|point| Circle::new(point, 3, colour.filled())))?;
+            }
+        }
+        Ok(())
+    })?;
+    let key = |(line, colour): (&Line, _)| {
+        html!("<li><i style=\"background:{}\"></i>{}</li>", css(colour), line.label)
+    };
+    let keys: Html =
+        lines.iter().zip(COLOURS).filter(|(line, _)| !line.label.is_empty()).map(key).collect();
+    Ok(html!("{}<ul class=\"legend\">{}</ul>", svg, keys))
+}
+
+/// Pale for the best links and dark red for the worst, so that it reads in grey too.
+fn heat_colour(heat: f64) -> RGBColor {
+    const STOPS: [[f64; 3]; 3] = [[255.0, 244.0, 214.0], [240.0, 130.0, 70.0], [120.0, 10.0, 30.0]];
+    let (stop, share) = if heat < 0.5 { (0, heat * 2.0) } else { (1, heat * 2.0 - 1.0) };
+    let mix = |channel: usize| {
+        (STOPS[stop][channel] * (1.0 - share) + STOPS[stop + 1][channel] * share) as u8
+    };
+    RGBColor(mix(0), mix(1), mix(2))
+}
+
+/// A matrix over `ranks`, with a scale whose ends read `best` and `worst`.
+pub fn heat_map(ranks: &[u64], strips: &[Strip], [best, worst]: [String; 2]) -> Result<Html> {
+    let axes = [&Axis::ranks(ranks, false), &Axis::ranks(ranks, true)];
+    // Whole pixels for each cell, however many ranks there are.
+    let side = 368_usize.div_ceil(ranks.len()) * ranks.len();
+    let size = (side as u32 + 94, side as u32 + 54);
+    let svg = canvas(size, axes, ["Rank", "Rank"], |chart| {
+        for Strip { row, columns, heat, text } in strips {
+            let (row, first, last) = (*row as f64, *columns.start() as f64, *columns.end() as f64);
+            let corners = [(first - 0.5, row - 0.5), (last + 0.5, row + 0.5)];
+            chart.draw_series([Rectangle::new(corners, heat_colour(*heat).filled())])?;
+            let ink = if *heat > 0.65 { WHITE } else { BLACK };
+            let style = ("sans-serif", 14)
+                .into_font()
+                .color(&ink)
+                .pos(Pos::new(HPos::Center, VPos::Center));
+            chart.draw_series(
+                text.iter().map(|text| Text::new(text.clone(), (first, row), style.clone())),
+            )?;
+        }
+        Ok(())
+    })?;
+    let stops = [0.0, 0.5, 1.0].map(|heat| css(heat_colour(heat))).join(",");
+    let scale =
+        html!("{}<i style=\"background:linear-gradient(90deg,{})\"></i>{}", best, stops, worst);
+    Ok(html!("{}<p class=\"scale\">{}</p>", svg, scale))
+}
+
+/// A chart under its title.
+pub fn figure(title: &str, subtitle: &str, chart: &Html) -> Html {
+    html!(
+        "<figure><figcaption><b>{}</b> <span>{}</span></figcaption>\n{}</figure>\n",
+        title,
+        subtitle,
+        chart
+    )
+}

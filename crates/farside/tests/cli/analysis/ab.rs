@@ -1,0 +1,93 @@
+//! `farside ab`, on a stand-in for a benchmark that hands out prepared launches.
+
+use super::*;
+use test_support::Signal;
+
+/// `sh bench SIDE --output FILE` notes its turn and delivers that side's next launch. After the
+/// last one it runs `$THEN`.
+const BENCH: &str = r#"
+echo "$1" >> turns
+next="$1/$(grep -c "$1" turns).json"
+if [ -e "$next" ]; then cp "$next" "$3"; else eval "$THEN"; fi
+"#;
+
+fn prepared(count: u64, factor: f64) -> Desk {
+    let desk = Desk::new();
+    desk.write("bench", BENCH);
+    desk.save_launches("x", count, |noise| launch([case(RATE, 3e7 * noise)]));
+    desk.save_launches("y", count, |noise| launch([case(RATE, 3e7 * noise * factor)]));
+    desk
+}
+
+const AB: &str = "ab 'sh bench x' 'sh bench y'";
+
+#[test]
+fn a_clear_slowdown_stops_early_with_status_5_and_keeps_the_launches() {
+    let desk = prepared(40, 0.5);
+    let args = format!("{AB} --fail-on-regression --format json --output-dir \"it's kept\"");
+    let outcome = desk.run(&args).expect_status(5).expect_stderr("after 9 rounds");
+    let answer = json(&outcome);
+    assert_eq!(verdicts(&answer), ["slower"]);
+    assert!((answer["cases"][0]["ratio"].as_f64().unwrap() - 0.5).abs() < 0.05);
+    desk.run("compare \"it's kept/a\" \"it's kept/b\" --fail-on-regression").expect_status(5);
+    desk.run(&args).expect_status(2).expect_stderr("already holds files");
+}
+
+#[test]
+fn equal_commands_run_in_both_orders_until_any_change_is_negligible() {
+    let desk = prepared(40, 1.0);
+    let mut turns = String::new();
+    // At least 36 rounds in all, which share one order once in 2^35 times.
+    for _ in 0..4 {
+        desk.write("turns", "");
+        desk.run("ab 'sh bench x --output {output}; true' 'sh bench y' --threshold 20 --fail-on-regression")
+            .success()
+            .expect_stderr("the answer is clear")
+            .expect_stdout("1 no clear change");
+        turns += &desk.read("turns");
+    }
+    let rounds: std::collections::BTreeSet<_> = turns.as_bytes().chunks(4).collect();
+    assert_eq!(Vec::from_iter(rounds), [b"x\ny\n", b"y\nx\n"]);
+}
+
+#[test]
+fn running_out_of_time_says_how_many_launches_are_needed_and_leaves_no_process() {
+    let desk = prepared(1, 0.5);
+    let job =
+        desk.job(&format!("{AB} --max-time 3s --fail-on-regression")).env("THEN", "sleep 600");
+    let outcome = job.run().expect_status(2).expect_stdout("no verdict");
+    assert_eq!(outcome.expect_stderr("9 a side are needed").left_behind, 0);
+    desk.run("ab 'sleep 600 #' 'sleep 600 #' --max-time 100ms").expect_status(4);
+}
+
+#[test]
+fn an_interrupt_still_prints_the_rounds_so_far() {
+    let desk = prepared(2, 0.5);
+    let mut running = desk.job(AB).env("THEN", "touch waiting; sleep 600").spawn();
+    running.wait_for(|_| desk.path("waiting").exists());
+    running.signal(Signal::INT);
+    let outcome =
+        running.wait().expect_status(130).expect_stderr("after 2 rounds").expect_stdout(RATE);
+    assert_eq!(outcome.left_behind, 0);
+}
+
+#[test]
+fn a_failed_launch_keeps_its_cause_and_status() {
+    let desk = prepared(2, 1.0);
+    let outcome = desk.job(AB).env("THEN", "echo 'Error: byte 3 is wrong' >&2; exit 3").run();
+    outcome
+        .expect_status(3)
+        .expect_stderr("status 3 in round 3: byte 3 is wrong")
+        .expect_stdout(RATE);
+    desk.run("ab no-such-program no-such-program").expect_status(2).expect_stderr("not found");
+    desk.run("ab true true").expect_status(2).expect_stderr("wrote no result file");
+    desk.run("ab '' true").expect_status(2).expect_stderr("command A is empty");
+}
+
+#[test]
+fn commands_with_no_case_in_common_stop_after_one_round() {
+    let desk = prepared(3, 1.0);
+    desk.save("y/1.json", &launch([case(LATENCY, 1.0)]));
+    desk.run(AB).expect_status(2).expect_stderr("no case in common");
+    assert_eq!(desk.read("turns").lines().count(), 2);
+}

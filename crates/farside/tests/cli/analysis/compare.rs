@@ -1,0 +1,115 @@
+//! `farside compare`: verdicts, statuses and formats.
+
+use super::*;
+
+/// One case of each outcome, after an upgrade.
+fn upgrade(launches: u64) -> Desk {
+    let desk = Desk::new();
+    desk.save_launches("old", launches, |noise| {
+        launch([
+            case(RATE, 30e6 * noise),
+            case(LATENCY, 2e-6 * noise),
+            case("mpi-rma/bw/size:4096", 5e9 * noise),
+            case(OVERLAP, noise - 1.0),
+            case("mpi-rma/rate/op:cas/size:8", 1e6 * noise),
+        ])
+    });
+    desk.save_launches("new", launches, |noise| {
+        let mut results = launch([
+            case(RATE, 24e6 * noise),
+            case(LATENCY, 1e-6 * noise),
+            case("mpi-rma/bw/size:4096", 5e9 * noise),
+            case(OVERLAP, noise - 0.6),
+            unmeasured("mpi-rma/rate/op:cas/size:8", CaseStatus::Skipped, "no atomics"),
+        ]);
+        results.environment.library = Some("Open MPI v5.0.11".into());
+        results.environment.variables.insert("UCX_TLS".into(), "tcp|self".into());
+        results.command = ["bench", "--output", &noise.to_string()].map(Into::into).into();
+        results
+    });
+    desk
+}
+
+#[test]
+fn five_launches_give_verdicts_intervals_and_the_differences() {
+    let answer = json(&upgrade(5).run("compare old new --format json").success());
+    assert_eq!(verdicts(&answer), ["slower", "faster", "no-clear-change", "faster", "missing"]);
+    let number = |case: usize, key: &str| answer["cases"][case][key].as_f64().unwrap();
+    assert!((number(0, "ratio") - 0.8).abs() < 0.04);
+    assert!(number(0, "low") < 0.8 && 0.8 < number(0, "high") && number(0, "high") < 1.0);
+    assert!((number(3, "difference") - 0.4).abs() < 0.04 && answer["cases"][3]["ratio"].is_null());
+    assert_eq!(answer["cases"][4]["reason"], "in new, skipped: no atomics");
+    let settings = answer["differences"].as_array().unwrap().iter().map(|it| &it["setting"]);
+    assert_eq!(settings.collect::<Vec<_>>(), ["UCX_TLS", "library"]);
+}
+
+#[test]
+fn a_regression_gives_status_5_only_when_asked() {
+    let desk = upgrade(5);
+    desk.run("compare old new").success().expect_stdout("1 slower, 2 faster, 1 no clear change");
+    let gated = desk.run("compare old new --fail-on-regression").expect_status(5);
+    assert_eq!(gated.errors(), [format!("Error: 1 case regressed: {RATE}")]);
+    desk.run("compare old new --fail-on-regression --threshold 30")
+        .success()
+        .expect_stderr("1 case could not be judged");
+    desk.run("compare old old --fail-on-regression").success();
+}
+
+#[test]
+fn too_few_launches_call_no_winner_without_a_threshold() {
+    for launches in [1, 4] {
+        let desk = upgrade(launches);
+        let answer = json(&desk.run("compare old new --format json").success());
+        assert_eq!(verdicts(&answer)[..4], ["no-verdict"; 4]);
+        assert!(answer["cases"][0]["ratio"].is_f64() && answer["cases"][0]["low"].is_null());
+        desk.run("compare old new --fail-on-regression")
+            .expect_status(2)
+            .expect_stderr("5 a side are needed");
+        let gated = desk.run("compare old new --threshold 10% --fail-on-regression --format json");
+        let answer = json(&gated.expect_status(5));
+        assert_eq!(verdicts(&answer)[..4], ["slower", "faster", "no-clear-change", "faster"]);
+    }
+}
+
+#[test]
+fn markdown_keeps_its_columns() {
+    upgrade(5)
+        .run("compare old new --format markdown")
+        .expect_stdout(
+            "| Case | old | new | new/old | 99% interval | Verdict |\n|---|--:|--:|--:|---|---|\n",
+        )
+        .expect_stdout(r"| UCX\_TLS | (none) | tcp\|self |");
+}
+
+#[test]
+fn a_case_that_newly_fails_in_one_launch_is_a_regression() {
+    let desk = Desk::new();
+    for side in ["old", "new"] {
+        desk.save_launches(side, 5, |noise| launch([case(RATE, noise)]));
+    }
+    desk.save("new/6.json", &launch([unmeasured(RATE, CaseStatus::Failed, "byte 3 is wrong")]));
+    desk.run("compare old new --fail-on-regression")
+        .expect_status(5)
+        .expect_stdout("failed (byte 3 is wrong)");
+}
+
+#[test]
+fn copies_of_one_launch_are_no_evidence() {
+    let desk = Desk::new();
+    desk.save_launches("old", 5, |_| launch([case(RATE, 100.0)]));
+    desk.save_launches("new", 5, |_| launch([case(RATE, 99.0)]));
+    desk.run("compare old new --fail-on-regression").expect_status(2).expect_stderr("is a copy of");
+}
+
+#[test]
+fn nothing_in_common_does_not_pass_a_gate() {
+    let desk = Desk::new();
+    desk.save("old.json", &launch([case(RATE, 1.0), case(LATENCY, 0.0)]));
+    desk.save("new.json", &launch([case(OVERLAP, 1.0), case(LATENCY, 1.0)]));
+    desk.run("compare old.json new.json --threshold 5 --fail-on-regression")
+        .expect_status(2)
+        .expect_stdout("missing (not in new)")
+        .expect_stdout("missing (not in old)")
+        .expect_stdout("missing (in old, no usable figure)")
+        .expect_stderr("no case was measured on both sides");
+}

@@ -1,0 +1,81 @@
+//! `farside export`: the shapes that spreadsheets and trackers expect.
+
+use super::*;
+use serde_json::json;
+
+fn three_launches() -> Desk {
+    let desk = Desk::new();
+    for (index, factor) in [1.0, 4.0, 2.0].into_iter().enumerate() {
+        let skipped = unmeasured(OVERLAP, CaseStatus::Skipped, "no <b>|</b>");
+        let mut results = launch([case(RATE, 1e7 * factor), case(LATENCY, 0.25 * factor), skipped]);
+        results.label = Some("=1+1".into());
+        desk.save(&format!("runs/{index}.json"), &results);
+    }
+    desk
+}
+
+#[test]
+fn csv_has_a_row_for_each_launch_and_case() {
+    let desk = three_launches();
+    desk.run("export runs --output all.csv").success();
+    let csv = desk.read("all.csv");
+    assert_eq!(csv.lines().count(), 1 + 3 * 3);
+    assert!(
+        csv.contains(&format!("\n{RATE},message_rate,40000000,")) && csv.contains(",'=1+1"),
+        "{csv}"
+    );
+}
+
+#[test]
+fn markdown_pools_a_folder_and_keeps_text_as_text() {
+    let desk = three_launches();
+    desk.run("export runs --output all.md").success();
+    let markdown = desk.read("all.md");
+    assert!(
+        markdown.contains(&format!("| {RATE} | 20.0 M/s | 10.0 to 40.0 | passed |")),
+        "{markdown}"
+    );
+    assert!(markdown.contains(r"| skipped |  |  | no \<b\>\|\</b\> |"), "{markdown}");
+}
+
+#[test]
+fn bencher_gets_nanoseconds_and_operations_a_second() {
+    let expected = json!({
+        RATE: {"throughput": {"value": 2e7, "lower_value": 1e7, "upper_value": 4e7}},
+        LATENCY: {"latency": {"value": 5e8, "lower_value": 2.5e8, "upper_value": 1e9}},
+    });
+    assert_eq!(json(&three_launches().run("export runs --format bencher").success()), expected);
+}
+
+#[test]
+fn github_action_benchmark_gets_one_direction_a_file() {
+    let desk = three_launches();
+    let export = |more| desk.run(&format!("export --format github-action-benchmark {more}"));
+    export("runs").expect_status(2).expect_stderr("--better higher");
+    for (more, name, unit, value) in
+        [("runs --better higher", RATE, "M/s", 20.0), ("runs --better lower", LATENCY, "us", 5e5)]
+    {
+        let entries = json(&export(more).success());
+        let [entry] = &entries.as_array().unwrap()[..] else { panic!("{entries}") };
+        assert_eq!(
+            [&entry["name"], &entry["unit"], &entry["value"]],
+            [&json!(name), &json!(unit), &json!(value)]
+        );
+        assert!(entry["range"].is_string() && entry["extra"].is_string());
+    }
+    desk.save("rate.json", &launch([case(RATE, 1.0)]));
+    export("rate.json").success();
+    export("rate.json --better lower").expect_status(2).expect_stderr("leaves no case");
+}
+
+#[test]
+fn a_tracker_never_gets_two_libraries_as_one_figure() {
+    let desk = Desk::new();
+    let mut results = launch([case(RATE, 1.0)]);
+    desk.save("runs/a.json", &results);
+    results.environment.library = Some("MPICH 4.0.2".into());
+    desk.save("runs/b.json", &results);
+    desk.run("export runs --format bencher")
+        .expect_status(2)
+        .expect_stderr("runs (Open MPI v4.1.4) and runs (MPICH 4.0.2) have the same cases");
+}

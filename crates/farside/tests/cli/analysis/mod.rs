@@ -1,0 +1,111 @@
+//! `compare`, `ab`, `report` and `export`, run on made-up result files.
+
+mod ab;
+mod compare;
+mod export;
+mod files;
+mod report;
+
+use bench_core::results::*;
+use std::path::PathBuf;
+use test_support::{Job, Outcome};
+
+const RATE: &str = "mpi-rma/rate/op:put/threads:1/size:8";
+const LATENCY: &str = "mpi-rma/latency/op:put/size:8";
+const OVERLAP: &str = "shmem/put-overlap/size:1024";
+
+/// A measured case, with the metric that its benchmark has and the parameters in its name.
+fn case(name: &str, value: f64) -> CaseRecord {
+    let (metric, unit, better) = match name {
+        _ if name.contains("latency") => ("latency", "s", Better::Lower),
+        _ if name.contains("overlap") => ("overlap", "1", Better::Higher),
+        _ if name.contains("bw") => ("bandwidth", "B/s", Better::Higher),
+        _ => ("message_rate", "1/s", Better::Higher),
+    };
+    let parameter = |part: &str| {
+        let (key, value) = part.split_once(':')?;
+        Some((key.to_owned(), value.parse().map_or(value.into(), Value::Count)))
+    };
+    let (low, high) = (Some(value - value.abs() / 50.0), Some(value + value.abs() / 50.0));
+    let figure = Metric { value, low, high, unit: unit.into(), better, tail: Default::default() };
+    CaseRecord {
+        name: name.into(),
+        params: name.split('/').filter_map(parameter).collect(),
+        backend: "mpi".into(),
+        verified: Verified::Passed,
+        headline: metric.into(),
+        metrics: [(metric.into(), figure)].into(),
+        ..CaseRecord::default()
+    }
+}
+
+fn unmeasured(name: &str, status: CaseStatus, reason: &str) -> CaseRecord {
+    CaseRecord { name: name.into(), status, reason: Some(reason.into()), ..CaseRecord::default() }
+}
+
+fn launch(cases: impl IntoIterator<Item = CaseRecord>) -> Results {
+    let rank = RankRecord { host: "n1".into(), cpus: vec![0], ..RankRecord::default() };
+    let library = Some("Open MPI v4.1.4".into());
+    Results {
+        schema: SCHEMA.into(),
+        program: "mpi-rma-bench".into(),
+        version: "0.1.0".into(),
+        complete: true,
+        environment: Environment { library, ranks: vec![rank; 2], ..Environment::default() },
+        cases: cases.into_iter().collect(),
+        ..Results::default()
+    }
+}
+
+/// The folder that a test's commands run in.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn save(&self, name: &str, results: &Results) {
+        self.write(name, serde_json::to_vec_pretty(results).unwrap());
+    }
+
+    /// Saves `folder/1.json` and so on. `make` is given a factor that wanders by up to 4%.
+    fn save_launches(&self, folder: &str, count: u64, make: impl Fn(f64) -> Results) {
+        let mut random = fastrand::Rng::with_seed(folder.bytes().map(u64::from).sum());
+        for index in 1..=count {
+            self.save(&format!("{folder}/{index}.json"), &make(0.96 + 0.08 * random.f64()));
+        }
+    }
+
+    fn job(&self, args: &str) -> Job {
+        let here = format!("env -C '{}'", self.0.path().display());
+        Job::new(env!("CARGO_BIN_EXE_farside")).wrapper(&here).args(args)
+    }
+
+    fn run(&self, args: &str) -> Outcome {
+        self.job(args).run()
+    }
+}
+
+fn json(outcome: &Outcome) -> serde_json::Value {
+    serde_json::from_str(&outcome.stdout).unwrap_or_else(|error| panic!("{error}\n{outcome}"))
+}
+
+fn verdicts(comparison: &serde_json::Value) -> Vec<&str> {
+    let cases = comparison["cases"].as_array().unwrap();
+    cases.iter().map(|case| case["verdict"].as_str().unwrap()).collect()
+}

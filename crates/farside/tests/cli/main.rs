@@ -1,0 +1,3 @@
+//! The `farside` program, run as a user runs it.
+
+mod analysis;
