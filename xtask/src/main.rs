@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up, builds, runs, tests and packages Farside. It builds with Rust alone.
 
 mod build;
+mod dist;
 mod run;
 mod setup;
 mod shell;
@@ -32,6 +33,8 @@ enum Command {
     Test(test::Args),
     /// Install what is missing: MPI, OpenSHMEM and libclang, or a GPU toolkit
     Setup(setup::Args),
+    /// Make an archive of the programs, drop-in links, man pages, completions and schema
+    Dist(dist::Args),
 }
 
 fn run(command: Command) -> Result<()> {
@@ -41,9 +44,10 @@ fn run(command: Command) -> Result<()> {
         Command::Build(options) => build::build(&options),
         Command::Test(args) => test::test(&args),
         Command::Setup(args) => setup::setup(&args),
+        Command::Dist(args) => dist::dist(&args),
     }
 }
 
 fn main() -> ExitCode {
-    farside::exit_code(run(Cli::parse().command))
+    farside::exit_code(farside::parse::<Cli>().and_then(|cli| run(cli.command)))
 }

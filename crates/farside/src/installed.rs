@@ -1,5 +1,6 @@
 //! The commands that work on the benchmarks installed beside this program.
 
+use crate::analysis::report;
 use bench_core::{Error, Result};
 use farside::{say, suite};
 use std::path::PathBuf;
@@ -14,10 +15,15 @@ fn own_folder() -> Result<PathBuf> {
 /// `farside suite`.
 pub fn suite(options: &suite::Options) -> Result<()> {
     let outcome = suite::run(options, &own_folder()?)?;
+    let mut reported = Ok(());
+    if !outcome.files.is_empty() {
+        reported = report::write_suite(&outcome.files, &outcome.report);
+        reported.iter().for_each(|()| say(format!("Report: {}", outcome.report.display())));
+    }
     if let Some(status) = outcome.interrupted {
         std::process::exit(status.into());
     }
-    outcome.verdict
+    outcome.verdict.and(reported)
 }
 
 /// `farside doctor`.

@@ -18,6 +18,15 @@ pub fn say(text: impl std::fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }
 
+/// Reads the command line. A mistake is an error of one line; a request for help is served here.
+pub fn parse<T: clap::Parser>() -> bench_core::Result<T> {
+    use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand as Bare;
+    T::try_parse().map_err(|error| match error.use_stderr() && error.kind() != Bare {
+        true => bench_core::usage_error(error),
+        false => error.exit(),
+    })
+}
+
 /// Prints the error of `outcome`, if it has one, and gives its exit status.
 pub fn exit_code(outcome: bench_core::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };

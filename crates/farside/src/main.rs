@@ -4,7 +4,7 @@ mod analysis;
 mod installed;
 
 use bench_core::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// Runs Farside's benchmarks, and compares and draws their results.
@@ -29,6 +29,9 @@ enum Command {
     Export(analysis::export::Args),
     /// Say what is installed, which back ends can run, and how to close each gap
     Doctor,
+    /// Write man pages and shell completions into a folder
+    #[command(hide = true, long_flag = "write-docs")]
+    WriteDocs { folder: std::path::PathBuf },
 }
 
 fn run(command: Command) -> Result<()> {
@@ -39,9 +42,10 @@ fn run(command: Command) -> Result<()> {
         Command::Report(args) => analysis::report::run(&args),
         Command::Export(args) => analysis::export::run(&args),
         Command::Doctor => installed::doctor(),
+        Command::WriteDocs { folder } => bench_core::write_manual(Cli::command(), &folder),
     }
 }
 
 fn main() -> ExitCode {
-    farside::exit_code(run(Cli::parse().command))
+    farside::exit_code(farside::parse::<Cli>().and_then(|cli| run(cli.command)))
 }

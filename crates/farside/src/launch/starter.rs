@@ -11,14 +11,17 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Open MPI hands other hosts only its own variables, unless it is told of more.
-const FORWARDED: [&str; 11] = [
+const FORWARDED: [&str; 14] = [
     "UCX_",
     "FI_",
     "PSM2_",
     "PSM3_",
     "NCCL_",
     "SHMEM_",
+    "SMA_",
     "ROCSHMEM_",
+    "OMP_",
+    "HSA_",
     "CUDA_VISIBLE_DEVICES",
     "HIP_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
