@@ -71,7 +71,14 @@ impl Builder {
         if fs::read_to_string(&stamp).is_ok_and(|earlier| earlier != identity) {
             eprintln!("The MPI library has changed since the last build.");
             for profile in ["dev", "release"] {
-                shell::run(&self.cargo("clean").with(["-p", "mpi-sys", "--profile", profile]))?;
+                shell::run(&self.cargo("clean").with([
+                    "-p",
+                    "mpi-sys",
+                    "-p",
+                    "mpi-runtime",
+                    "--profile",
+                    profile,
+                ]))?;
             }
         }
         shell::on(

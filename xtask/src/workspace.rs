@@ -18,9 +18,14 @@ pub fn local(name: &str) -> PathBuf {
     root().join(".farside").join(name)
 }
 
-/// A line that runs a subcommand of the Cargo that started us, on this workspace.
+/// The Cargo that started us.
+pub fn cargo_program() -> std::ffi::OsString {
+    std::env::var_os("CARGO").unwrap_or("cargo".into())
+}
+
+/// A line that runs a subcommand of that Cargo on this workspace.
 pub fn cargo(subcommand: &str) -> Line {
-    let line = Line::new([std::env::var_os("CARGO").unwrap_or("cargo".into())]).with([subcommand]);
+    let line = Line::new([cargo_program()]).with([subcommand]);
     let inside = std::env::current_dir().is_ok_and(|folder| folder.starts_with(root()));
     if inside { line } else { line.with(["--manifest-path".into(), root().join("Cargo.toml")]) }
 }

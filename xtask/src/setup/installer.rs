@@ -78,32 +78,26 @@ impl Installer {
         if self.forbidden {
             return Err(refusal(missing, "--no-install is given"));
         }
-        let mut cause = "there is neither apt-get as root nor micromamba, mamba or conda on PATH";
         if is_root() && which("apt-get").is_some() {
             eprintln!("Missing: {}. Installing Debian's packages.", titles(missing));
             match from_debian(missing) {
                 Ok(()) => return Ok(()),
                 Err(error) => eprintln!("Warning: {error}"),
             }
-            cause = "apt-get failed";
         }
         if missing.iter().any(|package| package.conda.is_empty()) {
             return Err(refusal(missing, "installing it takes a working apt-get, and root"));
         }
-        if let Some(conda) = conda() {
-            let place = workspace::local("");
-            eprintln!(
-                "Missing: {}. Installing from conda-forge in {}.",
-                titles(missing),
-                place.display()
-            );
-            match missing.iter().try_for_each(|package| from_conda(&conda, package)) {
-                Ok(()) => return Ok(()),
-                Err(error) => eprintln!("Warning: {error}"),
-            }
-            cause = "installing from conda-forge failed";
-        }
-        Err(refusal(missing, cause))
+        let place = workspace::local("");
+        eprintln!(
+            "Missing: {}. Installing from conda-forge in {}.",
+            titles(missing),
+            place.display()
+        );
+        missing.iter().try_for_each(|package| from_conda(package)).map_err(|error| {
+            eprintln!("Warning: {error}");
+            refusal(missing, "installing from conda-forge failed")
+        })
     }
 }
 
@@ -149,14 +143,30 @@ fn conda() -> Option<PathBuf> {
     ["micromamba", "mamba", "conda"].map(Into::into).into_iter().chain(named).find_map(which)
 }
 
-fn from_conda(conda: &PathBuf, package: &Package) -> Result<()> {
+fn from_conda(package: &Package) -> Result<()> {
     // What is there does not work, so it is the remains of an interrupted install.
-    let prefix = package.prefix();
+    let (prefix, downloads) = (package.prefix(), workspace::local("downloads"));
     shell::remove_folder(&prefix)?;
-    let line = Line::new([conda])
-        .with(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"])
-        .with(["--prefix".into(), prefix])
-        .with(package.conda)
-        .set("CONDA_PKGS_DIRS", workspace::local("downloads"));
-    run_installer(&line)
+    let line = match conda() {
+        Some(conda) => Line::new([conda])
+            .with(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"])
+            .with(["--prefix"])
+            .set("CONDA_PKGS_DIRS", downloads),
+        None => own_installer().with([downloads]),
+    };
+    run_installer(&line.with([prefix]).with(package.conda))
+}
+
+/// Builds and runs `xtask/conda-install`, which needs nothing but Rust and a C compiler.
+fn own_installer() -> Line {
+    let target = workspace::local("conda-install");
+    if !target.exists() {
+        eprintln!(
+            "No micromamba, mamba or conda is on PATH, so an installer is built first. \
+             That takes a few minutes, once."
+        );
+    }
+    Line::new([workspace::cargo_program(), "run".into(), "--locked".into()])
+        .with(["--manifest-path".into(), workspace::root().join("xtask/conda-install/Cargo.toml")])
+        .with(["--target-dir".into(), target, "--".into()])
 }
