@@ -12,6 +12,12 @@ pub trait Runtime: Sized + 'static {
     /// Starts just enough for the ranks to talk.
     fn start(options: &Self::Options) -> Result<Self>;
 
+    /// If the ranks are to be threads of this process: how many, and what each calls in place of
+    /// `start`.
+    fn in_process(_options: &Self::Options) -> Option<(usize, StartThread<Self>)> {
+        None
+    }
+
     /// The ranks of this job.
     fn team(&self) -> &dyn Team;
 
@@ -21,12 +27,21 @@ pub trait Runtime: Sized + 'static {
         Ok(())
     }
 
+    /// What `attach` settled on, where `auto` cannot be decided earlier. The plan is then made
+    /// again, as if the user had named that back end. It is the same on every rank.
+    fn chosen_backend(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Facts for the result file. `library` must be known from `start` on.
     fn describe(&self) -> Description;
 
     /// Shuts the library down. Called on every rank, after the results are saved.
     fn finish(self);
 }
+
+/// Makes the runtime of a rank that is a thread.
+pub type StartThread<R> = fn(crate::team::Threads) -> R;
 
 /// A runtime's account of itself.
 #[derive(Clone, Debug, Default)]

@@ -31,3 +31,18 @@ pub struct Library {
     /// The compiler wrapper that the binary was built with. Its launcher usually lies beside it.
     pub compiler: Option<String>,
 }
+
+impl Library {
+    /// The library that `function` was loaded from. `compiler` may be empty.
+    pub fn loaded(api: &str, name: String, function: *const (), compiler: &str) -> Self {
+        // SAFETY: `dladdr` only looks the address up. On success it gives a C string that lives as
+        // long as the library.
+        let path = unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            (libc::dladdr(function.cast(), &mut found) != 0 && !found.dli_fname.is_null())
+                .then(|| std::ffi::CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned())
+        };
+        let compiler = (!compiler.is_empty()).then(|| compiler.to_owned());
+        Self { api: api.to_owned(), name, path, compiler }
+    }
+}

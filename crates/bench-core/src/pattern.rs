@@ -27,30 +27,59 @@ impl Stamp {
         (mixed ^ mixed >> 29) ^ (EACH_BYTE * (self.round & 0xff))
     }
 
+    /// The pattern with the bits of `mask` flipped in every byte.
+    pub fn flipped(self, mask: u8) -> Flipped {
+        Flipped { stamp: self, mask }
+    }
+
     /// Writes the pattern.
     pub fn fill(self, buffer: &mut [u8]) {
-        self.write(buffer, 0);
+        self.flipped(0).fill(buffer);
     }
 
     /// Writes the pattern's complement, so that even a one-byte message cannot seem to arrive.
     pub fn poison(self, buffer: &mut [u8]) {
-        self.write(buffer, u64::MAX);
-    }
-
-    fn write(self, buffer: &mut [u8], flip: u64) {
-        let (words, rest) = buffer.as_chunks_mut();
-        for (index, word) in words.iter_mut().enumerate() {
-            *word = (self.word(index as u64) ^ flip).to_le_bytes();
-        }
-        let last = (self.word(words.len() as u64) ^ flip).to_le_bytes();
-        rest.copy_from_slice(&last[..rest.len()]);
+        self.flipped(0).poison(buffer);
     }
 
     /// Describes the first byte that is not the pattern's, in a buffer of messages of `size` bytes.
     pub fn first_fault(self, buffer: &[u8], size: u64) -> Option<String> {
-        let words = buffer.as_chunks().0.iter().zip(0..);
-        let good = words.take_while(|&(word, i)| u64::from_le_bytes(*word) == self.word(i)).count();
-        let expected = |offset: usize| self.word(offset as u64 / 8).to_le_bytes()[offset % 8];
+        self.flipped(0).first_fault(buffer, size)
+    }
+}
+
+/// A pattern that differs from a [`Stamp`]'s in known bits: what a read-modify-write starts from.
+#[derive(Clone, Copy, Debug)]
+pub struct Flipped {
+    stamp: Stamp,
+    mask: u8,
+}
+
+impl Flipped {
+    #[inline]
+    fn bytes(self, word: usize) -> [u8; 8] {
+        (self.stamp.word(word as u64) ^ u64::from_le_bytes([self.mask; 8])).to_le_bytes()
+    }
+
+    /// As [`Stamp::fill`].
+    pub fn fill(self, buffer: &mut [u8]) {
+        let (words, rest) = buffer.as_chunks_mut();
+        for (index, word) in words.iter_mut().enumerate() {
+            *word = self.bytes(index);
+        }
+        rest.copy_from_slice(&self.bytes(words.len())[..rest.len()]);
+    }
+
+    /// As [`Stamp::poison`].
+    pub fn poison(self, buffer: &mut [u8]) {
+        Self { mask: !self.mask, ..self }.fill(buffer);
+    }
+
+    /// As [`Stamp::first_fault`].
+    pub fn first_fault(self, buffer: &[u8], size: u64) -> Option<String> {
+        let words = buffer.as_chunks().0.iter().enumerate();
+        let good = words.take_while(|&(index, word)| *word == self.bytes(index)).count();
+        let expected = |offset: usize| self.bytes(offset / 8)[offset % 8];
         let offset = (good * 8..buffer.len()).find(|&offset| buffer[offset] != expected(offset))?;
         let (seen, expected) = (buffer[offset], expected(offset));
         Some(format!(
@@ -58,8 +87,8 @@ impl Stamp {
              {expected:#04x}, found {seen:#04x}{}",
             offset as u64 % size,
             offset as u64 / size,
-            self.thread,
-            self.round,
+            self.stamp.thread,
+            self.stamp.round,
             if seen == !expected { ", as if it never arrived" } else { "" }
         ))
     }

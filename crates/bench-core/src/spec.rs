@@ -65,6 +65,8 @@ pub struct Spec {
     pub iterations: Option<u64>,
     /// Iterations of warm-up; `None` lets the driver choose.
     pub warmup: Option<u64>,
+    /// Seconds that one iteration may take in the first batch, before any has been timed.
+    pub slowest_iteration: f64,
     /// Bytes of host memory that one rank allocates.
     pub memory: u64,
     /// How much of `memory` lies in shared memory that the host's other ranks map too.
@@ -77,6 +79,8 @@ pub struct Spec {
     /// Pairs of ranks that are measured at once but recorded apart, each as a case whose `round`
     /// axis gives way to `a` and `b`. A pair's sample adds up all timings of its two ranks.
     pub pairs: Vec<[usize; 2]>,
+    /// Metrics or details from the workload's findings that the default table shows as well.
+    pub shown: &'static [&'static str],
     /// Warnings known in advance.
     pub warnings: Vec<Warning>,
     parameters: Vec<Parameter>,
@@ -93,11 +97,13 @@ impl Spec {
             threads: 1,
             iterations: None,
             warmup: None,
+            slowest_iteration: 1e-3,
             memory: 0,
             shared_memory: 0,
             skip: None,
             baseline: None,
             pairs: Vec::new(),
+            shown: &[],
             warnings: Vec::new(),
             parameters: Vec::new(),
         }

@@ -184,7 +184,7 @@ fn is_ignored(signal: i32) -> bool {
 }
 
 /// Reports, saves what there is, and exits.
-fn give_up(error: &Error) -> ! {
+pub fn give_up(error: &Error) -> ! {
     say(format_args!("Error: {error}"));
     journal::rescue(&error.message, true);
     match EARNED.load(Relaxed) {

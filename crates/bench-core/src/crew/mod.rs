@@ -169,6 +169,12 @@ impl<'a> Crew<'a> {
         self.driver.watch.tick();
     }
 
+    /// [`Self::tick`], for use while the crew is lent to [`Self::time_device`].
+    pub fn ticker(&self) -> impl Fn() + use<'a> {
+        let watch = self.driver.watch;
+        || watch.tick()
+    }
+
     /// Runs `body` untimed on thread `i` with `states[i]`. There may be fewer states than threads.
     pub fn each<S: Send, T: Send>(
         &mut self,

@@ -66,9 +66,9 @@ impl Sampler<'_, '_> {
     }
 
     fn batch(&mut self, iterations: u64, warming: bool) -> Result<span::Batch> {
-        // A healthy batch may take three times as long as the last one suggests. With nothing to
-        // go by, an iteration is given a millisecond.
-        let allowed = self.pace.map_or(1e-3, |pace| 3.0 * pace) * iterations as f64;
+        // A healthy batch may take three times as long as the last one suggests.
+        let allowed =
+            self.pace.map_or(self.spec.slowest_iteration, |pace| 3.0 * pace) * iterations as f64;
         let allowed = Duration::try_from_secs_f64(allowed).unwrap_or(Duration::MAX);
         let timings = self.carry_out(Some(Order::Run { iterations, warming, allowed }))?;
         let batch = span::combine(&timings.unwrap_or_default(), self.spec, self.driver.site);

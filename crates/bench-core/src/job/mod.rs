@@ -14,6 +14,7 @@ use crate::results::{Results, SCHEMA};
 use crate::warning::Doubt;
 use crate::watchdog::{Watch, guard_finalize};
 use crate::{Conclusion, Error, Format, Plan, Program, Ranks, Result, Runtime, Site, team};
+use crate::{StartThread, Team};
 use std::io::Write;
 use std::{ffi::OsString, fs::File, sync::Arc, time::SystemTime};
 
@@ -40,7 +41,7 @@ pub(crate) fn run<R: Runtime>(program: &Program<R>, arguments: Vec<OsString>) ->
         }
         // Under a launcher the runtime starts even so: the ranks must agree, or some would wait.
         Err(error) if !launched.several() => Err(error),
-        planned => job.start(planned),
+        planned => job.start(planned, &|| program.parse(&arguments)),
     };
     outcome.unwrap_or_else(|error| report(&error))
 }
@@ -81,6 +82,7 @@ fn usable_cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+#[derive(Clone)]
 struct Job {
     program: &'static str,
     command: Vec<String>,
@@ -90,17 +92,57 @@ struct Job {
 
 impl Job {
     /// Starts the runtime, runs, and shuts down. An error that is returned came before all that.
-    fn start<R: Runtime>(&self, planned: Result<(Invocation<R>, Plan<R>)>) -> Result<u8> {
+    fn start<R: Runtime>(
+        &self,
+        planned: Result<(Invocation<R>, Plan<R>)>,
+        parse_again: &(dyn Fn() -> Result<Asked<R>> + Sync),
+    ) -> Result<u8> {
         let invocation = planned.as_ref().ok().map(|(invocation, _)| invocation);
         self.watch.guard(invocation.and_then(|i| i.options.timeout).unwrap_or(DEFAULT_TIMEOUT))?;
         let stdout = keep_stdout(invocation.map_or(Format::Table, Invocation::format))?;
-        let (mut runtime, invocation) = match planned {
-            Ok((invocation, plan)) => (R::start(&plan.options)?, Ok(invocation)),
+        let (runtime, invocation) = match planned {
+            Ok((invocation, plan)) => match R::in_process(&plan.options) {
+                Some(ranks) => return Ok(self.start_threads(ranks, parse_again, stdout)),
+                None => (R::start(&plan.options)?, Ok(invocation)),
+            },
             Err(error) => match R::start(&R::Options::default()) {
                 Ok(runtime) => (runtime, Err(error)),
                 Err(_) => return Err(error),
             },
         };
+        Ok(self.serve(runtime, invocation, stdout))
+    }
+
+    /// Runs each rank on a thread, with its own reading of the arguments and its own watchdog.
+    fn start_threads<R: Runtime>(
+        &self,
+        (ranks, start): (usize, StartThread<R>),
+        parse_again: &(dyn Fn() -> Result<Asked<R>> + Sync),
+        stdout: File,
+    ) -> u8 {
+        let statuses = team::Threads::run(ranks, |team| {
+            let Ok(Asked::Run(invocation)) = parse_again() else {
+                unreachable!("these arguments have been read before")
+            };
+            let mut job = self.clone();
+            if team.rank() > 0 {
+                job.watch = Arc::new(Watch::new(team.rank()));
+                let timeout = invocation.options.timeout.unwrap_or(DEFAULT_TIMEOUT);
+                job.watch.guard(timeout).unwrap_or_else(|error| team.abort(report(&error)));
+            }
+            let stdout = stdout.try_clone().expect("a process that has just begun has descriptors");
+            job.serve(start(team), Ok(*invocation), stdout)
+        });
+        statuses[0]
+    }
+
+    /// One rank's life, from its runtime's start to its exit status.
+    fn serve<R: Runtime>(
+        &self,
+        mut runtime: R,
+        invocation: Result<Invocation<R>>,
+        stdout: File,
+    ) -> u8 {
         let rank = runtime.team().rank();
         self.watch.set_rank(rank);
         self.watch.enter("set-up");
@@ -117,7 +159,8 @@ impl Job {
         }
         self.watch.set_case(None);
         self.watch.enter("save");
-        let saved = team.agree(journal::close(outcome.as_ref().err()));
+        let saved =
+            team.agree(if rank == 0 { journal::close(outcome.as_ref().err()) } else { Ok(()) });
         let mut errors: Vec<_> = [outcome.err(), saved.err()].into_iter().flatten().collect();
         errors.dedup_by(|a, b| a.message == b.message);
         for error in errors.iter().filter(|_| rank == 0) {
@@ -129,7 +172,7 @@ impl Job {
         self.watch.enter("finalize");
         guard_finalize(status);
         runtime.finish();
-        Ok(status)
+        status
     }
 
     fn run<R: Runtime>(
@@ -141,7 +184,7 @@ impl Job {
         let team = runtime.team();
         team::conformance(team)?;
         admission::same_arguments(team, &self.command)?;
-        let invocation = team.agree(invocation)?;
+        let mut invocation = team.agree(invocation)?;
         let options = &invocation.options;
         let site = Site::survey(team, options.cpus.as_deref())?;
         self.watch.set_site(&site);
@@ -150,7 +193,7 @@ impl Job {
         }
         let quota = if options.cpus.is_some() { usize::MAX } else { usable_cpus() };
         let cpus = team.exchange(&quota).into_iter().fold(site.capacity(), usize::min);
-        let plan = team.agree(plan(&invocation, team.size(), cpus))?;
+        let mut plan = team.agree(plan(&invocation, team.size(), cpus))?;
         let library = runtime.describe().library;
         team.agree(admission::ranks(plan.ranks, team.size(), self.launched, library.as_deref()))?;
         admission::same_plan(team, &plan)?;
@@ -160,6 +203,12 @@ impl Job {
 
         let attached = runtime.attach(&plan.options, &site);
         runtime.team().agree(attached)?;
+        if let Some(backend) = runtime.chosen_backend() {
+            let team = runtime.team();
+            invocation.options.backend = Some(backend.to_owned());
+            plan = team.agree(admission::plan(&invocation, team.size(), cpus))?;
+            team.agree(admission::memory(&plan, site.local_ranks().count()))?;
+        }
         runtime.team().agree(admission::runtime(&plan, runtime))?;
         self.measure(runtime, &invocation, plan, &site, stdout)
     }
@@ -179,7 +228,7 @@ impl Job {
         let mut warnings = std::mem::take(&mut plan.warnings);
         warnings.append(&mut description.warnings);
         warnings.extend(cfg!(debug_assertions).then(|| Doubt::DebugBuild.into()));
-        if self.launched.several() && team.size() == 1 {
+        if self.launched.several() && (team.size() == 1 || R::in_process(&plan.options).is_some()) {
             warnings.push(Doubt::IndependentCopies { copies: self.launched.size }.into());
         }
         let results = Results {

@@ -28,6 +28,8 @@ struct Column {
 enum Content {
     Parameter(&'static str),
     Metric(&'static str),
+    /// A metric or a detail.
+    Found(&'static str),
     Interval,
     Samples,
 }
@@ -130,6 +132,9 @@ impl Section {
         if first.pairs.is_empty() {
             columns
                 .extend(figure_columns(first.figure, specs.iter().any(|s| s.baseline.is_some())));
+            let shown =
+                |&key: &_| Column::new(&str::replace(key, '_', " "), 0, Content::Found(key));
+            columns.extend(first.shown.iter().map(shown));
         }
         let title = format!("{}  {}", first.benchmark, fixed.join(" "));
         let note = first.note.map(|note| format!("{note}\n")).unwrap_or_default();
@@ -179,6 +184,10 @@ impl Content {
         let text = match self {
             Self::Parameter(key) => case.params.get(*key).map(|value| parameter(key, value)),
             Self::Metric(name) => case.metrics.get(*name).map(figure),
+            Self::Found(key) => {
+                let detail = || case.details.get(*key).map(|value| parameter(key, value));
+                case.metrics.get(*key).map(figure).or_else(detail)
+            }
             Self::Interval => case.headline_metric().and_then(|metric| {
                 let scale = Scale::of(metric.value, &metric.unit);
                 Some(format!("{} to {}", scale.number(metric.low?), scale.number(metric.high?)))
@@ -198,7 +207,7 @@ fn figure(metric: &Metric) -> String {
 
 fn parameter(key: &str, value: &Value) -> String {
     match value {
-        Value::Count(bytes) if key == "size" => units::size(*bytes),
+        Value::Count(bytes) if ["size", "page_size"].contains(&key) => units::size(*bytes),
         _ => value.to_string(),
     }
 }

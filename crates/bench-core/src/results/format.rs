@@ -140,6 +140,11 @@ impl CaseRecord {
         self.metrics.get(metric).map(|metric| metric.value)
     }
 
+    /// A parameter as it would appear in the name; empty if the case does not have it.
+    pub fn word(&self, parameter: &str) -> String {
+        self.params.get(parameter).map(Value::to_string).unwrap_or_default()
+    }
+
     /// A parameter that is a whole number, such as `size` or `threads`.
     pub fn count(&self, parameter: &str) -> Option<u64> {
         self.params.get(parameter).and_then(Value::as_count)

@@ -1,0 +1,48 @@
+//! Finds the MPI that `mpi-sys` links, compiles its constants, and tells dependents where it lies.
+//!
+//! A binary's build script turns `DEP_FARSIDE_MPI_RPATH` into an rpath. Without one, the loader
+//! may silently pick another release of the same library.
+
+use std::{env, fs, path::PathBuf};
+
+fn main() {
+    println!("cargo::rerun-if-changed=src/constants.c");
+    for variable in ["MPICC", "MPI_PKG_CONFIG", "CRAY_MPICH_DIR"] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    let Ok(library) = build_probe_mpi::probe() else {
+        println!("cargo::error=no MPI found: load one, set MPICC, or run `cargo xtask build`");
+        return;
+    };
+
+    // `mpi-sys` is not rebuilt when MPICC changes, and would keep the old library linked.
+    let stamp = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("library");
+    let identity = format!("{:?} {:?}", library.include_paths, library.libs);
+    if fs::read_to_string(&stamp).is_ok_and(|earlier| earlier != identity) {
+        println!(
+            "cargo::error=this target folder was built for another MPI: use another \
+             CARGO_TARGET_DIR, or run `cargo clean`"
+        );
+        return;
+    }
+    fs::write(stamp, identity).expect("OUT_DIR is writable");
+
+    cc::Build::new().file("src/constants.c").includes(&library.include_paths).compile("constants");
+
+    let files = library.lib_paths.iter().flat_map(|folder| {
+        library
+            .libs
+            .iter()
+            .filter_map(|name| folder.join(format!("lib{name}.so")).canonicalize().ok())
+    });
+    let mut folders: Vec<_> =
+        files.filter_map(|file| Some(file.parent()?.display().to_string())).collect();
+    folders.dedup();
+    println!("cargo::metadata=rpath={}", folders.join(":"));
+
+    let path = env::var_os("PATH").unwrap_or_default();
+    let compiler = library.mpicc.and_then(|name| {
+        env::split_paths(&path).map(|folder| folder.join(&name)).find(|file| file.is_file())
+    });
+    println!("cargo::rustc-env=FARSIDE_MPICC={}", compiler.unwrap_or_default().display());
+}

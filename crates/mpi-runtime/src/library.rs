@@ -1,0 +1,48 @@
+//! Which MPI this binary runs on. None of this needs MPI to be started.
+
+use bench_core::build_info::Library;
+use mpi::ffi;
+
+/// The linked library, for `--build-info`.
+pub fn library() -> Option<Library> {
+    let function = ffi::MPI_Get_library_version as *const ();
+    Some(Library::loaded("mpi", name(&version_text()), function, env!("FARSIDE_MPICC")))
+}
+
+pub(crate) fn version_text() -> String {
+    mpi::environment::library_version().unwrap_or_default()
+}
+
+/// The implementation and its version, from the first line of its account of itself.
+pub(crate) fn name(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    let line = line.split([',', '\0']).next().unwrap_or_default().replace("Version:", "");
+    line.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// MPICH's device, such as `ch4:ucx`.
+pub(crate) fn device(text: &str) -> Option<&str> {
+    text.lines().find_map(|line| line.strip_prefix("MPICH Device:")).map(str::trim)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_short() {
+        assert_eq!(
+            name("Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4"),
+            "Open MPI v4.1.4"
+        );
+        let mpich = "MPICH Version:\t4.0.2\nMPICH Release date:\tApr 7\nMPICH Device:\tch4:ucx\n";
+        assert_eq!((name(mpich).as_str(), device(mpich)), ("MPICH 4.0.2", Some("ch4:ucx")));
+    }
+
+    #[test]
+    fn the_linked_library_is_found_without_starting_it() {
+        let library = library().unwrap();
+        assert!(library.name.contains("MPI"), "{library:?}");
+        assert!(std::path::Path::new(&library.path.unwrap()).is_file());
+    }
+}

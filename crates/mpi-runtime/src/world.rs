@@ -1,0 +1,218 @@
+//! Start-up, shut-down, and the `Team` over `MPI_COMM_WORLD`.
+
+use crate::call::{call, fit};
+use crate::library;
+use bench_core::{Description, Error, Result, Runtime, Team};
+use mpi::environment::{Threading, Universe};
+use mpi::ffi;
+use mpi::traits::Communicator as _;
+use std::time::{Duration, Instant};
+use std::{cell::Cell, ffi::c_int, mem::ManuallyDrop, ptr};
+
+/// How long a busy rank computes between two calls to MPI.
+const BUSY_SLICE: Duration = Duration::from_millis(1);
+
+/// The thread support to ask for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ThreadLevel {
+    /// Only the main thread calls MPI.
+    #[default]
+    Single,
+    /// The same, while other threads compute.
+    Funneled,
+    /// Any thread may call MPI at any time.
+    Multiple,
+}
+
+/// A started MPI. It stays on the main thread.
+pub struct Mpi {
+    /// Dropping it would finalize, which hangs when only one rank unwinds.
+    universe: ManuallyDrop<Universe>,
+    rank: usize,
+    size: usize,
+    yields: Cell<bool>,
+    /// Counts barriers down; the one that finds 1 is spent computing.
+    busy: Cell<u8>,
+}
+
+impl Runtime for Mpi {
+    type Options = ThreadLevel;
+
+    fn start(level: &ThreadLevel) -> Result<Self> {
+        let wanted = match level {
+            ThreadLevel::Single => Threading::Single,
+            ThreadLevel::Funneled => Threading::Funneled,
+            ThreadLevel::Multiple => Threading::Multiple,
+        };
+        let (universe, granted) = mpi::initialize_with_threading(wanted)
+            .ok_or_else(|| Error::system("MPI was started twice"))?;
+        let universe = ManuallyDrop::new(universe);
+        if granted < wanted {
+            return Err(Error::system(
+                "this MPI does not grant MPI_THREAD_MULTIPLE; use a build with thread support",
+            ));
+        }
+        // SAFETY: MPI is started, and both handles are its own.
+        unsafe { call!(MPI_Comm_set_errhandler(ffi::RSMPI_COMM_WORLD, ffi::RSMPI_ERRORS_RETURN)) }?;
+        let (rank, size) = (universe.world().rank() as usize, universe.world().size() as usize);
+        Ok(Self { universe, rank, size, yields: Cell::new(false), busy: Cell::new(0) })
+    }
+
+    fn team(&self) -> &dyn Team {
+        self
+    }
+
+    fn describe(&self) -> Description {
+        let text = library::version_text();
+        let device = library::device(&text).map(|name| ("mpi_device".to_owned(), name.to_owned()));
+        let runtime = device.into_iter().collect();
+        Description { library: Some(library::name(&text)), runtime, ..Description::default() }
+    }
+
+    fn finish(self) {
+        drop(ManuallyDrop::into_inner(self.universe));
+    }
+}
+
+impl Mpi {
+    /// Makes this rank compute through its second barrier from now, which is the one that ends a
+    /// timed batch. It then enters MPI only once a millisecond, to see whether the batch is over.
+    pub fn compute_through_next_batch(&self) {
+        self.busy.set(2);
+    }
+
+    /// Starts a non-blocking collective and waits for it. They are all non-blocking so that each
+    /// rank can choose how to wait: a blocking call would not match another rank's non-blocking one.
+    fn complete(&self, start: impl FnOnce(&mut ffi::MPI_Request) -> Result<()>, busy: bool) {
+        // SAFETY: `start` leaves an active request, whose buffers the caller keeps until we return.
+        let outcome = (|| unsafe {
+            let (mut request, mut done) = (ffi::RSMPI_REQUEST_NULL, 0);
+            start(&mut request)?;
+            if !busy && !self.yields.get() {
+                return call!(MPI_Wait(&mut request, ffi::RSMPI_STATUS_IGNORE));
+            }
+            loop {
+                if busy {
+                    compute_for(BUSY_SLICE);
+                }
+                call!(MPI_Test(&mut request, &mut done, ffi::RSMPI_STATUS_IGNORE))?;
+                if done != 0 {
+                    return Ok(());
+                } else if !busy {
+                    std::thread::yield_now();
+                }
+            }
+        })();
+        outcome
+            .unwrap_or_else(|error| bench_core::give_up(&error.at(format!("rank {}", self.rank))));
+    }
+
+    fn broadcast_exactly(&self, bytes: &mut [u8]) {
+        let (data, length) = (bytes.as_mut_ptr().cast(), bytes.len());
+        // SAFETY: every rank passes the same length, and `bytes` outlives the wait.
+        let start = |request: &mut _| unsafe {
+            call!(MPI_Ibcast(
+                data,
+                fit(length)?,
+                ffi::RSMPI_UINT8_T,
+                0,
+                ffi::RSMPI_COMM_WORLD,
+                request
+            ))
+        };
+        self.complete(start, false);
+    }
+
+    /// On rank 0, `lengths` holds every rank's length and the result all their bytes.
+    fn gather_exactly(&self, bytes: &[u8], lengths: &[usize]) -> Vec<u8> {
+        let mut all = vec![0u8; lengths.iter().sum()];
+        let (mut counts, mut offsets) = (Vec::<c_int>::new(), Vec::<c_int>::new());
+        let start = |request: &mut _| {
+            let mut offset = 0;
+            for &length in lengths {
+                counts.push(fit(length)?);
+                offsets.push(fit(offset)?);
+                offset += length;
+            }
+            // SAFETY: rank 0's counts and offsets lie within `all`; all buffers outlive the wait.
+            unsafe {
+                let (byte, world) = (ffi::RSMPI_UINT8_T, ffi::RSMPI_COMM_WORLD);
+                // An empty slice's address is 1, which Open MPI would read as `MPI_IN_PLACE`.
+                let ours = if bytes.is_empty() { ptr::null() } else { bytes.as_ptr().cast() };
+                let theirs = if all.is_empty() { ptr::null_mut() } else { all.as_mut_ptr().cast() };
+                let (counts, offsets) = (counts.as_ptr(), offsets.as_ptr());
+                call!(MPI_Igatherv(
+                    ours,
+                    fit(bytes.len())?,
+                    byte,
+                    theirs,
+                    counts,
+                    offsets,
+                    byte,
+                    0,
+                    world,
+                    request
+                ))
+            }
+        };
+        self.complete(start, false);
+        all
+    }
+}
+
+fn compute_for(time: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < time {
+        bench_core::overlap::arithmetic(1000);
+    }
+}
+
+impl Team for Mpi {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn barrier(&self) {
+        let barriers_to_go = self.busy.get();
+        self.busy.set(barriers_to_go.saturating_sub(1));
+        // SAFETY: a barrier has no buffers.
+        let start =
+            |request: &mut _| unsafe { call!(MPI_Ibarrier(ffi::RSMPI_COMM_WORLD, request)) };
+        self.complete(start, barriers_to_go == 1);
+    }
+
+    fn broadcast(&self, bytes: &mut Vec<u8>) {
+        let mut length = (bytes.len() as u64).to_le_bytes();
+        self.broadcast_exactly(&mut length);
+        bytes.resize(u64::from_le_bytes(length) as usize, 0);
+        if !bytes.is_empty() {
+            self.broadcast_exactly(bytes);
+        }
+    }
+
+    fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
+        let ranks = if self.rank == 0 { self.size } else { 0 };
+        let lengths = self.gather_exactly(&(bytes.len() as u64).to_le_bytes(), &vec![8; ranks]);
+        let lengths =
+            lengths.as_chunks().0.iter().map(|&length| u64::from_le_bytes(length) as usize);
+        let lengths: Vec<_> = lengths.collect();
+        let all = self.gather_exactly(bytes, &lengths);
+        let mut rest = &all[..];
+        lengths
+            .iter()
+            .map(|&length| rest.split_off(..length).unwrap_or_default().to_vec())
+            .collect()
+    }
+
+    fn abort(&self, status: u8) -> ! {
+        self.universe.world().abort(status.into())
+    }
+
+    fn share_cpus(&self) {
+        self.yields.set(true);
+    }
+}
