@@ -9,6 +9,17 @@ pub const VERSION: &str = "v7.4";
 /// Above this size, OSU's programs run fewer iterations.
 pub const LARGE_SIZE: u64 = 8192;
 
+/// A comment line for the parts of a case's name that OSU has no notion of, such as several threads.
+/// It is empty for any case that OSU could run, if `shown` names the parts that the title covers.
+pub fn other_parameters(case: &CaseRecord, shown: &[&str]) -> String {
+    let is_other = |part: &&str| {
+        *part != "threads:1"
+            && part.split_once(':').is_some_and(|(key, _)| key != "size" && !shown.contains(&key))
+    };
+    let others: Vec<_> = case.name.split('/').filter(is_other).collect();
+    if others.is_empty() { String::new() } else { format!("# {}\n", others.join(", ")) }
+}
+
 /// A table of one figure against size. A change in any other parameter starts a new table.
 pub struct SizeTable {
     /// The comment lines above a case's table.

@@ -1,6 +1,7 @@
 //! A case as data: its name, its parameters, and what it asks of the driver.
 
 use crate::Warning;
+use crate::parse::word_of;
 use crate::results::{CaseRecord, Value};
 
 /// What a case's samples mean.
@@ -125,6 +126,12 @@ impl Spec {
         self
     }
 
+    /// [`Self::param`] for one of an option's words.
+    #[must_use]
+    pub fn word<T: clap::ValueEnum>(self, key: &'static str, value: T, default: T) -> Self {
+        self.param(key, word_of(&value), word_of(&default))
+    }
+
     /// The axes in order, then the changed parameters alphabetically.
     pub fn name(&self) -> String {
         let with_role = |role| self.parameters.iter().filter(move |p| p.role == role);
@@ -140,7 +147,7 @@ impl Spec {
     }
 
     /// The records that this case will fill: one, or one for each pair.
-    pub(crate) fn blank_records(&self) -> Vec<CaseRecord> {
+    pub fn blank_records(&self) -> Vec<CaseRecord> {
         if self.pairs.is_empty() {
             return vec![self.blank_record()];
         }
