@@ -7,7 +7,6 @@
 //! cases of one launch move together.
 
 use super::{Estimate, FALSE_ALARMS};
-use bench_core::stats::median;
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
 
@@ -61,32 +60,44 @@ pub fn estimate(cases: &[Case]) -> Vec<Estimate> {
 
 /// Half the width of each case's interval, for cases with equal numbers of launches.
 fn margins(cases: &[&Case], chance: f64) -> Vec<f64> {
-    let pooled: Vec<_> = cases.iter().map(|case| Pooled::of(case)).collect();
-    let mut variances = HashMap::<_, Vec<f64>>::new();
-    for (case, pooled) in cases.iter().zip(&pooled) {
-        let variance = pooled.within(pooled.change()) / pooled.freedom();
-        variances.entry(case.benchmark).or_default().push(variance);
+    let mut benchmarks = HashMap::<_, Vec<Pooled>>::new();
+    for case in cases {
+        benchmarks.entry(case.benchmark).or_default().push(Pooled::of(case));
     }
-    let typical: HashMap<_, _> =
-        variances.into_iter().map(|(benchmark, all)| (benchmark, median(all))).collect();
-
     let deals = other_deals(cases[0].old.len(), cases[0].new.len());
     let mut largest = vec![0.0_f64; deals.len()];
-    for (case, pooled) in cases.iter().zip(&pooled) {
-        let typical = typical[case.benchmark];
+    let mut typical = HashMap::new();
+    for (benchmark, cases) in &benchmarks {
+        let real = typical_variance(cases, &cases.iter().map(Pooled::change).collect_vec());
+        typical.insert(*benchmark, real);
         for (deal, largest) in deals.iter().zip(&mut largest) {
-            let change = pooled.change_if_old(deal.iter().copied());
-            *largest = largest.max(change * change / pooled.squared_error(change, typical));
+            let changes =
+                cases.iter().map(|case| case.change_if_old(deal.iter().copied())).collect_vec();
+            // A deal is judged by its own typical variance, as the real one is. But true changes
+            // in most cases inflate that, which must not lower the bar for the other cases.
+            let variance = typical_variance(cases, &changes).min(real);
+            for (case, change) in cases.iter().zip(changes) {
+                *largest = largest.max(change * change / case.squared_error(change, variance));
+            }
         }
     }
     // The real deal counts as one of them. The nudges settle ties in favour of no alarm.
     let allowed = (chance * (deals.len() + 1) as f64 + 1e-9) as usize;
     largest.sort_by(|a, b| b.total_cmp(a));
     let bar = largest[allowed - 1] * (1.0 + 1e-9);
-    let margin = |(case, pooled): (&&Case, &Pooled)| {
+    let margin = |case: &&Case| {
+        let pooled = Pooled::of(case);
         (bar * pooled.squared_error(pooled.change(), typical[case.benchmark])).sqrt()
     };
-    cases.iter().zip(&pooled).map(margin).collect()
+    cases.iter().map(margin).collect()
+}
+
+/// The middle one of the cases' variances within the sides. It runs for every deal, so it does
+/// not sort.
+fn typical_variance(cases: &[Pooled], changes: &[f64]) -> f64 {
+    let mut sums =
+        cases.iter().zip(changes).map(|(case, &change)| case.within(change)).collect_vec();
+    *sums.select_nth_unstable_by(cases.len() / 2, f64::total_cmp).1 / cases[0].freedom()
 }
 
 /// The number of different deals, or `None` above `MOST_DEALS`. Swapping equal sides is no change.
@@ -232,6 +243,19 @@ mod tests {
         }
         // Testing each case by itself at 1% would raise over 300 alarms here.
         assert!(alarms * 100 <= trials * 6 / 5, "{alarms} alarms in {trials}");
+    }
+
+    #[test]
+    fn many_benchmarks_of_one_case_do_not_multiply_false_alarms() {
+        let mut random = Rng::with_seed(6);
+        let alarmed = |_: &usize| {
+            let mut cases = cases(&mut random, Noise::Normal, 0.0, 8, 5);
+            let names = ["a", "b", "c", "d", "e", "f", "g", "h"];
+            cases.iter_mut().zip(names).for_each(|(case, name)| case.benchmark = name);
+            estimate(&cases).iter().any(alarm)
+        };
+        let alarms = (0..1000).filter(alarmed).count();
+        assert!(alarms <= 13, "{alarms} alarms in 1000");
     }
 
     #[test]

@@ -35,7 +35,9 @@ pub fn run(args: &Args) -> Result<()> {
             "--output {name} names a result file; the report is HTML"
         )));
     }
-    write(&Source::find_all(&args.files)?, &args.output)
+    write(&Source::find_all(&args.files)?, &args.output)?;
+    farside::say(format!("Report: {}", args.output.display()));
+    Ok(())
 }
 
 /// Writes the page for a suite's files, which lie beside `output`, pooling their launches.
@@ -93,7 +95,5 @@ fn write(sources: &[Source], output: &Path) -> Result<()> {
         body,
         env!("CARGO_PKG_VERSION")
     );
-    replace_file(output, |out| out.write_all(page.as_bytes()))?;
-    farside::say(format!("The report is {}.", output.display()));
-    Ok(())
+    replace_file(output, |out| out.write_all(page.as_bytes()))
 }
