@@ -1,5 +1,6 @@
 //! `cargo xtask`: sets up, builds, runs, tests and packages Farside. It builds with Rust alone.
 
+mod bench;
 mod build;
 mod dist;
 mod run;
@@ -31,6 +32,8 @@ enum Command {
     Build(BuildOptions),
     /// Run the tests, multi-rank ones included, one crate after another
     Test(test::Args),
+    /// Time Farside against the programs that it replaces, for docs/performance.md
+    Bench(bench::Args),
     /// Install what is missing: MPI, OpenSHMEM and libclang, or a GPU toolkit
     Setup(setup::Args),
     /// Make an archive of the programs, drop-in links, man pages, completions and schema
@@ -43,6 +46,7 @@ fn run(command: Command) -> Result<()> {
         Command::Run(args) => run::run(&args),
         Command::Build(options) => build::build(&options),
         Command::Test(args) => test::test(&args),
+        Command::Bench(args) => bench::bench(&args),
         Command::Setup(args) => setup::setup(&args),
         Command::Dist(args) => dist::dist(&args),
     }

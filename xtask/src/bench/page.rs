@@ -1,0 +1,101 @@
+//! The table of results, and its place in docs/performance.md.
+
+use super::Measured;
+use super::rows::{ROWS, Target};
+use bench_core::stats::median;
+use bench_core::units::figure;
+use bench_core::{Error, Result};
+
+const BEGIN: &str = "<!-- begin cargo xtask bench -->\n";
+const END: &str = "<!-- end cargo xtask bench -->";
+const HEADINGS: &str = "| Row | Case; baseline | Runs | Farside | Baseline | Ratio | Range | Target | Result |\n\
+                        |---|---|--:|--:|--:|--:|---|---|---|\n";
+
+fn line(Measured { row, ours, baseline }: &Measured) -> String {
+    let medians = [ours, baseline].map(|figures| median(figures.iter().copied()));
+    let ratio = medians[0] / medians[1];
+    let [our_median, their_median] = medians.map(|value| match row.unit {
+        "" => format!("{value:.1}"),
+        "B" => format!("{:.0} MiB", value / f64::from(1 << 20)),
+        unit => figure(value, unit),
+    });
+    let ratios = || ours.iter().zip(baseline).map(|(ours, baseline)| ours / baseline);
+    let range = match ours.len() {
+        1 => String::new(),
+        _ => format!(
+            "{:.2} to {:.2}",
+            ratios().fold(f64::MAX, f64::min),
+            ratios().fold(0.0, f64::max)
+        ),
+    };
+    let (target, met) = match row.target {
+        Target::AtLeast(least) => (format!("{least} or more"), ratio >= least),
+        Target::AtMost(most) => (format!("{most} or less"), ratio <= most),
+    };
+    let (name, title, runs, result) =
+        (row.name, row.title, ours.len(), if met { "met" } else { "**missed**" });
+    format!(
+        "| `{name}` | {title} | {runs} | {our_median} | {their_median} | {ratio:.3} | {range} | {target} | {result} |"
+    )
+}
+
+/// The machine and the table. Rows that were not measured are taken from `earlier`.
+pub fn section(machine: &str, table: &[Measured], earlier: &str) -> String {
+    let lines = ROWS.iter().filter_map(|row| {
+        let start = format!("| `{}` |", row.name);
+        let kept = || earlier.lines().find(|line| line.starts_with(&start)).map(str::to_owned);
+        let fresh = table.iter().find(|measured| measured.row.name == row.name);
+        Some(fresh.map(line).or_else(kept)? + "\n")
+    });
+    format!("{machine}\n\n{HEADINGS}{}", lines.collect::<String>())
+}
+
+/// `page` with its marked section brought up to date. Another machine's rows are never kept.
+pub fn update(page: &str, machine: &str, table: &[Measured]) -> Result<String> {
+    let parts =
+        page.split_once(BEGIN).and_then(|(before, rest)| Some((before, rest.split_once(END)?)));
+    let Some((before, (earlier, after))) = parts else {
+        let begin = BEGIN.trim_end();
+        return Err(Error::system(format!(
+            "docs/performance.md lacks the lines {begin} and {END}"
+        )));
+    };
+    let earlier = if earlier.starts_with(&format!("{machine}\n")) { earlier } else { "" };
+    Ok(format!("{before}{BEGIN}{}\n{END}{after}", section(machine, table, earlier)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn measured(index: usize, ours: &[f64], baseline: &[f64]) -> [Measured; 1] {
+        [Measured { row: &ROWS[index], ours: ours.to_vec(), baseline: baseline.to_vec() }]
+    }
+
+    #[test]
+    fn a_row_is_judged_by_the_ratio_of_its_medians() {
+        let [slow] = measured(0, &[9e6, 90e6, 8e6], &[10e6, 10e6, 16e6]);
+        let expected =
+            "| 3 | 9.00 M/s | 10.0 M/s | 0.900 | 0.50 to 9.00 | 0.95 or more | **missed** |";
+        assert!(line(&slow).ends_with(expected), "{}", line(&slow));
+        for (ours, result) in [(200.0, "| met |"), (200.5, "| **missed** |")] {
+            assert!(line(&measured(3, &[ours], &[200.0])[0]).ends_with(result));
+        }
+    }
+
+    #[test]
+    fn an_update_keeps_the_prose_and_the_same_machines_other_rows() {
+        let empty = format!("before\n{BEGIN}{END}\nafter\n");
+        let first = update(&empty, "Here.", &measured(1, &[2.0], &[1.0])).unwrap();
+        let second = update(&first, "Here.", &measured(0, &[3.0], &[1.0])).unwrap();
+        assert!(second.starts_with("before\n") && second.ends_with("\nafter\n"));
+        assert!(second.find("| 3.000 |").unwrap() < second.find("| 2.000 |").unwrap());
+        let moved = update(&second, "There.", &measured(0, &[4.0], &[1.0])).unwrap();
+        assert!(
+            moved.contains("| 4.000 |")
+                && !moved.contains("| 2.000 |")
+                && !moved.contains("| 3.000 |")
+        );
+        assert!(update("no marks", "Here.", &[]).is_err());
+    }
+}

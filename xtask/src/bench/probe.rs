@@ -1,0 +1,95 @@
+//! One side of a row: a run, and the figure that is read from it.
+
+use super::callgrind;
+use super::stage::{Output, Program, Stage};
+use bench_core::{Error, Result};
+
+/// A program, its arguments, and what to read.
+#[derive(Clone, Copy)]
+pub struct Probe {
+    pub program: Program,
+    pub args: &'static str,
+    pub reading: Reading,
+}
+
+/// Where a figure is found. Those of a result file are of its first case.
+#[derive(Clone, Copy, Debug)]
+pub enum Reading {
+    Headline,
+    Metric(&'static str),
+    /// All the samples' operations over all their time.
+    Overall,
+    /// The number that comes `skip` numbers after the first place that says `after`.
+    Printed {
+        after: &'static str,
+        skip: usize,
+        factor: f64,
+    },
+    /// Instructions for each call of `send`, without those inside `wait`.
+    Instructions {
+        send: &'static str,
+        wait: &'static str,
+    },
+    PeakMemory,
+    /// GUPS's table and indices, 15% more, and 32 MiB.
+    MemoryAllowance,
+}
+
+impl Probe {
+    /// Runs the program, unless this round already has, and reads the figure.
+    pub fn measure(&self, stage: &mut Stage) -> Result<f64> {
+        let counted = matches!(self.reading, Reading::Instructions { .. });
+        let figure = self.reading.of(stage.run(self.program, self.args, counted)?);
+        let missing = || Error::system(format!("the run left no figure for {:?}", self.reading));
+        figure.filter(|figure| figure.is_finite() && *figure > 0.0).ok_or_else(missing)
+    }
+}
+
+impl Reading {
+    fn of(self, output: &Output) -> Option<f64> {
+        let case = || output.results.as_ref()?.cases.first();
+        match self {
+            Self::Headline => Some(case()?.headline_metric()?.value),
+            Self::Metric(name) => case()?.value(name),
+            Self::Overall => {
+                let samples = &case()?.samples;
+                let operations: u64 = samples.iter().map(|sample| sample.operations).sum();
+                Some(operations as f64 / samples.iter().map(|sample| sample.seconds).sum::<f64>())
+            }
+            Self::Printed { after, skip, factor } => {
+                let words = output.text.split_once(after)?.1.split_whitespace();
+                Some(words.filter_map(|word| word.parse::<f64>().ok()).nth(skip)? * factor)
+            }
+            Self::Instructions { send, wait } => callgrind::per_message(&output.text, send, wait),
+            Self::PeakMemory => Some(output.peak_memory as f64),
+            Self::MemoryAllowance => {
+                let words = case()?.count("data")? + case()?.count("indices")?;
+                Some(words as f64 * 8.0 * 1.15 + f64::from(32 << 20))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::rows::ROWS;
+    use super::*;
+
+    #[test]
+    fn the_originals_figures_are_read_from_the_right_place() {
+        let hpcc = "Real time used = 4.0 seconds\n0.25 Billion(10^9) Updates per second\n\
+                    Real time used = 1.0 seconds\n0.75 Billion(10^9)\nSingle GUP/s 0.5\n";
+        let rate = "Message size: 8\nMmsgs/s with one thread: 7.5\nThread Mmsgs/s Error\n0 8.0 0\n\
+                    Size      \tThreads\tMmsgs/s\tErrors\n8\t1\t8.5\t0\n";
+        for (row, text, expected) in [
+            ("put-mpich", rate, 8.5e6),
+            ("gups-1", "- Indices: 8192\nGUP/s Random:     0.125\n", 0.125e9),
+            ("hpcc-single", hpcc, 0.5e9),
+            ("hpcc-mpi", hpcc, 0.25e9),
+        ] {
+            let reading = ROWS.iter().find(|it| it.name == row).unwrap().baseline.reading;
+            let output = Output { text: text.to_owned(), results: None, peak_memory: 0 };
+            assert_eq!(reading.of(&output), Some(expected), "{row}");
+        }
+    }
+}
