@@ -24,8 +24,16 @@ pub fn fat_binary(source: &str, name: &str, includes: &[PathBuf]) -> Result<()> 
     for include in includes {
         nvcc.arg("-isystem").arg(include);
     }
-    let usage = run(nvcc.arg(source).arg("-o").arg(out.with_extension("fatbin")))?;
-    fs::write(out.with_extension("usage"), usage).map_err(|error| error.to_string())?;
+    let write = |extension, text: &str| {
+        fs::write(out.with_extension(extension), text).map_err(|error| error.to_string())
+    };
+    // Clippy builds in a folder of its own and runs nothing, and NCCL's kernels take a minute.
+    if cfg!(clippy) {
+        write("fatbin", "")?;
+        write("usage", "")?;
+    } else {
+        write("usage", &run(nvcc.arg(source).arg("-o").arg(out.with_extension("fatbin")))?)?;
+    }
 
     let list: Vec<String> = capabilities.iter().map(u32::to_string).collect();
     println!("cargo::rustc-env=CUDA_CAPABILITIES={}", list.join(","));

@@ -3,6 +3,8 @@
 
 #[cfg(feature = "cuda")]
 pub mod cuda;
+#[cfg(feature = "gin")]
+pub mod gin;
 #[cfg(feature = "gups")]
 pub mod gups;
 #[cfg(feature = "hip")]

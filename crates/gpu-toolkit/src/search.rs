@@ -8,8 +8,8 @@ use std::{
     process::Command,
 };
 
-/// The first NCCL whose flush takes a time limit, as `NCCL_VERSION_CODE` writes it.
-const OLDEST_NCCL: u32 = 23100;
+/// The first NCCL with time-limited flushes and GIN-only windows, as `NCCL_VERSION_CODE` writes it.
+const OLDEST_NCCL: u32 = 23200;
 
 const VARIABLES: [&str; 6] = ["NVCC", "CUDA_HOME", "NCCL_HOME", "HIPCC", "ROCM_PATH", "HIP_PATH"];
 
@@ -82,7 +82,7 @@ impl Search {
         let prefix = match self.variables.get("NCCL_HOME") {
             Some(home) => Some(home.clone()).filter(recent).ok_or_else(|| {
                 format!(
-                    "NCCL_HOME is {}, which has no include/nccl.h of version 2.31 or later: \
+                    "NCCL_HOME is {}, which has no include/nccl.h of version 2.32 or later: \
                      correct it, or unset it and run `cargo xtask setup cuda`",
                     home.display()
                 )
@@ -91,7 +91,7 @@ impl Search {
                 .chain(self.wheels.iter().map(|wheels| wheels.join("nccl")))
                 .find(recent)
                 .ok_or(
-                    "no NCCL 2.31 or later found: run `cargo xtask setup cuda`, \
+                    "no NCCL 2.32 or later found: run `cargo xtask setup cuda`, \
                      or set NCCL_HOME to your own",
                 )?,
         };
@@ -199,7 +199,7 @@ mod tests {
         };
         assert_eq!(search.nccl().unwrap().include, wheel.join("include"));
         search.variables.insert("NCCL_HOME", old);
-        assert!(search.nccl().unwrap_err().contains("2.31 or later"));
+        assert!(search.nccl().unwrap_err().contains("2.32 or later"));
     }
 
     #[test]

@@ -20,11 +20,8 @@ pub struct Buffer {
 impl Buffer {
     /// Allocates `bytes` of GPU memory, not initialised.
     pub fn new(device: &Device, bytes: u64) -> Result<Self> {
-        let free = device.free_memory()?;
-        if bytes > free {
-            return Err(format!("{bytes} bytes of GPU memory are needed, and {free} are free"));
-        }
-        // SAFETY: `free_memory` made the context current, and the memory is the buffer's alone.
+        device.require_free(bytes)?;
+        // SAFETY: `require_free` made the context current, and the memory is the buffer's alone.
         unsafe {
             let address = result::malloc_sync(bytes as usize).explain("allocate GPU memory")?;
             Ok(Self::adopt(device, address, bytes, |address| _ = result::free_sync(address)))

@@ -9,7 +9,7 @@ use cudarc::{
     },
     nvrtc::Ptx,
 };
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 /// The driver API that cudarc is built for here; it panics on a call that the driver lacks.
 const OLDEST_DRIVER: i32 = 12020;
@@ -83,6 +83,14 @@ impl Device {
         Ok(self.context().mem_get_info().explain("report free memory")?.0 as u64)
     }
 
+    /// Fails, with both numbers, unless `bytes` are free. Also makes the context current.
+    pub fn require_free(&self, bytes: u64) -> Result<()> {
+        match self.free_memory()? {
+            free if bytes <= free => Ok(()),
+            free => Err(format!("{bytes} bytes of GPU memory are needed, and {free} are free")),
+        }
+    }
+
     /// One of the GPU's properties.
     pub fn attribute(&self, which: CUdevice_attribute) -> Result<u64> {
         let value = self.context().attribute(which).explain("describe the GPU")?;
@@ -99,13 +107,23 @@ impl Device {
         self.stream.context()
     }
 
-    /// Loads the `extern "C"` kernels `names` from `image`. Looking a kernel up also loads it, so
-    /// no later launch has to wait for a running kernel, as lazy loading would make it.
+    /// Loads the `extern "C"` kernels `names` from `image`.
     pub fn kernels<const N: usize>(
         &self,
         image: Image,
         names: [&str; N],
     ) -> Result<[CudaFunction; N]> {
+        let kernels = self.named_kernels(image, names)?;
+        Ok(names.map(|name| kernels[name].clone()))
+    }
+
+    /// The same, by name. Looking a kernel up also loads it, so no later launch has to wait for
+    /// a running kernel, as lazy loading would make it.
+    pub fn named_kernels<'a>(
+        &self,
+        image: Image,
+        names: impl IntoIterator<Item = &'a str>,
+    ) -> Result<BTreeMap<&'a str, CudaFunction>> {
         let module = self.context().load_module(Ptx::from_binary(image.0.to_vec()));
         let module = module.explain("load the kernels").map_err(|cause| {
             let (major, minor) = self.context().compute_capability().unwrap_or_default();
@@ -116,9 +134,8 @@ impl Device {
                 driver_version().unwrap_or_default(),
             )
         })?;
-        let kernels = names.map(|name| module.load_function(name).explain(&format!("load {name}")));
-        let kernels: Vec<_> = kernels.into_iter().collect::<Result<_>>()?;
-        Ok(kernels.try_into().expect("one kernel for each name"))
+        let load = |name| Ok((name, module.load_function(name).explain(&format!("load {name}"))?));
+        names.into_iter().map(load).collect()
     }
 
     /// Calls `launch` between two events, and returns without waiting.

@@ -1,0 +1,221 @@
+//! The real driver, check and loops, over the model.
+
+use super::Model;
+use super::network::Fault;
+use crate::runtime::{Pair, Ranks};
+use bench_core::driver::{Settings, run_bare};
+use bench_core::results::{CaseRecord, CaseStatus, Verified};
+use bench_core::{Error, Work, clock::Monotonic, team::Threads};
+use gpu_kernels::gin::{Loop, Memory, Op, Plan, Shape, Sharing, flags};
+use itertools::Itertools;
+use std::collections::BTreeSet;
+
+/// Rank 0's records and error. A command line that is refused outright has no records.
+fn run(model: &Model, arguments: &str) -> (Vec<CaseRecord>, Option<Error>) {
+    let line = format!("gin-bench {arguments} --backend host --in-process");
+    let mut ranks = Threads::run(2, |threads| {
+        let plan = crate::program().plan(&line.split_whitespace().collect_vec(), 2, 1);
+        let pair = Pair::new(Ranks::Threads(threads), Some(Box::new(model.clone())));
+        let verify = !arguments.contains("--no-verify");
+        let settings = Settings { verify, samples: Some(2), ..Settings::default() };
+        plan.map_or_else(
+            |refusal| (Vec::new(), Err(refusal)),
+            |plan| run_bare(&pair, &plan.cases, &Monotonic, settings),
+        )
+    });
+    let (records, outcome) = ranks.swap_remove(0);
+    (records, outcome.err())
+}
+
+fn reported(case: &CaseRecord) -> Work {
+    let mut work = Work::default();
+    case.samples.iter().for_each(|it| work += Work { operations: it.operations, bytes: it.bytes });
+    case.untimed
+        .values()
+        .for_each(|it| work += Work { operations: it.operations, bytes: it.bytes });
+    work
+}
+
+/// Runs every combination that the command accepts, and returns the operations among them.
+fn every_legal_combination(command: &str) -> BTreeSet<String> {
+    let lists = "--op put,put_signal,put_counter,get,signal --gin_rsm thread,cta,gpu \
+                 --local_mem_type device,host --remote_mem_type device,host";
+    let switches = ["--gin_skip_credit_check", "--gin_strong_signal", "--gin_ag", "--gin_bd"];
+    let mut operations = BTreeSet::new();
+    for switches in switches.iter().powerset() {
+        let (model, switches) = (Model::default(), switches.iter().join(" "));
+        let (records, error) = run(&model, &format!("{command} {lists} {switches}"));
+        assert!(error.iter().all(|it| records.is_empty() && it.status() == 2), "{error:?}");
+        let ran = records.iter().filter(|case| case.status != CaseStatus::Skipped).collect_vec();
+        let network = model.network();
+        assert_eq!(network.violations, [""; 0], "{command} {switches}");
+        for (case, posted) in ran.into_iter().zip_eq(&network.posted) {
+            assert_eq!(case.verified, Verified::Passed, "{}", case.name);
+            assert_eq!(reported(case), *posted, "{}", case.name);
+            operations.insert(case.params["op"].to_string());
+        }
+    }
+    operations
+}
+
+#[test]
+fn every_legal_ping_has_right_data_and_true_counts() {
+    let ran = every_legal_combination("ping -w 3 -n 11 --sizes 12 --gin_tx_depth 1,2,5");
+    assert_eq!(ran.len(), 5);
+}
+
+#[test]
+fn every_legal_ping_pong_has_right_data_and_true_counts() {
+    let ran =
+        every_legal_combination("ping-pong -w 3 -n 11 --sizes 4,12 --gin_tx_depth 1,2,5,1024");
+    assert_eq!(ran.iter().collect_vec(), ["put", "put_signal", "signal"]);
+}
+
+#[test]
+fn every_legal_bandwidth_test_has_right_data_and_true_counts() {
+    let ran = every_legal_combination("bw -w 1 -n 7 --sizes 12 -c 2 -t 3,32 --gin_tx_depth 13,64");
+    assert_eq!(ran.len(), 5);
+}
+
+#[test]
+fn the_widest_block_fits_the_queue_or_is_refused() {
+    let arguments =
+        "bw --op put,put_signal -w 0 -n 3 --sizes 4 -t 1024 --gin_ag --gin_skip_credit_check";
+    let model = Model::default();
+    let (records, error) = run(&model, arguments);
+    assert_eq!((error, &model.network().violations), (None, &vec![]));
+    assert_eq!(records[0].verified, Verified::Passed);
+    assert!(records[1].reason.as_ref().unwrap().contains("raise --gin_tx_depth to 2048"));
+}
+
+fn with_fault(arguments: &str, message: u64, fault: Fault) -> Error {
+    let model = Model::default();
+    model.network().fault = Some((message, fault));
+    let (records, error) = run(&model, &format!("{arguments} -w 0 -n 5"));
+    assert!(records.iter().all(|case| case.metrics.is_empty()), "{arguments} {fault:?}");
+    error.unwrap_or_else(|| panic!("{arguments}: {fault:?} went unnoticed"))
+}
+
+#[test]
+fn a_dropped_altered_or_stale_message_is_named_for_every_operation() {
+    // After the link's first put, a round of the check has 64 messages from each sender.
+    let one_way = ["put", "put_signal", "put_counter", "get"].map(|op| (op, 1 + 64 + 9));
+    let commands = ["ping", "bw -t 32"].into_iter().cartesian_product(one_way);
+    let commands = commands
+        .chain([("ping-pong", ("put_signal", 1 + 128 + 18)), ("ping-pong", ("put", 1 + 128 + 18))]);
+    std::thread::scope(|scope| {
+        for (command, (op, message)) in commands {
+            // With its last word lost, a put ping-pong times out instead.
+            let drop = (command, op) != ("ping-pong", "put");
+            let faults = [(Fault::FlipByte(5), 5), (Fault::StaleData, 0)];
+            for (fault, byte) in faults.into_iter().chain(drop.then_some((Fault::DropData, 0))) {
+                scope.spawn(move || {
+                    let error = with_fault(&format!("{command} --op {op} --sizes 16"), message, fault);
+                    // The model runs lanes backwards, so a block's tenth message has slot 22.
+                    let slot = if command.starts_with("bw") { 22 } else { 9 };
+                    let rank = u8::from(op != "get" && command != "ping-pong");
+                    let place = format!(
+                        "wrong data on rank {rank}: first bad byte is byte {byte} of message {slot} \
+                         (thread 0, round 1)"
+                    );
+                    assert!(error.message.contains(&place), "{command} {op} {fault:?}: {error}");
+                    assert_eq!(error.status(), 3);
+                });
+            }
+        }
+    });
+}
+
+#[test]
+fn a_fault_in_either_direction_fails_a_bidirectional_test() {
+    for op in ["put", "get"] {
+        let arguments = format!("bw --op {op} --gin_bd -c 2 --sizes 16 --remote_mem_type host");
+        let error = with_fault(&arguments, 200, Fault::FlipByte(15));
+        assert!(error.message.contains("first bad byte is byte 15 of"), "{error}");
+    }
+}
+
+#[test]
+fn a_signal_that_overtakes_its_data_is_caught() {
+    let error = with_fault("ping-pong --op put_signal --sizes 16", 3, Fault::EarlySignal);
+    assert!(error.message.contains("byte 0 of message 1 "), "{error}");
+}
+
+#[test]
+fn a_lost_signal_or_count_times_out_with_the_values_expected_and_seen() {
+    for (arguments, message, expected) in [
+        ("ping --op signal", 9, "rank 1: phase check: timed out: waited 750 ms for the signal"),
+        (
+            "bw --op put_signal --sizes 8 -t 4 --no-verify",
+            9,
+            "after the loop: expected 20, seen 19",
+        ),
+        (
+            "bw --op put_counter --sizes 8 --no-verify",
+            2,
+            "counter on context 0 after the loop: expected 5, seen 4",
+        ),
+        ("ping-pong --op signal --no-verify", 5, "in iteration 3 of 5: expected 3, seen 2"),
+        ("ping-pong --op put --sizes 8 --no-verify", 5, "last word on context 0 in iteration 3"),
+        ("ping --sizes 8", 0, "the first put never arrived: expected 0x676e6970, seen 0x0"),
+    ] {
+        let fault = if arguments.contains("signal") || arguments.contains("counter") {
+            Fault::DropAction
+        } else {
+            Fault::DropData
+        };
+        let error = with_fault(&format!("{arguments} --timeout 1s"), message, fault);
+        assert!(error.message.contains(expected) && error.status() == 4, "{arguments}: {error}");
+    }
+}
+
+#[test]
+fn a_signal_too_many_is_wrong_data() {
+    let error = with_fault("bw --op signal --no-verify", 2, Fault::DoubleAction);
+    assert!(error.message.contains("expected 5, seen 6") && error.status() == 3, "{error}");
+}
+
+/// Launches that gin-bench refuses, to show that the model would have objected.
+#[test]
+fn the_model_objects_to_an_overrun_and_to_a_missing_doorbell() {
+    let violations = |flags, lanes, flush_every| {
+        let (model, device) = (Model::default(), Memory::Device);
+        let shape = Shape {
+            bytes: 4,
+            contexts: 1,
+            depth: 8,
+            strong_signals: false,
+            local: device,
+            remote: device,
+        };
+        model.network().connect(&shape);
+        let plan = Plan {
+            iterations: 6,
+            size: 4,
+            local_base: 0,
+            remote_base: 0,
+            block_step: 0,
+            iteration_step: 0,
+            flush_every,
+            beat_mask: 0,
+            patience: 0,
+            signals: 0,
+            counts: 0,
+            kind: Loop::Bandwidth,
+            op: Op::Put,
+            sharing: Sharing::Gpu,
+            flags,
+            rank: 0,
+            blocks: 1,
+            lanes,
+            slots: 1,
+            first_context: 0,
+        };
+        model.run(&plan, 0);
+        model.network().violations.first().copied()
+    };
+    assert_eq!(violations(flags::SKIP_CREDIT_CHECK, 4, 2), None);
+    assert_eq!(violations(flags::SKIP_CREDIT_CHECK, 4, 3), Some("the queue overran"));
+    assert_eq!(violations(flags::AGGREGATE, 8, 1), None);
+    assert!(violations(flags::AGGREGATE, 9, 1).unwrap().contains("never rung for"));
+}

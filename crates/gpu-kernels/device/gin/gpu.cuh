@@ -1,0 +1,88 @@
+// An NVIDIA GPU as the loops see it.
+#pragma once
+
+#include <cuda/atomic>
+#include <type_traits>
+
+#include "loops.h"
+
+namespace farside {
+
+struct Gpu {
+  // One thread moves the whole message, as one thread posts it under GIN.
+  DEVICE static void copy(char* to, const char* from, uint64_t size) {
+    const bool aligned = (uintptr_t(to) | uintptr_t(from)) % sizeof(uint4) == 0;
+    const uint64_t wide = aligned ? size - size % sizeof(uint4) : 0;
+    copy_words<uint4>(to, from, wide);
+    copy_words<uint32_t>(to + wide, from + wide, size - wide);
+    asm volatile("" ::: "memory");
+  }
+
+  // Several loads are in flight before the first store. __ldcv fetches afresh: a cached copy of
+  // the peer's memory would turn a get into a local read.
+  template <class Word>
+  DEVICE static void copy_words(char* to, const char* from, uint64_t size) {
+    constexpr int kInFlight = 4;
+    Word* target = reinterpret_cast<Word*>(to);
+    const Word* source = reinterpret_cast<const Word*>(from);
+    uint64_t left = size / sizeof(Word);
+#pragma unroll 1
+    for (; left >= kInFlight; left -= kInFlight) {
+      Word words[kInFlight];
+      for (Word& word : words) word = __ldcv(source++);
+      for (const Word& word : words) *target++ = word;
+    }
+#pragma unroll 1
+    for (; left > 0; left--) *target++ = __ldcv(source++);
+  }
+
+  template <class Word>
+  DEVICE static Word load(const Word* word) { return *static_cast<const volatile Word*>(word); }
+  template <class Word>
+  DEVICE static void store(Word* word, Word value) { *static_cast<volatile Word*>(word) = value; }
+  DEVICE static void add(uint64_t* word) {
+    cuda::atomic_ref<uint64_t, cuda::thread_scope_system>(*word).fetch_add(1, cuda::memory_order_relaxed);
+  }
+  DEVICE static void release() { cuda::atomic_thread_fence(cuda::memory_order_release); }
+  DEVICE static void acquire() { cuda::atomic_thread_fence(cuda::memory_order_acquire); }
+  DEVICE static void drain() { __threadfence_system(); }
+  DEVICE static uint64_t now() { return clock64(); }
+  DEVICE static void relax() {}
+};
+
+struct WholeBlock {
+  static constexpr bool kOneThread = false;
+
+  DEVICE uint32_t index() const { return blockIdx.x; }
+  DEVICE uint32_t lanes() const { return blockDim.x; }
+  DEVICE bool leads() const { return threadIdx.x == 0; }
+  DEVICE void sync() const { __syncthreads(); }
+  DEVICE bool all(bool vote) const { return __syncthreads_and(vote); }
+  template <class F>
+  DEVICE void each(F f) const { f(threadIdx.x); }
+};
+
+struct OneThread {
+  static constexpr bool kOneThread = true;
+
+  DEVICE uint32_t index() const { return blockIdx.x; }
+  DEVICE bool leads() const { return true; }
+  DEVICE void sync() const {}
+};
+
+template <Loop loop>
+using BlockOf = std::conditional_t<loop == Loop::Bandwidth, WholeBlock, OneThread>;
+
+// A block of 1024 threads can launch only if each takes at most 64 registers; this bound makes
+// the compiler keep to that.
+#define FARSIDE_KERNEL(loop) extern "C" __global__ void __launch_bounds__(Loop::loop == Loop::Bandwidth ? 1024 : 1, 1)
+
+// The host reads the count while the kernel runs.
+struct GpuBeat {
+  Report* report;
+  uint64_t beats = 0;
+
+  DEVICE void operator()() { Gpu::store(&report->beats, ++beats); }
+};
+
+}  // namespace farside

@@ -1,0 +1,123 @@
+// The transport for ranks that can address each other's memory. It has no queue, so the sharing
+// mode, credits and aggregation mean nothing to it, and every signal is strong.
+//
+// A Processor supplies copy, load, store, add, the fences release, acquire and drain, a clock
+// `now`, and `relax` for long waits.
+#pragma once
+
+#include "plan.h"
+
+namespace farside {
+
+// One context's signal and counter, a cache line apart from each other and from the next.
+struct Doorbells {
+  alignas(128) uint64_t signal;
+  alignas(128) uint64_t counter;
+};
+static_assert(sizeof(Doorbells) == 256, "src/gin/plan.rs has the same figure");
+
+struct Memory {
+  char* local;
+  char* remote;
+  Doorbells* own;
+  Doorbells* peers;
+};
+
+// Spins until `done(*word)`. The clock is read only once a wait has grown long.
+template <class Processor, class Word, class Done>
+DEVICE Wait spin(const Word* word, uint64_t patience, Done done) {
+  uint64_t start = 0;
+  for (uint32_t spins = 1;; spins++) {
+    const Word seen = Processor::load(word);
+    if (done(seen)) {
+      Processor::acquire();
+      return {true, seen};
+    }
+    if (spins % 1024 != 0) continue;
+    const uint64_t now = Processor::now();
+    if (start == 0) start = now;
+    if (now - start >= patience) return {false, seen};
+    Processor::relax();
+  }
+}
+
+// The marker of a put ping-pong is in local memory on every transport.
+template <class Processor>
+class Markers {
+ public:
+  DEVICE Markers(char* local, uint64_t patience) : local_(local), patience_(patience) {}
+
+  DEVICE void set_marker(uint64_t offset, uint32_t word) { Processor::store(at(offset), word); }
+
+  DEVICE Wait wait_marker(uint64_t offset, uint32_t word) {
+    return spin<Processor>(at(offset), patience_, [=](uint32_t seen) { return seen == word; });
+  }
+
+ protected:
+  DEVICE uint32_t* at(uint64_t offset) { return reinterpret_cast<uint32_t*>(local_ + offset); }
+
+  char* local_;
+  uint64_t patience_;
+};
+
+template <class Processor, class Beat>
+class LoadStore : public Markers<Processor> {
+ public:
+  DEVICE LoadStore(const Memory& memory, uint32_t context, uint64_t patience, Beat beat)
+      : Markers<Processor>(memory.local, patience),
+        beat(beat),
+        remote_(memory.remote),
+        own_(memory.own + context),
+        peers_(memory.peers + context) {}
+
+  template <Op op>
+  DEVICE void post(uint64_t local, uint64_t remote, uint64_t size, uint32_t flags) {
+    char* here = this->local_ + local;
+    char* there = remote_ + remote;
+    if constexpr (op == Op::Get) {
+      Processor::copy(here, there, size);
+    } else if (op == Op::Put && (flags & kMarked)) {
+      const uint64_t body = size - sizeof(uint32_t);
+      const uint32_t word = Processor::load(reinterpret_cast<uint32_t*>(here + body));
+      if (body != 0) {
+        Processor::copy(there, here, body);
+        Processor::release();
+      }
+      Processor::store(reinterpret_cast<uint32_t*>(there + body), word);
+    } else if constexpr (op != Op::Signal) {
+      Processor::copy(there, here, size);
+    }
+    if constexpr (op == Op::PutSignal || op == Op::Signal || op == Op::PutCounter) {
+      Processor::release();
+      Processor::add(op == Op::PutCounter ? &own_->counter : &peers_->signal);
+    }
+  }
+
+  template <Op, class Block>
+  DEVICE bool flush(Block block) {
+    Processor::drain();
+    block.sync();
+    return true;
+  }
+
+  DEVICE Wait wait_signal(uint64_t least) { return wait(&own_->signal, least); }
+  DEVICE Wait wait_counter(uint64_t least) { return wait(&own_->counter, least); }
+
+  DEVICE void reset() {
+    Processor::store(&own_->signal, uint64_t{0});
+    Processor::store(&own_->counter, uint64_t{0});
+  }
+
+  Beat beat;
+
+ private:
+  DEVICE Wait wait(const uint64_t* word, uint64_t least) {
+    return spin<Processor>(word, this->patience_, [=](uint64_t seen) { return seen >= least; });
+  }
+
+  char* remote_;
+  Doorbells* own_;
+  Doorbells* peers_;
+};
+
+}  // namespace farside

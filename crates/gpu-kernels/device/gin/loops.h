@@ -1,0 +1,167 @@
+// The GIN benchmarks' loops. This one source runs on NCCL, on GPU peer memory, on a CPU's shared
+// memory and, in tests, on a strict model of a NIC.
+//
+// A Transport is one context's channel to the other rank:
+//   post<op>(local, remote, size, flags)  starts one operation, from one lane
+//   flush<op>(block)                      waits until all sources can be reused and all gets have
+//                                         landed; every lane calls it; false if patience ran out
+//   wait_signal(n), wait_counter(n)       wait for at least n
+//   set_marker(offset, word), wait_marker(offset, word)   write and watch a word of local memory
+//   reset()                               zeroes the signal and the counter
+//   beat()                                tells the watchdog that the loop is advancing
+//
+// A Block is a set of lanes:
+//   index(), lanes()
+//   each(f)    runs f(lane): once on each GPU thread, or lane after lane on one CPU thread
+//   leads()    true on just one of the threads
+//   sync()     a barrier among the lanes
+#pragma once
+
+#include "plan.h"
+
+namespace farside {
+
+template <Op op, class Transport, class Block>
+class Loops {
+ public:
+  DEVICE Loops(const Plan& plan, Transport& transport, Block block, Report& report)
+      : plan_(plan), transport_(transport), block_(block), report_(report) {}
+
+  // One operation at a time, each followed by its local completion.
+  DEVICE void ping() {
+    for (uint64_t i = 0; i < plan_.iterations; i++) {
+      post(offset(i, 0), plan_.flags);
+      if constexpr (op == Op::PutCounter) {
+        if (flush_is_due() && !flush(i)) return;
+        if (!check(Awaited::Counter, i + 1, transport_.wait_counter(i + 1), i)) return;
+      } else {
+        if (!flush(i)) return;
+      }
+      beat(i);
+    }
+    if constexpr (op == Op::PutCounter) flush(plan_.iterations);
+  }
+
+  // Rank 1 serves, and rank 0 answers each message once it has arrived.
+  DEVICE void ping_pong() {
+    const bool serves = plan_.rank == 1;
+    for (uint64_t i = 0; i < plan_.iterations; i++) {
+      if (!serves && !receive(i)) return;
+      if constexpr (op == Op::Put) {
+        transport_.set_marker(last_word(plan_.local_base, i), marker(i, plan_.rank));
+      }
+      post(offset(i, 0), plan_.flags | (op == Op::Put ? kMarked : 0));
+      if (flush_is_due() && !flush(i)) return;
+      if (serves && !receive(i)) return;
+      beat(i);
+    }
+    flush(plan_.iterations);
+  }
+
+  // Every lane posts once an iteration. The kernel ends at local completion.
+  DEVICE void bandwidth() {
+    const bool aggregate = plan_.flags & kAggregate;
+    const uint32_t last = block_.lanes() - 1;
+    for (uint64_t i = 0; i < plan_.iterations; i++) {
+      // When aggregating, the last lane posts after all the others, and rings the doorbell for
+      // them. Two turns of one loop keep a single copy of the transport's large inlined code.
+#ifdef __CUDACC__
+#pragma unroll 1
+#endif
+      for (bool rings = !aggregate;; rings = true) {
+        const uint32_t flags = rings ? plan_.flags & ~kAggregate : plan_.flags;
+        block_.each([&](uint32_t lane) {
+          if (!aggregate || rings == (lane == last)) post(offset(i, lane), flags);
+        });
+        if (rings) break;
+        block_.sync();
+      }
+      if (!(plan_.flags & kSkipCreditCheck)) block_.sync();
+      if (flush_is_due() && !flush(i)) return;
+      beat(i);
+    }
+    flush(plan_.iterations);
+  }
+
+  // Untimed: waits for every signal and count that the last launch owes, then zeroes both. A
+  // reset at the end of the timed kernel would race with increments that are still on their way.
+  DEVICE void settle() {
+    const auto exactly = [](uint64_t expected, Wait wait) {
+      return Wait{wait.arrived && wait.seen == expected, wait.seen};
+    };
+    const uint64_t signals = plan_.signals, counts = plan_.counts, end = plan_.iterations;
+    if (!check(Awaited::Signal, signals, exactly(signals, transport_.wait_signal(signals)), end)) return;
+    if (!check(Awaited::Counter, counts, exactly(counts, transport_.wait_counter(counts)), end)) return;
+    transport_.reset();
+  }
+
+ private:
+  DEVICE uint64_t offset(uint64_t i, uint32_t lane) const {
+    const uint32_t slot = lane < plan_.slots ? lane : lane % plan_.slots;
+    return (block_.index() * plan_.block_step + i * plan_.iteration_step + slot) * plan_.size;
+  }
+
+  DEVICE void post(uint64_t at, uint32_t flags) {
+    transport_.template post<op>(plan_.local_base + at, plan_.remote_base + at, plan_.size, flags);
+  }
+
+  // With credits unchecked, only these flushes keep the queue from overrunning. The first is due
+  // in iteration 0.
+  DEVICE bool flush_is_due() {
+    if (!(plan_.flags & kSkipCreditCheck) || --until_flush_ != 0) return false;
+    until_flush_ = plan_.flush_every;
+    return true;
+  }
+
+  DEVICE bool flush(uint64_t i) {
+    return check(Awaited::Flush, 0, Wait{transport_.template flush<op>(block_), 0}, i);
+  }
+
+  // Serves are odd and answers even, so a launch leaves behind no word that looks like a serve.
+  DEVICE static uint32_t marker(uint64_t i, uint32_t sender) { return uint32_t(2 * i + 2 - sender); }
+
+  DEVICE uint64_t last_word(uint64_t base, uint64_t i) const {
+    return base + offset(i, 0) + plan_.size - sizeof(uint32_t);
+  }
+
+  DEVICE bool receive(uint64_t i) {
+    if constexpr (op == Op::Put) {
+      const uint32_t word = marker(i, 1 - plan_.rank);
+      return check(Awaited::Marker, word, transport_.wait_marker(last_word(plan_.remote_base, i), word), i);
+    } else {
+      return check(Awaited::Signal, i + 1, transport_.wait_signal(i + 1), i);
+    }
+  }
+
+  DEVICE bool check(Awaited awaited, uint64_t expected, Wait wait, uint64_t i) {
+    if (!wait.arrived && block_.leads()) {
+      report_.awaited = awaited;
+      report_.context = plan_.first_context + block_.index();
+      report_.expected = expected;
+      report_.seen = wait.seen;
+      report_.iteration = i;
+    }
+    return wait.arrived;
+  }
+
+  DEVICE void beat(uint64_t i) {
+    if ((~i & plan_.beat_mask) == 0 && block_.leads()) transport_.beat();
+  }
+
+  const Plan& plan_;
+  Transport& transport_;
+  Block block_;
+  Report& report_;
+  uint64_t until_flush_ = 1;
+};
+
+template <Loop loop, Op op, class Transport, class Block>
+DEVICE void run(const Plan& plan, Transport& transport, Block block, Report& report) {
+  Loops<op, Transport, Block> loops(plan, transport, block, report);
+  if constexpr (loop == Loop::Ping) loops.ping();
+  if constexpr (loop == Loop::PingPong) loops.ping_pong();
+  if constexpr (loop == Loop::Bandwidth) loops.bandwidth();
+  if constexpr (loop == Loop::Settle) loops.settle();
+}
+
+}  // namespace farside

@@ -1,0 +1,131 @@
+// The transport over NCCL's GPU-initiated networking.
+#pragma once
+
+#include <nccl_device.h>
+
+#include <type_traits>
+
+#include "load_store.h"
+
+namespace farside {
+
+// src/gin/nccl.rs mirrors this type.
+struct Windows {
+  ncclWindow_t local;
+  ncclWindow_t remote;
+  // The local window's memory. A GIN-only window need not have the mapping that
+  // ncclGetLocalPointer uses.
+  char* local_memory;
+};
+
+// Segments is one of NCCL's ncclGin_Segment tags.
+template <class Processor, class Beat, class Segments>
+class Gin : public Markers<Processor> {
+ public:
+  DEVICE Gin(const Plan& plan, const ncclDevComm& comm, const Windows& windows, uint32_t block, Beat beat)
+      : Markers<Processor>(windows.local_memory, plan.patience),
+        beat(beat),
+        plan_(plan),
+        comm_(comm),
+        windows_(windows),
+        gin_(comm, plan.first_context + block, sharing_mode(plan.sharing)) {}
+
+  template <Op op>
+  DEVICE void post(uint64_t local, uint64_t remote, uint64_t size, uint32_t flags) {
+    const uint32_t options = (flags & kSkipCreditCheck ? ncclGinOptFlagsMaySkipCreditCheck : 0) |
+                             (flags & kAggregate ? ncclGinOptFlagsAggregateRequests : 0);
+    const ncclTeam world = ncclTeamWorld(comm_);
+    // Thread scope, both given and required, asks NCCL for no fence of its own.
+    constexpr auto scope = cuda::thread_scope_thread;
+    // Our buffers are single allocations. Saying so drops NCCL's code for windows in pieces.
+    if constexpr (!std::is_same_v<Segments, ncclGin_SegmentDevice>) {
+      if (windows_.local->numSegments != 1 || windows_.remote->numSegments != 1) __trap();
+    }
+    const auto put = [&](auto remote_action, auto local_action) {
+      gin_.put(world, peer(), windows_.remote, remote, windows_.local, local, size, remote_action,
+               local_action, ncclCoopThread{}, ncclGin_None{}, scope, scope, options, Segments{});
+    };
+    if constexpr (op == Op::Put) {
+      put(ncclGin_None{}, ncclGin_None{});
+    } else if constexpr (op == Op::PutSignal) {
+      with_signal(flags, [&](auto signal) { put(signal, ncclGin_None{}); });
+    } else if constexpr (op == Op::PutCounter) {
+      put(ncclGin_None{}, ncclGin_WeakCounterInc{0});
+    } else if constexpr (op == Op::Get) {
+      gin_.get(world, peer(), windows_.remote, remote, windows_.local, local, size, ncclCoopThread{},
+               ncclGin_None{}, options, Segments{});
+    } else {
+      with_signal(flags, [&](auto signal) {
+        gin_.signal(world, peer(), signal, ncclCoopThread{}, ncclGin_None{}, scope, scope, options);
+      });
+    }
+  }
+
+  template <Op op, class Block>
+  DEVICE bool flush(Block block) {
+    if constexpr (Block::kOneThread) {
+      return flush_with<op>(ncclCoopThread{}) == ncclSuccess;
+    } else {
+      // Only the thread that polled the peer's queue learns of a time-out.
+      return block.all(flush_with<op>(ncclCoopCta{}) == ncclSuccess);
+    }
+  }
+
+  DEVICE Wait wait_signal(uint64_t least) {
+    const auto result = gin_.waitSignal(ncclCoopThread{}, 0, least, 64, kAcquire, this->patience_);
+    return {result == ncclSuccess, wants_value(result) ? gin_.readSignal(0) : least};
+  }
+
+  DEVICE Wait wait_counter(uint64_t least) {
+    const auto result = gin_.waitCounter(ncclCoopThread{}, 0, least, 56, kAcquire, this->patience_);
+    return {result == ncclSuccess, wants_value(result) ? gin_.readCounter(0) : least};
+  }
+
+  DEVICE void reset() {
+    gin_.resetSignal(0);
+    gin_.resetCounter(0);
+  }
+
+  Beat beat;
+
+ private:
+  static constexpr auto kAcquire = cuda::memory_order_acquire;
+
+  DEVICE static ncclGinResourceSharingMode sharing_mode(Sharing sharing) {
+    return sharing == Sharing::Thread ? NCCL_GIN_RESOURCE_SHARING_THREAD
+           : sharing == Sharing::Cta  ? NCCL_GIN_RESOURCE_SHARING_CTA
+                                      : NCCL_GIN_RESOURCE_SHARING_GPU;
+  }
+
+  DEVICE int peer() const { return 1 - int(plan_.rank); }
+
+  // A second read of the value has no place in a timed loop that is going well.
+  DEVICE bool wants_value(ncclResult_t result) const {
+    return result != ncclSuccess || plan_.loop == Loop::Settle;
+  }
+
+  template <class F>
+  DEVICE static void with_signal(uint32_t flags, F f) {
+    flags & kStrongSignal ? f(ncclGin_StrongSignalInc{0}) : f(ncclGin_WeakSignalInc{0});
+  }
+
+  // In NCCL 2.32 GDAKI's time-limited flush leaves out the step that makes a get's data visible,
+  // which its plain flush takes through flushAsync and wait. Those two do nothing on EFA, so they
+  // cannot serve everywhere.
+  template <Op op, class Coop>
+  DEVICE ncclResult_t flush_with(Coop coop) {
+    if (op == Op::Get && comm_.ginNetDeviceTypes[0] == NCCL_NET_DEVICE_GIN_GDAKI) {
+      ncclGinRequest_t request;
+      gin_.flushAsync(ncclTeamWorld(comm_), peer(), &request, coop);
+      return gin_.wait(request, coop, ncclGin_None{}, kAcquire, this->patience_);
+    }
+    return gin_.flush(coop, kAcquire, ncclGin_None{}, this->patience_);
+  }
+
+  const Plan& plan_;
+  const ncclDevComm& comm_;
+  const Windows& windows_;
+  const ncclGin gin_;
+};
+
+}  // namespace farside

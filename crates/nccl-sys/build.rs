@@ -1,0 +1,49 @@
+//! Generates the bindings from the NCCL headers that the kernels are compiled against.
+
+fn main() {
+    println!("cargo::rerun-if-changed=src/initializers.c");
+    #[cfg(feature = "nccl")]
+    gpu_toolkit::report(generate());
+}
+
+#[cfg(feature = "nccl")]
+fn generate() -> gpu_toolkit::Result<()> {
+    use std::{env, path::PathBuf};
+
+    let search = gpu_toolkit::Search::from_environment();
+    let (cuda, nccl) = (search.cuda()?, search.nccl()?);
+    let header = nccl.include.join("nccl.h");
+    println!("cargo::rerun-if-changed={}", header.display());
+    if let Some(library) = &nccl.library {
+        println!("cargo::rustc-env=NCCL_LIBRARY={}", library.display());
+    }
+
+    let includes = [&nccl.include, &cuda.include].map(|it| format!("-isystem{}", it.display()));
+    let mut initializers = cc::Build::new();
+    initializers.file("src/initializers.c").flags(&includes);
+    initializers.try_compile("nccl_initializers").map_err(|error| error.to_string())?;
+
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    bindgen::builder()
+        .header(nccl.include.join("nccl_device/host.h").to_string_lossy())
+        .clang_args(includes)
+        .dynamic_library_name("Nccl")
+        .allowlist_function(
+            "nccl(GetVersion|GetErrorString|GetLastError|GetUniqueId|Mem(Alloc|Free))",
+        )
+        .allowlist_function(
+            "ncclComm(InitRank|Destroy|QueryProperties|Window(Register|Deregister))",
+        )
+        .allowlist_function("ncclDevComm(Create|Destroy)")
+        .allowlist_var("NCCL_(VERSION_CODE|WIN_GIN_ONLY)")
+        // Constants, not Rust enums: a newer library may return a value that is not listed.
+        .default_enum_style(bindgen::EnumVariation::Consts)
+        .prepend_enum_name(false)
+        .derive_default(true)
+        .generate_comments(false)
+        .wrap_unsafe_ops(true)
+        .generate()
+        .map_err(|error| format!("cannot read NCCL's headers: {error}"))?
+        .write_to_file(out.join("bindings.rs"))
+        .map_err(|error| error.to_string())
+}
