@@ -31,9 +31,11 @@ __device__ inline Word threads_in_grid() { return Word(gridDim.x) * blockDim.x; 
 template <Access kAccess>
 __device__ inline Word* target(const Job& job, Word update) {
   if (kAccess != Access::Bare) return job.table + job.indices[update];
-  Word bits = (job.seed + update) * 0x9e3779b97f4a7c15ull;
-  bits = (bits ^ bits >> 32) * 0xbf58476d1ce4e5b9ull;
-  return job.table + __umul64hi(bits, job.words);
+  // SplitMix64, as the host draws random indices, so that the host can check this kernel too.
+  Word bits = job.seed + update * 0x9e3779b97f4a7c15ull;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
+  return job.table + __umul64hi(bits ^ bits >> 31, job.words);
 }
 
 // Makes `kInFlight` updates that lie `stride` apart, so that neighbouring threads read

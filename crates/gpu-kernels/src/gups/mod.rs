@@ -45,7 +45,7 @@ pub enum Access {
     Bare {
         /// What to XOR with.
         value: u64,
-        /// Launches whose seeds are further apart than their update counts share no sequence.
+        /// The first state of the SplitMix64 generator.
         seed: u64,
     },
 }

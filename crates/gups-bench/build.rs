@@ -1,0 +1,9 @@
+//! Gives a build with MPI an rpath to the library that it was built for.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    let folders = std::env::var("DEP_FARSIDE_MPI_RPATH").unwrap_or_default();
+    if !folders.is_empty() {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{folders}");
+    }
+}

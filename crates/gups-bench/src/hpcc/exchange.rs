@@ -1,0 +1,125 @@
+//! The timed pass over the global table: by buckets of updates, or by one-sided accumulates.
+
+use super::{check::Part, kernel::xor, partition::Partition, stream::Stream};
+use crate::memory::{Prefetch, fetch, with_hint};
+use bench_core::{Result, Worker};
+use mpi_runtime::{Accumulator, Mailbox, Window};
+
+/// The rules let a process look this far ahead in the stream, and store this many updates.
+pub const LOOK_AHEAD: usize = 1024;
+/// A rank draws one round while it applies the one before, so two must fit in the look-ahead.
+pub const ROUND: usize = LOOK_AHEAD / 2;
+/// A bucket's room. The odd cache line keeps the ends of buckets out of one cache set.
+const STRIDE: usize = ROUND + 8;
+
+/// A rank's next updates, sorted by the rank that owns their words.
+pub struct Buckets {
+    values: Vec<u64>,
+    lengths: Vec<usize>,
+}
+
+impl Buckets {
+    pub fn new(ranks: usize) -> Self {
+        Self { values: vec![0; ranks * STRIDE], lengths: vec![0; ranks] }
+    }
+
+    fn bucket(&self, rank: usize) -> &[u64] {
+        &self.values[rank * STRIDE..][..self.lengths[rank]]
+    }
+}
+
+/// Fills buckets from the stream.
+struct Dealer<'a> {
+    buckets: &'a mut Buckets,
+    partition: Partition,
+    stream: Stream,
+    /// Updates still to be drawn for the next round.
+    due: usize,
+}
+
+impl Dealer<'_> {
+    /// Calls `alongside` with each number below `count`, and draws an update with it while any
+    /// are due. Drawing is arithmetic, so it hides in the time that `alongside` waits for memory.
+    #[inline(always)]
+    fn deal(&mut self, count: usize, mut alongside: impl FnMut(usize)) {
+        let (values, lengths) = (&mut self.buckets.values[..], &mut self.buckets.lengths[..]);
+        let (mut stream, partition, drawn) = (self.stream, self.partition, count.min(self.due));
+        for at in 0..drawn {
+            alongside(at);
+            let value = stream.step();
+            let owner = partition.owner(value);
+            values[owner * STRIDE + lengths[owner]] = value;
+            lengths[owner] += 1;
+        }
+        (drawn..count).for_each(alongside);
+        (self.stream, self.due) = (stream, self.due - drawn);
+    }
+}
+
+/// Makes this rank's updates, applies those that belong to its `part`, and returns how many it
+/// made. Every update of every rank has been applied once all ranks have returned.
+pub fn by_buckets(
+    worker: &Worker,
+    (partition, rank): (Partition, usize),
+    part: Part,
+    (buckets, mailbox): (&mut Buckets, &mut Mailbox),
+    prefetch: Prefetch,
+) -> Result<u64> {
+    let (stream, mut left) = partition.updates(rank);
+    let mut next_round = || {
+        let count = left.min(ROUND as u64);
+        left -= count;
+        count as usize
+    };
+    let mut dealer = Dealer { buckets, partition, stream, due: next_round() };
+    let mut sent = 0;
+    worker.repeat(partition.rounds(ROUND), || {
+        dealer.deal(dealer.due, |_| ());
+        mailbox.send(|rank| dealer.buckets.bucket(rank))?;
+        sent += dealer.buckets.lengths.iter_mut().map(std::mem::take).sum::<usize>() as u64;
+        dealer.due = next_round();
+        while let Some(message) = mailbox.receive()? {
+            with_hint!(prefetch.hint, apply(part, message, prefetch.depth, &mut dealer));
+        }
+        Ok(())
+    })?;
+    Ok(sent)
+}
+
+#[inline(never)]
+fn apply<const HINT: u8>(part: Part, message: &[u64], depth: usize, dealer: &mut Dealer) {
+    let Part { words, start, total } = part;
+    let place = |value: u64| (value & (total - 1)).wrapping_sub(start) as usize;
+    message.iter().take(depth).for_each(|&value| fetch::<HINT>(words, place(value)));
+    dealer.deal(message.len(), |at| {
+        if let Some(&later) = message.get(at + depth) {
+            fetch::<HINT>(words, place(later));
+        }
+        // Only a value that was damaged on the way can miss, and the check will find it lacking.
+        if let Some(word) = words.get(place(message[at])) {
+            xor(word, message[at]);
+        }
+    });
+}
+
+/// Makes this rank's updates, its own words included, and returns how many it made. They are
+/// complete at their targets when it returns. `starts` has each rank's first word.
+pub fn by_accumulates(
+    worker: &Worker,
+    (partition, rank): (Partition, usize),
+    starts: &[u64],
+    (window, accumulator): (&Window, &mut Accumulator),
+) -> Result<u64> {
+    let (mut stream, count) = partition.updates(rank);
+    let mut updates = (0..count).map(|_| {
+        let value = stream.step();
+        let owner = partition.owner(value);
+        (owner, ((value & (partition.words() - 1)) - starts[owner]) as usize, value)
+    });
+    let mut made = 0;
+    window.lock_all()?;
+    worker.repeat(count.div_ceil(LOOK_AHEAD as u64), || {
+        accumulator.xor(window, &mut updates).map(|count| made += count)
+    })?;
+    window.unlock_all().map(|()| made)
+}

@@ -1,0 +1,192 @@
+//! A table of 64-bit words in a mapping of its own.
+
+use super::Granted;
+use bench_core::{Error, Result, units};
+use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
+use std::{ffi::c_void, fs, ops::Deref, ptr, slice, sync::atomic::AtomicU64};
+
+/// The pages to ask for. [`Table::granted`] tells what the system gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Pages {
+    /// Transparent huge pages
+    Huge,
+    /// What a program gets that asks for nothing
+    Ordinary,
+    /// 2 MiB pages from the pool that an administrator has reserved
+    #[value(name = "reserved-2m")]
+    Reserved2M,
+    /// 1 GiB pages from the pool that an administrator has reserved
+    #[value(name = "reserved-1g")]
+    Reserved1G,
+}
+
+impl Pages {
+    /// The page size of the reserved pool that these come from, if they do.
+    pub fn pool(self) -> Option<usize> {
+        match self {
+            Self::Huge | Self::Ordinary => None,
+            Self::Reserved2M => Some(2 << 20),
+            Self::Reserved1G => Some(1 << 30),
+        }
+    }
+}
+
+/// Words that start as zero and take no memory until a thread first touches them.
+pub struct Table {
+    mapping: *mut c_void,
+    mapped_bytes: usize,
+    start: *mut c_void,
+    words: usize,
+}
+
+// SAFETY: the table owns its mapping, and hands it out only as atomics.
+unsafe impl Send for Table {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Table {}
+
+impl Table {
+    /// Maps `words` words without touching them.
+    pub fn new(words: usize, pages: Pages) -> Result<Self> {
+        let bytes = words.checked_mul(8).filter(|bytes| *bytes < usize::MAX / 4);
+        let bytes = bytes.ok_or_else(|| Error::usage(format!("{words} words cannot be mapped")))?;
+        let table = match pages.pool() {
+            Some(page) => Self::from_pool(words, page).map_err(|cause| {
+                Error::system(format!(
+                    "the table needs {} of {} from the reserved pool ({cause}); raise \
+                     /sys/kernel/mm/hugepages/hugepages-{}kB/nr_hugepages, or use --pages huge",
+                    units::plural(bytes.div_ceil(page), "free page"),
+                    units::size(page as u64),
+                    page >> 10,
+                ))
+            })?,
+            None => Self::anonymous(words, pages == Pages::Huge).map_err(|cause| {
+                Error::system(format!(
+                    "cannot map {bytes} bytes for the table ({cause}); choose a smaller table, \
+                     or raise the job's memory limit or `ulimit -v`"
+                ))
+            })?,
+        };
+        keep_where_touched(table.mapping, table.mapped_bytes);
+        Ok(table)
+    }
+
+    fn map(
+        words: usize,
+        bytes: usize,
+        access: ProtFlags,
+        flags: MapFlags,
+    ) -> rustix::io::Result<Self> {
+        let flags = flags | MapFlags::PRIVATE;
+        // SAFETY: the kernel chooses the address, so no existing memory is affected.
+        let mapping = unsafe { mm::mmap_anonymous(ptr::null_mut(), bytes, access, flags) }?;
+        Ok(Self { mapping, mapped_bytes: bytes, start: mapping, words })
+    }
+
+    fn from_pool(words: usize, page: usize) -> rustix::io::Result<Self> {
+        let flags = MapFlags::hugetlb_with_size_log2(page.ilog2()).unwrap_or(MapFlags::HUGETLB);
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        Self::map(words, (words * 8).next_multiple_of(page), access, flags)
+    }
+
+    /// The words lie between two inaccessible margins. These give room to align them, and stop
+    /// the kernel from merging the mapping with a neighbour, which would blur what was granted.
+    fn anonymous(words: usize, huge: bool) -> rustix::io::Result<Self> {
+        let page = rustix::param::page_size();
+        let alignment = if huge { huge_page_size().unwrap_or(page) } else { page };
+        // A huge page is 512 MiB on some Arm systems: too much to round up to.
+        let bytes = (words * 8).next_multiple_of(alignment.min(2 << 20));
+        let mut table =
+            Self::map(words, bytes + alignment + page, ProtFlags::empty(), MapFlags::empty())?;
+        table.start = table.mapping.map_addr(|at| (at + 1).next_multiple_of(alignment));
+        // SAFETY: `start` is at most `alignment` into the mapping, so the range lies inside it,
+        // and nothing refers to that memory yet.
+        unsafe {
+            mm::mprotect(table.start, bytes, MprotectFlags::READ | MprotectFlags::WRITE)?;
+            if huge {
+                // A refusal shows in what was granted.
+                let _ = mm::madvise(table.start, bytes, Advice::LinuxHugepage);
+            }
+        }
+        Ok(table)
+    }
+
+    /// The pages and NUMA nodes behind the words, once all have been touched.
+    pub fn granted(&self) -> Granted {
+        Granted::at(self.start.addr())
+    }
+}
+
+impl Deref for Table {
+    type Target = [AtomicU64];
+
+    fn deref(&self) -> &[AtomicU64] {
+        // SAFETY: `start` is page-aligned, and leads `words` readable, writable and initialised
+        // words that stay mapped until `self` is dropped.
+        unsafe { slice::from_raw_parts(self.start.cast(), self.words) }
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        // SAFETY: this is the whole mapping, and no borrow of it outlives `self`.
+        let _ = unsafe { mm::munmap(self.mapping, self.mapped_bytes) };
+    }
+}
+
+/// Someone else's memory as a table, if it is aligned for that.
+#[cfg(feature = "mpi")]
+pub fn as_words(bytes: &mut [u8]) -> Option<&[AtomicU64]> {
+    // SAFETY: any eight bytes are a valid `AtomicU64`, and the borrow is exclusive.
+    let (unaligned, words, _) = unsafe { bytes.align_to_mut::<AtomicU64>() };
+    unaligned.is_empty().then_some(words)
+}
+
+/// The size of a transparent huge page, if the kernel has them.
+pub(super) fn huge_page_size() -> Option<usize> {
+    let text = fs::read_to_string("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size").ok()?;
+    text.trim().parse().ok()
+}
+
+/// Puts each page on the node of the thread that first touches it, and keeps it there.
+///
+/// The default policy places pages alike, but lets automatic NUMA balancing unmap and migrate
+/// them during the run, in search of an owner that a random table does not have. A policy that
+/// the user set, with `numactl` for one, is left alone.
+fn keep_where_touched(start: *mut c_void, bytes: usize) {
+    const MPOL_DEFAULT: libc::c_int = 0;
+    const MPOL_LOCAL: libc::c_long = 4;
+    const NONE: libc::c_long = 0;
+    let mut policy: libc::c_int = -1;
+    // SAFETY: the first call writes one `int` and is given no node mask. The second changes no
+    // contents, only where the pages of our own mapping will go. Either may fail harmlessly.
+    unsafe {
+        libc::syscall(libc::SYS_get_mempolicy, &raw mut policy, NONE, NONE, NONE, NONE);
+        if policy == MPOL_DEFAULT {
+            libc::syscall(libc::SYS_mbind, start, bytes, MPOL_LOCAL, NONE, NONE, NONE);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::Ordering::Relaxed;
+
+    #[test]
+    fn every_word_of_any_size_is_usable_and_starts_at_zero() {
+        for pages in [Pages::Huge, Pages::Ordinary] {
+            for words in [1, 511, 512, 513, (1 << 18) + 1] {
+                let table = Table::new(words, pages).unwrap();
+                assert_eq!(table.len(), words);
+                assert!(table.iter().all(|word| word.swap(1, Relaxed) == 0));
+                assert!(table.granted().page_size >= Some(rustix::param::page_size() as u64));
+            }
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_is_an_error() {
+        assert!(Table::new(usize::MAX / 2, Pages::Huge).is_err());
+        assert!(Table::new(1 << 58, Pages::Ordinary).is_err());
+    }
+}
