@@ -1,7 +1,7 @@
 //! The table of the OSU micro-benchmarks, which ReFrame, EESSI and Ramble parse.
 
 use crate::Classic;
-use crate::results::{CaseRecord, Values};
+use crate::results::CaseRecord;
 
 /// The release whose tables these are. Ramble looks for it in the title.
 pub const VERSION: &str = "v7.4";
@@ -20,12 +20,12 @@ pub fn other_parameters(case: &CaseRecord, shown: &[&str]) -> String {
     if others.is_empty() { String::new() } else { format!("# {}\n", others.join(", ")) }
 }
 
-/// A table of one figure against size. A change in any other parameter starts a new table.
+/// A table of one figure against size. A change elsewhere in the name starts a new table.
 pub struct SizeTable {
     /// The comment lines above a case's table.
     title: fn(&CaseRecord) -> String,
     validation: bool,
-    current: Option<Values>,
+    current: Option<String>,
 }
 
 impl SizeTable {
@@ -42,8 +42,9 @@ impl SizeTable {
         };
         let last_column =
             |text: &str| if self.validation { format!("{text:>20}") } else { String::new() };
-        let mut others = case.params.clone();
-        let size = others.remove("size").map(|size| size.to_string()).unwrap_or_default();
+        let size = case.word("size");
+        let others: String =
+            case.name.split('/').filter(|part| !part.starts_with("size:")).collect();
         let mut text = String::new();
         if self.current.as_ref() != Some(&others) {
             text = format!(

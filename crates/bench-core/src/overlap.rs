@@ -37,37 +37,27 @@ pub fn arithmetic(units: u64) {
     black_box(chains);
 }
 
-/// The overlap measurement on one rank.
-pub struct Overlap<T> {
-    /// None on a rank that is only a target.
-    transfer: Option<T>,
+/// The overlap measurement. A rank that is only a target passes no transfer.
+pub struct Overlap {
     size: u64,
     units: u64,
 }
 
-impl<T: Transfer> Overlap<T> {
+impl Overlap {
     /// Each transfer moves `size` bytes.
-    pub fn new(transfer: Option<T>, size: u64) -> Self {
-        Self { transfer, size, units: 1 }
-    }
-
-    /// The transfer, for a data check.
-    pub fn transfer(&mut self) -> Option<&mut T> {
-        self.transfer.as_mut()
+    pub fn new(size: u64) -> Self {
+        Self { size, units: 64 }
     }
 
     /// Sizes the work to take as long as the transfer. Returns the transfers made.
-    pub fn tune(&mut self, crew: &mut Crew) -> Work {
-        let (Some(transfer), mut transfers) = (&mut self.transfer, 0) else {
-            return Work::default();
-        };
+    pub fn tune(&mut self, crew: &Crew, transfer: Option<&mut impl Transfer>) -> Work {
+        let (Some(transfer), mut transfers) = (transfer, 0) else { return Work::default() };
         let alone = pace(crew, || {
             transfer.issue();
             transfer.wait();
             transfers += 1;
         });
         // A call's fixed cost makes time not quite proportional to units, so close in by steps.
-        self.units = 64;
         for _ in 0..3 {
             let work = pace(crew, || transfer.compute(self.units));
             self.units = ((self.units as f64 * alone / work).round() as u64).clamp(1, 1 << 40);
@@ -76,19 +66,25 @@ impl<T: Transfer> Overlap<T> {
     }
 
     /// One round of all the series.
-    pub fn batch(&mut self, crew: &mut Crew, iterations: u64) -> Result<Vec<Timing>> {
-        let (size, units, clock) = (self.size, self.units, crew.clock());
-        let put = self.pass(crew, iterations, size, |transfer, _| {
+    pub fn batch<T: Transfer>(
+        &self,
+        crew: &mut Crew,
+        mut transfer: Option<&mut T>,
+        iterations: u64,
+    ) -> Result<Vec<Timing>> {
+        let (units, clock) = (self.units, crew.clock());
+        let (moving, idle) = (Work::new(iterations, self.size), Work::new(iterations, 0));
+        let (put, _) = pass(crew, &mut transfer, moving, |transfer, _| {
             transfer.issue();
             transfer.wait();
         })?;
-        let work = self.pass(crew, iterations, 0, |transfer, _| transfer.compute(units))?;
-        let both = self.pass(crew, iterations, size, |transfer, _| {
+        let (work, _) = pass(crew, &mut transfer, idle, |transfer, _| transfer.compute(units))?;
+        let (both, _) = pass(crew, &mut transfer, moving, |transfer, _| {
             transfer.issue();
             transfer.compute(units);
             transfer.wait();
         })?;
-        let (stepped, steps) = self.pass(crew, iterations, size, |transfer, steps| {
+        let (stepped, steps) = pass(crew, &mut transfer, moving, |transfer, steps| {
             steps.start(clock);
             transfer.issue();
             steps.end(0, clock);
@@ -101,32 +97,32 @@ impl<T: Transfer> Overlap<T> {
         let step =
             |index: usize| stepped.step(steps.totals[index].saturating_sub(reads), index == 0);
         Ok(vec![
-            put.0.series("put"),
-            work.0.series("work"),
-            both.0.series("both"),
+            put.series("put"),
+            work.series("work"),
+            both.series("both"),
             step(0).series("issue"),
             step(1).series("compute"),
             step(2).series("wait"),
         ])
     }
+}
 
-    fn pass(
-        &mut self,
-        crew: &mut Crew,
-        iterations: u64,
-        size: u64,
-        body: impl Fn(&mut T, &mut Steps) + Sync,
-    ) -> Result<(Timing, Steps)> {
-        let mut state = self.transfer.as_mut().map(|transfer| (transfer, Steps::default()));
-        let timing = crew.time(state.as_mut_slice(), |worker: &Worker, (transfer, steps)| {
-            let once = || {
-                body(transfer, steps);
-                Ok(())
-            };
-            worker.repeat(iterations, once).map(|()| Work::new(iterations, size))
-        })?;
-        Ok((timing, state.map(|(_, steps)| steps).unwrap_or_default()))
-    }
+/// Times `body` once for each of the work's operations.
+fn pass<T: Transfer>(
+    crew: &mut Crew,
+    transfer: &mut Option<&mut T>,
+    work: Work,
+    body: impl Fn(&mut T, &mut Steps) + Sync,
+) -> Result<(Timing, Steps)> {
+    let mut state = transfer.as_deref_mut().map(|transfer| (transfer, Steps::default()));
+    let timing = crew.time(state.as_mut_slice(), |worker: &Worker, (transfer, steps)| {
+        let once = || {
+            body(transfer, steps);
+            Ok(())
+        };
+        worker.repeat(work.operations, once).map(|()| work)
+    })?;
+    Ok((timing, state.map(|(_, steps)| steps).unwrap_or_default()))
 }
 
 /// Nanoseconds spent in issue, compute and wait.

@@ -133,10 +133,7 @@ impl Classic for Table {
         else {
             return String::new();
         };
-        let mut rows: Vec<_> = case.workers.iter().map(|worker| &worker.metrics).collect();
-        if rows.is_empty() {
-            rows.push(&case.metrics);
-        }
+        let rows: Vec<_> = case.worker_metrics().collect();
         let mut text = format!(
             "Number of messages: {}\nMessage size: {size}\nWindow size: {window}\n\
              Mmsgs/s with one thread: {baseline:<10.2}\n\n{:<10}\t{:<10}\t{:<10}\n",

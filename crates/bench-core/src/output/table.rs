@@ -108,12 +108,18 @@ impl Section {
     fn new(specs: &[&Spec], set_up: &str) -> Self {
         let first = specs[0];
         let mut values: Vec<(&'static str, HashSet<String>)> = Vec::new();
-        for (key, value) in specs.iter().flat_map(|spec| spec.parameters()) {
-            let index = values.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-                values.push((key, HashSet::new()));
-                values.len() - 1
-            });
-            values[index].1.insert(parameter(key, value));
+        for spec in specs {
+            // A parameter that earlier cases lack goes after the one that it follows here.
+            let mut next = 0;
+            for (key, value) in spec.parameters() {
+                let index =
+                    values.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+                        values.insert(next, (key, HashSet::new()));
+                        next
+                    });
+                values[index].1.insert(parameter(key, value));
+                next = index + 1;
+            }
         }
         let (mut columns, mut fixed) = (Vec::new(), Vec::new());
         for (key, values) in

@@ -135,6 +135,12 @@ impl CaseRecord {
         self.metrics.get(&self.headline)
     }
 
+    /// Each worker's figures. A lone worker's are the case's own.
+    pub fn worker_metrics(&self) -> impl Iterator<Item = &BTreeMap<String, Metric>> {
+        let lone = self.workers.is_empty().then_some(&self.metrics);
+        self.workers.iter().map(|worker| &worker.metrics).chain(lone)
+    }
+
     /// The value of a metric, if the case has it.
     pub fn value(&self, metric: &str) -> Option<f64> {
         self.metrics.get(metric).map(|metric| metric.value)

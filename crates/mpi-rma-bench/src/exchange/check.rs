@@ -30,7 +30,8 @@ fn one_epoch(
     crew: &mut Crew,
     shape: impl Fn(&Session, usize) -> Shape,
 ) -> Result<Checked> {
-    // The barrier that starts the epoch keeps origins away until the targets are ready.
+    // An origin must not take its lock while the target still wants one on its own memory.
+    crew.team().barrier();
     let work = session.run(crew, session.role, 1, shape)?.work();
     crew.team().barrier();
     Ok(Checked { work, fault: None })

@@ -1,0 +1,93 @@
+//! The SHMEM libraries, behind one interface. All of this crate's `unsafe` is below this module.
+#![allow(unsafe_code)]
+
+mod burst;
+mod interface;
+mod openshmem;
+mod team;
+
+pub use burst::{Burst, Layout, Transfer};
+pub use interface::{Atomic, AtomicContext, Context, Memory, Region, Shmem};
+pub use openshmem::{OpenShmem, library};
+pub use team::Pes;
+
+use bench_core::{Description, Request, Result, Runtime, Site, Team, Warning};
+
+/// A library to run on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    #[default]
+    OpenShmem,
+}
+
+impl Backend {
+    /// The back ends compiled in.
+    pub fn built() -> Vec<&'static str> {
+        vec![openshmem::NAME]
+    }
+
+    /// Resolves `--backend`, with any warning about the choice.
+    pub fn choose(request: &Request) -> Result<(Self, Vec<Warning>)> {
+        request.backend_among(&Self::built())?;
+        Ok((Self::OpenShmem, Vec::new()))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenShmem => openshmem::NAME,
+        }
+    }
+}
+
+/// What a plan asks of start-up.
+#[derive(Clone, Debug, Default)]
+pub struct Start {
+    pub backend: Backend,
+    /// Whether threads other than the main one, or contexts, are used.
+    pub threaded: bool,
+    /// The most contexts that a case creates.
+    pub contexts: usize,
+    /// The most heap that a case takes.
+    pub heap_bytes: usize,
+}
+
+/// The library that was started.
+pub enum Started {
+    OpenShmem(Pes<OpenShmem>),
+}
+
+/// Evaluates an expression that is generic over [`Shmem`] on whichever library was started.
+macro_rules! on_started {
+    ($started:expr, |$pes:ident| $body:expr) => {
+        match $started {
+            $crate::backend::Started::OpenShmem($pes) => $body,
+        }
+    };
+}
+pub(crate) use on_started;
+
+impl Runtime for Started {
+    type Options = Start;
+
+    fn start(start: &Start) -> Result<Self> {
+        match start.backend {
+            Backend::OpenShmem => Pes::new(OpenShmem::start(start)?).map(Self::OpenShmem),
+        }
+    }
+
+    fn team(&self) -> &dyn Team {
+        on_started!(self, |pes| pes)
+    }
+
+    fn attach(&mut self, start: &Start, _: &Site) -> Result<()> {
+        on_started!(self, |pes| pes.admit(start.heap_bytes))
+    }
+
+    fn describe(&self) -> Description {
+        on_started!(self, |pes| pes.shmem.describe())
+    }
+
+    fn finish(self) {
+        on_started!(self, |pes| pes.finalize())
+    }
+}
