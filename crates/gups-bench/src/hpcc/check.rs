@@ -7,6 +7,7 @@
 use super::kernel::xor;
 use crate::memory::{Hint, fetch};
 use crate::report::wrong_word;
+use bench_core::Findings;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -17,6 +18,11 @@ pub struct Part<'a> {
     pub start: u64,
     /// The length of the whole table.
     pub total: u64,
+}
+
+/// Records a digest, as text because JSON readers round large numbers.
+pub fn record_digest(findings: &mut Findings, digest: u64) {
+    findings.details.insert("table_digest".to_owned(), format!("{digest:#018x}").into());
 }
 
 /// The words found wrong so far.
@@ -45,6 +51,14 @@ impl<'a> Part<'a> {
     /// Sets some of these words to their indices.
     pub fn fill(self, range: Range<u64>) {
         self.each(range).for_each(|(index, word)| word.store(index, Relaxed));
+    }
+
+    /// What some of these words add to the table's digest: the wrapping sum of each word times
+    /// its index plus one. Any implementation of the rules gives the same for a table of this size.
+    pub fn digest(self, range: Range<u64>) -> u64 {
+        let terms =
+            self.each(range).map(|(index, word)| word.load(Relaxed).wrapping_mul(index + 1));
+        terms.fold(0, u64::wrapping_add)
     }
 
     /// Applies those of `updates` that belong here.

@@ -1,6 +1,6 @@
 //! One table across all ranks.
 
-use super::check::{Part, Wrong};
+use super::check::{self, Part, Wrong};
 use super::exchange::{self, Buckets, LOOK_AHEAD, ROUND};
 use super::{Exchange, Shape, kernel, partition::Partition};
 use crate::calibrate;
@@ -103,18 +103,22 @@ impl<'mpi> Global<'mpi> {
         })
     }
 
-    fn verify(&mut self, crew: &mut Crew) -> Result<Checked> {
-        let work =
-            if self.passes.is_multiple_of(2) { self.pass(crew)?.work() } else { Work::default() };
+    fn verify(&mut self, crew: &mut Crew, findings: &mut Findings) -> Result<()> {
+        if self.passes.is_multiple_of(2) {
+            findings.checked.work = self.pass(crew)?.work();
+        }
         let (mpi, partition, starts) = (self.mpi, self.partition, self.starts.clone());
         self.with_part(|part| {
+            let ranges = || steps(0..part.words.len() as u64).inspect(|_| crew.tick());
+            let own = ranges().map(|range| part.digest(range)).fold(0, u64::wrapping_add);
+            let all = crew.team().collect(&own).into_iter().fold(0, u64::wrapping_add);
+            check::record_digest(findings, all);
+
             replay(mpi, crew, partition, &starts, part)?;
             let mut wrong = Wrong::default();
-            for range in steps(0..part.words.len() as u64) {
-                part.audit(range, &mut wrong);
-                crew.tick();
-            }
-            Ok(Checked { work, fault: wrong.fault(part.words.len()) })
+            ranges().for_each(|range| part.audit(range, &mut wrong));
+            findings.checked.fault = wrong.fault(part.words.len());
+            Ok(())
         })?
     }
 }
@@ -169,7 +173,7 @@ impl Workload for Global<'_> {
         let own_words = self.shape.own_words(self.mpi.size());
         self.shape.describe(crew, own_words, granted, self.prefetch, &mut findings);
         if crew.verifying() {
-            findings.checked = self.verify(crew)?;
+            self.verify(crew, &mut findings)?;
         }
         match self.store {
             Store::Buckets { mailbox, .. } => mailbox.release(),

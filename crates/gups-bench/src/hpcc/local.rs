@@ -1,6 +1,6 @@
 //! Single and star: tables that one thread has to itself.
 
-use super::check::{Part, Wrong};
+use super::check::{self, Part, Wrong};
 use super::{Mode, Shape, UPDATES_PER_WORD, kernel, stream::Stream};
 use crate::calibrate;
 use crate::memory::{Prefetch, Table};
@@ -10,6 +10,7 @@ use std::ops::Range;
 
 struct Lane {
     table: Table,
+    digest: u64,
     wrong: Wrong,
 }
 
@@ -32,7 +33,7 @@ impl Local {
         let is_idle = shape.mode == Mode::Single && crew.team().rank() > 0;
         let lanes = (0..if is_idle { 0 } else { shape.threads }).map(|_| {
             let table = Table::new(shape.words as usize, shape.pages)?;
-            Ok(Lane { table, wrong: Wrong::default() })
+            Ok(Lane { table, digest: 0, wrong: Wrong::default() })
         });
         let lanes = crew.team().agree(lanes.collect())?;
         let mut local = Self { shape, lanes, prefetch: calibrate::UNMEASURED, passes: 0 };
@@ -58,15 +59,21 @@ impl Local {
         self.in_steps(crew, self.shape.words, |lane, part| Lane::part(&lane.table).fill(part));
     }
 
-    fn verify(&mut self, crew: &mut Crew) -> Checked {
+    fn verify(&mut self, crew: &mut Crew, findings: &mut Findings) {
         let (words, prefetch) = (self.shape.words, self.prefetch);
-        let (updates, mut checked) = (UPDATES_PER_WORD * words, Checked::default());
+        let updates = UPDATES_PER_WORD * words;
         if self.passes.is_multiple_of(2) {
             self.in_steps(crew, updates, |lane, part| {
                 let mut stream = Stream::after(part.start);
                 kernel::update(&lane.table, &mut stream, part.end - part.start, prefetch);
             });
-            checked.work = Work::new(updates * self.lanes.len() as u64, 8);
+            findings.checked.work = Work::new(updates * self.lanes.len() as u64, 8);
+        }
+        self.in_steps(crew, words, |lane, part| {
+            lane.digest = lane.digest.wrapping_add(Lane::part(&lane.table).digest(part));
+        });
+        if let Some(lane) = self.lanes.first() {
+            check::record_digest(findings, lane.digest);
         }
         self.in_steps(crew, updates, |lane, part| {
             let (mut stream, mut values) = (Stream::after(part.start), [0; 1024]);
@@ -79,10 +86,9 @@ impl Local {
         self.in_steps(crew, words, |lane, part| {
             Lane::part(&lane.table).audit(part, &mut lane.wrong)
         });
-        checked.fault = self.lanes.iter().enumerate().find_map(|(thread, lane)| {
+        findings.checked.fault = self.lanes.iter().enumerate().find_map(|(thread, lane)| {
             Some(format!("thread {thread}: {}", lane.wrong.fault(lane.table.len())?))
         });
-        checked
     }
 }
 
@@ -121,7 +127,7 @@ impl Workload for Local {
             self.shape.describe(crew, self.shape.words, granted, self.prefetch, &mut findings);
         }
         if crew.verifying() {
-            findings.checked = self.verify(crew);
+            self.verify(crew, &mut findings);
         }
         Ok(findings)
     }

@@ -1,0 +1,107 @@
+//! HPC Challenge RandomAccess across ranks, on real MPI.
+
+use crate::{cases, gups, hpcc::assert_follows_the_rules};
+use test_support::{Job, Signal};
+
+/// Runs `body` with the path of the library that plants faults.
+fn with_faults(body: impl Fn(&std::path::Path)) {
+    let compiler = gups("").library().compiler.unwrap_or("mpicc".to_owned());
+    let folder = tempfile::tempdir().unwrap();
+    body(&crate::double(&compiler, "mpi_faults.c", &folder, "faults.so"));
+}
+
+fn global(arguments: &str) -> Job {
+    gups("hpcc --mode global --log2-table 12").args(arguments)
+}
+
+#[test]
+fn the_distributed_table_is_the_single_process_one_on_any_number_of_ranks() {
+    for ranks in 1..=4 {
+        // Odd and even numbers of passes are checked in different ways.
+        let job = gups("hpcc --log2-table 12 --exchange buckets,rma");
+        let all = cases(job.args(&format!("--samples {}", ranks % 2 + 1)).ranks(ranks));
+        assert_eq!(all.len(), 4);
+        for (case, tables) in all.iter().zip([1, ranks.into(), 1, 1]) {
+            assert_follows_the_rules(case, tables);
+        }
+        assert_eq!(
+            all[2].name,
+            "gups/hpcc/backend:cpu/mode:global/exchange:buckets/threads:1/data:4096"
+        );
+    }
+}
+
+#[test]
+fn one_update_lost_or_damaged_in_the_library_fails_the_run() {
+    with_faults(|faults| {
+        for (fault, arguments) in [
+            ("drop", "--samples 1"),
+            ("flip", "--samples 2"),
+            ("stray", "--samples 3"),
+            ("lose-atomic", "--samples 2 --exchange rma"),
+        ] {
+            let job =
+                global(arguments).args("--format classic").ranks(2).rank_env("LD_PRELOAD", faults);
+            let job = job.rank_wrapper(1, &format!("env GUPS_FAULT={fault}"));
+            let outcome =
+                job.run().expect_status(3).expect_stderr("1 of the 2048 words here are wrong");
+            assert!(outcome.errors()[0].contains("mode:global"), "{outcome}");
+            assert!(
+                outcome.stdout.contains("Success=0") && !outcome.stdout.contains("GUPs"),
+                "{outcome}"
+            );
+        }
+    });
+}
+
+#[test]
+fn the_timed_pass_keeps_to_the_look_ahead() {
+    with_faults(|faults| {
+        let watched = |arguments| {
+            global(arguments)
+                .ranks(2)
+                .rank_env("LD_PRELOAD", faults)
+                .rank_env("GUPS_LOOK_AHEAD", "1")
+        };
+        watched("--samples 1 --exchange buckets,rma --no-verify").run().success();
+        // The replay is not bound by it, which shows that the watch works.
+        watched("--samples 1").run().expect_stderr("updates are held at once");
+    });
+}
+
+#[test]
+fn classic_output_has_the_lines_that_parsers_look_for() {
+    let outcome = global("--format classic").ranks(2).with_results().run().success();
+    let seconds = outcome.results().cases[0].samples[0].seconds;
+    let lines = format!(
+        "MPIRandomAccess_N=4096\nMPIRandomAccess_time={seconds:.9}\nMPIRandomAccess_Errors=0\n\
+         MPIRandomAccess_ErrorsFraction=0\nMPIRandomAccess_ExeUpdates=16384\n\
+         MPIRandomAccess_GUPs={:.9}\nSuccess=1\n",
+        1e-9 * 16384.0 / seconds
+    );
+    outcome.expect_stdout(&lines);
+}
+
+#[test]
+fn a_stopped_rank_times_out() {
+    let job = global("--samples 1000000 --timeout 2s").ranks(2);
+    let mut job = job.spawn();
+    job.wait_for_stdout("update rate");
+    job.signal_rank(1, Signal::STOP);
+    job.wait().expect_status(4).expect_stderr("rank 1 (process");
+}
+
+#[test]
+fn launches_that_cannot_work_are_refused_once() {
+    for (job, words) in [
+        (gups("--data 4k").ranks(2), "needs exactly 1 rank"),
+        (gups("hpcc --mode global --log2-table 1").ranks(3), "3 ranks need as many words"),
+        (gups("hpcc --mode global --log2-table 50").ranks(2), "needs 9007199254740992 bytes"),
+    ] {
+        assert_eq!(job.run().expect_status(2).expect_stderr(words).errors().len(), 1);
+    }
+    if let Some(job) = global("").ranks(2).foreign_launcher() {
+        let outcome = job.run().expect_status(2).expect_stderr("a world of 1 rank");
+        assert!(outcome.stdout.is_empty(), "{outcome}");
+    }
+}

@@ -1,0 +1,49 @@
+//! The real binary, as its users start it.
+
+mod faults;
+#[cfg(feature = "mpi")]
+mod global;
+#[cfg(any(feature = "cuda", feature = "hip"))]
+mod gpu;
+mod hpcc;
+mod refusals;
+mod updates;
+
+use bench_core::results::CaseRecord;
+use test_support::Job;
+
+fn bare(arguments: &str) -> Job {
+    Job::new(env!("CARGO_BIN_EXE_gups-bench")).args(arguments)
+}
+
+/// A run on the CPU, whichever back ends are built in.
+fn gups(arguments: &str) -> Job {
+    bare(arguments).args("--backend cpu")
+}
+
+/// The cases of a run that must succeed.
+fn cases(job: Job) -> Vec<CaseRecord> {
+    job.with_results().run().success().results().cases
+}
+
+fn warns(case: &CaseRecord, code: &str) -> bool {
+    case.warnings.iter().any(|warning| warning.code == code)
+}
+
+/// Builds a test double from this folder into a shared library in `folder`.
+#[cfg(any(feature = "mpi", feature = "cuda", feature = "hip"))]
+fn double(
+    compiler: &str,
+    source: &str,
+    folder: &tempfile::TempDir,
+    name: &str,
+) -> std::path::PathBuf {
+    let source = format!("{}/tests/cli/{source}", env!("CARGO_MANIFEST_DIR"));
+    let library = folder.path().join(name);
+    let mut command = std::process::Command::new(compiler);
+    let built =
+        command.args(["-O1", "-w", "-shared", "-fPIC", &source, "-o"]).arg(&library).output();
+    let built = built.unwrap_or_else(|error| panic!("cannot run {compiler}: {error}"));
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    library
+}
