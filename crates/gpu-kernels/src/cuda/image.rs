@@ -26,9 +26,7 @@ impl Image {
     }
 
     /// Fails a test unless the image holds just what `FARSIDE_CUDA_ARCHS` or its default asked for.
-    #[cfg(test)]
-    #[allow(dead_code, reason = "unused when the features select no kernels")]
-    pub(crate) fn assert_chosen_architectures(self) {
+    pub fn assert_chosen_architectures(self) {
         let chosen = match option_env!("FARSIDE_CUDA_ARCHS") {
             Some(_) => option_env!("CUDA_CAPABILITIES").unwrap_or_default(),
             None => "80,90",

@@ -1,0 +1,81 @@
+//! The original's eight names, and its tables.
+
+use crate::{alone, assert_refused, pair};
+
+const LATENCY: &str = "     Size(B)     Iters     Latency(us)";
+const THROUGHPUT: &str = "     Size(B)    Num_Messages    Bandwidth(MiB/s)    Message_Rate(MPPS)";
+
+#[test]
+fn each_name_prints_the_originals_table() {
+    for (name, op, title) in [
+        ("ginPutLatency_ping_perf", "", "PUT PING LATENCY"),
+        ("ginPutLatency_ping_perf", "--gin_op put_signal", "PUT_SIGNAL PING LATENCY"),
+        ("ginPutLatency_ping_perf", "--gin_op=put_counter", "PUT_COUNTER PING LATENCY"),
+        ("ginGetLatency_ping_perf", "", "GET PING LATENCY"),
+        ("ginSignalLatency_ping_perf", "", "SIGNAL PING LATENCY"),
+        ("ginPutLatency_pingPong_perf", "", "PUT PING-PONG LATENCY"),
+        ("ginPutLatency_pingPong_perf", "--gin_op put_signal", "PUT_SIGNAL PING-PONG LATENCY"),
+        ("ginSignalLatency_pingPong_perf", "", "SIGNAL PING-PONG LATENCY"),
+        ("ginPutBW_perf", "", "PUT BANDWIDTH/MESSAGE RATE"),
+        ("ginPutBW_perf", "--gin_o put_signal", "PUT_SIGNAL BANDWIDTH/MESSAGE RATE"),
+        ("ginPutBW_perf", "--gin_op put_counter", "PUT_COUNTER BANDWIDTH/MESSAGE RATE"),
+        ("ginGetBW_perf", "", "GET BANDWIDTH/MESSAGE RATE"),
+        ("ginSignalBW_perf", "", "SIGNAL MESSAGE RATE"),
+    ] {
+        let job = alone(&format!("--backend host --in-process -e 16 {op}")).named(name);
+        let outcome = job.exclusive().with_results().run().success();
+        let (lines, cases): (Vec<_>, _) =
+            (outcome.stdout.lines().collect(), outcome.results().cases);
+        let is_bandwidth = name.contains("BW");
+        let grid = if is_bandwidth { ", ctas=1, threads=1" } else { "" };
+        let memory = "local mem type=device, remote mem type=device";
+        assert_eq!(lines[0], format!("# GIN {title}: rsm=gpu, {memory}{grid}"));
+        assert_eq!(lines[2], if is_bandwidth { THROUGHPUT } else { LATENCY });
+        assert_eq!((lines.len(), cases.len()), (6, 3), "{outcome}");
+
+        // The original's arithmetic, from one sample of its 500 iterations.
+        for ((line, case), size) in lines[3..].iter().zip(cases).zip([4, 8, 16]) {
+            let [sample] = &case.samples[..] else { panic!("{outcome}") };
+            let moved = if name.contains("Signal") { 0.0 } else { f64::from(size) };
+            let figures = match sample.seconds {
+                time if is_bandwidth => vec![500.0 * moved / 1048576.0 / time, 500.0 / 1e6 / time],
+                time => vec![time * 1e6 / 500.0 / 2.0],
+            };
+            let printed: Vec<f64> = line.split_whitespace().map(|it| it.parse().unwrap()).collect();
+            assert_eq!((&printed[..2], line.len()), (&[size.into(), 500.0][..], lines[2].len()));
+            assert!(
+                printed[2..].iter().zip(figures).all(|(a, b)| (a - b).abs() < 6e-4),
+                "{outcome}"
+            );
+            assert_eq!(
+                case.untimed["warmup"].operations,
+                if name.contains("Pong") { 100 } else { 50 }
+            );
+        }
+    }
+}
+
+#[test]
+fn all_seventeen_flags_are_taken_and_shown() {
+    let flags = "--minbytes 8 --maxbytes 24 -f 1 -i 16 -w 1 --iters 3 --num_ctas 2 --num_threads 32 \
+                 --gin_rsm cta --gin_tx_depth 128 --gin_skip_credit_check --gin_ag --gin_bd --backend host";
+    let run = |more| pair(flags).args(more).named("ginPutBW_perf").run().success();
+    let signal = run("--gin_op put_signal --gin_strong_signal").expect_stdout(
+        "# GIN PUT_SIGNAL BANDWIDTH/MESSAGE RATE: rsm=cta, strong_signal, skip_credit_check, \
+         aggregate_requests, bidirectional, local mem type=device, remote mem type=device, ctas=2, \
+         threads=32\n",
+    );
+    signal
+        .expect_stdout("\n           8             384  ")
+        .expect_stdout("\n          24             384  ");
+    run("--local_mem_type host --remote_mem_type host")
+        .expect_stdout("local mem type=host, remote mem type=host")
+        .expect_stderr("--local_mem_type, --remote_mem_type: no effect");
+}
+
+#[test]
+fn an_originals_name_never_falls_back_from_nccl() {
+    let outcome = pair("-e 4").named("ginPutBW_perf").env("CUDA_VISIBLE_DEVICES", "").run();
+    assert_refused(&outcome, 1, "nccl cannot run: ");
+    assert_eq!(outcome.stdout, "");
+}

@@ -1,0 +1,83 @@
+//! Faults planted in the real binary's messages, through `fixtures/copies.c`.
+
+use crate::{operations, pair, shared_library};
+use bench_core::results::Verified;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+use test_support::Job;
+
+static COPIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    shared_library("gin-copies.so", Command::new("cc").args(["-fno-builtin", "copies.c"]))
+});
+
+/// The library knows messages by this size.
+fn watched(arguments: &str) -> Job {
+    pair(&format!("{arguments} --backend host --sizes 1236"))
+        .rank_env("LD_PRELOAD", &*COPIES)
+        .with_results()
+}
+
+fn spoilt(arguments: &str, fault: &str, message: &str) -> Job {
+    watched(arguments).rank_env("COPIES_FAULT", fault).rank_env("COPIES_AT", message)
+}
+
+#[test]
+fn the_messages_counted_are_the_messages_reported() {
+    for arguments in [
+        "ping --op put,put_signal,put_counter,get",
+        "ping-pong --op put_signal",
+        "bw --op put,put_signal,put_counter,get -c 2 -t 32 --gin_ag --gin_bd",
+    ] {
+        let outcome = watched(arguments).args("--budget 5ms").run().success();
+        let counts = outcome.stderr.lines().filter_map(|line| line.strip_prefix("copies: "));
+        let counted: u64 = counts.map(|count| count.parse::<u64>().unwrap()).sum();
+        assert_eq!(
+            counted,
+            outcome.results().cases.iter().map(operations).sum::<u64>(),
+            "{outcome}"
+        );
+    }
+}
+
+#[test]
+fn wrong_data_gives_status_3_and_no_figure() {
+    for (arguments, fault, place) in [
+        ("bw -t 32", "drop", "rank 1: first bad byte is byte 0 of message 6 "),
+        ("ping --op get", "flip", "rank 0: first bad byte is byte 77 of message 6 "),
+    ] {
+        let outcome = spoilt(arguments, fault, "7").run().expect_status(3).expect_stderr(place);
+        let case = outcome.results().cases.remove(0);
+        assert_eq!((case.verified, case.metrics.len()), (Verified::Failed, 0));
+        assert!(matches!(outcome.errors()[..], [error] if error.contains(&case.name)), "{outcome}");
+    }
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn a_signal_that_never_comes_gives_status_4_and_the_values() {
+    for (command, cause) in [
+        (
+            "bw",
+            "rank 1: phase batch: timed out: waited 1.50 s for the signal on context 0 after the loop: expected 50, seen 6",
+        ),
+        (
+            "ping-pong",
+            "phase sampling: timed out: waited 1.50 s for the signal on context 0 in iteration 7 of 50: expected 7, seen 6",
+        ),
+    ] {
+        let arguments = format!("{command} --op put_signal -n 50 -w 0 --no-verify --timeout 2s");
+        let outcome = spoilt(&arguments, "deaf", "7").run().expect_status(4).expect_stderr(cause);
+        let results = outcome.results();
+        assert!(!results.complete && results.cases[0].status.as_str() == "failed");
+        assert!(outcome.elapsed.as_secs() < 50 && outcome.left_behind == 0, "{outcome}");
+    }
+}
+
+#[test]
+fn a_long_healthy_batch_does_not_time_out() {
+    // The batch takes over 3 s, and each message far less than the limit.
+    let job = watched("ping -n 3000 -w 0 --samples 1 --no-verify --timeout 2s");
+    let case = job.rank_env("COPIES_DELAY_US", "1000").run().success().results().cases.remove(0);
+    assert!(case.value("latency").unwrap() >= 1e-3);
+}

@@ -1,0 +1,63 @@
+//! The real binary, under a real launcher where the build has MPI.
+
+mod classic;
+mod faults;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod host;
+#[cfg(feature = "cuda")]
+mod images;
+mod refusals;
+
+use bench_core::results::CaseRecord;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use test_support::{Job, Outcome};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_gin-bench");
+
+/// The thirteen benchmarks: each command, with its operations.
+const BENCHMARKS: [(&str, &str); 3] = [
+    ("ping", "put,put_signal,put_counter,get,signal"),
+    ("ping-pong", "put,put_signal,signal"),
+    ("bw", "put,put_signal,put_counter,get,signal"),
+];
+
+/// One process, with no launcher.
+fn alone(arguments: &str) -> Job {
+    Job::new(BINARY).args(arguments)
+}
+
+/// Two ranks: processes if the build has MPI, and threads if not.
+fn pair(arguments: &str) -> Job {
+    if cfg!(feature = "mpi") { alone(arguments).ranks(2) } else { alone(arguments).exclusive() }
+}
+
+/// Asserts the status, that no figure was printed, and that the one error holds `text`.
+#[track_caller]
+fn assert_refused(outcome: &Outcome, status: i32, text: &str) {
+    let is_said = matches!(outcome.errors()[..], [error] if error.contains(text));
+    assert!(outcome.status == status && is_said, "expected '{text}': {outcome}");
+    assert!(!outcome.stdout.contains("checked"), "{outcome}");
+}
+
+/// Every operation that a case admits to, in its samples and outside them.
+fn operations(case: &CaseRecord) -> u64 {
+    let timed = case.samples.iter().map(|sample| sample.operations);
+    timed.chain(case.untimed.values().map(|work| work.operations)).sum()
+}
+
+/// Builds a shared library from `tests/fixtures`. Tests may be processes of their own, so it
+/// appears whole or not at all.
+fn shared_library(name: &str, compiler: &mut Command) -> PathBuf {
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let folder = library.parent().unwrap();
+    std::fs::create_dir_all(folder).unwrap();
+    let draft = tempfile::NamedTempFile::new_in(folder).unwrap();
+    compiler.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
+    assert!(
+        compiler.args(["-shared", "-fPIC", "-o"]).arg(draft.path()).status().unwrap().success()
+    );
+    draft.persist(&library).unwrap();
+    library
+}

@@ -1,0 +1,112 @@
+//! What is refused: one line, and status 2.
+
+use crate::{alone, assert_refused};
+
+#[test]
+fn the_originals_ten_refusals_hold_in_its_order() {
+    // Each line also breaks a later rule, where one can be broken.
+    for (name, arguments, cause) in [
+        ("ginPutBW_perf", "--gin_rsm thread --gin_strong_signal", "--gin_rsm thread gives"),
+        ("ginGetBW_perf", "--gin_op put --gin_strong_signal", "takes no --gin_op"),
+        ("ginSignalLatency_ping_perf", "--gin_op put", "takes no --gin_op"),
+        (
+            "ginPutLatency_pingPong_perf",
+            "--gin_op put_counter --gin_strong_signal",
+            "cannot use put_counter",
+        ),
+        ("ginGetLatency_ping_perf", "--gin_strong_signal --gin_ag", "get sends no signal"),
+        ("ginPutLatency_ping_perf", "--gin_ag --gin_bd", "--gin_ag applies only to bw"),
+        (
+            "ginPutLatency_pingPong_perf",
+            "--gin_bd --local_mem_type host",
+            "--gin_bd applies only to bw",
+        ),
+        (
+            "ginPutLatency_pingPong_perf",
+            "--remote_mem_type host -c 2",
+            "not offered in signal tests or ping-pong",
+        ),
+        (
+            "ginSignalBW_perf",
+            "--local_mem_type host --gin_ag",
+            "not offered in signal tests or ping-pong",
+        ),
+        (
+            "ginPutLatency_ping_perf",
+            "-t 2 --gin_op put_signal --local_mem_type host",
+            "-c and -t must be 1",
+        ),
+        (
+            "ginPutBW_perf",
+            "--gin_ag --gin_op put_signal --local_mem_type host",
+            "multiple of 32, not 1",
+        ),
+        (
+            "ginPutBW_perf",
+            "--gin_op put_counter --remote_mem_type host",
+            "not offered with put_counter",
+        ),
+    ] {
+        assert_refused(&alone(arguments).named(name).run(), 2, cause);
+    }
+}
+
+#[test]
+fn what_cannot_work_or_would_mislead_is_refused() {
+    for (arguments, cause) in [
+        ("bw -t 1025", "1025 is over the limit of 1024 threads"),
+        ("bw -c 4294967297", "4294967297 is over the limit"),
+        ("bw -t 0", "at least 1"),
+        ("bw -n 0", "at least 1"),
+        ("bw --gin_tx_depth 32769", "over the limit of 32768"),
+        ("bw -t 64 --gin_skip_credit_check --gin_tx_depth 63", "raise --gin_tx_depth to 64"),
+        ("bw -t 64 --gin_ag --op put_signal --gin_tx_depth 127", "raise --gin_tx_depth to 128"),
+        ("ping --sizes 3G --gin_tx_depth 2", "raise --gin_tx_depth to 3"),
+        ("bw -n 1e18 --sizes 4k", "the bytes of a batch would be"),
+        ("ping --sizes 6", "--sizes 6 is not a multiple of 4"),
+        ("ping -i 2", "-i 2 is not a multiple of 4"),
+        ("ping -e 41G", "over the limit of 42949672960 bytes"),
+        ("ping -b 1M -e 1K", "-b '1M' is above -e '1K'"),
+        ("ping -b 8x", "'8x'"),
+        ("ping --sizes 4,,8", "'4,,8'"),
+        ("ping -f 1", "-f 1 never advances"),
+        ("ping -e 1G -i 4", "at most 100000 cases"),
+        ("ping --op signal --sizes 1K", "--sizes does not apply to --op signal"),
+        ("ping --sizes 8 -b 8", "cannot be used with"),
+        ("bw -t 2 --threads 2", "cannot be used with"),
+        ("bw --op put --gin_op put", "cannot be used with"),
+        ("bw --gin_op get", "--op also has get and signal"),
+        ("ping-pong --op get", "cannot use get"),
+        ("ping --backend ucx", "not one of auto, nccl, peer, host"),
+    ] {
+        assert_refused(&alone(arguments).run(), 2, cause);
+    }
+}
+
+#[test]
+fn buffers_that_do_not_fit_are_refused_before_they_are_allocated() {
+    let job = alone("bw --in-process --backend host --sizes 2G").wrapper("prlimit --as=1073741824");
+    assert_refused(&job.run(), 2, "bytes of address space");
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn any_number_of_ranks_but_two_is_refused() {
+    for ranks in [1, 3] {
+        let outcome = alone("ping --backend host").ranks(ranks).run();
+        assert_refused(&outcome, 2, &format!("needs exactly 2 ranks, and has {ranks}"));
+    }
+}
+
+#[test]
+fn a_gpu_back_end_that_cannot_run_says_why_with_status_1() {
+    for backend in ["nccl", "peer"] {
+        let outcome = alone("ping --backend").arg(backend).env("CUDA_VISIBLE_DEVICES", "").run();
+        assert_refused(
+            &outcome,
+            1,
+            if cfg!(feature = "cuda") { "no NVIDIA" } else { "--features cuda" },
+        );
+        assert_eq!(outcome.stderr.lines().count(), 1, "{outcome}");
+    }
+}
