@@ -1,5 +1,9 @@
 //! Links the OpenSHMEM that `OSHCC` (by default `oshcc`) compiles for, with an rpath to it.
 
+#[cfg(feature = "rocshmem")]
+#[path = "build/rocshmem.rs"]
+mod rocshmem;
+
 use std::{env, path::PathBuf, process::Command};
 
 const SHIM: &str = "src/backend/openshmem/library.c";
@@ -33,6 +37,8 @@ fn main() {
         "cargo::rustc-link-arg=-Wl,--allow-shlib-undefined,-u,_end,--export-dynamic-symbol=_end"
     );
     println!("cargo::rustc-env=FARSIDE_OSHCC={}", wrapper.display());
+    #[cfg(feature = "rocshmem")]
+    gpu_toolkit::report(rocshmem::shim(&line));
 }
 
 /// The compiler wrapper, and the command line that it would run.

@@ -75,6 +75,7 @@ impl Choice {
         let default = Self::new(self.kind, self.memory, self.size);
         let context = |choice: &Self| if choice.own_contexts { "own" } else { "default" };
         let mut spec = Spec::new(benchmark, figure, backend.name());
+        spec.note = backend.note();
         if let Some(op) = op {
             spec = spec.axis("op", op);
         }
@@ -206,7 +207,8 @@ impl Case<Started> for ShmemCase {
 
 /// The plan for cases between the two halves of the PEs. One-thread cases must come first.
 pub fn plan(choices: Vec<Choice>, ranks: Ranks, request: &Request) -> Result<Plan<Started>> {
-    let (backend, warnings) = Backend::choose(request)?;
+    let suits_gpu = |c: &Choice| c.memory == Memory::Heap && !matches!(c.kind, Kind::Atomics(_));
+    let (backend, warnings) = Backend::choose(request, choices.iter().all(suits_gpu))?;
     let pairs = (request.ranks / 2).max(1);
     let [alone, several] =
         [true, false].map(|alone| choices.iter().any(|c| (c.threads == 1) == alone));

@@ -4,11 +4,13 @@
 mod burst;
 mod interface;
 mod openshmem;
+mod rocshmem;
 mod team;
 
 pub use burst::{Burst, Layout, Transfer};
 pub use interface::{Atomic, AtomicContext, Context, Memory, Region, Shmem};
 pub use openshmem::{OpenShmem, library};
+pub use rocshmem::RocShmem;
 pub use team::Pes;
 
 use bench_core::{Description, Request, Result, Runtime, Site, Team, Warning};
@@ -18,23 +20,42 @@ use bench_core::{Description, Request, Result, Runtime, Site, Team, Warning};
 pub enum Backend {
     #[default]
     OpenShmem,
+    RocShmem,
 }
 
 impl Backend {
     /// The back ends compiled in.
     pub fn built() -> Vec<&'static str> {
-        vec![openshmem::NAME]
+        [openshmem::NAME]
+            .into_iter()
+            .chain(cfg!(feature = "rocshmem").then_some(rocshmem::NAME))
+            .collect()
     }
 
-    /// Resolves `--backend`, with any warning about the choice.
-    pub fn choose(request: &Request) -> Result<(Self, Vec<Warning>)> {
-        request.backend_among(&Self::built())?;
-        Ok((Self::OpenShmem, Vec::new()))
+    /// Resolves `--backend`, with any warning about the choice. `suits_gpu` says whether every case
+    /// is a transfer on the heap, which is all that rocSHMEM is offered for.
+    pub fn choose(request: &Request, suits_gpu: bool) -> Result<(Self, Vec<Warning>)> {
+        match request.backend_among(&[openshmem::NAME, rocshmem::NAME])? {
+            Some(rocshmem::NAME) => rocshmem::require_shim().map(|()| (Self::RocShmem, Vec::new())),
+            None if Self::built().contains(&rocshmem::NAME) => {
+                Ok(match rocshmem::passed_over(suits_gpu) {
+                    Some(warning) => (Self::OpenShmem, vec![warning]),
+                    None => (Self::RocShmem, Vec::new()),
+                })
+            }
+            _ => Ok((Self::OpenShmem, Vec::new())),
+        }
+    }
+
+    /// What every format must say about it.
+    pub fn note(self) -> Option<&'static str> {
+        (self == Self::RocShmem).then_some(rocshmem::NOTE)
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenShmem => openshmem::NAME,
+            Self::RocShmem => rocshmem::NAME,
         }
     }
 }
@@ -54,6 +75,7 @@ pub struct Start {
 /// The library that was started.
 pub enum Started {
     OpenShmem(Pes<OpenShmem>),
+    RocShmem(Pes<RocShmem>),
 }
 
 /// Evaluates an expression that is generic over [`Shmem`] on whichever library was started.
@@ -61,6 +83,7 @@ macro_rules! on_started {
     ($started:expr, |$pes:ident| $body:expr) => {
         match $started {
             $crate::backend::Started::OpenShmem($pes) => $body,
+            $crate::backend::Started::RocShmem($pes) => $body,
         }
     };
 }
@@ -72,6 +95,7 @@ impl Runtime for Started {
     fn start(start: &Start) -> Result<Self> {
         match start.backend {
             Backend::OpenShmem => Pes::new(OpenShmem::start(start)?).map(Self::OpenShmem),
+            Backend::RocShmem => Pes::new(RocShmem::start(start)?).map(Self::RocShmem),
         }
     }
 
