@@ -79,7 +79,13 @@ impl Judging {
 
 /// Runs `farside compare`.
 pub fn run(args: &Args) -> Result<()> {
-    let (old, new) = (Side::read("old", &args.old)?, Side::read("new", &args.new)?);
+    // Reading is most of the time that large files take.
+    let (old, new) = std::thread::scope(|scope| {
+        let old = scope.spawn(|| Side::read("old", &args.old));
+        let new = Side::read("new", &args.new);
+        (old.join().expect("reading does not panic"), new)
+    });
+    let (old, new) = (old?, new?);
     let (names, cases): (Vec<_>, Vec<_>) = verdict::shared(&old, &new)
         .map(|(name, old, new)| {
             let benchmark = &old.benchmark;

@@ -3,7 +3,7 @@
 use crate::analysis::setup::Setup;
 use crate::analysis::{input, text};
 use bench_core::Result;
-use bench_core::results::{Better, CaseRecord, CaseStatus, Results, Values};
+use bench_core::results::{Better, CaseRecord, CaseStatus, Results, Value};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -52,7 +52,8 @@ impl Measure {
 #[derive(Default)]
 pub struct Figures {
     pub benchmark: String,
-    pub params: Values,
+    /// A list takes a third of a map's memory.
+    pub params: Vec<(String, Value)>,
     pub measure: Option<Measure>,
     /// The scaled figure from each launch that has one.
     pub values: Vec<f64>,
@@ -84,7 +85,7 @@ impl Figures {
         }
         if self.benchmark.is_empty() {
             self.benchmark = case.benchmark().to_owned();
-            self.params = case.params;
+            self.params = case.params.into_iter().collect();
         }
     }
 }

@@ -241,7 +241,9 @@ fn parameter_differences(old: &Side, new: &Side) -> Vec<Difference> {
     let mut found = BTreeMap::<&str, [BTreeSet<String>; 2]>::new();
     for (_, old, new) in shared(old, new) {
         for (name, before) in &old.params {
-            if let Some(after) = new.params.get(name).filter(|after| *after != before) {
+            if let Some((_, after)) =
+                new.params.iter().find(|(key, it)| key == name && it != before)
+            {
                 let [old, new] = found.entry(name).or_default();
                 old.insert(before.to_string());
                 new.insert(after.to_string());

@@ -22,7 +22,7 @@ pub fn describe<'a>(parts: impl Iterator<Item = &'a str>) -> String {
             ("size", Ok(bytes)) => units::size(bytes),
             ("data", Ok(words)) => format!("{} table", units::size(words.saturating_mul(8))),
             ("threads", Ok(count)) => plural(count as usize, "thread"),
-            ("" | "op" | "sync", _) => value.to_owned(),
+            ("" | "op" | "sync" | "backend" | "pattern" | "mode" | "memory", _) => value.to_owned(),
             _ => format!("{} {value}", key.replace('_', " ")),
         }
     };
@@ -230,7 +230,7 @@ fn link_card(matrix: &links::Matrix) -> Html {
         &format!("Typical link {}", metric_title(&case.headline)),
         &html!("<p class=\"big\">{}</p>", typical),
         case.benchmark(),
-        &format!("{setting}; the worst of {links} in {} has {worst}", matrix.run.name),
+        &format!("{setting}; the worst of {links} has {worst} ({})", matrix.run.name),
     )
 }
 

@@ -38,7 +38,7 @@ pub fn warnings(runs: &[Run]) -> Html {
             let row = [
                 code.to_owned(),
                 message.to_owned(),
-                format!("{} in {}", abridged(cases, 1), run.name),
+                format!("{} ({})", abridged(cases, 1), run.name),
             ];
             if code == CaseStatus::Failed.as_str() { &mut failures } else { &mut doubts }.push(row);
         }

@@ -77,6 +77,6 @@ fn the_most_cases_that_a_file_may_hold_compare_within_a_memory_limit() {
         file.replace(r#""cases":[]"#, &format!(r#""cases":[{}]"#, cases.join(","))),
     );
     let job =
-        desk.job("compare big.json big.json --threshold 1").wrapper("prlimit --as=1000000000");
+        desk.job("compare big.json big.json --threshold 1").wrapper("prlimit --data=1000000000");
     assert!(job.run().success().stdout.contains("100000 no clear change"));
 }
