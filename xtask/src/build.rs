@@ -46,7 +46,16 @@ impl Builder {
         let mut target = Metadata::read()?.target;
         target.extend(options.mpi.as_deref().map(folder_name));
         let builder = Self { libraries, target, own_target: options.mpi.is_some() };
-        builder.forget_another_mpi()?;
+        builder.forget_if_changed(
+            "MPI",
+            builder.libraries.mpi_identity(),
+            &["mpi-sys", "mpi-runtime"],
+        )?;
+        builder.forget_if_changed(
+            "OpenSHMEM",
+            builder.libraries.shmem_identity(),
+            &["shmem-bench"],
+        )?;
         Ok(builder)
     }
 
@@ -64,27 +73,24 @@ impl Builder {
         Ok(self.target.join("release"))
     }
 
-    /// The `mpi-sys` crate does not notice a change of library, such as a swapped module.
-    fn forget_another_mpi(&self) -> Result<()> {
-        let Some(identity) = self.libraries.mpi_identity() else { return Ok(()) };
-        let stamp = self.target.join("mpi-library");
+    /// Cargo cannot see that another library is now behind `mpicc`, as after a swap of modules.
+    fn forget_if_changed(
+        &self,
+        api: &str,
+        identity: Option<String>,
+        crates: &[&str],
+    ) -> Result<()> {
+        let Some(identity) = identity else { return Ok(()) };
+        let stamp = self.target.join(format!("{}-library", api.to_lowercase()));
         if fs::read_to_string(&stamp).is_ok_and(|earlier| earlier != identity) {
-            eprintln!("The MPI library has changed since the last build.");
+            eprintln!("The {api} library has changed since the last build.");
             for profile in ["dev", "release"] {
-                shell::run(&self.cargo("clean").with([
-                    "-p",
-                    "mpi-sys",
-                    "-p",
-                    "mpi-runtime",
-                    "--profile",
-                    profile,
-                ]))?;
+                let packages = crates.iter().flat_map(|name| ["-p", name]);
+                shell::run(&self.cargo("clean").with(["--profile", profile]).with(packages))?;
             }
         }
-        shell::on(
-            &stamp,
-            fs::create_dir_all(&self.target).and_then(|()| fs::write(&stamp, identity)),
-        )
+        shell::on(&self.target, fs::create_dir_all(&self.target))?;
+        shell::on(&stamp, fs::write(&stamp, identity))
     }
 }
 

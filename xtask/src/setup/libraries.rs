@@ -18,9 +18,14 @@ const PKG_CONFIG_ROUTES: [&str; 2] = ["MPI_PKG_CONFIG", "CRAY_MPICH_DIR"];
 pub struct Needs {
     mpi: bool,
     shmem: bool,
+    /// For bindings other than MPI's.
+    libclang: bool,
 }
 
 impl Needs {
+    /// What NCCL's bindings need in a build with no MPI.
+    pub const LIBCLANG: Self = Self { mpi: false, shmem: false, libclang: true };
+
     /// What building or testing `crates` with `features` needs.
     pub fn of(crates: &[&str], features: &[String]) -> Self {
         let any = |names: &[&str]| crates.iter().any(|name| names.contains(name));
@@ -29,6 +34,7 @@ impl Needs {
         Self {
             mpi: mpi_feature || crates.iter().any(|name| !without_mpi.contains(name)),
             shmem: any(&["shmem-bench", "xtask"]),
+            libclang: false,
         }
     }
 }
@@ -73,7 +79,7 @@ impl Libraries {
             found.oshcc = find_oshcc(found.mpicc.as_deref())?;
             missing.extend(found.oshcc.is_none().then_some(&OPEN_MPI));
         }
-        if (needs.mpi || needs.shmem) && !probe::system_libclang() {
+        if (needs.mpi || needs.libclang) && !probe::system_libclang() {
             found.libclang =
                 Some(LIBCLANG.prefix().join("lib")).filter(|it| probe::has_libclang(it));
             missing.extend(found.libclang.is_none().then_some(&LIBCLANG));
@@ -115,9 +121,17 @@ impl Libraries {
 
     /// Text that differs between MPI libraries, if this build uses one.
     pub fn mpi_identity(&self) -> Option<String> {
-        let shown = |wrapper| shell::output(&self.apply(Line::new([wrapper]).with(["-show"])));
         let route = || PKG_CONFIG_ROUTES.into_iter().find_map(|name| env::var(name).ok());
-        self.mpicc.as_ref().and_then(shown).or_else(route)
+        self.mpicc.as_deref().and_then(|wrapper| self.flags_of(wrapper)).or_else(route)
+    }
+
+    /// Text that differs between OpenSHMEM libraries, if this build uses one.
+    pub fn shmem_identity(&self) -> Option<String> {
+        self.flags_of(self.oshcc.as_deref()?)
+    }
+
+    fn flags_of(&self, wrapper: &Path) -> Option<String> {
+        shell::output(&self.apply(Line::new([wrapper]).with(["-show"])))
     }
 }
 
