@@ -23,7 +23,7 @@ impl Family {
     /// The family that a library's name or a launcher's `--version` text shows.
     pub fn of(text: &str) -> Self {
         let text = text.to_lowercase();
-        let mentions = |names: &[&str]| names.iter().find_map(|name| text.find(name));
+        let mentions = |names: &[&str]| names.iter().filter_map(|name| text.find(name)).min();
         if let Some(start) = mentions(&["open mpi", "open-mpi", "openrte"]) {
             let mut numbers = text[start..].split(|c: char| !c.is_ascii_digit());
             Self::OpenMpi(numbers.find_map(|number| number.parse().ok()))
@@ -97,7 +97,10 @@ mod tests {
         for (text, family) in [
             ("Open MPI v4.1.4", Family::OpenMpi(Some(4))),
             ("OpenSHMEM 1.4 of Open MPI 5.0.11", Family::OpenMpi(Some(5))),
-            ("mpirun.openmpi (OpenRTE) 4.1.4\n\nReport bugs to", Family::OpenMpi(Some(4))),
+            (
+                "mpirun.openmpi (OpenRTE) 4.1.4\n\nReport bugs to www.open-mpi.org",
+                Family::OpenMpi(Some(4)),
+            ),
             ("http://www.open-mpi.org/", Family::OpenMpi(None)),
             ("MPICH 4.0.2", Family::Mpich),
             ("HYDRA build details:\n Version: 4.0.2", Family::Mpich),

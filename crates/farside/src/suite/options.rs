@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 /// What to run, where, and how often.
 #[derive(Clone, Debug, clap::Args)]
+#[command(args_override_self = true)]
 pub struct Options {
     /// Fewer cases and shorter budgets: enough to see that everything works
     #[arg(long)]
