@@ -1,0 +1,39 @@
+//! Two hosts over TCP, made of network namespaces.
+
+use crate::{Installed, fixture};
+use std::fs;
+use test_support::Job;
+
+/// Runs one step across the link, and asserts from the link's counter that its puts crossed.
+fn puts_cross_the_link(step: &str) {
+    let installed = Installed::new();
+    let count = installed.path("packets");
+    let two_hosts = format!("'{}' '{}'", fixture("two-hosts"), count.display());
+    let trial = Job::new("true").wrapper(&two_hosts).run();
+    if trial.status != 0 {
+        assert!(std::env::var_os("CI").is_none(), "CI needs network namespaces\n{trial}");
+        return eprintln!("skipped: no network namespaces or no `ip`: {}", trial.stderr);
+    }
+    let suite = installed.suite("--hosts 10.77.0.1,10.77.0.2 --only").arg(step);
+    let outcome = suite.args("-- --sizes 64k --samples 10").wrapper(&two_hosts).run().success();
+
+    let results = installed.results(step);
+    let hosts: Vec<_> = results.environment.ranks.iter().map(|rank| &rank.host).collect();
+    assert_eq!(hosts, ["host1", "host2"]);
+    let puts = results.cases.iter().filter(|case| !case.name.contains("op:get"));
+    let bytes: u64 = puts.flat_map(|case| &case.samples).map(|sample| sample.bytes).sum();
+    let packets: u64 = fs::read_to_string(count).unwrap().trim().parse().unwrap();
+    // A packet holds 1500 bytes at most. Start-up alone takes a few hundred packets.
+    assert!(bytes / 1500 > 10_000, "too little was sent to tell\n{outcome}");
+    assert!(packets >= bytes / 1500, "{packets} packets cannot have held {bytes} bytes\n{outcome}");
+}
+
+#[test]
+fn mpi_traffic_crosses_the_link() {
+    puts_cross_the_link("rma-bw");
+}
+
+#[test]
+fn shmem_traffic_crosses_the_link() {
+    puts_cross_the_link("shmem-put-rate");
+}

@@ -1,0 +1,67 @@
+//! `farside suite` when things repeat, crash, or are interrupted.
+
+use crate::{Installed, fixture};
+use std::fs;
+use test_support::{Job, Signal};
+
+#[test]
+fn launches_interleave_and_an_earlier_suite_is_kept_apart() {
+    let installed = Installed::new();
+    let suite = |args| installed.suite(args).args("--quick -- --samples 1").run().success();
+    suite("--only rma-bw");
+    let outcome = suite("--only rma-rate,rma-latency --launches 2");
+    let order: Vec<_> =
+        outcome.stdout.lines().filter_map(|line| line.strip_prefix("== rma-")).collect();
+    let round = |n| ["rate", "latency"].map(|step| format!("{step}, launch {n} of 2"));
+    assert_eq!(order, [round(1), round(2)].concat());
+    assert!(installed.results("rma-latency.2").complete);
+    assert!(installed.results("earlier/1/rma-bw").complete);
+    assert!(!installed.path("results/rma-bw.json").exists());
+}
+
+#[test]
+fn a_crash_in_finalize_is_told_from_an_unfinished_run_and_the_suite_goes_on() {
+    let installed = Installed::new();
+    let library = installed.path("crash.so");
+    let cc = Job::new("cc").args("-shared -fPIC -o").arg(&library);
+    cc.arg(fixture("crash_in_finalize.c")).run().success();
+    fs::rename(installed.path("bin/shmem-bench"), installed.path("bin/shmem-bench.real")).unwrap();
+    std::os::unix::fs::symlink(fixture("dies-early"), installed.path("bin/shmem-bench")).unwrap();
+
+    let suite = installed.suite("--quick --only shmem-put-rate,rma-rate,gups -- --samples 1");
+    let outcome = suite.env("LD_PRELOAD", library).run().expect_status(1);
+    let outcome = outcome.expect_stdout("shmem-put-rate: did not finish (status");
+    outcome.expect_stdout("rma-rate: measured, then the library crashed");
+    assert!(installed.results("rma-rate").complete && installed.results("gups").complete);
+}
+
+#[test]
+fn ctrl_c_keeps_what_was_measured_and_leaves_no_process() {
+    let installed = Installed::new();
+    let sweep = "--only rma-latency,gups -- --sizes 8:64k:+8 --samples 20";
+    let mut suite = installed.suite(sweep).spawn();
+    let file = installed.path("results/rma-latency.json");
+    suite.wait_for(|_| bench_core::results::read(&file).is_ok_and(|it| !it.cases.is_empty()));
+    suite.signal(Signal::INT);
+    let outcome = suite.wait().expect_status(130).expect_stdout("did not finish: interrupted");
+    assert_eq!(outcome.left_behind, 0, "{outcome}");
+    assert!(!installed.results("rma-latency").complete);
+    assert!(!installed.path("results/gups.json").exists(), "{outcome}");
+}
+
+#[test]
+fn bad_options_get_one_line_before_anything_runs() {
+    let installed = Installed::new();
+    for (args, words) in [
+        ("--ranks 3", "3 is odd"),
+        ("--launches 0", "'0'"),
+        ("--only nothing", "'nothing'"),
+        ("--hosts a,,b", "host names"),
+        ("--launcher 'go {hosts}'", "with --hosts"),
+    ] {
+        let outcome = installed.suite(args).run().expect_status(2).expect_stderr(words);
+        assert!(outcome.stderr.lines().count() == 1 && outcome.stdout.is_empty(), "{outcome}");
+    }
+    fs::write(installed.path("results"), "a file").unwrap();
+    installed.suite("").run().expect_status(2).expect_stderr("choose another --output-dir");
+}
