@@ -60,9 +60,10 @@ pub fn bench(args: &Args) -> Result<()> {
     let mut table: Vec<_> =
         rows.iter().map(|row| Measured { row, ours: Vec::new(), baseline: Vec::new() }).collect();
     let mut failures = Vec::new();
+    let started = std::time::Instant::now();
     for round in 1..=most {
         stage.next_round();
-        eprintln!("Round {round} of {most}");
+        eprintln!("Round {round} of {most}, after {} s", started.elapsed().as_secs());
         // A row that fails is dropped, and the minutes spent on the others are not lost.
         table.retain_mut(|measured| {
             // A row with fewer rounds spreads them over the whole run.

@@ -12,11 +12,12 @@ pub struct Probe {
     pub reading: Reading,
 }
 
-/// Where a figure is found. Those of a result file are of its first case.
+/// Where a figure is found. Those of a result file are of its last case.
 #[derive(Clone, Copy, Debug)]
 pub enum Reading {
     Headline,
-    Metric(&'static str),
+    /// The headline of the case of bare reads, which `--ceiling` adds.
+    Ceiling,
     /// All the samples' operations over all their time.
     Overall,
     /// The number that comes `skip` numbers after the first place that says `after`.
@@ -47,10 +48,13 @@ impl Probe {
 
 impl Reading {
     fn of(self, output: &Output) -> Option<f64> {
-        let case = || output.results.as_ref()?.cases.first();
+        let case = || output.results.as_ref()?.cases.last();
         match self {
             Self::Headline => Some(case()?.headline_metric()?.value),
-            Self::Metric(name) => case()?.value(name),
+            Self::Ceiling => {
+                let mut cases = output.results.as_ref()?.cases.iter();
+                Some(cases.find(|case| case.name.contains("/op:read/"))?.headline_metric()?.value)
+            }
             Self::Overall => {
                 let samples = &case()?.samples;
                 let operations: u64 = samples.iter().map(|sample| sample.operations).sum();

@@ -93,10 +93,7 @@ const fn memory(args: &'static str) -> [Probe; 2] {
 }
 
 const fn ceiling(args: &'static str) -> [Probe; 2] {
-    [
-        probe(Program::Gups, args, Reading::Headline),
-        probe(Program::Gups, args, Reading::Metric("read_rate")),
-    ]
+    [probe(Program::Gups, args, Reading::Headline), probe(Program::Gups, args, Reading::Ceiling)]
 }
 
 const fn hpcc(
@@ -203,14 +200,19 @@ pub static ROWS: [Row; 17] = [
     rate(
         "hpcc-single",
         "RandomAccess, 1 thread, 2^23 words; `hpcc`",
-        hpcc(Program::Gups, "hpcc --log2-table 23", "Single GUP/s", 0),
+        hpcc(Program::Gups, "hpcc --mode single --log2-table 23 --samples 1", "Single GUP/s", 0),
         2.5,
         5,
     ),
     rate(
         "hpcc-mpi",
         "RandomAccess, 2 ranks, 2^24 words; `hpcc`",
-        hpcc(Program::GupsRanks, "hpcc --log2-table 24", "Real time used", 1),
+        hpcc(
+            Program::GupsRanks,
+            "hpcc --mode global --log2-table 24 --samples 1",
+            "Real time used",
+            1,
+        ),
         8.0,
         5,
     ),
