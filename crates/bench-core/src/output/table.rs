@@ -129,7 +129,9 @@ impl Section {
             let is_column = values.len() > 1 || !everywhere || ["size", "threads"].contains(&key);
             if is_column && first.pairs.is_empty() {
                 let width = values.iter().map(String::len).max().unwrap_or(0);
-                columns.push(Column::new(key, width, Content::Parameter(key)));
+                // The last column is headed "data" too.
+                let heading = if key == "data" { "words" } else { key };
+                columns.push(Column::new(heading, width, Content::Parameter(key)));
             } else {
                 fixed.extend(values.iter().map(|value| format!("{key}={value}")));
             }
