@@ -26,24 +26,29 @@ pub fn is_possible(crew: &Crew) -> bool {
     crew.threads() <= crew.site().capacity()
 }
 
-/// Updates per thread in a trial that ranks the depths of one hint.
+const DEPTHS: [usize; 7] = [16, 24, 32, 48, 64, 128, 256];
+/// Updates per thread in a trial that finds a fair depth for each hint.
 const SHORT: u64 = 2048;
-/// Updates per thread in a trial between hints. These differ in what they leave in the caches,
+/// Updates per thread in a trial that decides. Hints differ in what they leave in the caches,
 /// which shows only after a while.
 const LONG: u64 = 32_768;
 
 /// The prefetch in use before a calibration, and where none is possible.
 pub const UNMEASURED: Prefetch = Prefetch { hint: Hint::L1, depth: 32 };
 
-/// The fastest prefetch. `trial` times about that many updates on each thread, and returns the
-/// seconds per update. The whole takes about 1.2 million updates a thread.
+/// The fastest prefetch. `trial` times that many updates on each thread, and returns the seconds.
+/// It is called as often whatever the times, so it may be collective, for 2 million updates in all.
 pub fn best_prefetch(mut trial: impl FnMut(Prefetch, u64) -> Result<f64>) -> Result<Prefetch> {
+    let depths = |hint| match hint {
+        Hint::None => DEPTHS.map(|_| Prefetch::NONE),
+        _ => DEPTHS.map(|depth| Prefetch { hint, depth }),
+    };
     let mut finalists = vec![Prefetch::NONE];
     for hint in [Hint::L1, Hint::L2, Hint::Write, Hint::Stream] {
-        let depths = [12, 24, 32, 48, 64, 128, 256].map(|depth| Prefetch { hint, depth });
-        finalists.push(fastest(&depths, 7, |prefetch| trial(prefetch, SHORT))?);
+        finalists.push(fastest(&depths(hint), 7, |prefetch| trial(prefetch, SHORT))?);
     }
-    fastest(&finalists, 5, |prefetch| trial(prefetch, LONG))
+    let hint = fastest(&finalists, 5, |prefetch| trial(prefetch, LONG))?.hint;
+    fastest(&depths(hint), 7, |prefetch| trial(prefetch, LONG / 2))
 }
 
 /// The candidate with the least median time. They take turns, so that a drift or a burst of

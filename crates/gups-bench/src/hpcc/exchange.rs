@@ -7,10 +7,11 @@ use mpi_runtime::{Accumulator, Mailbox, Window};
 
 /// The rules let a process look this far ahead in the stream, and store this many updates.
 pub const LOOK_AHEAD: usize = 1024;
-/// A rank draws one round while it applies the one before, so two must fit in the look-ahead.
-pub const ROUND: usize = LOOK_AHEAD / 2;
 /// A bucket's room. The odd cache line keeps the ends of buckets out of one cache set.
-const STRIDE: usize = ROUND + 8;
+const STRIDE: usize = LOOK_AHEAD + 8;
+/// The mean length of a message at most. Past 4 KiB, Open MPI's shared memory needs a handshake
+/// for each message, which costs more than the longer round saves.
+const MESSAGE: usize = 448;
 
 /// A rank's next updates, sorted by the rank that owns their words.
 pub struct Buckets {
@@ -38,26 +39,32 @@ struct Dealer<'a> {
 }
 
 impl Dealer<'_> {
-    /// Calls `alongside` with each number below `count`, and draws an update with it while any
-    /// are due. Drawing is arithmetic, so it hides in the time that `alongside` waits for memory.
+    /// Calls `alongside` with each item, and draws an update with it while any are due.
+    /// Drawing is arithmetic, so it hides in the time that `alongside` waits for memory.
     #[inline(always)]
-    fn deal(&mut self, count: usize, mut alongside: impl FnMut(usize)) {
+    fn deal<T>(&mut self, mut items: impl ExactSizeIterator<Item = T>, alongside: impl Fn(T)) {
         let (values, lengths) = (&mut self.buckets.values[..], &mut self.buckets.lengths[..]);
-        let (mut stream, partition, drawn) = (self.stream, self.partition, count.min(self.due));
-        for at in 0..drawn {
-            alongside(at);
+        let (mut stream, partition, drawn) =
+            (self.stream, self.partition, items.len().min(self.due));
+        for item in items.by_ref().take(drawn) {
+            alongside(item);
             let value = stream.step();
             let owner = partition.owner(value);
-            values[owner * STRIDE + lengths[owner]] = value;
-            lengths[owner] += 1;
+            let length = lengths[owner];
+            values[owner * STRIDE + length] = value;
+            lengths[owner] = length + 1;
         }
-        (drawn..count).for_each(alongside);
+        items.for_each(alongside);
         (self.stream, self.due) = (stream, self.due - drawn);
     }
 }
 
 /// Makes this rank's updates, applies those that belong to its `part`, and returns how many it
 /// made. Every update of every rank has been applied once all ranks have returned.
+///
+/// The next round is drawn while this one is applied. That stays within the look-ahead: the
+/// round's other buckets have been sent, and this rank's own comes first, an update of it applied
+/// for each one drawn.
 pub fn by_buckets(
     worker: &Worker,
     (partition, rank): (Partition, usize),
@@ -66,15 +73,16 @@ pub fn by_buckets(
     prefetch: Prefetch,
 ) -> Result<u64> {
     let (stream, mut left) = partition.updates(rank);
+    let round = LOOK_AHEAD.min(MESSAGE * partition.ranks);
     let mut next_round = || {
-        let count = left.min(ROUND as u64);
+        let count = left.min(round as u64);
         left -= count;
         count as usize
     };
     let mut dealer = Dealer { buckets, partition, stream, due: next_round() };
     let mut sent = 0;
-    worker.repeat(partition.rounds(ROUND), || {
-        dealer.deal(dealer.due, |_| ());
+    worker.repeat(partition.rounds(round), || {
+        dealer.deal(0..dealer.due, drop);
         mailbox.send(|rank| dealer.buckets.bucket(rank))?;
         sent += dealer.buckets.lengths.iter_mut().map(std::mem::take).sum::<usize>() as u64;
         dealer.due = next_round();
@@ -90,16 +98,16 @@ pub fn by_buckets(
 fn apply<const HINT: u8>(part: Part, message: &[u64], depth: usize, dealer: &mut Dealer) {
     let Part { words, start, total } = part;
     let place = |value: u64| (value & (total - 1)).wrapping_sub(start) as usize;
-    message.iter().take(depth).for_each(|&value| fetch::<HINT>(words, place(value)));
-    dealer.deal(message.len(), |at| {
-        if let Some(&later) = message.get(at + depth) {
-            fetch::<HINT>(words, place(later));
-        }
-        // Only a value that was damaged on the way can miss, and the check will find it lacking.
-        if let Some(word) = words.get(place(message[at])) {
-            xor(word, message[at]);
-        }
+    // Only a value that was damaged on the way can miss, and the check will find it lacking.
+    let update =
+        |&value: &u64| words.get(place(value)).into_iter().for_each(|word| xor(word, value));
+    let (first, ahead) = message.split_at(depth.min(message.len()));
+    first.iter().for_each(|&value| fetch::<HINT>(words, place(value)));
+    dealer.deal(message.iter().zip(ahead), |(value, &later)| {
+        fetch::<HINT>(words, place(later));
+        update(value);
     });
+    dealer.deal(message[ahead.len()..].iter(), update);
 }
 
 /// Makes this rank's updates, its own words included, and returns how many it made. They are

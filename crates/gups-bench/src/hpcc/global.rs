@@ -1,7 +1,7 @@
 //! One table across all ranks.
 
 use super::check::{self, Part, Wrong};
-use super::exchange::{self, Buckets, LOOK_AHEAD, ROUND};
+use super::exchange::{self, Buckets, LOOK_AHEAD};
 use super::{Exchange, Shape, kernel, partition::Partition};
 use crate::calibrate;
 use crate::memory::{self, Prefetch, Table};
@@ -40,7 +40,7 @@ impl<'mpi> Global<'mpi> {
             Exchange::Buckets => {
                 let own = partition.part(mpi.rank());
                 let table = team.agree(Table::new((own.end - own.start) as usize, shape.pages))?;
-                let mailbox = Mailbox::new(mpi, ROUND, shares_cpus(crew));
+                let mailbox = Mailbox::new(mpi, LOOK_AHEAD, shares_cpus(crew));
                 Store::Buckets { table, buckets: Buckets::new(mpi.size()), mailbox }
             }
             Exchange::Rma => {

@@ -55,6 +55,8 @@ pub fn choose(
     let mut lanes: Vec<_> =
         tables.iter().map(|table| (&table[..1 << table.len().ilog2()], stream)).collect();
     let prefetch = calibrate::best_prefetch(|prefetch, count| {
+        // Neighbouring values of the stream are alike, so it takes more of them to even out.
+        let count = count.max(8192);
         let timing = crew.time(&mut lanes, |_, (table, stream)| {
             update(table, stream, count, prefetch);
             Ok(Work::new(count, 8))

@@ -18,7 +18,7 @@ fn global(arguments: &str) -> Job {
 fn the_distributed_table_is_the_single_process_one_on_any_number_of_ranks() {
     for ranks in 1..=4 {
         // Odd and even numbers of passes are checked in different ways.
-        let job = gups("hpcc --log2-table 12 --exchange buckets,rma");
+        let job = gups("hpcc --log2-table 12 --threads 1 --exchange buckets,rma");
         let all = cases(job.args(&format!("--samples {}", ranks % 2 + 1)).ranks(ranks));
         assert_eq!(all.len(), 4);
         for (case, tables) in all.iter().zip([1, ranks.into(), 1, 1]) {

@@ -24,7 +24,7 @@ int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int target, int 
   static int round_tag;
   in_round = (tag == round_tag ? in_round : 0) + count;
   round_tag = tag;
-  within(in_round, 512); /* The next round is drawn while this one travels. */
+  within(in_round, 1024);
 
   uint64_t *last = (uint64_t *)buffer + count - 1;
   if (count > 0 && strikes("drop")) count -= 1;
