@@ -27,12 +27,13 @@ class FarsideRma(rfm.RunOnlyRegressionTest):
     @run_after("init")
     def choose_command(self) -> None:
         if self.program.endswith("_bw"):
-            self.size, metric, unit = 4194304, "bandwidth", "MB/s"
+            self.size, iterations, metric, unit = 4194304, 1, "bandwidth", "MB/s"
         else:
-            self.size, metric, unit = 8, "latency", "us"
+            self.size, iterations, metric, unit = 8, 10000, "latency", "us"
         self.executable = os.path.join(self.drop_in, self.program)
-        # Without --samples, an OSU name takes one sample, as OSU does.
-        self.executable_opts = ["-m", f"{self.size}:{self.size}", "-c", "--samples", "10"]
+        self.executable_opts = ["-m", f"{self.size}:{self.size}", "-i", str(iterations), "-c"]
+        # Report the median of ten samples; without this an OSU name takes one, as OSU does.
+        self.executable_opts += ["--samples", "10"]
         figure = sn.extractsingle(rf"^{self.size}\s+(\S+)", self.stdout, 1, float)
         self.perf_variables = {metric: sn.make_performance_function(figure, unit)}
 

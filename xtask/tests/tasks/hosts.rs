@@ -5,7 +5,7 @@ use std::fs;
 use test_support::Job;
 
 /// Runs one step across the link, and asserts from the link's counter that its puts crossed.
-fn puts_cross_the_link(step: &str) {
+fn puts_cross_the_link(step: &str, size: &str) {
     let installed = Installed::new();
     let count = installed.path("packets");
     let two_hosts = format!("'{}' '{}'", fixture("two-hosts"), count.display());
@@ -15,7 +15,8 @@ fn puts_cross_the_link(step: &str) {
         return eprintln!("skipped: no network namespaces or no `ip`: {}", trial.stderr);
     }
     let suite = installed.suite("--hosts 10.77.0.1,10.77.0.2 --only").arg(step);
-    let outcome = suite.args("-- --sizes 64k --samples 10").wrapper(&two_hosts).run().success();
+    let outcome =
+        suite.args("-- --samples 10 --sizes").arg(size).wrapper(&two_hosts).run().success();
 
     let results = installed.results(step);
     let hosts: Vec<_> = results.environment.ranks.iter().map(|rank| &rank.host).collect();
@@ -30,10 +31,11 @@ fn puts_cross_the_link(step: &str) {
 
 #[test]
 fn mpi_traffic_crosses_the_link() {
-    puts_cross_the_link("rma-bw");
+    puts_cross_the_link("rma-bw", "64k");
 }
 
 #[test]
 fn shmem_traffic_crosses_the_link() {
-    puts_cross_the_link("shmem-put-rate");
+    // Not put-rate: over TCP, Open MPI 4 hangs in finalize once a context has been created.
+    puts_cross_the_link("shmem-put-overlap", "1M");
 }
