@@ -46,15 +46,19 @@ pub fn dist(args: &Args) -> Result<()> {
     for (source, folder) in DOCUMENTS {
         copy_into(&workspace::root().join(source), &tree.join(folder))?;
     }
-    let folder = args.output_dir.as_ref().unwrap_or(&work);
+    farside::say(pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?.display());
+    Ok(())
+}
+
+/// Turns the folder `tree` into an archive of the same name in `folder`, and returns its path.
+pub fn pack(tree: &Path, folder: &Path) -> Result<PathBuf> {
+    let (parent, name) = (tree.parent().unwrap_or(tree), tree.file_name().unwrap_or_default());
     shell::on(folder, fs::create_dir_all(folder))?;
-    let archive = folder.join(format!("{name}.tar.gz"));
+    let archive = folder.join(format!("{}.tar.gz", name.display()));
     let tar =
         Line::new(["tar", "--owner=0", "--group=0", "--force-local", "-czf"]).with([&archive]);
-    shell::run(&tar.with(["-C".as_ref(), work.as_os_str(), name.as_ref()]))?;
-    shell::remove_folder(&tree)?;
-    farside::say(archive.display());
-    Ok(())
+    shell::run(&tar.with(["-C".as_ref(), parent.as_os_str(), name]))?;
+    shell::remove_folder(tree).map(|()| archive)
 }
 
 fn children(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -62,7 +66,7 @@ fn children(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Copies a file, or a folder with all in it.
-fn copy_into(source: &Path, folder: &Path) -> Result<()> {
+pub fn copy_into(source: &Path, folder: &Path) -> Result<()> {
     shell::on(folder, fs::create_dir_all(folder))?;
     let copy = folder.join(source.file_name().unwrap_or_default());
     if source.is_dir() {

@@ -3,6 +3,7 @@
 mod bench;
 mod build;
 mod dist;
+mod gpu_bundle;
 mod run;
 mod setup;
 mod shell;
@@ -38,6 +39,8 @@ enum Command {
     Setup(setup::Args),
     /// Make an archive of the programs, drop-in links, man pages, completions and schema
     Dist(dist::Args),
+    /// Make an archive that tests and measures an NVIDIA node with no network, Rust or MPI
+    GpuBundle(gpu_bundle::Args),
 }
 
 fn run(command: Command) -> Result<()> {
@@ -49,6 +52,7 @@ fn run(command: Command) -> Result<()> {
         Command::Bench(args) => bench::bench(&args),
         Command::Setup(args) => setup::setup(&args),
         Command::Dist(args) => dist::dist(&args),
+        Command::GpuBundle(args) => gpu_bundle::gpu_bundle(&args),
     }
 }
 

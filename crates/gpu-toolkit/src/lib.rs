@@ -25,7 +25,10 @@ pub fn report(result: Result<()>) {
 
 /// A variable that steers the build; an empty one counts as unset.
 pub fn variable(name: &str) -> Option<String> {
-    println!("cargo::rerun-if-env-changed={name}");
+    // Only a build script has this variable, and only its output is read by Cargo.
+    if std::env::var_os("CARGO_CFG_TARGET_ARCH").is_some() {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 

@@ -1,0 +1,148 @@
+//! `cargo xtask gpu-bundle`: one small archive for an NVIDIA node with no network, Rust or MPI.
+
+mod prune;
+
+use crate::build::LibraryOptions;
+use crate::dist::{copy_into, pack};
+use crate::setup::{self, Installer, Libraries, Needs};
+use crate::shell;
+use crate::workspace::{self, Metadata};
+use bench_core::{Error, Result};
+use farside::machine::Gpu;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+const PROGRAMS: [&str; 2] = ["gin-bench", "gups-bench"];
+const CHECK: &str = include_str!("check");
+const LIMIT: u64 = 40 << 20;
+
+/// The arguments of `cargo xtask gpu-bundle`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the archive goes [default: target/gpu-bundle]
+    #[arg(long, value_name = "DIR")]
+    output_dir: Option<PathBuf>,
+    /// Leave NCCL out, and rely on the node's own
+    #[arg(long)]
+    no_nccl: bool,
+    /// Install nothing; name what is missing instead
+    #[arg(long)]
+    no_install: bool,
+}
+
+/// Builds the archive and prints its path.
+pub fn gpu_bundle(args: &Args) -> Result<()> {
+    setup::gpu_toolkit(Gpu::Nvidia, &Installer::new(args.no_install))?;
+    // These builds have no MPI, so they must not replace those in target/release.
+    let work = Metadata::read()?.target.join("gpu-bundle");
+    let options = LibraryOptions { mpi: None, no_install: args.no_install };
+    let build = Libraries::provide(&options, Needs::LIBCLANG)?.apply(workspace::cargo("build"));
+    let build = build.set("CARGO_TARGET_DIR", &work).with(["--release", "--no-default-features"]);
+    let choose = |program| ["-p".to_owned(), String::from(program), format!("-F{program}/cuda")];
+    shell::run(&build.with(PROGRAMS.into_iter().flat_map(choose)))?;
+
+    let name = format!("farside-gpu-{}-{}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+    let tree = work.join(name);
+    shell::remove_folder(&tree)?;
+    for program in PROGRAMS {
+        copy_into(&work.join("release").join(program), &tree.join("bin"))?;
+    }
+    for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
+        copy_into(&workspace::root().join(licence), &tree)?;
+    }
+    write_check(&tree)?;
+    if !args.no_nccl {
+        add_nccl(&tree.join("nccl"))?;
+    }
+    let archive = pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?;
+    let bytes = shell::on(&archive, fs::metadata(&archive))?.len();
+    if bytes > LIMIT {
+        return Err(Error::usage(format!(
+            "{} has {bytes} bytes, and the limit is {LIMIT}; shorten FARSIDE_CUDA_ARCHS, or give --no-nccl",
+            archive.display()
+        )));
+    }
+    farside::say(archive.display());
+    Ok(())
+}
+
+fn write_check(tree: &Path) -> Result<()> {
+    let check = tree.join("check");
+    shell::on(&check, fs::write(&check, CHECK))?;
+    shell::on(&check, fs::set_permissions(&check, fs::Permissions::from_mode(0o755)))
+}
+
+/// Copies the NCCL that the programs were built for, with only the GPU code that they can use.
+fn add_nccl(folder: &Path) -> Result<()> {
+    let nccl = gpu_toolkit::Search::from_environment().nccl().map_err(Error::system)?;
+    let capabilities = gpu_toolkit::cuda_architectures().map_err(Error::usage)?;
+    let refuse = |cause: &str| Error::system(format!("{cause}; give --no-nccl to do without it"));
+    let library = nccl.library.ok_or_else(|| refuse("no libnccl.so.2 beside NCCL's headers"))?;
+    let mut bytes = shell::on(&library, fs::read(&library))?;
+    prune::keep_only(&mut bytes, &capabilities)
+        .ok_or_else(|| refuse("cannot find the GPU code in libnccl.so.2"))?;
+
+    shell::on(folder, fs::create_dir_all(folder))?;
+    let notice = format!(
+        "This is NVIDIA's NCCL, under its own licence.\nIt has \
+         been changed: all GPU code but that for compute capabilities {capabilities:?} is blanked.\n"
+    );
+    shell::on(folder, fs::write(folder.join("NOTICE"), notice))?;
+    // NVIDIA's wheel keeps the licence in its record, beside the `nvidia` folder.
+    let records = nccl.include.ancestors().nth(3).and_then(|wheels| fs::read_dir(wheels).ok());
+    for record in records.into_iter().flatten().flatten() {
+        let licences = record.path().join("licenses");
+        if record.file_name().to_string_lossy().starts_with("nvidia_nccl") && licences.is_dir() {
+            copy_into(&licences, folder)?;
+        }
+    }
+    shell::on(folder, fs::write(folder.join("libnccl.so.2"), bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use test_support::{Job, Outcome};
+
+    /// Runs `check` on programs that are `script`.
+    fn check(script: &str) -> Outcome {
+        let tree = tempfile::tempdir().unwrap();
+        fs::create_dir(tree.path().join("bin")).unwrap();
+        for program in PROGRAMS.map(|name| tree.path().join("bin").join(name)) {
+            fs::write(&program, format!("#!/bin/sh\n{script}\n")).unwrap();
+            fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        write_check(tree.path()).unwrap();
+        Job::new("bash").arg(tree.path().join("check")).arg(tree.path().join("results")).run()
+    }
+
+    #[test]
+    fn without_a_gpu_every_step_is_skipped_with_the_reason() {
+        check("echo 'Error: peer cannot run: no NVIDIA driver on this machine' >&2; exit 1")
+            .success()
+            .expect_stdout("skipped  test-gups: peer cannot run: no NVIDIA driver")
+            .expect_stdout("0 passed, 0 failed, ");
+    }
+
+    #[test]
+    fn without_a_nic_nccls_set_up_passes_and_its_benchmarks_are_skipped() {
+        let lacks =
+            "echo 'Error: NCCL 2.32.7 connected the ranks but has no GIN back end' >&2; exit 1";
+        check(&format!("case $* in *'--backend nccl'*) {lacks};; esac"))
+            .success()
+            .expect_stdout("passed   test-peer-bw\n")
+            .expect_stdout("passed   test-nccl-set-up\n")
+            .expect_stdout(
+                "skipped  test-nccl-ping: NCCL 2.32.7 connected the ranks but has no GIN",
+            );
+    }
+
+    #[test]
+    fn any_other_error_is_a_failure_and_the_rest_still_runs() {
+        check("case $* in ping-pong*) echo 'Error: wrong data on rank 1' >&2; exit 3;; esac")
+            .expect_status(1)
+            .expect_stdout("FAILED   test-peer-ping-pong: status 3: wrong data on rank 1")
+            .expect_stdout("passed   peer-bw\n");
+    }
+}
