@@ -3,7 +3,7 @@
 use super::{Backend, Kind, Link, stalled};
 use crate::runtime::Ranks;
 use bench_core::results::Values;
-use bench_core::{Crew, Description, Error, Result, Site, Team, Timing, Work};
+use bench_core::{Crew, Description, Error, Result, Site, Team, Timing, Warning, Work};
 use gpu_kernels::cuda::{self, Device};
 use gpu_kernels::gin::gpu::{self, Communicator, Library, Peers};
 use gpu_kernels::gin::{Memory, Plan, Shape, Side, Stall};
@@ -126,6 +126,10 @@ impl Backend for Gpu {
         description.runtime.extend(driver);
         if let Transport::Nccl(_, version) = &self.transport {
             description.runtime.insert("nccl".to_owned(), version.clone());
+            let message = "both NCCL ranks run on one GPU, so these figures describe no link between two; give each rank its own";
+            description
+                .warnings
+                .extend((self.ranks_on_gpu > 1).then(|| Warning::new("shared-gpu", message)));
         }
     }
 

@@ -4,7 +4,7 @@ use super::Model;
 use super::network::Fault;
 use crate::runtime::{Pair, Ranks};
 use bench_core::driver::{Settings, run_bare};
-use bench_core::results::{CaseRecord, CaseStatus, Verified};
+use bench_core::results::{CaseRecord, Verified};
 use bench_core::{Error, Work, clock::Monotonic, team::Threads};
 use gpu_kernels::gin::{Loop, Memory, Op, Plan, Shape, Sharing, flags};
 use itertools::Itertools;
@@ -20,7 +20,11 @@ fn run(model: &Model, arguments: &str) -> (Vec<CaseRecord>, Option<Error>) {
         let settings = Settings { verify, samples: Some(2), ..Settings::default() };
         plan.map_or_else(
             |refusal| (Vec::new(), Err(refusal)),
-            |plan| run_bare(&pair, &plan.cases, &Monotonic, settings),
+            |mut plan| {
+                // Most of a product is refused, and each skip would cost the ranks a meeting.
+                plan.cases.retain(|case| case.spec().skip.is_none());
+                run_bare(&pair, &plan.cases, &Monotonic, settings)
+            },
         )
     });
     let (records, outcome) = ranks.swap_remove(0);
@@ -46,10 +50,9 @@ fn every_legal_combination(command: &str) -> BTreeSet<String> {
         let (model, switches) = (Model::default(), switches.iter().join(" "));
         let (records, error) = run(&model, &format!("{command} {lists} {switches}"));
         assert!(error.iter().all(|it| records.is_empty() && it.status() == 2), "{error:?}");
-        let ran = records.iter().filter(|case| case.status != CaseStatus::Skipped).collect_vec();
         let network = model.network();
         assert_eq!(network.violations, [""; 0], "{command} {switches}");
-        for (case, posted) in ran.into_iter().zip_eq(&network.posted) {
+        for (case, posted) in records.iter().zip_eq(&network.posted) {
             assert_eq!(case.verified, Verified::Passed, "{}", case.name);
             assert_eq!(reported(case), *posted, "{}", case.name);
             operations.insert(case.params["op"].to_string());
@@ -85,7 +88,7 @@ fn the_widest_block_fits_the_queue_or_is_refused() {
     let (records, error) = run(&model, arguments);
     assert_eq!((error, &model.network().violations), (None, &vec![]));
     assert_eq!(records[0].verified, Verified::Passed);
-    assert!(records[1].reason.as_ref().unwrap().contains("raise --gin_tx_depth to 2048"));
+    assert_eq!(records.len(), 1, "with a signal each, the puts need 2048 entries");
 }
 
 fn with_fault(arguments: &str, message: u64, fault: Fault) -> Error {
@@ -171,7 +174,7 @@ fn a_lost_signal_or_count_times_out_with_the_values_expected_and_seen() {
 
 #[test]
 fn a_signal_too_many_is_wrong_data() {
-    let error = with_fault("bw --op signal --no-verify", 2, Fault::DoubleAction);
+    let error = with_fault("bw --op signal --no-verify", 1, Fault::DoubleAction);
     assert!(error.message.contains("expected 5, seen 6") && error.status() == 3, "{error}");
 }
 

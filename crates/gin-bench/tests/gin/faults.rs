@@ -8,7 +8,9 @@ use std::sync::LazyLock;
 use test_support::Job;
 
 static COPIES: LazyLock<PathBuf> = LazyLock::new(|| {
-    shared_library("gin-copies.so", Command::new("cc").args(["-fno-builtin", "copies.c"]))
+    let mut compiler = Command::new("cc");
+    compiler.args(["-fno-builtin", "copies.c"]);
+    shared_library("gin-copies.so", compiler)
 });
 
 /// The library knows messages by this size.
@@ -72,6 +74,23 @@ fn a_signal_that_never_comes_gives_status_4_and_the_values() {
         assert!(!results.complete && results.cases[0].status.as_str() == "failed");
         assert!(outcome.elapsed.as_secs() < 50 && outcome.left_behind == 0, "{outcome}");
     }
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn a_rank_stopped_in_mid_rally_is_found_by_the_other_ranks_wait() {
+    // Only the second size is held up.
+    let job = pair("ping-pong --backend host --op put_signal --sizes 4,1236 --no-verify");
+    let job = job.args("-w 0 -n 20000 --samples 1 --timeout 4s").with_results();
+    let mut running =
+        job.rank_env("LD_PRELOAD", &*COPIES).rank_env("COPIES_DELAY_US", "10000").spawn();
+    running.wait_for(|running| running.stderr().contains("holding"));
+    running.signal_rank(1, test_support::Signal::STOP);
+    let outcome = running.wait().expect_status(4).expect_stderr("rank 0, case gin/ping-pong/");
+    let outcome = outcome.expect_stderr("phase sampling: timed out: waited 3.00 s for the signal");
+    let results = outcome.results();
+    assert!(!results.complete && results.cases[0].status.as_str() == "ok", "{outcome}");
+    assert_eq!(outcome.left_behind, 0);
 }
 
 #[test]

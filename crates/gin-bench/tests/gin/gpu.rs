@@ -14,12 +14,12 @@ const QUICK: &str = "-n 9 -w 2 --samples 2";
 static FAKE: LazyLock<PathBuf> = LazyLock::new(|| {
     let search = gpu_toolkit::Search::from_environment();
     let mut compiler = Command::new("c++");
-    compiler.args(["-std=c++17", "-pthread", "fake-gpu/driver.cpp", "fake-gpu/nccl.cpp"]);
+    compiler.args(["-std=c++17", "fake-gpu/driver.cpp", "fake-gpu/nccl.cpp"]);
     compiler.args(["-Ifake-gpu", "-I../../../gpu-kernels/device/gin"]);
     for include in [search.nccl().unwrap().include, search.cuda().unwrap().include] {
         compiler.arg("-isystem").arg(include);
     }
-    shared_library("gin-fake-gpu.so", &mut compiler)
+    shared_library("gin-fake-gpu.so", compiler)
 });
 
 /// Runs `job` on the stand-in, and returns the stand-in's log too.

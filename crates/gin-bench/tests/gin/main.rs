@@ -47,17 +47,8 @@ fn operations(case: &CaseRecord) -> u64 {
     timed.chain(case.untimed.values().map(|work| work.operations)).sum()
 }
 
-/// Builds a shared library from `tests/fixtures`. Tests may be processes of their own, so it
-/// appears whole or not at all.
-fn shared_library(name: &str, compiler: &mut Command) -> PathBuf {
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    let folder = library.parent().unwrap();
-    std::fs::create_dir_all(folder).unwrap();
-    let draft = tempfile::NamedTempFile::new_in(folder).unwrap();
+/// Builds a shared library from `tests/fixtures`.
+fn shared_library(name: &str, mut compiler: Command) -> PathBuf {
     compiler.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
-    assert!(
-        compiler.args(["-shared", "-fPIC", "-o"]).arg(draft.path()).status().unwrap().success()
-    );
-    draft.persist(&library).unwrap();
-    library
+    test_support::shared_library(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(name), compiler)
 }
