@@ -39,12 +39,18 @@ pub struct Run {
 pub fn read(sources: &[Source]) -> Result<Vec<Run>> {
     let mut runs = Vec::new();
     for Source { path, files } in sources {
-        let mut groups = IndexMap::<_, Vec<Results>>::new();
+        let mut launches = Vec::new();
         for file in files {
             let mut launch = input::read(file)?;
             for case in &mut launch.cases {
                 (case.samples, case.workers) = Default::default();
             }
+            launches.push(launch);
+        }
+        // In the order in which they ran, whatever the files are called.
+        launches.sort_by_key(|launch| launch.started);
+        let mut groups = IndexMap::<_, Vec<Results>>::new();
+        for launch in launches {
             let key =
                 (launch.program.clone(), launch.label.clone(), launch.environment.library.clone());
             groups.entry(key).or_default().push(launch);

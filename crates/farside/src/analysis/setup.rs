@@ -6,6 +6,9 @@ use itertools::Itertools;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// The code of the warning that a case stopped before its interval was narrow enough.
+pub const IMPRECISE: &str = "imprecise";
+
 type Facts = BTreeMap<String, BTreeSet<String>>;
 
 /// For each program, every value that each fact had in its launches.
@@ -54,7 +57,7 @@ impl Setup {
         }
         let warnings = launch.cases.iter().flat_map(|case| &case.warnings).chain(&launch.warnings);
         // Whether the precision was reached is chance. The other warnings describe the set-up.
-        for warning in warnings.filter(|warning| warning.code != "imprecise") {
+        for warning in warnings.filter(|warning| warning.code != IMPRECISE) {
             note("warnings", Some(warning.code.clone()));
         }
     }

@@ -16,7 +16,7 @@ pub struct Side {
     /// The path or the command that the launches came from.
     pub source: String,
     pub setup: Setup,
-    /// The number of launches of each program.
+    /// For each program, the most launches of one case. Its files may hold different benchmarks.
     pub launches: BTreeMap<String, usize>,
     pub cases: IndexMap<String, Figures>,
 }
@@ -60,6 +60,7 @@ pub struct Figures {
     /// Why a launch has none. A failure outranks other reasons.
     pub gap: Option<String>,
     pub failed: bool,
+    launches: usize,
 }
 
 impl Figures {
@@ -75,6 +76,7 @@ impl Figures {
             first.scaled(metric.value).filter(|_| *first == measure)
         });
         self.values.extend(value);
+        self.launches += 1;
         if value.is_none() && !self.failed {
             self.failed = case.status == CaseStatus::Failed;
             self.gap = Some(match (case.status, &case.reason) {
@@ -128,9 +130,11 @@ impl Side {
     /// Takes in one more launch.
     pub fn add(&mut self, launch: Results) {
         self.setup.add(&launch);
-        *self.launches.entry(launch.program).or_default() += 1;
+        let launches = self.launches.entry(launch.program).or_default();
         for case in launch.cases {
-            self.cases.entry(case.name.clone()).or_default().add(case);
+            let figures = self.cases.entry(case.name.clone()).or_default();
+            figures.add(case);
+            *launches = figures.launches.max(*launches);
         }
     }
 }

@@ -67,7 +67,7 @@ const KINDS: [Kind; 6] = [
     },
     Kind {
         title: "Overlap",
-        explanation: "The share of a transfer's time that computing can hide. Near 0 is normal on one host, where the processor itself copies the data.",
+        explanation: "The share of a transfer's time that computing can hide. Near 0 is normal on one host.",
         across: SIZE,
         metric: |headline, unit| (unit == "1").then_some(headline),
     },

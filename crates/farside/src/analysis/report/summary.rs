@@ -3,6 +3,7 @@
 use super::html::{Html, html};
 use super::links;
 use crate::analysis::runs::{self, Run};
+use crate::analysis::setup::IMPRECISE;
 use crate::analysis::text::abridged;
 use bench_core::results::{Better, CaseRecord, CaseStatus, Metric, Verified};
 use bench_core::units::{self, figure, plural};
@@ -110,7 +111,10 @@ fn health(runs: &[Run]) -> Html {
     let wrong = count(|case| case.verified == Verified::Failed);
     let failed = count(|case| case.status == CaseStatus::Failed);
     let skipped = count(|case| case.status == CaseStatus::Skipped);
-    let doubted = count(|case| !case.warnings.is_empty());
+    let imprecise = count(|case| case.warnings.iter().any(|warning| warning.code == IMPRECISE));
+    let doubts = runs.iter().flat_map(|run| &run.cases).flat_map(|case| &case.warnings);
+    let doubts =
+        doubts.filter(|warning| warning.code != IMPRECISE).unique_by(|warning| &warning.code);
     let (outliers, remarks): (Vec<_>, Vec<_>) = runs
         .iter()
         .flat_map(|run| &run.warnings)
@@ -135,7 +139,7 @@ fn health(runs: &[Run]) -> Html {
         (failed, "failed"),
         (skipped, "skipped as unsupported"),
         (unchecked, "not checked"),
-        (doubted, "with a warning"),
+        (imprecise, "less precise than asked for"),
     ];
     let counts = counts
         .iter()
@@ -148,6 +152,9 @@ fn health(runs: &[Run]) -> Html {
         );
     }
     findings.extend(outliers.iter().chain(&remarks).map(|warning| warning.message.clone()));
+    // A warning is a cause, a semicolon and a remedy. The remedy can wait for its own section.
+    let causes = doubts.filter_map(|warning| warning.message.split(';').next());
+    findings.extend(causes.map(|cause| format!("For some cases, {cause}.")));
     if findings.len() > 6 {
         let more = findings.drain(5..).count();
         findings.push(format!("{more} more findings are under Warnings."));
@@ -171,12 +178,14 @@ struct Entry<'a> {
 
 /// The case that stands for a benchmark: the best of those that the most runs measured. A table
 /// that fits in cache or a tiny message's overlap would flatter, so there the largest is taken.
+/// The bare accesses that GUPS measures as its ceiling are no updates.
 fn representative<'a>(entries: &'a [Entry]) -> &'a Entry<'a> {
     let measured_by = entries.iter().map(|entry| &entry.case.name).counts();
     let rank = |Entry { case, metric, .. }: &Entry| {
         let size = if metric.unit == "1" { case.count("size") } else { case.count("data") };
         let merit = if metric.better == Better::Higher { metric.value } else { -metric.value };
-        ((measured_by[&case.name], size), merit)
+        let ceiling = parts(case).any(|part| ["op:read", "op:bare"].contains(&part));
+        ((!ceiling, measured_by[&case.name], size), merit)
     };
     let order =
         |a: &&Entry, b: &&Entry| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal);
@@ -187,11 +196,11 @@ fn card(entries: &[Entry]) -> Html {
     let Entry { case, metric, .. } = representative(entries);
     let title = match case.headline.as_str() {
         "message_rate" => "Most messages a second".to_owned(),
-        "update_rate" => "Random memory updates a second".to_owned(),
+        "update_rate" => "Updates a second".to_owned(),
         "bandwidth" => "Most data a second".to_owned(),
         "latency" => "Shortest delay".to_owned(),
         "round_trip" => "Shortest round trip".to_owned(),
-        "overlap" => "Transfer time hidden by computing".to_owned(),
+        "overlap" => "Transfer time hidden".to_owned(),
         other => metric_title(other),
     };
     let shown: Vec<_> = entries.iter().filter(|entry| entry.case.name == case.name).collect();

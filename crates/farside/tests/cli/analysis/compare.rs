@@ -94,6 +94,15 @@ fn a_case_that_newly_fails_in_one_launch_is_a_regression() {
 }
 
 #[test]
+fn files_of_different_benchmarks_are_not_launches_of_each_other() {
+    let desk = Desk::new();
+    desk.save("suite/rate.json", &launch([case(RATE, 1.0)]));
+    desk.save("suite/latency.json", &launch([case(LATENCY, 1.0)]));
+    let answer = json(&desk.run("compare suite suite --format json").success());
+    assert_eq!(answer["old"]["launches"]["mpi-rma-bench"], 1);
+}
+
+#[test]
 fn copies_of_one_launch_are_no_evidence() {
     let desk = Desk::new();
     desk.save_launches("old", 5, |_| launch([case(RATE, 100.0)]));
