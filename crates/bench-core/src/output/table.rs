@@ -133,7 +133,9 @@ impl Section {
                 let heading = if key == "data" { "words" } else { key };
                 columns.push(Column::new(heading, width, Content::Parameter(key)));
             } else {
-                fixed.extend(values.iter().map(|value| format!("{key}={value}")));
+                // A switch that is off would only lengthen the title.
+                let shown = values.iter().filter(|value| *value != "false");
+                fixed.extend(shown.map(|value| format!("{key}={value}")));
             }
         }
         // Pairs measured in rounds are too many for rows; their plan's conclusion shows them.
