@@ -84,7 +84,7 @@ fn classic_output_has_the_lines_that_parsers_look_for() {
 
 #[test]
 fn a_stopped_rank_times_out() {
-    let job = global("--samples 1000000 --timeout 2s").ranks(2);
+    let job = global("--samples 1000000 --timeout 6s").ranks(2);
     let mut job = job.spawn();
     job.wait_for_stdout("update rate");
     job.signal_rank(1, Signal::STOP);
