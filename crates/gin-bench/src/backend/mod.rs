@@ -192,8 +192,7 @@ pub fn choose(ranks: &Ranks, site: &Site) -> Result<(Kind, Box<dyn Backend>, Vec
             Ok(backend) => {
                 let message =
                     format!("auto chose {}, because {}", kind.name(), reasons.join("; and "));
-                let warning =
-                    (!reasons.is_empty()).then(|| Warning::new("gpu-passed-over", message));
+                let warning = (!reasons.is_empty()).then(|| Warning::new("passed-over", message));
                 return Ok((kind, backend, warning.into_iter().collect()));
             }
             Err(error) if kind == Kind::Host => reasons.insert(0, error.message),

@@ -140,10 +140,7 @@ fn auto_takes_the_best_back_end_that_works_and_says_what_it_passed_over() {
         let (outcome, _) = on_fake(pair(&format!("ping --sizes 8 {QUICK}")).rank_env(name, value));
         let results = outcome.success().results();
         assert_eq!(results.cases[0].name, format!("gin/ping/backend:{chosen}/op:put/size:8"));
-        assert_eq!(
-            results.warnings.iter().any(|it| it.code == "gpu-passed-over"),
-            chosen != "nccl"
-        );
+        assert_eq!(results.warnings.iter().any(|it| it.code == "passed-over"), chosen != "nccl");
     }
 }
 

@@ -50,7 +50,7 @@ pub fn passed_over(suits_gpu: bool) -> Option<Warning> {
         true if !suits_gpu => "rocshmem has no atomics and no global memory",
         true => return None,
     };
-    Some(Warning::new("gpu-passed-over", format!("auto chose openshmem, because {reason}")))
+    Some(Warning::new("passed-over", format!("auto chose openshmem, because {reason}")))
 }
 
 /// The heap that an arena of `bytes` needs. Blocks are powers of two, and rocSHMEM's own first
