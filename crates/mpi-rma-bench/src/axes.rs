@@ -2,7 +2,7 @@
 
 use crate::exchange::{BACKEND, Exchange, ExchangeCase, Kind};
 use bench_core::parse::{self, List, given_or};
-use bench_core::{Error, Plan, Ranks, Request, Result, limits};
+use bench_core::{Error, Plan, Ranks, Request, Result, Warning, limits};
 use clap::ValueEnum;
 use itertools::iproduct;
 use mpi_runtime::{Mpi, ThreadLevel};
@@ -167,6 +167,7 @@ pub fn plan(exchanges: Vec<Exchange>, request: &Request) -> Result<Plan<Mpi>> {
     let scales =
         exchanges.first().is_some_and(|first| first.threads == 1 && first.kind != Kind::Latency)
             && exchanges.iter().any(|exchange| exchange.threads > 1 || exchange.kind == Kind::Rate);
+    let warning = known_fault(&exchanges);
     let cases = exchanges.into_iter().map(|exchange| {
         let mut spec = exchange.spec()?;
         if scales {
@@ -177,8 +178,25 @@ pub fn plan(exchanges: Vec<Exchange>, request: &Request) -> Result<Plan<Mpi>> {
     });
     let ranks = if request.drop_in.is_some() { Ranks::Exactly(2) } else { Ranks::Pairs };
     let mut plan = Plan::new(ranks, cases.collect::<Result<Vec<_>>>()?);
+    plan.warnings.extend(warning);
     plan.options = if multiple { ThreadLevel::Multiple } else { ThreadLevel::Single };
     Ok(plan)
+}
+
+/// Says in advance what Open MPI 4 is known to get wrong. The cases run all the same.
+fn known_fault(exchanges: &[Exchange]) -> Option<Warning> {
+    const CURE: &str = "btl_vader_single_copy_mechanism";
+    let affected =
+        exchanges.iter().any(|e| e.op == Op::Cas && e.window_kind == WindowKind::Allocate)
+            && mpi_runtime::library()?.name.starts_with("Open MPI v4.")
+            && std::env::var_os(format!("OMPI_MCA_{CURE}")).is_none();
+    affected.then(|| {
+        let message = format!(
+            "Open MPI 4 can crash in cas on an allocated window within one host; use --window-kind \
+             create, or launch with --mca {CURE} none"
+        );
+        Warning::new("known-fault", message)
+    })
 }
 
 impl Op {

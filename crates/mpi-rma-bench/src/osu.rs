@@ -198,7 +198,7 @@ pub fn title(case: &CaseRecord) -> String {
     };
     let extras = bench_core::osu::other_parameters(
         case,
-        &["op", "sync", "window_kind", "datatype", "reduce"],
+        &["op", "sync", "window_kind", "window_size", "datatype", "reduce"],
     );
     format!(
         "# {title} {VERSION}\n# Window creation: MPI_Win_{window}\n# Synchronization: MPI_Win_{sync}\n\

@@ -1,12 +1,15 @@
 //! One case of any benchmark here, and the plan for a list of them.
 
 use crate::backend::{
-    Atomic, Backend, Layout, Memory, Pes, Shmem, Start, Started, Transfer, on_started,
+    Atomic, Backend, Layout, Memory, Pes, Shmem, Start, Started, Transfer, is_open_mpi_4,
+    on_started,
 };
 use crate::workload::{Atomics, Overlapped, Session, Transfers};
 use bench_core::parse::word_of;
 use bench_core::pattern::Slots;
-use bench_core::{Case, Crew, Error, Figure, Plan, Ranks, Request, Result, Spec, Workload, limits};
+use bench_core::{
+    Case, Crew, Error, Figure, Plan, Ranks, Request, Result, Spec, Warning, Workload, limits,
+};
 
 const CACHE_LINE: u64 = 64;
 
@@ -205,10 +208,27 @@ impl Case<Started> for ShmemCase {
     }
 }
 
+/// Says in advance what Open MPI 4 is known to get wrong. The cases run all the same.
+fn known_faults(choices: &[Choice]) -> impl Iterator<Item = Warning> {
+    let narrow_swap = |c: &Choice| (c.kind, c.size) == (Kind::Atomics(Atomic::CompareSwap), 4);
+    let threaded_global = |c: &Choice| c.memory == Memory::Global && c.threads > 1;
+    let faults = [
+        (choices.iter().any(narrow_swap), "can crash in a 4-byte compare_swap; use --sizes 8, or"),
+        (
+            choices.iter().any(threaded_global),
+            "can complete threads' puts to global memory too early; use the heap, or",
+        ),
+    ];
+    let warn =
+        |(_, fault)| Warning::new("known-fault", format!("Open MPI 4 {fault} a later release"));
+    faults.into_iter().filter(|fault| fault.0).map(warn)
+}
+
 /// The plan for cases between the two halves of the PEs. One-thread cases must come first.
 pub fn plan(choices: Vec<Choice>, ranks: Ranks, request: &Request) -> Result<Plan<Started>> {
     let suits_gpu = |c: &Choice| c.memory == Memory::Heap && !matches!(c.kind, Kind::Atomics(_));
-    let (backend, warnings) = Backend::choose(request, choices.iter().all(suits_gpu))?;
+    let (backend, mut warnings) = Backend::choose(request, choices.iter().all(suits_gpu))?;
+    warnings.extend(known_faults(&choices).filter(|_| is_open_mpi_4()));
     let pairs = (request.ranks / 2).max(1);
     let [alone, several] =
         [true, false].map(|alone| choices.iter().any(|c| (c.threads == 1) == alone));

@@ -8,11 +8,18 @@
 //! ```
 #![doc(hidden)]
 
+mod endings;
 mod job;
 mod outcome;
+mod planted;
 mod running;
+pub mod shape;
+mod shared_library;
 
+pub use endings::{Subject, assert_refused};
 pub use job::Job;
 pub use outcome::Outcome;
+pub use planted::{assert_counts_match, assert_wrong_data, planted};
 pub use running::Running;
 pub use rustix::process::Signal;
+pub use shared_library::shared_library;

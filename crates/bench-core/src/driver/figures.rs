@@ -81,8 +81,9 @@ fn worker_figures<'a>(
     let mut tallies: BTreeMap<_, Vec<Tally>> = BTreeMap::new();
     for sample in samples {
         let size = sample.bytes as f64 / sample.operations as f64;
-        for worker in sample.workers.iter().filter(|worker| worker.end > worker.start) {
-            let (seconds, operations) = (worker.end - worker.start, worker.operations as f64);
+        // Time counts from the common start: a thread that waited for a CPU was slow, not late.
+        for worker in sample.workers.iter().filter(|worker| worker.end > 0.0) {
+            let (seconds, operations) = (worker.end, worker.operations as f64);
             let tally = Tally { seconds, operations, bytes: operations * size, workers: 1.0 };
             tallies.entry((worker.rank, worker.thread)).or_default().push(tally);
         }

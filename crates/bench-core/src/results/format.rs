@@ -235,7 +235,7 @@ pub enum Better {
     Lower,
 }
 
-/// One thread's figures, each over that thread's own time.
+/// One thread's figures, over the time from the common start to its own finish.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WorkerFigures {
     /// The thread's rank.

@@ -6,6 +6,7 @@ use crate::axes::{Location, Target, WindowKind};
 use bench_core::pairs::Pair;
 use bench_core::{Checked, Crew, Findings, Result, Team, Timing, Work, Workload};
 use mpi_runtime::{Burst, Communicator, Mpi, Shape, Window};
+use std::collections::BTreeSet;
 
 pub struct Session<'a> {
     mpi: &'a Mpi,
@@ -39,8 +40,19 @@ impl<'a> Session<'a> {
         };
         let (windows, lanes) = (Vec::new(), Vec::new());
         let mut session = Self { mpi, exchange, partner, role, ranks, windows, lanes };
-        let made = if pair.is_some() { session.make_windows(crew) } else { Ok(()) };
-        crew.team().agree(made)?;
+        // Open MPI 4 gives the windows of disjoint communicators on one host the same file name, so
+        // pairs that make them at the same moment can end up sharing memory. They take turns.
+        let site = crew.site();
+        let local_turn = site.local_ranks().position(|rank| rank == partner.min(mpi.rank()));
+        let turn =
+            pair.map(|_| local_turn.filter(|_| site.same_host(partner, mpi.rank())).unwrap_or(0));
+        for now in crew.team().exchange(&turn).into_iter().flatten().collect::<BTreeSet<_>>() {
+            crew.team().agree(if turn == Some(now) {
+                session.make_windows(crew)
+            } else {
+                Ok(())
+            })?;
+        }
         let bytes = exchange.bytes_per_thread() as usize;
         if role.sends || role.receives && exchange.sync.is_active() {
             let lane = |_| role.sends.then(|| Burst::new(exchange.operation(), bytes)).transpose();

@@ -9,7 +9,7 @@ mod team;
 
 pub use burst::{Burst, Layout, Transfer};
 pub use interface::{Atomic, AtomicContext, Context, Memory, Region, Shmem};
-pub use openshmem::{OpenShmem, library};
+pub use openshmem::{OpenShmem, is_open_mpi_4, library};
 pub use rocshmem::RocShmem;
 pub use team::Pes;
 

@@ -6,7 +6,8 @@ use super::{Memory, Region, Shmem, Start};
 use bench_core::build_info::Library;
 use bench_core::{Description, Error, Result};
 use calls::{DefaultContext, OwnContext};
-use std::ffi::{CStr, c_char, c_int, c_long, c_void};
+use std::env;
+use std::ffi::{CStr, OsStr, c_char, c_int, c_long, c_void};
 
 pub const NAME: &str = "openshmem";
 
@@ -47,6 +48,27 @@ pub fn library() -> Option<Library> {
     Some(Library::loaded(NAME, name(), shmem_init as *const (), env!("FARSIDE_OSHCC")))
 }
 
+/// Works around two faults of Open MPI's. The result file records the variables.
+fn adjust_open_mpi() {
+    // SAFETY: the only other thread so far is the watchdog, which reads no variables.
+    let set = |name: &str, value: &OsStr| unsafe { env::set_var(name, value) };
+    // Its memory hooks crash its OpenSHMEM at exit.
+    if is_open_mpi_4() && env::var_os("OMPI_MCA_memory").is_none() {
+        set("OMPI_MCA_memory", "^patcher".as_ref());
+    }
+    // It ignores the standard's name for the heap's size, and reads two others, which must agree.
+    if let Some(size) =
+        env::var_os(OpenShmem::HEAP_VARIABLE).filter(|_| name().starts_with("Open MPI"))
+    {
+        set("SHMEM_SYMMETRIC_HEAP_SIZE", &size);
+        set("SMA_SYMMETRIC_SIZE", &size);
+    }
+}
+
+pub fn is_open_mpi_4() -> bool {
+    name().starts_with("Open MPI v4.")
+}
+
 pub struct OpenShmem {
     pe: usize,
     pes: usize,
@@ -54,11 +76,7 @@ pub struct OpenShmem {
 
 impl OpenShmem {
     pub fn start(start: &Start) -> Result<Self> {
-        // Open MPI 4's memory hooks crash its OpenSHMEM at exit. The result file records this.
-        if name().starts_with("Open MPI v4.") && std::env::var_os("OMPI_MCA_memory").is_none() {
-            // SAFETY: the only other thread so far is the watchdog, which reads no variables.
-            unsafe { std::env::set_var("OMPI_MCA_memory", "^patcher") };
-        }
+        adjust_open_mpi();
         if start.threaded {
             let mut provided = 0;
             // SAFETY: the call writes one int.

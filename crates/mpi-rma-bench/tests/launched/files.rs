@@ -1,0 +1,68 @@
+//! Result files and stdout, when the world around them is unkind.
+
+use crate::{BINARY, job};
+use bench_core::results;
+use std::fs;
+use test_support::{Job, assert_refused};
+
+const SHORT: &str = "latency --sizes 8,16 --samples 6 --budget 1ms";
+
+#[test]
+fn json_and_csv_describe_every_rank_and_keep_secrets_and_formulas_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let csv = folder.path().join("run.CSV");
+    let job = job(SHORT).args("--label '=1+\"x\"' --format csv --output").arg(&csv);
+    let outcome =
+        job.rank_env("UCX_LOG_LEVEL", "error").rank_env("NCCL_TOKEN", "hunter2").run().success();
+
+    let text = fs::read_to_string(csv).unwrap();
+    assert_eq!(text, outcome.stdout);
+    assert_eq!(text.lines().count(), 1 + 2 * 2, "a row for each case and metric");
+    assert!(text.ends_with(",\"'=1+\"\"x\"\"\"\n"), "{text}");
+
+    let results = outcome.results();
+    assert_eq!((results.label.as_deref(), results.environment.ranks.len()), (Some("=1+\"x\""), 2));
+    assert_eq!(results.environment.variables["UCX_LOG_LEVEL"], "error");
+    assert!(!fs::read_to_string(outcome.results_path()).unwrap().contains("hunter2"));
+    let case = &results.cases[0];
+    let each = case.samples.iter().map(|sample| sample.seconds / sample.operations as f64);
+    assert_eq!(case.value("latency").unwrap(), bench_core::stats::median(each));
+}
+
+#[test]
+fn an_output_that_cannot_be_written_is_refused_before_measuring() {
+    for (path, text) in
+        [("/no/such/folder/r.json", "its folder does not exist"), ("/sys/r.json", "/sys/r.json")]
+    {
+        assert_refused(job(SHORT).args("--output").arg(path).run(), text);
+    }
+}
+
+#[test]
+fn an_earlier_file_outlives_a_refusal_and_a_failed_write() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("r.json");
+    fs::write(&path, "earlier").unwrap();
+    let job = |ranks| Job::new(BINARY).ranks(ranks).args(SHORT).args("--output").arg(&path);
+    assert_refused(job(1).run(), "has 1");
+
+    let failed = results::replace_file(&path, |out| {
+        out.write_all(&[0; 1 << 16])?;
+        Err(std::io::ErrorKind::StorageFull.into())
+    });
+    assert_eq!(failed.unwrap_err().status(), 1);
+    assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1, "no draft is left");
+
+    job(2).run().success();
+    assert!(results::read(&path).unwrap().complete);
+}
+
+#[test]
+fn a_reader_that_leaves_is_no_error_and_a_full_stdout_is() {
+    let piped = job(SHORT).rank_wrapper(0, "bash -o pipefail -c '\"$@\" | true' -").run().success();
+    assert!(piped.results().complete && piped.errors().is_empty(), "{piped}");
+    let full =
+        job(SHORT).rank_wrapper(0, "bash -c 'exec \"$@\" >/dev/full' -").run().expect_status(1);
+    assert!(matches!(full.errors()[..], [line] if line.contains("No space left")), "{full}");
+}

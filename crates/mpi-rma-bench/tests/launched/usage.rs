@@ -1,0 +1,78 @@
+//! Command lines that are refused, and those that need no launcher.
+
+use crate::{BINARY, job};
+use test_support::{Job, assert_refused};
+
+#[test]
+fn bad_arguments_and_limits_get_one_line_under_a_small_memory_cap() {
+    for (arguments, text) in [
+        ("rate --threads 0", "'0'"),
+        ("rate -nthreads=-1", "'-1' is negative"),
+        ("rate --threads", "a value is required"),
+        ("rate -op=swap", "'swap' is not one of put, get"),
+        ("rate --sizes 8x", "'8x'"),
+        ("rate --sizes 1,,2", "'1,,2'"),
+        ("rate --sizes 1M:1K", "'1M:1K'"),
+        ("rate --sizes -5", "'-5'"),
+        ("rate --sizes 4MB", "4MiB or 4000000"),
+        ("rate --sizes 18446744073709551616", "64-bit"),
+        ("rate --backend ucx", "'ucx' is not one of auto, mpi"),
+        ("rate --reduce sum", "--reduce applies only"),
+        ("rate --max-slowdown 5 --samples 3", "--samples 6"),
+        ("rate --output results.txt", ".json or .csv"),
+        ("rate --op acc --reduce no_op", "no_op only"),
+        ("--threads 2 latency", "does not apply before 'latency'"),
+        ("latency --window-size 4", "'--window-size'"),
+        ("latency --threads 2 --thread-level single", "--thread-level multiple"),
+        ("latency --op cas --sizes 6", "--sizes 1, 4 or 8"),
+        ("links --format classic", "no classic format"),
+        ("rate --threads 1025", "1025 threads is over the limit of 1024"),
+        ("rate --samples 1000001", "1000001 samples is over the limit of 1000000"),
+        ("rate --sizes 1:1G:+1", "1073741824 values"),
+        ("latency --sizes 1:60000:+1 --op put,get", "120000 cases, and the limit is 100000"),
+        ("latency --samples 1e6 --op put,get", "the limit is 1073741824"),
+        ("latency --sizes 2G", "2147483648 bytes is over the limit of 2147483647"),
+        ("latency --sizes 4294967297", "4294967297 bytes is over the limit"),
+        ("bw --sizes 1G --window-size 1e12", "the limit is 18446744073709551615"),
+        ("latency --sizes 2147483647", "needs 4294967296 bytes of address space"),
+    ] {
+        let outcome = Job::new(BINARY).wrapper("prlimit --as=1073741824").args(arguments).run();
+        assert!(outcome.elapsed.as_secs() < 10 && outcome.stderr.lines().count() == 1, "{outcome}");
+        assert_refused(outcome, text);
+    }
+}
+
+#[test]
+fn under_a_launcher_a_refusal_prints_once() {
+    assert_refused(job("rate --threads 0").run(), "at least 1");
+    assert_refused(job("rate --cpus 0,1023").run(), "CPU 1023");
+    assert_refused(job("bw --sizes 1G --window-size 1M").run(), "bytes of memory");
+}
+
+#[test]
+fn case_names_are_stable_and_what_people_type_works() {
+    let arguments = "bw --list --op 'PUT, acc' --sync lock-all --sizes 4KiB,4k,1e3 --window-size 1_0 --thread-level multiple";
+    let listed = Job::new(BINARY).args(arguments).run().success();
+    let name = |op, size| {
+        format!(
+            "mpi-rma/bw/op:{op}/sync:lock_all/threads:1/size:{size}/thread_level:multiple/window_size:10\n"
+        )
+    };
+    assert_eq!(
+        listed.stdout,
+        [name("put", 4096), name("put", 1000), name("acc", 4096), name("acc", 1000)].concat()
+    );
+}
+
+#[test]
+fn help_version_and_build_info_need_no_launcher() {
+    Job::new(BINARY).args("rate --help").run().success().expect_stdout("--max-slowdown");
+    Job::new(BINARY).args("--version").run().success().expect_stdout(env!("CARGO_PKG_VERSION"));
+    Job::new(BINARY)
+        .named("osu_put_bw")
+        .args("-v")
+        .run()
+        .success()
+        .expect_stdout(env!("CARGO_PKG_VERSION"));
+    assert_eq!(Job::new(BINARY).library().api, "mpi");
+}

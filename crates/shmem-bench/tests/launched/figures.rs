@@ -1,0 +1,81 @@
+//! What is measured, on every axis.
+
+use crate::{BINARY, job};
+use test_support::{Outcome, assert_counts_match, planted};
+
+/// Runs `cases` cases, all of which must pass their check with every call accounted for.
+fn counted(ranks: u32, arguments: &str, cases: usize) -> Outcome {
+    let outcome = planted(BINARY, "count")
+        .ranks(ranks)
+        .args(arguments)
+        .args("--samples 2 --budget 1ms")
+        .run();
+    let outcome = outcome.success();
+    assert_counts_match(&outcome);
+    let passed =
+        outcome.results().cases.into_iter().filter(|case| case.verified.as_str() == "passed");
+    assert_eq!(passed.count(), cases, "{outcome}");
+    outcome
+}
+
+/// Threads stay on the heap: Open MPI 4 can report their puts to global memory complete too early.
+#[test]
+fn every_transfer_passes_and_is_counted() {
+    for benchmark in ["latency", "rate"] {
+        let ops = format!("{benchmark} --op put,put_nbi,get,get_nbi --sizes 1,9001");
+        counted(2, &format!("{ops} --memory heap,global"), 16);
+        counted(2, &format!("{ops} --threads 1,3"), 16);
+    }
+}
+
+#[test]
+fn every_atomic_passes_and_is_counted() {
+    counted(2, "atomics --memory heap,global --window-size 20", 16);
+    counted(2, "atomics --threads 3", 8);
+}
+
+/// Open MPI 4 crashes in a 32-bit compare-and-swap, a known library fault.
+#[test]
+fn atomics_work_on_32_bits() {
+    let arguments =
+        "atomics --op fadd,finc,add,inc,swap,set,fetch --sizes 4 --samples 1 --format classic";
+    job(arguments)
+        .run()
+        .success()
+        .expect_stdout("\nshmem_int_fadd  ")
+        .expect_stdout("\nshmem_int_fetch  ");
+}
+
+#[test]
+fn put_rate_rounds_its_count_down_to_whole_windows_and_says_so() {
+    let outcome =
+        counted(2, "put-rate -T 3 -M 1000 -W 10 -S 24", 1).expect_stderr("rounded down to 990");
+    let case = &outcome.results().cases[0];
+    assert_eq!(case.name, "shmem/put-rate/threads:3/size:24/window_size:10");
+    assert_eq!((case.samples[0].operations, case.samples[0].bytes), (990, 990 * 24));
+    assert!(case.samples[0].workers.iter().all(|worker| worker.operations == 330));
+}
+
+#[test]
+fn four_pes_run_as_two_pairs() {
+    let case = counted(4, "put-rate -M 640", 1).results().cases.remove(0);
+    assert_eq!((case.count("pairs"), case.samples[0].operations), (Some(2), 1280));
+}
+
+#[test]
+fn overlaps_steps_add_up_and_its_figure_follows_from_its_samples() {
+    for command in ["put-overlap", "get-overlap"] {
+        for case in counted(2, &format!("{command} heap,global --sizes 1,64k"), 4).results().cases {
+            let time = |step| case.value(&format!("{step}_time")).unwrap();
+            let steps = time("issue") + time("compute") + time("wait");
+            assert!((steps / time("both") - 1.0).abs() < 1e-9, "{case:?}");
+            let rounds = case
+                .samples
+                .chunks(6)
+                .map(|s| (s[0].seconds + s[1].seconds - s[2].seconds) / s[0].seconds);
+            assert!(
+                (case.value("overlap").unwrap() - bench_core::stats::median(rounds)).abs() < 1e-6
+            );
+        }
+    }
+}

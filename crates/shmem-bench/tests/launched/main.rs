@@ -1,0 +1,22 @@
+//! The real binary under the real launcher.
+
+mod data_faults;
+mod drop_ins;
+mod figures;
+mod rocshmem;
+mod usage;
+
+use test_support::{Job, Subject};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_shmem-bench");
+
+/// A two-PE job that writes results.
+fn job(arguments: &str) -> Job {
+    Job::new(BINARY).ranks(2).args(arguments).with_results()
+}
+
+mod endings {
+    use super::*;
+
+    test_support::ending_tests!(Subject { binary: BINARY, benchmark: "latency" });
+}

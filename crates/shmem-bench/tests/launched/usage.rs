@@ -1,0 +1,41 @@
+//! Command lines and launches that are refused.
+
+use crate::{BINARY, job};
+use test_support::{Job, assert_refused};
+
+#[test]
+fn bad_arguments_get_one_line() {
+    for (arguments, text) in [
+        ("put-rate -T 0", "at least 1"),
+        ("put-rate -T abc", "'abc'"),
+        ("put-rate -M 10", "-M 10 is less than one round"),
+        ("put-rate -M -640", "'-640' is negative"),
+        ("put-rate -S 0", "at least 1"),
+        ("put-rate -S 8 --sizes 8", "cannot be used with"),
+        ("put-rate -S 1e18 -T 64", "the limit is 18446744073709551615"),
+        ("put-overlap heapish", "'heapish' is not one of heap, global"),
+        ("put-overlap --threads 2", "'--threads'"),
+        ("atomics --sizes 6", "4 or 8 bytes"),
+    ] {
+        assert_refused(Job::new(BINARY).args(arguments).run(), text);
+    }
+    assert_refused(Job::new(BINARY).named("osu_oshm_put_overlap").run(), "heap or global");
+}
+
+#[test]
+fn a_small_heap_is_refused_with_a_setting_that_works() {
+    let run = |heap: &str| {
+        job("put-rate -T 2 -S 8M -W 1 -M 2 --samples 1")
+            .rank_env("SHMEM_SYMMETRIC_SIZE", heap)
+            .run()
+    };
+    let refused = run("4M");
+    let setting = refused.errors()[0].rsplit_once("SHMEM_SYMMETRIC_SIZE=").unwrap().1.to_owned();
+    assert_refused(refused, "needs 16777344 bytes of symmetric heap");
+    run(&setting).success();
+}
+
+#[test]
+fn more_global_memory_than_there_is_is_refused() {
+    assert_refused(job("rate --memory global --sizes 8M").run(), "bytes of global memory");
+}

@@ -1,0 +1,74 @@
+/* Faults in MPI's one-sided calls. Fetched data is damaged only under fence and flush. */
+#include <mpi.h>
+
+#include "planted.h"
+
+int MPI_Init_thread(int *argc, char ***argv, int wanted, int *granted) {
+    plant();
+    return PMPI_Init_thread(argc, argv, wanted, granted);
+}
+
+int MPI_Finalize(void) {
+    report();
+    return PMPI_Finalize();
+}
+
+/* Declares `size` and `number`, and returns if the operation is dropped. */
+#define ADMIT(count, type)                \
+    int width;                            \
+    PMPI_Type_size(type, &width);         \
+    size_t size = (size_t)count * width;  \
+    long number = admit(size);            \
+    if (number < 0) return MPI_SUCCESS
+
+#define TARGET int rank, MPI_Aint at, int there, MPI_Datatype there_type
+
+int MPI_Put(const void *origin, int count, MPI_Datatype type, TARGET, MPI_Win win) {
+    ADMIT(count, type);
+    tamper(number, origin, size);
+    return PMPI_Put(origin, count, type, rank, at, there, there_type, win);
+}
+
+int MPI_Get(void *result, int count, MPI_Datatype type, TARGET, MPI_Win win) {
+    ADMIT(count, type);
+    fetching(number, result, size);
+    return PMPI_Get(result, count, type, rank, at, there, there_type, win);
+}
+
+int MPI_Accumulate(const void *origin, int count, MPI_Datatype type, TARGET, MPI_Op op, MPI_Win win) {
+    ADMIT(count, type);
+    tamper(number, origin, size);
+    return PMPI_Accumulate(origin, count, type, rank, at, there, there_type, op, win);
+}
+
+int MPI_Get_accumulate(const void *origin, int count, MPI_Datatype type, void *result, int back,
+                       MPI_Datatype back_type, TARGET, MPI_Op op, MPI_Win win) {
+    ADMIT(back, back_type);
+    fetching(number, result, size);
+    return PMPI_Get_accumulate(origin, count, type, result, back, back_type, rank, at, there, there_type, op, win);
+}
+
+int MPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint at, MPI_Op op, MPI_Win win) {
+    ADMIT(1, type);
+    tamper(number, origin, size);
+    return PMPI_Fetch_and_op(origin, result, type, rank, at, op, win);
+}
+
+int MPI_Compare_and_swap(const void *origin, const void *compare, void *result, MPI_Datatype type, int rank,
+                         MPI_Aint at, MPI_Win win) {
+    ADMIT(1, type);
+    tamper(number, origin, size);
+    return PMPI_Compare_and_swap(origin, compare, result, type, rank, at, win);
+}
+
+int MPI_Win_fence(int assertion, MPI_Win win) {
+    int code = PMPI_Win_fence(assertion, win);
+    landed();
+    return code;
+}
+
+int MPI_Win_flush(int rank, MPI_Win win) {
+    int code = PMPI_Win_flush(rank, win);
+    landed();
+    return code;
+}

@@ -1,0 +1,97 @@
+/* Faults in OpenSHMEM's transfers and 64-bit atomics, with and without a context. */
+#include <pshmem.h>
+#include <shmem.h>
+
+#include "planted.h"
+
+/* The driver's own messages are puts too, into the first block of the heap. They pass untouched. */
+static char *mailbox;
+static size_t mailbox_size;
+
+void *shmem_align(size_t alignment, size_t size) {
+    void *block = pshmem_align(alignment, size);
+    if (!mailbox) mailbox = block, mailbox_size = size;
+    return block;
+}
+
+void shmem_init(void) {
+    plant();
+    pshmem_init();
+}
+
+int shmem_init_thread(int wanted, int *granted) {
+    plant();
+    return pshmem_init_thread(wanted, granted);
+}
+
+void shmem_finalize(void) {
+    report();
+    pshmem_finalize();
+}
+
+#define LIST(...) __VA_ARGS__
+
+/* Defines both forms of a call. `body` gets the real function, and the context if any. */
+#define BOTH(result, name, parameters, body)                                    \
+    result shmem_##name(LIST parameters) { body(pshmem_##name, ()) }            \
+    result shmem_ctx_##name(shmem_ctx_t ctx, LIST parameters) { body(pshmem_ctx_##name, (ctx, )) }
+
+#define TRANSFER (void *to, const void *from, size_t size, int pe)
+
+#define PUT(real, first)                                                        \
+    if ((char *)to < mailbox || (char *)to >= mailbox + mailbox_size) {         \
+        long number = admit(size);                                              \
+        if (number < 0) return;                                                 \
+        tamper(number, from, size);                                             \
+    }                                                                           \
+    real(LIST first to, from, size, pe);
+
+#define GET_NBI(real, first)                                                    \
+    long number = admit(size);                                                  \
+    if (number < 0) return;                                                     \
+    fetching(number, to, size);                                                 \
+    real(LIST first to, from, size, pe);
+
+#define GET(real, first) GET_NBI(real, first) landed();
+
+BOTH(void, putmem, TRANSFER, PUT)
+BOTH(void, putmem_nbi, TRANSFER, PUT)
+BOTH(void, getmem, TRANSFER, GET)
+BOTH(void, getmem_nbi, TRANSFER, GET_NBI)
+
+void shmem_quiet(void) {
+    pshmem_quiet();
+    landed();
+}
+
+void shmem_ctx_quiet(shmem_ctx_t ctx) {
+    pshmem_ctx_quiet(ctx);
+    landed();
+}
+
+#define FETCHING(call)                                                          \
+    long number = admit(8);                                                     \
+    long long fetched = number < 0 ? 0 : call;                                  \
+    tamper(number, &fetched, 8);                                                \
+    return fetched;
+
+#define FETCH(real, first) FETCHING(real(LIST first at, pe))
+#define FETCH_WITH(real, first) FETCHING(real(LIST first at, value, pe))
+#define COMPARE_SWAP(real, first) FETCHING(real(LIST first at, expected, value, pe))
+
+#define UPDATE_WITH(real, first)                                                \
+    long number = admit(8);                                                     \
+    tamper(number, &value, 8);                                                  \
+    if (number >= 0) real(LIST first at, value, pe);
+
+#define INCREMENT(real, first)                                                  \
+    if (admit(8) >= 0) real(LIST first at, pe);
+
+BOTH(long long, longlong_atomic_fetch, (const long long *at, int pe), FETCH)
+BOTH(long long, longlong_atomic_fetch_inc, (long long *at, int pe), FETCH)
+BOTH(long long, longlong_atomic_fetch_add, (long long *at, long long value, int pe), FETCH_WITH)
+BOTH(long long, longlong_atomic_swap, (long long *at, long long value, int pe), FETCH_WITH)
+BOTH(long long, longlong_atomic_compare_swap, (long long *at, long long expected, long long value, int pe), COMPARE_SWAP)
+BOTH(void, longlong_atomic_add, (long long *at, long long value, int pe), UPDATE_WITH)
+BOTH(void, longlong_atomic_set, (long long *at, long long value, int pe), UPDATE_WITH)
+BOTH(void, longlong_atomic_inc, (long long *at, int pe), INCREMENT)

@@ -1,0 +1,112 @@
+/* Faults for tests, planted through a library's profiling interface.
+ *
+ * PLANT holds a fault's name, then any of rank=N, nth=N, period=N and micros=N:
+ *   count            only count; every fault counts, and finalize reports on stderr
+ *   drop             the nth operation is never issued
+ *   flip             one byte of the nth operation's data is changed
+ *   stale            operation nth + period delivers the nth operation's data
+ *   hold             every operation is held for micros, behind one lock
+ *   hang-in-init, hang-in-finalize, crash-in-finalize
+ *   chatter          the library logs to stdout
+ * Operations are numbered from 0 on each rank. Without rank=, all ranks have the fault.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum fault { COUNT, DROP, FLIP, STALE, HOLD, HANG_IN_INIT, HANG_IN_FINALIZE, CRASH_IN_FINALIZE, CHATTER };
+
+static enum fault fault;
+static long nth, period, micros;
+static atomic_long operations, bytes;
+
+static long setting(const char *plant, const char *key, long otherwise) {
+    const char *found = strstr(plant, key);
+    return found ? atol(found + strlen(key)) : otherwise;
+}
+
+static void hang_if(enum fault when) {
+    while (fault == when) sleep(1);
+}
+
+/* Call before the library starts. */
+static void plant(void) {
+    static const char *names[] = {"count", "drop", "flip", "stale", "hold", "hang-in-init",
+                                  "hang-in-finalize", "crash-in-finalize", "chatter"};
+    const char *text = getenv("PLANT"), *rank = getenv("OMPI_COMM_WORLD_RANK");
+    if (!rank) rank = getenv("PMI_RANK");
+    size_t found = 0, known = sizeof names / sizeof *names;
+    while (found < known && strncmp(text, names[found], strlen(names[found]))) found++;
+    if (found == known) abort();
+    long own = rank ? atol(rank) : 0;
+    fault = setting(text, "rank=", own) == own ? found : COUNT;
+    nth = setting(text, "nth=", 0);
+    period = setting(text, "period=", 0);
+    micros = setting(text, "micros=", 0);
+    hang_if(HANG_IN_INIT);
+}
+
+/* Call before the library ends. */
+static void report(void) {
+    fprintf(stderr, "planted: %ld operations %ld bytes\n", (long)operations, (long)bytes);
+    hang_if(HANG_IN_FINALIZE);
+    if (fault == CRASH_IN_FINALIZE) raise(SIGSEGV);
+}
+
+static long long nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Counts an operation. Returns its number, or -1 if it is to be dropped. */
+static long admit(size_t size) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    long number = operations++;
+    bytes += size;
+    if (fault == HOLD) {
+        pthread_mutex_lock(&lock);
+        for (long long end = nanoseconds() + 1000 * micros; nanoseconds() < end;) {}
+        pthread_mutex_unlock(&lock);
+    }
+    if (fault == CHATTER && number == 0) {
+        puts("library: a remark");
+        fflush(stdout);
+    }
+    return fault == DROP && number == nth ? -1 : number;
+}
+
+static int is_victim(long number) {
+    return (fault == FLIP && number == nth) || (fault == STALE && (number == nth || number == nth + period));
+}
+
+/* Damages an operation's data: before it is sent, or once it has been fetched. */
+static void tamper(long number, const void *data, size_t size) {
+    static unsigned char saved[4096];
+    if (!is_victim(number)) return;
+    if (size > sizeof saved) abort();
+    if (fault == FLIP) ((unsigned char *)data)[size / 2] ^= 0x10;
+    else if (number == nth) memcpy(saved, data, size);
+    else memcpy((void *)data, saved, size);
+}
+
+static struct { long number; void *data; size_t size; } in_flight;
+
+/* Marks data that is still being fetched, for `landed` to damage. */
+static void fetching(long number, void *data, size_t size) {
+    if (!is_victim(number)) return;
+    in_flight.number = number;
+    in_flight.data = data;
+    in_flight.size = size;
+}
+
+static void landed(void) {
+    if (!in_flight.data) return;
+    tamper(in_flight.number, in_flight.data, in_flight.size);
+    in_flight.data = NULL;
+}
