@@ -185,7 +185,7 @@ pub fn plan(exchanges: Vec<Exchange>, request: &Request) -> Result<Plan<Mpi>> {
 
 /// Says in advance what Open MPI 4 is known to get wrong. The cases run all the same.
 fn known_fault(exchanges: &[Exchange]) -> Option<Warning> {
-    const CURE: &str = "btl_vader_single_copy_mechanism";
+    const CURE: &str = "osc_rdma_priority";
     let affected =
         exchanges.iter().any(|e| e.op == Op::Cas && e.window_kind == WindowKind::Allocate)
             && mpi_runtime::library()?.name.starts_with("Open MPI v4.")
@@ -193,7 +193,7 @@ fn known_fault(exchanges: &[Exchange]) -> Option<Warning> {
     affected.then(|| {
         let message = format!(
             "Open MPI 4 can crash in cas on an allocated window within one host; use --window-kind \
-             create, or launch with --mca {CURE} none"
+             create, or launch with --mca {CURE} 50"
         );
         Warning::new("known-fault", message)
     })

@@ -9,15 +9,12 @@ const SYNCS: &str = "--sync fence,pscw,lock,lock_all,flush,flush_local";
 #[test]
 fn every_operation_synchronisation_and_window_passes_and_is_counted() {
     let product = format!("--op put,get,acc,gacc,fop,cas {SYNCS} --sizes 8 --threads 1 {QUICK}");
-    for (benchmark, kinds) in [
-        ("rate", "allocate"),
-        ("rate", "create,dynamic"),
-        ("latency", "allocate"),
-        ("bibw", "allocate"),
-    ] {
+    for (benchmark, kinds) in
+        [("rate", "allocate,create,dynamic"), ("latency", "allocate"), ("bibw", "allocate")]
+    {
         let job =
             planted(BINARY, "count").args(&format!("{benchmark} {product} --window-kind {kinds}"));
-        let outcome = if kinds == "allocate" { with_working_cas(job) } else { job }.run().success();
+        let outcome = with_working_cas(job).run().success();
         assert_counts_match(&outcome);
         let cases = outcome.results().cases;
         assert_eq!(cases.len(), 36 * kinds.split(',').count());

@@ -12,7 +12,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_mpi-rma-bench");
 
 /// Steers clear of Open MPI 4's crash in compare-and-swap, a known library fault.
 fn with_working_cas(job: Job) -> Job {
-    job.env("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+    job.env("OMPI_MCA_osc_rdma_priority", "50")
 }
 
 /// A two-rank job that writes results.

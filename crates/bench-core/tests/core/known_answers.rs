@@ -1,0 +1,204 @@
+//! Figures whose true value is known, on a fake clock.
+
+use crate::simulation::*;
+use bench_core::driver::Settings;
+use bench_core::overlap::{Overlap, Transfer};
+use bench_core::results::{CaseRecord, CaseStatus};
+use bench_core::team::{Solo, Threads};
+use bench_core::{Figure, Team, Work};
+use std::sync::{Mutex, atomic::Ordering::SeqCst};
+
+const ONE: Work = Work { operations: 1, bytes: 8 };
+
+#[track_caller]
+fn assert_near(case: &CaseRecord, metric: &str, expected: f64) {
+    let value = case.value(metric).unwrap();
+    assert!((value / expected - 1.0).abs() < 1e-3, "{metric} is {value}, not {expected}");
+}
+
+fn codes(case: &CaseRecord) -> Vec<&str> {
+    case.warnings.iter().map(|warning| warning.code.as_str()).collect()
+}
+
+#[test]
+fn bandwidth_is_in_bytes_and_half_a_round_trip_has_its_own_name() {
+    let cases = run([
+        Scripted::paced(spec(Figure::Bandwidth, 0), Work::new(1, 1 << 20), || 1e6),
+        Scripted::paced(spec(Figure::RoundTrip, 1), Work::new(2, 8), || 16e3),
+    ]);
+    assert_near(&cases[0], "bandwidth", 1048.576e6);
+    assert_near(&cases[1], "round_trip", 16e-6);
+    assert_near(&cases[1], "latency", 8e-6);
+    assert_eq!(
+        (cases[0].samples.len(), cases[0].details["stopped"].to_string().as_str()),
+        (10, "precision")
+    );
+}
+
+/// Each operation moves the one clock, as if it held a lock for that long.
+#[test]
+fn threads_that_take_turns_are_no_faster_than_one() {
+    let case = |threads| {
+        let mut spec = spec(Figure::MessageRate, threads);
+        (spec.threads, spec.baseline) =
+            (threads, Some(("test/case/index:1".to_owned(), threads as f64)));
+        Scripted::paced(spec, ONE, || 20e3)
+    };
+    for (case, threads) in run([1, 2, 8].map(case)).iter().zip([1.0, 2.0, 8.0]) {
+        assert_near(case, "message_rate", 50_000.0);
+        assert_near(case, "efficiency", 1.0 / threads);
+    }
+}
+
+#[test]
+fn ranks_share_one_span_and_devices_fall_back_on_the_barriers() {
+    let clock = new_clock(1);
+    let on_devices = || {
+        Scripted::new(spec(Figure::MessageRate, 1), |clock, crew, iterations| {
+            // Each device claims a microsecond for an operation, but they take turns.
+            let timing = crew.time_device(|| {
+                clock.advance(iterations * 1000);
+                Ok((Work::new(iterations, 8), iterations as f64 * 1e-6))
+            });
+            Ok(vec![timing?])
+        })
+    };
+    let mut ranks = Threads::run(4, |team| {
+        let cases = [Scripted::paced(spec(Figure::MessageRate, 0), ONE, || 1e3), on_devices()];
+        run_on(Simulated(team, clock), Settings::default(), cases).0
+    });
+    for (case, span) in ranks.remove(0).iter().zip(["host clock", "between barriers"]) {
+        assert_near(case, "message_rate", 1e6);
+        assert_eq!((case.details["span"].to_string().as_str(), case.workers.len()), (span, 4));
+    }
+}
+
+#[test]
+fn batches_outgrow_a_coarse_clock_and_a_short_count_is_warned_of() {
+    let mut fixed = spec(Figure::Latency, 1);
+    fixed.iterations = Some(100);
+    let cases = [spec(Figure::Latency, 0), fixed].map(|spec| Scripted::paced(spec, ONE, || 50.0));
+    let (cases, _) = run_on(Simulated(Solo, new_clock(1000)), Settings::default(), cases);
+    assert_near(&cases[0], "latency", 50e-9);
+    assert_eq!((codes(&cases[0]), codes(&cases[1])), (vec![], vec!["short-batch"]));
+}
+
+#[test]
+fn a_clock_that_stands_still_is_an_error_from_the_start_or_later() {
+    for stops_later in [false, true] {
+        let clock = new_clock(1);
+        clock.read_cost.store(stops_later.into(), SeqCst);
+        let case = Scripted::new(spec(Figure::MessageRate, 0), |clock, crew, iterations| {
+            clock.read_cost.store(0, SeqCst);
+            Ok(vec![crew.time(&mut [()], |_, ()| Ok(Work::new(iterations, 8)))?])
+        });
+        let (cases, outcome) = run_on(Simulated(Solo, clock), Settings::default(), [case]);
+        let error = outcome.unwrap_err();
+        assert!(error.status() == 1 && error.message.contains("clock did not advance"), "{error}");
+        assert!(cases.iter().all(|case| case.metrics.is_empty()));
+    }
+}
+
+/// A put of 100 us, which either proceeds from its issue or only inside the wait.
+struct SimulatedPut<'a> {
+    clock: &'a FakeClock,
+    in_background: bool,
+    issued: u64,
+}
+
+impl Transfer for SimulatedPut<'_> {
+    fn issue(&mut self) {
+        self.issued = self.clock.peek();
+    }
+
+    fn wait(&mut self) {
+        let start = if self.in_background { self.issued } else { self.clock.peek() };
+        self.clock.advance_to(start + 100_000);
+    }
+
+    fn compute(&mut self, units: u64) {
+        self.clock.advance(3 * units);
+    }
+}
+
+#[test]
+fn overlap_is_whole_in_the_background_and_none_inside_the_wait() {
+    let case = |in_background| {
+        Scripted::new(
+            spec(Figure::Overlap, usize::from(in_background)),
+            move |clock, crew, iterations| {
+                let (mut overlap, mut put) =
+                    (Overlap::new(8), SimulatedPut { clock, in_background, issued: 0 });
+                overlap.tune(crew, Some(&mut put));
+                overlap.batch(crew, Some(&mut put), iterations)
+            },
+        )
+    };
+    let cases = run([true, false].map(case));
+    for (case, (overlap, wait)) in cases.iter().zip([(1.0, 0.0), (0.0, 100e-6)]) {
+        assert!((case.value("overlap").unwrap() - overlap).abs() < 1e-3, "{:?}", case.metrics);
+        assert!((case.value("wait_time").unwrap() - wait).abs() < 1e-7, "{:?}", case.metrics);
+        assert_near(case, "compute_time", 100e-6);
+    }
+}
+
+/// Noise with a long slow tail, whose median is 1.
+fn skewed(seed: u64, spread: f64) -> impl Fn() -> f64 + Sync {
+    let state = Mutex::new(seed);
+    move || {
+        let mut state = state.lock().unwrap();
+        *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        let exponential = -(1.0 - (mixed >> 11) as f64 / (1u64 << 53) as f64).ln();
+        (1.0 + spread * exponential) / (1.0 + spread * std::f64::consts::LN_2)
+    }
+}
+
+/// The spreads make the rule stop at once, after several looks, and on its budget.
+#[test]
+fn the_interval_covers_the_true_median_under_the_real_stopping_rule() {
+    for spread in [0.02, 0.06, 0.5] {
+        let trial = |index: usize| {
+            let noise = skewed((index as u64) << 32, spread);
+            Scripted::paced(spec(Figure::Latency, index), ONE, move || 1000.0 * noise())
+        };
+        let covers = |case: &&CaseRecord| {
+            let metric = case.headline_metric().unwrap();
+            (metric.low.unwrap()..=metric.high.unwrap()).contains(&1e-6)
+        };
+        let covered = run((0..1000).map(trial)).iter().filter(covers).count();
+        println!("spread {spread}: {covered} of 1000 intervals cover the median");
+        assert!(covered >= 930, "spread {spread}: {covered} of 1000");
+    }
+}
+
+#[test]
+fn a_noisy_case_stops_on_its_budget_and_says_so() {
+    let noise = skewed(1, 2.0);
+    let case = &run([Scripted::paced(spec(Figure::Latency, 0), ONE, move || 1000.0 * noise())])[0];
+    let before_last: f64 = case.samples.iter().rev().skip(1).map(|sample| sample.seconds).sum();
+    assert!(before_last < 0.25 && before_last + case.samples.last().unwrap().seconds > 0.249);
+    assert_eq!(codes(case), ["imprecise"]);
+}
+
+#[test]
+fn a_skip_lets_the_run_go_on_and_wrong_data_on_any_rank_ends_it_for_all() {
+    let clock = new_clock(1);
+    let ranks = Threads::run(3, |team| {
+        let mut cases =
+            [0, 1, 2, 3].map(|index| Scripted::paced(spec(Figure::Latency, index), ONE, || 1e3));
+        cases[0].spec.skip = Some("no such call".to_owned());
+        cases[2].fault = (team.rank() == 2).then(|| "byte 7".to_owned());
+        run_on(Simulated(team, clock), Settings::default(), cases)
+    });
+    let statuses: Vec<_> = ranks[0].0.iter().map(|case| case.status).collect();
+    assert_eq!(statuses, [CaseStatus::Skipped, CaseStatus::Ok, CaseStatus::Failed]);
+    for (_, outcome) in ranks {
+        let error = outcome.unwrap_err();
+        assert_eq!(
+            (error.status(), error.message.as_str()),
+            (3, "test/case/index:2: wrong data on rank 2: byte 7")
+        );
+    }
+}

@@ -1,0 +1,12 @@
+//! The driver against known answers, and the parsers and result file against their properties.
+
+mod input;
+mod known_answers;
+mod result_file;
+mod simulation;
+
+/// Seeded, so that a failure repeats.
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2025);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
