@@ -52,7 +52,9 @@ pub(super) fn combine(timings: &[Vec<Timing>], spec: &Spec, site: &Site) -> Batc
 
 fn total(timings: &[Timing]) -> (f64, Work) {
     let mut work = Work::default();
-    timings.iter().for_each(|timing| work += timing.work());
+    // A series that moves no bytes only computes, and its operations reach no library.
+    let moving = timings.iter().filter(|timing| timing.series.is_none() || timing.work().bytes > 0);
+    moving.for_each(|timing| work += timing.work());
     (timings.iter().map(Timing::seconds).sum(), work)
 }
 

@@ -37,5 +37,6 @@ fn a_small_heap_is_refused_with_a_setting_that_works() {
 
 #[test]
 fn more_global_memory_than_there_is_is_refused() {
-    assert_refused(job("rate --memory global --sizes 8M").run(), "bytes of global memory");
+    let outcome = job("rate --memory global --sizes 8M").run().expect_status(2);
+    assert!(outcome.errors()[0].contains("needs 419430464 bytes of global memory"), "{outcome}");
 }
