@@ -30,13 +30,14 @@ pub fn test(args: &Args) -> Result<()> {
     }
     let chosen = if args.crates.is_empty() { &known } else { &args.crates };
     let crates: Vec<&str> = chosen.iter().map(String::as_str).collect();
-    let builder = Builder::new(&args.libraries, &crates, &[])?;
+    // GUPS across ranks is behind a feature, and its tests with it.
+    let with_mpi = |name: &str| name == "gups-bench" && args.args.is_empty();
+    let features = crates.iter().any(|name| with_mpi(name)).then(|| "mpi".to_owned());
+    let builder = Builder::new(&args.libraries, &crates, features.as_slice())?;
     let mut failed = Vec::new();
     for name in &crates {
-        let mut line = builder.cargo("test").with(["--no-fail-fast", "-p", name]).with(&args.args);
-        // GUPS across ranks is behind a feature, and its tests with it.
-        line =
-            line.with((*name == "gups-bench" && args.args.is_empty()).then_some("--features=mpi"));
+        let line = builder.cargo("test").with(["--no-fail-fast", "-p", name]).with(&args.args);
+        let line = line.with(with_mpi(name).then_some("--features=mpi"));
         if shell::run(&line).is_err() {
             failed.push(*name);
         }

@@ -33,7 +33,7 @@ pub use benchmark::*;
 pub use cli::{Entry, Format, Program, usage_error, write_manual};
 pub use crew::{Crew, Timing, Work, Worker};
 pub use error::{Error, ErrorKind, Result};
-pub use host::{Site, memory};
+pub use host::{Site, environment::TUNING_VARIABLES, memory};
 pub use spec::{Figure, Spec};
 pub use team::Team;
 pub use warning::Warning;

@@ -6,6 +6,8 @@ use crate::crew::Padded;
 use crate::output::{journal, say};
 use crate::{Error, Result, Site, limits, units};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGSEGV, SIGTERM};
+use std::io::Read;
+use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -100,9 +102,14 @@ impl Watch {
     pub fn guard(self: &Arc<Self>, timeout: Duration) -> Result<()> {
         let failed = |error| Error::system(format!("cannot start the watchdog: {error}"));
         let signal = Arc::new(AtomicUsize::new(0));
+        // A signal also ends the watchdog's sleep: a launcher's SIGKILL may be close behind it.
+        let (alarm, bell) = UnixStream::pair().map_err(failed)?;
+        alarm.set_read_timeout(Some(POLL)).map_err(failed)?;
         for number in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&number| !is_ignored(number)) {
             signal_hook::flag::register_usize(number, signal.clone(), number as usize)
                 .map_err(failed)?;
+            let bell = bell.try_clone().map_err(failed)?;
+            signal_hook::low_level::pipe::register(number, bell).map_err(failed)?;
         }
         let watch = self.clone();
         std::panic::set_hook(Box::new(move |panic| {
@@ -113,14 +120,19 @@ impl Watch {
         }));
         let watch = self.clone();
         let thread = std::thread::Builder::new().name("watchdog".to_owned());
-        thread.spawn(move || watch.patrol(timeout, &signal)).map(drop).map_err(failed)
+        let patrol = move || {
+            // With no open bell, the alarm would never sleep.
+            let _bell = bell;
+            watch.patrol(timeout, &signal, &alarm)
+        };
+        thread.spawn(patrol).map(drop).map_err(failed)
     }
 
-    fn patrol(&self, timeout: Duration, signal: &AtomicUsize) -> ! {
+    fn patrol(&self, timeout: Duration, signal: &AtomicUsize, mut alarm: &UnixStream) -> ! {
         let (mut last_signs, mut still) = ((0, 0), Duration::ZERO);
         loop {
             let asleep = Instant::now();
-            std::thread::sleep(POLL);
+            let _ = alarm.read(&mut [0]);
             if let number @ 1.. = signal.load(Relaxed) {
                 self.interrupted(number as i32);
             }

@@ -6,8 +6,8 @@ use crate::results::{Environment, RankRecord};
 use crate::{Description, Team};
 use std::collections::BTreeMap;
 
-const ALLOWED: [&str; 21] = [
-    "OMPI_MCA_",
+/// The starts of the names of variables that tune a library or choose a GPU.
+pub const TUNING_VARIABLES: [&str; 19] = [
     "MPIR_CVAR_",
     "MPICH_",
     "I_MPI_",
@@ -27,8 +27,10 @@ const ALLOWED: [&str; 21] = [
     "HIP_VISIBLE_DEVICES",
     "ROCR_VISIBLE_DEVICES",
     "GLIBC_TUNABLES",
-    "LD_PRELOAD",
 ];
+
+/// Recorded as well, but no front end should forward them.
+const ALSO_RECORDED: [&str; 2] = ["OMPI_MCA_", "LD_PRELOAD"];
 
 /// What launchers put under allowed prefixes for their own use: job keys, addresses and folders.
 const LAUNCHERS_OWN: [&str; 9] = [
@@ -47,7 +49,7 @@ const SECRET: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSW", "AUTH", "CREDENTIA
 
 fn is_recorded(name: &str) -> bool {
     let upper = name.to_ascii_uppercase();
-    ALLOWED.iter().any(|prefix| name.starts_with(prefix))
+    TUNING_VARIABLES.iter().chain(&ALSO_RECORDED).any(|prefix| name.starts_with(prefix))
         && !LAUNCHERS_OWN.iter().any(|prefix| name.starts_with(prefix))
         && !SECRET.iter().any(|word| upper.contains(word))
 }

@@ -5,28 +5,15 @@
 
 use super::{Allocation, Family, Line, Placement, find_launcher};
 use bench_core::build_info::Library;
-use bench_core::{Error, Result};
+use bench_core::{Error, Result, TUNING_VARIABLES};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Open MPI hands other hosts only its own variables, unless it is told of more.
-const FORWARDED: [&str; 14] = [
-    "UCX_",
-    "FI_",
-    "PSM2_",
-    "PSM3_",
-    "NCCL_",
-    "SHMEM_",
-    "SMA_",
-    "ROCSHMEM_",
-    "OMP_",
-    "HSA_",
-    "CUDA_VISIBLE_DEVICES",
-    "HIP_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES",
-    "LD_LIBRARY_PATH",
-];
+fn is_forwarded(name: &str) -> bool {
+    name == "LD_LIBRARY_PATH" || TUNING_VARIABLES.iter().any(|prefix| name.starts_with(prefix))
+}
 
 /// What a launch depends on, apart from the binary and the user's options.
 #[derive(Clone, Debug, Default)]
@@ -151,7 +138,7 @@ fn open_mpi(mut line: Line, placement: &Placement, site: &Site) -> Line {
         return line;
     }
     let ours = line.variables.iter().map(|(name, _)| name);
-    let forwarded = |name: &&String| FORWARDED.iter().any(|prefix| name.starts_with(prefix));
+    let forwarded = |name: &&String| is_forwarded(name);
     let names: Vec<String> = site.variables.iter().chain(ours).filter(forwarded).cloned().collect();
     line.with(names.iter().flat_map(|name| ["-x", name]))
 }
