@@ -41,7 +41,8 @@ fn physical() -> Option<u64> {
     kibibytes("/proc/meminfo", "MemAvailable")
 }
 
-fn address_space() -> Option<u64> {
+/// The bytes that this process could still map, if `ulimit -v` sets a limit.
+pub fn address_space() -> Option<u64> {
     let used = kibibytes("/proc/self/status", "VmSize").unwrap_or(0);
     getrlimit(Resource::As).current.map(|limit| limit.saturating_sub(used))
 }

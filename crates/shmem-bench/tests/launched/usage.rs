@@ -40,3 +40,9 @@ fn more_global_memory_than_there_is_is_refused() {
     let outcome = job("rate --memory global --sizes 8M").run().expect_status(2);
     assert!(outcome.errors()[0].contains("needs 419430464 bytes of global memory"), "{outcome}");
 }
+
+#[test]
+fn heaps_that_do_not_fit_the_address_space_are_refused_before_the_library_starts() {
+    let outcome = job("put-rate").wrapper("prlimit --as=800000000").run().expect_status(2);
+    outcome.expect_stderr("needs 1073741824 bytes of address space").expect_stderr("ulimit -v");
+}

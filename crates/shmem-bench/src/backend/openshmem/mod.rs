@@ -4,7 +4,7 @@ mod calls;
 
 use super::{Memory, Region, Shmem, Start};
 use bench_core::build_info::Library;
-use bench_core::{Description, Error, Result};
+use bench_core::{Description, Error, Result, memory, parse};
 use calls::{DefaultContext, OwnContext};
 use std::env;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_long, c_void};
@@ -65,6 +65,30 @@ fn adjust_open_mpi() {
     }
 }
 
+/// Open MPI maps the heap of every PE of the host as it starts, and crashes if they do not fit.
+fn admit_heaps() -> Result<()> {
+    const DEFAULT_HEAP: u64 = 256 << 20;
+    /// Its components, transports and threads.
+    const LIBRARY: u64 = 512 << 20;
+    let number = |name| parse::whole(&env::var(name).ok()?).ok();
+    let (Some(pes), Some(available)) =
+        (number("OMPI_COMM_WORLD_LOCAL_SIZE"), memory::address_space())
+    else {
+        return Ok(());
+    };
+    let heap = number("SHMEM_SYMMETRIC_HEAP_SIZE")
+        .or(number("SMA_SYMMETRIC_SIZE"))
+        .unwrap_or(DEFAULT_HEAP);
+    match heap.saturating_mul(pes).saturating_add(LIBRARY) {
+        needed if needed > available => Err(Error::usage(format!(
+            "OpenSHMEM with {pes} heaps on this host needs {needed} bytes of address space, and \
+             {available} are available; raise ulimit -v, or lower {}",
+            OpenShmem::HEAP_VARIABLE
+        ))),
+        _ => Ok(()),
+    }
+}
+
 pub fn is_open_mpi_4() -> bool {
     name().starts_with("Open MPI v4.")
 }
@@ -77,6 +101,7 @@ pub struct OpenShmem {
 impl OpenShmem {
     pub fn start(start: &Start) -> Result<Self> {
         adjust_open_mpi();
+        admit_heaps()?;
         if start.threaded {
             let mut provided = 0;
             // SAFETY: the call writes one int.
