@@ -44,5 +44,5 @@ fn more_global_memory_than_there_is_is_refused() {
 #[test]
 fn heaps_that_do_not_fit_the_address_space_are_refused_before_the_library_starts() {
     let outcome = job("put-rate").wrapper("prlimit --as=800000000").run().expect_status(2);
-    outcome.expect_stderr("needs 1073741824 bytes of address space").expect_stderr("ulimit -v");
+    outcome.expect_stderr("needs 1879048192 bytes of address space").expect_stderr("ulimit -v");
 }

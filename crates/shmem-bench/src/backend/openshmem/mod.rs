@@ -65,8 +65,9 @@ fn adjust_open_mpi() {
     }
 }
 
-/// Open MPI maps the heap of every PE of the host as it starts, and crashes if they do not fit.
-fn admit_heaps() -> Result<()> {
+/// Besides its own heap, Open MPI maps that of every PE of the host once for each context, the
+/// default one included. It crashes if they do not fit.
+fn admit_heaps(contexts: usize) -> Result<()> {
     const DEFAULT_HEAP: u64 = 256 << 20;
     /// Its components, transports and threads.
     const LIBRARY: u64 = 512 << 20;
@@ -79,9 +80,10 @@ fn admit_heaps() -> Result<()> {
     let heap = number("SHMEM_SYMMETRIC_HEAP_SIZE")
         .or(number("SMA_SYMMETRIC_SIZE"))
         .unwrap_or(DEFAULT_HEAP);
-    match heap.saturating_mul(pes).saturating_add(LIBRARY) {
+    let mappings = 1 + pes * (contexts as u64 + 1);
+    match heap.saturating_mul(mappings).saturating_add(LIBRARY) {
         needed if needed > available => Err(Error::usage(format!(
-            "OpenSHMEM with {pes} heaps on this host needs {needed} bytes of address space, and \
+            "OpenSHMEM maps its heap {mappings} times and needs {needed} bytes of address space, and \
              {available} are available; raise ulimit -v, or lower {}",
             OpenShmem::HEAP_VARIABLE
         ))),
@@ -101,7 +103,7 @@ pub struct OpenShmem {
 impl OpenShmem {
     pub fn start(start: &Start) -> Result<Self> {
         adjust_open_mpi();
-        admit_heaps()?;
+        admit_heaps(start.contexts)?;
         if start.threaded {
             let mut provided = 0;
             // SAFETY: the call writes one int.
