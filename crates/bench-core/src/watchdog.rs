@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+const ENDING_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
+
 const POLL: Duration = Duration::from_millis(100);
 
 /// How long other ranks hold back, since a launcher may kill rank 0 as soon as one of them exits.
@@ -105,7 +107,7 @@ impl Watch {
         // A signal also ends the watchdog's sleep: a launcher's SIGKILL may be close behind it.
         let (alarm, bell) = UnixStream::pair().map_err(failed)?;
         alarm.set_read_timeout(Some(POLL)).map_err(failed)?;
-        for number in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&number| !is_ignored(number)) {
+        for number in ENDING_SIGNALS.into_iter().filter(|&number| !is_ignored(number)) {
             signal_hook::flag::register_usize(number, signal.clone(), number as usize)
                 .map_err(failed)?;
             let bell = bell.try_clone().map_err(failed)?;
@@ -185,14 +187,30 @@ impl Watch {
     }
 }
 
-/// `nohup` and shells' background jobs ask for some signals to be ignored.
-fn is_ignored(signal: i32) -> bool {
+fn action_for(signal: i32) -> libc::sigaction {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action
     }
+}
+
+/// `nohup` and shells' background jobs ask for some signals to be ignored.
+fn is_ignored(signal: i32) -> bool {
+    action_for(signal).sa_sigaction == libc::SIG_IGN
+}
+
+/// Starts a library, and takes back the signals that it took: Open MPI's OpenSHMEM installs a
+/// handler for SIGTERM that does nothing.
+pub(crate) fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
+    let ours = ENDING_SIGNALS.map(action_for);
+    let started = start();
+    for (signal, action) in ENDING_SIGNALS.into_iter().zip(&ours) {
+        // SAFETY: this action was in force a moment ago.
+        unsafe { libc::sigaction(signal, action, std::ptr::null_mut()) };
+    }
+    started
 }
 
 /// Reports, saves what there is, and exits.

@@ -18,7 +18,8 @@ macro_rules! ending_tests {
         $crate::ending_tests!($subject;
             a_stopped_rank_times_out, a_hang_in_init_times_out, a_hang_in_finalize_times_out,
             a_crash_in_finalize_leaves_a_complete_file, a_killed_rank_ends_the_job,
-            a_signal_to_the_launcher_saves_the_finished_cases, different_arguments_are_refused,
+            a_signal_to_the_launcher_saves_the_finished_cases, a_rank_answers_sigterm_itself,
+            different_arguments_are_refused,
             a_wrong_number_of_ranks_is_refused, the_wrong_launcher_is_explained,
             a_long_healthy_batch_does_not_time_out, library_chatter_stays_out_of_json,
             held_puts_never_beat_the_lock
@@ -96,6 +97,15 @@ impl Subject {
             assert_unfinished(&outcome);
             assert!(outcome.results().cases.len() >= seen, "{outcome}");
         }
+    }
+
+    /// A checkpoint could hide a library that swallows the signal, but would not say why it ended.
+    pub fn a_rank_answers_sigterm_itself(&self) {
+        let running = self.in_mid_sweep("");
+        running.signal_rank(0, Signal::TERM);
+        let outcome = running.wait().expect_stderr("ended by SIGTERM");
+        assert_unfinished(&outcome);
+        assert!(outcome.results().error.unwrap().contains("SIGTERM"));
     }
 
     pub fn different_arguments_are_refused(&self) {

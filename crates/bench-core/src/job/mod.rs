@@ -12,7 +12,7 @@ use crate::output::journal::{self, Encoding, OutputFile};
 use crate::output::{Console, keep_stdout, say};
 use crate::results::{Results, SCHEMA};
 use crate::warning::Doubt;
-use crate::watchdog::{Watch, guard_finalize};
+use crate::watchdog::{Watch, guard_finalize, keeping_signals};
 use crate::{Conclusion, Error, Format, Plan, Program, Ranks, Result, Runtime, Site, team};
 use crate::{StartThread, Team};
 use std::io::Write;
@@ -103,9 +103,9 @@ impl Job {
         let (runtime, invocation) = match planned {
             Ok((invocation, plan)) => match R::in_process(&plan.options) {
                 Some(ranks) => return Ok(self.start_threads(ranks, parse_again, stdout)),
-                None => (R::start(&plan.options)?, Ok(invocation)),
+                None => (keeping_signals(|| R::start(&plan.options))?, Ok(invocation)),
             },
-            Err(error) => match R::start(&R::Options::default()) {
+            Err(error) => match keeping_signals(|| R::start(&R::Options::default())) {
                 Ok(runtime) => (runtime, Err(error)),
                 Err(_) => return Err(error),
             },
