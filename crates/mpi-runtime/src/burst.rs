@@ -61,7 +61,6 @@ pub enum Reduce {
     Replace,
     NoOp,
     Sum,
-    Xor,
 }
 
 /// The elements of a message.
@@ -165,8 +164,8 @@ impl Burst {
                 "internal error: {shape:?} does not fit its buffers"
             )));
         }
-        let needs_integer = operation == Operation::CompareAndSwap
-            || matches!(operation.reduce(), Some(Reduce::Sum | Reduce::Xor));
+        let needs_integer =
+            operation == Operation::CompareAndSwap || operation.reduce() == Some(Reduce::Sum);
         // SAFETY: these statics are constants.
         let (mpi_datatype, op) = unsafe {
             let datatype = match datatype {
@@ -177,7 +176,6 @@ impl Burst {
             };
             let op = match operation.reduce() {
                 Some(Reduce::Sum) => ffi::RSMPI_SUM,
-                Some(Reduce::Xor) => ffi::RSMPI_BXOR,
                 Some(Reduce::Replace) => call::farside_mpi_replace(),
                 Some(Reduce::NoOp) | None => call::farside_mpi_no_op(),
             };
