@@ -27,11 +27,6 @@ pub(crate) fn admit(bytes: u64, shared: u64, local_ranks: usize) -> Result<()> {
     Ok(())
 }
 
-/// The bytes that this process could still allocate and use, if the system says.
-pub fn available() -> Option<u64> {
-    [address_space(), cgroup(), physical()].into_iter().flatten().min()
-}
-
 fn kibibytes(file: &str, key: &str) -> Option<u64> {
     let text = read(file)?;
     field(&text, key)?.trim_end_matches(" kB").parse::<u64>().ok().map(|count| count * 1024)
