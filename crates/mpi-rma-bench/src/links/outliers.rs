@@ -3,6 +3,9 @@
 use bench_core::stats::median;
 use std::collections::BTreeMap;
 
+/// The least ratio of costs for which a rank is named.
+const RANK_RATIO: f64 = 1.25;
+
 /// One link's figure as a cost: a latency, or the inverse of a bandwidth.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
@@ -44,8 +47,8 @@ impl Usual {
 /// The outliers among links of one class: all within a host, or all between hosts.
 ///
 /// The worst rank is set against the links that it is not on, so that it cannot raise the standard
-/// that it is judged by. If most of its links stand out it is named, its links are set aside, and
-/// the next worst is tried. What is left is judged link by link, more strictly as there are more.
+/// that it is judged by. If it stands out it is named, its links are set aside, and the next worst
+/// is tried. What is left is judged link by link, more strictly as there are more.
 pub fn find(mut links: Vec<Link>) -> Vec<Outlier> {
     let mut outliers = Vec::new();
     while let Some((rank, cost)) = worst_rank(&links) {
@@ -55,7 +58,8 @@ pub fn find(mut links: Vec<Link>) -> Vec<Outlier> {
             break;
         }
         let usual = Usual::of(others.iter());
-        if 2 * own.iter().filter(|link| usual.is_exceeded(link, 1.25, 3.0)).count() <= own.len() {
+        let beyond = own.iter().filter(|link| usual.is_exceeded(link, RANK_RATIO, 3.0)).count();
+        if 2 * beyond <= own.len() && !is_apart(&own, &others, &usual) {
             break;
         }
         outliers.push((Culprit::Rank(rank), cost / usual.cost));
@@ -69,6 +73,16 @@ pub fn find(mut links: Vec<Link>) -> Vec<Outlier> {
             .extend(links.iter().map(|link| (Culprit::Link(link.ends), link.cost / usual.cost)));
     }
     outliers
+}
+
+/// Whether every link of a rank is clearly worse than every other link, however widely those vary.
+/// With six links, noise puts some rank's at the end of the order once in 8000 times.
+fn is_apart(own: &[Link], others: &[Link], usual: &Usual) -> bool {
+    let worst_other = others.iter().map(|link| link.cost).fold(0.0, f64::max);
+    let is_worse = |link: &Link| {
+        link.cost > worst_other * RANK_RATIO && usual.is_exceeded(link, RANK_RATIO, 0.0)
+    };
+    own.len() >= 6 && others.len() >= 15 && own.iter().all(is_worse)
 }
 
 /// Each rank's costs.
@@ -120,6 +134,15 @@ mod tests {
             let slow = |ends| if ends == [0, 2] { 3.0 } else { 1.0 };
             assert_eq!(culprits(ranks, slow), [Culprit::Link([0, 2])]);
         }
+    }
+
+    /// As on a crowded host, where healthy links differ by a factor of 16.
+    #[test]
+    fn a_rank_that_is_worse_than_all_others_is_named_however_they_vary() {
+        let crowded = |[a, b]: [usize; 2]| 2f64.powi((a * 3 + b) as i32 % 5);
+        assert_eq!(culprits(8, crowded), []);
+        let slow = |ends: [usize; 2]| if ends.contains(&5) { 25.0 } else { crowded(ends) };
+        assert_eq!(culprits(8, slow), [Culprit::Rank(5)]);
     }
 
     #[test]
