@@ -4,15 +4,14 @@
 
 use crate::crew::Padded;
 use crate::output::{journal, say};
+use crate::signals::{self, Interrupts};
 use crate::{Error, Result, Site, limits, units};
-use signal_hook::consts::{SIGABRT, SIGBUS, SIGHUP, SIGINT, SIGSEGV, SIGTERM};
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGSEGV};
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-
-const ENDING_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -103,13 +102,11 @@ impl Watch {
     /// Starts the watchdog's thread, and takes over signals and panics.
     pub fn guard(self: &Arc<Self>, timeout: Duration) -> Result<()> {
         let failed = |error| Error::system(format!("cannot start the watchdog: {error}"));
-        let signal = Arc::new(AtomicUsize::new(0));
+        let interrupts = Interrupts::catch()?;
         // A signal also ends the watchdog's sleep: a launcher's SIGKILL may be close behind it.
         let (alarm, bell) = UnixStream::pair().map_err(failed)?;
         alarm.set_read_timeout(Some(POLL)).map_err(failed)?;
-        for number in ENDING_SIGNALS.into_iter().filter(|&number| !is_ignored(number)) {
-            signal_hook::flag::register_usize(number, signal.clone(), number as usize)
-                .map_err(failed)?;
+        for number in signals::ending() {
             let bell = bell.try_clone().map_err(failed)?;
             signal_hook::low_level::pipe::register(number, bell).map_err(failed)?;
         }
@@ -125,18 +122,18 @@ impl Watch {
         let patrol = move || {
             // With no open bell, the alarm would never sleep.
             let _bell = bell;
-            watch.patrol(timeout, &signal, &alarm)
+            watch.patrol(timeout, &interrupts, &alarm)
         };
         thread.spawn(patrol).map(drop).map_err(failed)
     }
 
-    fn patrol(&self, timeout: Duration, signal: &AtomicUsize, mut alarm: &UnixStream) -> ! {
+    fn patrol(&self, timeout: Duration, interrupts: &Interrupts, mut alarm: &UnixStream) -> ! {
         let (mut last_signs, mut still) = ((0, 0), Duration::ZERO);
         loop {
             let asleep = Instant::now();
             let _ = alarm.read(&mut [0]);
-            if let number @ 1.. = signal.load(Relaxed) {
-                self.interrupted(number as i32);
+            if let Some(signal) = interrupts.signal() {
+                self.interrupted(signal);
             }
             let beats = self.beats[..self.threads.load(Relaxed)].iter();
             let beats = beats.fold(0, |sum: u64, beat| sum.rotate_left(7) ^ beat.0.load(Relaxed));
@@ -185,32 +182,6 @@ impl Watch {
         }
         exit_now(128 + signal as u8)
     }
-}
-
-fn action_for(signal: i32) -> libc::sigaction {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action);
-        action
-    }
-}
-
-/// `nohup` and shells' background jobs ask for some signals to be ignored.
-fn is_ignored(signal: i32) -> bool {
-    action_for(signal).sa_sigaction == libc::SIG_IGN
-}
-
-/// Starts a library, and takes back the signals that it took: Open MPI's OpenSHMEM installs a
-/// handler for SIGTERM that does nothing.
-pub(crate) fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
-    let ours = ENDING_SIGNALS.map(action_for);
-    let started = start();
-    for (signal, action) in ENDING_SIGNALS.into_iter().zip(&ours) {
-        // SAFETY: this action was in force a moment ago.
-        unsafe { libc::sigaction(signal, action, std::ptr::null_mut()) };
-    }
-    started
 }
 
 /// Reports, saves what there is, and exits.

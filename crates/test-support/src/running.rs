@@ -5,6 +5,7 @@ use crate::{Job, Outcome, Signal};
 use farside::launch::{self, status_number};
 use rustix::process::{Pid, getuid, kill_process};
 use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
@@ -43,6 +44,14 @@ impl Running {
         let stream = |name| File::create(folder.path().join(name)).expect("a file for output");
         let mut command = line.command();
         command.stdout(stream("stdout")).stderr(stream("stderr"));
+        // A shell's background job inherits an ignored SIGINT, and tests send that signal.
+        let as_on_a_terminal = || {
+            // SAFETY: this installs no handler.
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            Ok(())
+        };
+        // SAFETY: `signal` is async-signal-safe.
+        unsafe { command.pre_exec(as_on_a_terminal) };
         let _turn = job.exclusive.then(take_turn);
         let started = Instant::now();
         let process = launch::Job::start(&mut command).unwrap_or_else(|error| panic!("{error}"));

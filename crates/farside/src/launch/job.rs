@@ -5,12 +5,10 @@
 //! by that. Ranks on other hosts end when they lose their launcher.
 
 use super::Line;
-use bench_core::{Error, Result};
+use bench_core::Result;
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -110,38 +108,6 @@ fn send(pid: u32, signal: Signal) {
 /// An exit status as a shell gives it: 128 and the number for a signal.
 pub fn status_number(status: ExitStatus) -> i32 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
-}
-
-/// Notes Ctrl-C, SIGTERM and a closed terminal, so that a job can be ended before we exit.
-#[derive(Clone, Debug)]
-pub struct Interrupts(Arc<AtomicUsize>);
-
-impl Interrupts {
-    /// From now on these signals no longer end this process.
-    pub fn catch() -> Result<Self> {
-        let last = Arc::new(AtomicUsize::new(0));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            // Under `nohup` a hang-up is ignored, and must stay so.
-            if signal != SIGHUP || !is_ignored(signal) {
-                signal_hook::flag::register_usize(signal, last.clone(), signal as usize)
-                    .map_err(|error| Error::system(format!("cannot catch signals: {error}")))?;
-            }
-        }
-        Ok(Self(last))
-    }
-
-    /// The exit status that stands for the signal received, if one was.
-    pub fn status(&self) -> Option<u8> {
-        let signal = self.0.load(Ordering::Relaxed);
-        (signal != 0).then(|| 128 + signal as u8)
-    }
-}
-
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ mod slurm;
 mod starter;
 
 pub use binary::Binary;
-pub use job::{Interrupts, Job, status_number};
+pub use job::{Job, status_number};
 pub use launcher::{Family, find_launcher};
 pub use line::Line;
 pub use placement::Placement;

@@ -8,9 +8,9 @@ mod summary;
 
 pub use options::Options;
 
-use crate::launch::{Binary, Interrupts, Job, Line, Site, status_number};
+use crate::launch::{Binary, Job, Line, Site, status_number};
 use crate::{BENCHMARKS, install_hint, say};
-use bench_core::{Error, Result};
+use bench_core::{Error, Interrupts, Result};
 use ending::Launch;
 use std::path::{Path, PathBuf};
 use steps::Step;

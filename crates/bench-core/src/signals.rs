@@ -1,0 +1,60 @@
+//! The signals that ask a process to end: Ctrl-C, a scheduler's SIGTERM, and a closed terminal.
+
+use crate::{Error, Result};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const ENDING: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
+
+/// Those that are not ignored: `nohup` and shells' background jobs ask for some to be.
+pub(crate) fn ending() -> impl Iterator<Item = i32> {
+    ENDING.into_iter().filter(|&signal| action_for(signal).sa_sigaction != libc::SIG_IGN)
+}
+
+/// Notes these signals, so that work can be saved or ended before the process exits.
+#[derive(Clone, Debug)]
+pub struct Interrupts(Arc<AtomicUsize>);
+
+impl Interrupts {
+    /// From now on they no longer end this process.
+    pub fn catch() -> Result<Self> {
+        let last = Arc::new(AtomicUsize::new(0));
+        for signal in ending() {
+            signal_hook::flag::register_usize(signal, last.clone(), signal as usize)
+                .map_err(|error| Error::system(format!("cannot catch signals: {error}")))?;
+        }
+        Ok(Self(last))
+    }
+
+    /// The last one received.
+    pub(crate) fn signal(&self) -> Option<i32> {
+        Some(self.0.load(Relaxed) as i32).filter(|&signal| signal != 0)
+    }
+
+    /// The exit status that stands for it.
+    pub fn status(&self) -> Option<u8> {
+        self.signal().map(|signal| 128 + signal as u8)
+    }
+}
+
+fn action_for(signal: i32) -> libc::sigaction {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action
+    }
+}
+
+/// Starts a library, and takes back the signals that it took: Open MPI's OpenSHMEM installs a
+/// handler for SIGTERM that does nothing.
+pub(crate) fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
+    let ours = ENDING.map(action_for);
+    let started = start();
+    for (signal, action) in ENDING.into_iter().zip(&ours) {
+        // SAFETY: this action was in force a moment ago.
+        unsafe { libc::sigaction(signal, action, std::ptr::null_mut()) };
+    }
+    started
+}
