@@ -1,7 +1,6 @@
 //! The clock, which is a parameter so that sampling can be tested exactly.
 
 use crate::{Error, Result};
-use rustix::time::{ClockId, clock_gettime};
 
 /// A monotonic clock that all threads of a host share.
 pub trait Clock: Sync {
@@ -9,13 +8,15 @@ pub trait Clock: Sync {
     fn now(&self) -> u64;
 }
 
-/// The system's `CLOCK_MONOTONIC`.
+/// The system's `CLOCK_MONOTONIC`, read through the C library, where tests can replace it.
 pub struct Monotonic;
 
 impl Clock for Monotonic {
     #[inline]
     fn now(&self) -> u64 {
-        let time = clock_gettime(ClockId::Monotonic);
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` outlives the call, which cannot fail for this clock.
+        unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
         time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
     }
 }

@@ -166,3 +166,26 @@ impl Classic for Table {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use bench_core::{results::Better, stats::summarise};
+
+    #[test]
+    fn poor_scaling_on_mpich_names_its_variable_unless_that_is_set() {
+        let hint = |library: &str, efficiency: f64, variable: &str| {
+            let mut results = Results { cases: vec![CaseRecord::default()], ..Results::default() };
+            let metric = summarise([efficiency; 6], "1", Better::Higher);
+            results.cases[0].metrics.insert("efficiency".to_owned(), metric);
+            results.environment.library = Some(library.to_owned());
+            results.environment.variables.insert(variable.to_owned(), "4".to_owned());
+            scaling_hint(&results).map(|warning| warning.message)
+        };
+        let message = hint("MPICH 4.0.2", 0.5, "UCX_TLS").unwrap();
+        assert!(message.contains("MPIR_CVAR_CH4_NUM_VCIS is not set"), "{message}");
+        assert_eq!(hint("MPICH 4.0.2", 0.5, "MPIR_CVAR_CH4_NUM_VCIS"), None);
+        assert_eq!(hint("MPICH 4.0.2", 0.9, "UCX_TLS"), None);
+        assert_eq!(hint("Open MPI v4.1.4", 0.5, "UCX_TLS"), None);
+    }
+}

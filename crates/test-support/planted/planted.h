@@ -1,29 +1,35 @@
 /* Faults for tests, planted through a library's profiling interface.
  *
- * PLANT holds a fault's name, then any of rank=N, nth=N, period=N and micros=N:
+ * PLANT holds a fault's name, then any of rank=N, nth=N, period=N, micros=N and slow=N:
  *   count            only count; every fault counts, and finalize reports on stderr
  *   drop             the nth operation is never issued
  *   flip             one byte of the nth operation's data is changed
  *   stale            operation nth + period delivers the nth operation's data
  *   hold             every operation is held for micros, behind one lock
+ *   pace             the program's clock is a fake, on which only operations take time: micros
+ *                    each, and slow times as long from rank's threads, or without rank= from all
+ *                    threads but the main one
  *   hang-in-init, hang-in-finalize, crash-in-finalize
  *   chatter          the library logs to stdout
  * Operations are numbered from 0 on each rank. Without rank=, all ranks have the fault.
  */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <time.h>
 #include <unistd.h>
 
-enum fault { COUNT, DROP, FLIP, STALE, HOLD, HANG_IN_INIT, HANG_IN_FINALIZE, CRASH_IN_FINALIZE, CHATTER };
+enum fault { COUNT, DROP, FLIP, STALE, HOLD, PACE, HANG_IN_INIT, HANG_IN_FINALIZE, CRASH_IN_FINALIZE, CHATTER };
 
 static enum fault fault;
-static long nth, period, micros;
+static long nth, period, micros, helpers_micros;
 static atomic_long operations, bytes;
+static atomic_llong fake_nanoseconds;
 
 static long setting(const char *plant, const char *key, long otherwise) {
     const char *found = strstr(plant, key);
@@ -36,7 +42,7 @@ static void hang_if(enum fault when) {
 
 /* Call before the library starts. */
 static void plant(void) {
-    static const char *names[] = {"count", "drop", "flip", "stale", "hold", "hang-in-init",
+    static const char *names[] = {"count", "drop", "flip", "stale", "hold", "pace", "hang-in-init",
                                   "hang-in-finalize", "crash-in-finalize", "chatter"};
     const char *text = getenv("PLANT"), *rank = getenv("OMPI_COMM_WORLD_RANK");
     if (!rank) rank = getenv("PMI_RANK");
@@ -44,10 +50,12 @@ static void plant(void) {
     while (found < known && strncmp(text, names[found], strlen(names[found]))) found++;
     if (found == known) abort();
     long own = rank ? atol(rank) : 0;
-    fault = setting(text, "rank=", own) == own ? found : COUNT;
+    long chosen = setting(text, "rank=", -1), slow = setting(text, "slow=", 1);
+    fault = chosen < 0 || chosen == own || found == PACE ? found : COUNT;
     nth = setting(text, "nth=", 0);
     period = setting(text, "period=", 0);
-    micros = setting(text, "micros=", 0);
+    micros = setting(text, "micros=", 0) * (chosen == own ? slow : 1);
+    helpers_micros = micros * (chosen < 0 ? slow : 1);
     hang_if(HANG_IN_INIT);
 }
 
@@ -56,6 +64,24 @@ static void report(void) {
     fprintf(stderr, "planted: %ld operations %ld bytes\n", (long)operations, (long)bytes);
     hang_if(HANG_IN_FINALIZE);
     if (fault == CRASH_IN_FINALIZE) raise(SIGSEGV);
+}
+
+static int is_in_program(void *address) {
+    Dl_info caller, program;
+    return dladdr(address, &caller) && dladdr((void *)getauxval(AT_ENTRY), &program) &&
+           caller.dli_fbase == program.dli_fbase;
+}
+
+/* Libraries keep the real clock. A read of the fake one takes a nanosecond. */
+int clock_gettime(clockid_t clock, struct timespec *time) {
+    static int (*_Atomic real)(clockid_t, struct timespec *);
+    if (fault != PACE || clock != CLOCK_MONOTONIC || !is_in_program(__builtin_return_address(0))) {
+        if (!real) real = dlsym(RTLD_NEXT, "clock_gettime");
+        return real(clock, time);
+    }
+    long long now = ++fake_nanoseconds;
+    *time = (struct timespec){now / 1000000000, now % 1000000000};
+    return 0;
 }
 
 static long long nanoseconds(void) {
@@ -74,6 +100,7 @@ static long admit(size_t size) {
         for (long long end = nanoseconds() + 1000 * micros; nanoseconds() < end;) {}
         pthread_mutex_unlock(&lock);
     }
+    if (fault == PACE) fake_nanoseconds += 1000 * (gettid() == getpid() ? micros : helpers_micros);
     if (fault == CHATTER && number == 0) {
         puts("library: a remark");
         fflush(stdout);

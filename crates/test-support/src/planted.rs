@@ -1,6 +1,6 @@
 //! Jobs with a fault planted in their MPI or OpenSHMEM. `planted/planted.h` lists the faults.
 
-use crate::{Job, Outcome};
+use crate::{Job, Outcome, shared_library};
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::OnceLock};
 
@@ -20,13 +20,9 @@ fn compile(binary: &str) -> PathBuf {
     let library = Job::new(binary).library();
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("planted/{}.c", library.api));
     let built = Path::new(binary).with_file_name(format!("libplanted-{}.so", library.api));
-    let draft = built.with_extension(std::process::id().to_string());
     let mut compiler = Command::new(library.compiler.unwrap_or_else(|| "mpicc".to_owned()));
-    compiler.args(["-O2", "-Wall", "-shared", "-fPIC", "-pthread", "-o"]).args([&draft, &source]);
-    let output = compiler.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    std::fs::rename(draft, &built).unwrap();
-    built
+    compiler.args(["-O2", "-Wall", "-D_GNU_SOURCE"]).arg(source).arg("-ldl");
+    shared_library(&built, compiler)
 }
 
 /// Asserts that the calls that reached the library are the ones that the results account for.

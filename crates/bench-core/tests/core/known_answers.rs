@@ -6,7 +6,8 @@ use bench_core::overlap::{Overlap, Transfer};
 use bench_core::results::{CaseRecord, CaseStatus};
 use bench_core::team::{Solo, Threads};
 use bench_core::{Figure, Team, Work};
-use std::sync::{Mutex, atomic::Ordering::SeqCst};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 const ONE: Work = Work { operations: 1, bytes: 8 };
 
@@ -180,6 +181,24 @@ fn a_noisy_case_stops_on_its_budget_and_says_so() {
     let before_last: f64 = case.samples.iter().rev().skip(1).map(|sample| sample.seconds).sum();
     assert!(before_last < 0.25 && before_last + case.samples.last().unwrap().seconds > 0.249);
     assert_eq!(codes(case), ["imprecise"]);
+}
+
+#[test]
+fn a_slow_tail_shows_in_p99_which_takes_a_hundred_samples() {
+    let tail = |samples| {
+        let mut spec = spec(Figure::Latency, 0);
+        (spec.iterations, spec.warmup) = (Some(1), Some(0));
+        let batches = AtomicU64::new(0);
+        let pace = move || if batches.fetch_add(1, SeqCst) % 50 == 25 { 1e8 } else { 1e6 };
+        let settings = Settings { samples: Some(samples), ..Settings::default() };
+        let cases = [Scripted::paced(spec, ONE, pace)];
+        let case = run_on(Simulated(Solo, new_clock(1)), settings, cases).0.remove(0);
+        assert_near(&case, "latency", 1e-3);
+        let tail = &case.metrics["latency"].tail;
+        ["p90", "p99"].map(|name| tail.get(name).map(|seconds| (seconds * 1e3).round()))
+    };
+    assert_eq!(tail(500), [Some(1.0), Some(100.0)]);
+    assert_eq!(tail(99), [None, None]);
 }
 
 #[test]

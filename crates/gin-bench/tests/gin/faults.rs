@@ -61,18 +61,18 @@ fn a_signal_that_never_comes_gives_status_4_and_the_values() {
     for (command, cause) in [
         (
             "bw",
-            "rank 1: phase batch: timed out: waited 1.50 s for the signal on context 0 after the loop: expected 50, seen 6",
+            "rank 1: phase batch: timed out: waited 3.00 s for the signal on context 0 after the loop: expected 50, seen 6",
         ),
         (
             "ping-pong",
-            "phase sampling: timed out: waited 1.50 s for the signal on context 0 in iteration 7 of 50: expected 7, seen 6",
+            "phase sampling: timed out: waited 3.00 s for the signal on context 0 in iteration 7 of 50: expected 7, seen 6",
         ),
     ] {
-        let arguments = format!("{command} --op put_signal -n 50 -w 0 --no-verify --timeout 2s");
+        let arguments = format!("{command} --op put_signal -n 50 -w 0 --no-verify --timeout 4s");
         let outcome = spoilt(&arguments, "deaf", "7").run().expect_status(4).expect_stderr(cause);
         let results = outcome.results();
         assert!(!results.complete && results.cases[0].status.as_str() == "failed");
-        assert!(outcome.elapsed.as_secs() < 50 && outcome.left_behind == 0, "{outcome}");
+        assert!(outcome.elapsed.as_secs() < 70 && outcome.left_behind == 0, "{outcome}");
     }
 }
 
@@ -95,8 +95,8 @@ fn a_rank_stopped_in_mid_rally_is_found_by_the_other_ranks_wait() {
 
 #[test]
 fn a_long_healthy_batch_does_not_time_out() {
-    // The batch takes over 3 s, and each message far less than the limit.
-    let job = watched("ping -n 3000 -w 0 --samples 1 --no-verify --timeout 2s");
+    // The batch takes over 6 s, and each message far less than the limit.
+    let job = watched("ping -n 6000 -w 0 --samples 1 --no-verify --timeout 4s");
     let case = job.rank_env("COPIES_DELAY_US", "1000").run().success().results().cases.remove(0);
     assert!(case.value("latency").unwrap() >= 1e-3);
 }

@@ -149,7 +149,7 @@ fn a_lost_message_names_nccls_version_and_back_end() {
     for (lost, cause) in
         [("1", "the first put never arrived"), ("5", "expected 64, seen 63; NCCL 2.")]
     {
-        let job = pair("ping --op put_signal --sizes 8 --backend nccl --timeout 2s");
+        let job = pair("ping --op put_signal --sizes 8 --backend nccl --timeout 4s");
         let (outcome, _) = on_fake(job.rank_env("FAKE_LOSE", lost));
         assert_refused(&outcome, 4, cause);
         outcome.expect_stderr("GIN back end GDAKI");

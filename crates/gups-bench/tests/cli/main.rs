@@ -39,11 +39,7 @@ fn double(
     name: &str,
 ) -> std::path::PathBuf {
     let source = format!("{}/tests/cli/{source}", env!("CARGO_MANIFEST_DIR"));
-    let library = folder.path().join(name);
     let mut command = std::process::Command::new(compiler);
-    let built =
-        command.args(["-O1", "-w", "-shared", "-fPIC", &source, "-o"]).arg(&library).output();
-    let built = built.unwrap_or_else(|error| panic!("cannot run {compiler}: {error}"));
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    library
+    command.args(["-O1", "-w", &source]);
+    test_support::shared_library(&folder.path().join(name), command)
 }

@@ -1,6 +1,8 @@
 //! What is measured, on every axis.
 
 use crate::{BINARY, job, with_working_cas};
+use bench_core::results::WarningRecord;
+use std::time::Duration;
 use test_support::{assert_counts_match, planted};
 
 const QUICK: &str = "--samples 2 --iterations 2";
@@ -54,16 +56,53 @@ fn threads_have_a_baseline_and_lose_no_update_on_a_shared_location() {
 
 #[test]
 fn the_verdict_fails_only_when_the_intervals_show_it() {
-    // Behind one lock, each of four threads gets a quarter of the rate at best.
+    // The second thread's operations take three times as long, so it gets a third of the rate or
+    // a quarter, by the order in which the threads run.
     let run = |slowdown: &str| {
-        let job =
-            planted(BINARY, "hold micros=200").args("rate --sync flush --threads 4 --samples 12");
-        job.args("--iterations 1 --format classic --max-slowdown").args(slowdown).run()
+        let job = planted(BINARY, "pace micros=20 slow=3").args("rate --sync flush --threads 2");
+        job.args("--samples 6 --iterations 1 --format classic --max-slowdown").args(slowdown).run()
     };
     let failed =
         run("5").expect_status(5).expect_stderr("limit of 95.0 %").expect_stdout(" errors\n");
     assert!(failed.results().complete);
-    run("100").success().expect_stdout(" No Errors\n");
+    run("76").success().expect_stdout(" No Errors\n");
+}
+
+#[test]
+fn a_known_time_for_each_put_comes_back_as_every_figure() {
+    for (arguments, metric, expected) in [
+        ("latency --sizes 8", "latency", 20e-6),
+        ("rate --threads 1", "message_rate", 50_000.0),
+        ("bw --sizes 1k", "bandwidth", 1024.0 * 50_000.0),
+    ] {
+        let outcome = planted(BINARY, "pace micros=20").args(arguments).args(QUICK).run().success();
+        let figure = outcome.results().cases[0].value(metric).unwrap();
+        assert!((figure / expected - 1.0).abs() < 1e-3, "{outcome}");
+    }
+}
+
+#[test]
+fn the_check_of_sums_holds_whatever_the_warm_up() {
+    for (warm_up, sync) in [0, 1, 100].into_iter().cycle().zip(SYNCS[7..].split(',')) {
+        let job = job(&format!("-c -m 8:8 -i 2 -x {warm_up} -s {sync}"));
+        job.named("osu_acc_latency").run().success().expect_stdout("Pass\n");
+    }
+}
+
+#[test]
+fn threads_run_on_the_cpus_that_are_named_and_the_file_says_so() {
+    let cpus = |outcome: &test_support::Outcome| -> Vec<Vec<usize>> {
+        outcome.results().environment.ranks.into_iter().map(|rank| rank.cpus).collect()
+    };
+    let short = || job("latency --sizes 8").args(QUICK);
+    let last = *cpus(&short().run().success())[1].last().unwrap();
+    let mut running = job(&format!("latency --sizes 1:1000:+1 --cpus {last}")).spawn();
+    running.wait_for(|running| running.results_path().exists());
+    let status = format!("/proc/{}/status", running.rank_pids()[0]);
+    let pinned = format!("Cpus_allowed_list:\t{last}\n");
+    running.wait_for(|_| std::fs::read_to_string(&status).unwrap().contains(&pinned));
+    running.signal(test_support::Signal::TERM);
+    assert_eq!(cpus(&running.wait()), [[last], [last]]);
 }
 
 #[test]
@@ -97,13 +136,18 @@ fn four_ranks_run_as_two_pairs_over_one_span() {
 
 #[test]
 fn links_finds_a_planted_slow_rank_among_eight() {
-    let job = planted(BINARY, "hold rank=5 micros=2000").ranks(8);
-    let outcome = job.args("links --sizes 1k --samples 6 --budget 1ms").run().success();
+    // Ranks that share CPUs wait milliseconds for each other, so only a fake clock shows a link.
+    let job = planted(BINARY, "pace micros=100 rank=5 slow=3").ranks(8);
+    let job = job.args("links --sizes 1k --samples 1 --budget 1ms");
+    let outcome = job.deadline(Duration::from_secs(300)).run().success();
     let results = outcome.expect_stdout("rank 5 on ").results();
     assert_eq!(results.cases.len(), 2 * 28);
-    let slow: Vec<_> =
-        results.warnings.iter().filter(|warning| warning.code == "slow-rank").collect();
-    assert!(slow[0].message.starts_with("rank 5 "), "{slow:?}");
+    // Rank 5 is the origin for half of a link's operations.
+    let named: Vec<_> = results.warnings.iter().filter(|it| it.code.starts_with("slow-")).collect();
+    assert_eq!(named.len(), 2, "{named:?}");
+    for WarningRecord { message, .. } in named {
+        assert!(message.starts_with("rank 5 ") && message.contains(" 2.00 times "), "{message}");
+    }
 }
 
 #[test]
