@@ -50,11 +50,10 @@ impl Subject {
     pub fn a_stopped_rank_times_out(&self) {
         let running = self.in_mid_sweep("--timeout 5s");
         let stopped = std::time::Instant::now();
-        running.signal_rank(1, Signal::STOP);
-        let outcome = running.wait().expect_status(4).expect_stderr("Error: rank 0, case ");
+        let outcome = cut_short(running, |job| job.signal_rank(1, Signal::STOP));
         assert!(stopped.elapsed().as_secs() < 80, "{outcome}");
-        let outcome = outcome.expect_stderr(", phase ").expect_stderr("; rank 1 (process ");
-        assert_unfinished(&outcome);
+        let outcome = outcome.expect_status(4).expect_stderr("Error: rank 0, case ");
+        outcome.expect_stderr(", phase ").expect_stderr("; rank 1 (process ");
     }
 
     pub fn a_hang_in_init_times_out(&self) {
@@ -77,11 +76,9 @@ impl Subject {
 
     pub fn a_killed_rank_ends_the_job(&self) {
         for rank in [0, 1] {
-            let running = self.in_mid_sweep("");
-            running.signal_rank(rank, Signal::KILL);
-            let outcome = running.wait();
+            let outcome =
+                cut_short(self.in_mid_sweep(""), |job| job.signal_rank(rank, Signal::KILL));
             assert_ne!(outcome.status, 0, "{outcome}");
-            assert_unfinished(&outcome);
         }
     }
 
@@ -92,19 +89,15 @@ impl Subject {
             let rows = |text: &str| text.matches("  checked").count();
             running.wait_for(|running| rows(&running.stdout()) >= 3);
             let seen = rows(&running.stdout());
-            running.signal(signal);
-            let outcome = running.wait();
-            assert_unfinished(&outcome);
+            let outcome = cut_short(running, |job| job.signal(signal));
             assert!(outcome.results().cases.len() >= seen, "{outcome}");
         }
     }
 
     /// A checkpoint could hide a library that swallows the signal, but would not say why it ended.
     pub fn a_rank_answers_sigterm_itself(&self) {
-        let running = self.in_mid_sweep("");
-        running.signal_rank(0, Signal::TERM);
-        let outcome = running.wait().expect_stderr("ended by SIGTERM");
-        assert_unfinished(&outcome);
+        let outcome = cut_short(self.in_mid_sweep(""), |job| job.signal_rank(0, Signal::TERM));
+        let outcome = outcome.expect_stderr("ended by SIGTERM");
         assert!(outcome.results().error.unwrap().contains("SIGTERM"));
     }
 
@@ -158,10 +151,16 @@ impl Subject {
     }
 }
 
-fn assert_unfinished(outcome: &Outcome) {
+/// Does `fault` to a sweep, which must leave its finished cases, and no process or shared memory.
+fn cut_short(running: Running, fault: impl FnOnce(&Running)) -> Outcome {
+    let mut files = running.shared_files();
+    fault(&running);
+    let outcome = running.wait();
     let results = outcome.results();
     assert!(!results.complete && results.cases[0].status == CaseStatus::Ok, "{outcome}");
-    assert_eq!(outcome.left_behind, 0, "{outcome}");
+    files.retain(|file| file.exists());
+    assert!(outcome.left_behind == 0 && files.is_empty(), "{files:?}\n{outcome}");
+    outcome
 }
 
 /// Asserts status 2, one line of error that holds `text`, and no table.

@@ -4,6 +4,7 @@ use crate::job::RESULTS;
 use crate::{Job, Outcome, Signal};
 use farside::launch::{self, status_number};
 use rustix::process::{Pid, getuid, kill_process};
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -76,6 +77,13 @@ impl Running {
         });
         ranks.sort_by_key(|(_, variables)| rank(variables));
         ranks.into_iter().map(|(pid, _)| pid).collect()
+    }
+
+    /// The files in `/dev/shm` that the ranks have mapped now.
+    pub fn shared_files(&self) -> BTreeSet<PathBuf> {
+        let maps = |pid| fs::read_to_string(format!("/proc/{pid}/maps")).unwrap_or_default();
+        let maps: String = self.rank_pids().into_iter().map(maps).collect();
+        maps.lines().filter_map(|line| Some(line[line.find("/dev/shm/")?..].into())).collect()
     }
 
     /// Signals the process of [`Running::pid`], as Ctrl-C would.
