@@ -22,7 +22,7 @@ pub struct Args {
     /// Run only the rows whose names start with one of these; the page keeps its other rows
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     only: Vec<String>,
-    /// Runs of each program for a timed row [default: 3 to 21, by the row]
+    /// Runs of each program for a timed row [default: 5 to 21, by the row]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     rounds: Option<u32>,
     /// Use the programs that `cargo xtask build` left, as they are

@@ -202,7 +202,7 @@ pub static ROWS: [Row; 17] = [
         "RandomAccess, 1 thread, 2^23 words; `hpcc`",
         hpcc(Program::Gups, "hpcc --mode single --log2-table 23 --samples 1", "Single GUP/s", 0),
         2.5,
-        3,
+        7,
     ),
     rate(
         "hpcc-mpi",
@@ -214,6 +214,6 @@ pub static ROWS: [Row; 17] = [
             1,
         ),
         8.0,
-        3,
+        7,
     ),
 ];
