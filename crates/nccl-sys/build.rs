@@ -21,7 +21,7 @@ fn generate() -> gpu_toolkit::Result<()> {
     let includes = [&nccl.include, &cuda.include].map(|it| format!("-isystem{}", it.display()));
     let mut initializers = cc::Build::new();
     // NCCL's own macros leave fields out, and its headers declare functions that they never define.
-    initializers.file("src/initializers.c").flags(&includes).warnings(false).flag("-w");
+    initializers.file("src/initializers.c").flags(&includes).flag("-w");
     initializers.try_compile("nccl_initializers").map_err(|error| error.to_string())?;
 
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

@@ -6,11 +6,12 @@ use std::time::Duration;
 use test_support::{assert_counts_match, planted};
 
 const QUICK: &str = "--samples 2 --iterations 2";
-const SYNCS: &str = "--sync fence,pscw,lock,lock_all,flush,flush_local";
+const SYNCS: &str = "fence,pscw,lock,lock_all,flush,flush_local";
 
 #[test]
 fn every_operation_synchronisation_and_window_passes_and_is_counted() {
-    let product = format!("--op put,get,acc,gacc,fop,cas {SYNCS} --sizes 8 --threads 1 {QUICK}");
+    let product =
+        format!("--op put,get,acc,gacc,fop,cas --sync {SYNCS} --sizes 8 --threads 1 {QUICK}");
     for (benchmark, kinds) in
         [("rate", "allocate,create,dynamic"), ("latency", "allocate"), ("bibw", "allocate")]
     {
@@ -83,7 +84,7 @@ fn a_known_time_for_each_put_comes_back_as_every_figure() {
 
 #[test]
 fn the_check_of_sums_holds_whatever_the_warm_up() {
-    for (warm_up, sync) in [0, 1, 100].into_iter().cycle().zip(SYNCS[7..].split(',')) {
+    for (warm_up, sync) in [0, 1, 100].into_iter().cycle().zip(SYNCS.split(',')) {
         let job = job(&format!("-c -m 8:8 -i 2 -x {warm_up} -s {sync}"));
         job.named("osu_acc_latency").run().success().expect_stdout("Pass\n");
     }
@@ -94,8 +95,8 @@ fn threads_run_on_the_cpus_that_are_named_and_the_file_says_so() {
     let cpus = |outcome: &test_support::Outcome| -> Vec<Vec<usize>> {
         outcome.results().environment.ranks.into_iter().map(|rank| rank.cpus).collect()
     };
-    let short = || job("latency --sizes 8").args(QUICK);
-    let last = *cpus(&short().run().success())[1].last().unwrap();
+    let by_default = job("latency --sizes 8").args(QUICK).run().success();
+    let last = *cpus(&by_default)[1].last().unwrap();
     let mut running = job(&format!("latency --sizes 1:1000:+1 --cpus {last}")).spawn();
     running.wait_for(|running| running.results_path().exists());
     let status = format!("/proc/{}/status", running.rank_pids()[0]);
@@ -114,7 +115,8 @@ fn threads_that_share_a_cpu_are_warned_of() {
 
 #[test]
 fn a_busy_target_works_with_passive_modes_only() {
-    let outcome = job(&format!("latency --target busy {SYNCS} --sizes 8 {QUICK}")).run().success();
+    let outcome =
+        job(&format!("latency --target busy --sync {SYNCS} --sizes 8 {QUICK}")).run().success();
     let measured: Vec<_> =
         outcome.results().cases.iter().map(|case| case.reason.is_none()).collect();
     assert_eq!(measured, [false, false, true, true, true, true]);
@@ -145,7 +147,8 @@ fn links_finds_a_planted_slow_rank_among_eight() {
     // Rank 5 is the origin for half of a link's operations.
     let named: Vec<_> = results.warnings.iter().filter(|it| it.code.starts_with("slow-")).collect();
     assert_eq!(named.len(), 2, "{named:?}");
-    for WarningRecord { message, .. } in named {
+    for WarningRecord { code, message } in named {
+        assert_eq!(code, "slow-rank");
         assert!(message.starts_with("rank 5 ") && message.contains(" 2.00 times "), "{message}");
     }
 }
