@@ -220,6 +220,7 @@ impl<R: Runtime> Lifecycle<'_, R> {
             clock_resolution: Some(rank.clock_limits.resolution),
             page_size: Some(procfs::page_size()),
             caches: crate::host::cache_sizes(rank.topology.cpus()[0]),
+            controls: Default::default(),
             ranks: rank.team.collect(&rank_record(rank.topology, description.gpu)),
         };
         Results {

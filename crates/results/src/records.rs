@@ -50,6 +50,10 @@ pub struct Results {
     /// The failed cases of a `check` that came to its end, grouped by cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub findings: Option<Vec<Finding>>,
+    /// The names of the planned cases that have no record in `cases`, because the run ended first.
+    /// Files that do not have this field do not say what an incomplete run left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_reached: Option<Vec<String>>,
     /// The cases, in the order they ran.
     pub cases: Vec<CaseRecord>,
 }
@@ -82,6 +86,10 @@ pub struct Environment {
     /// The bytes in each level of the data cache of rank 0's first CPU, from the first level.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caches: Vec<u64>,
+    /// Times in seconds of fixed tasks that do not use the library: `compute`, `copy` and
+    /// `core_to_core`. A change in them between two launches shows that the machine changed.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub controls: BTreeMap<String, f64>,
     /// One entry for each rank, in rank order.
     pub ranks: Vec<RankRecord>,
 }

@@ -122,6 +122,7 @@ open_enum! {
 
 open_enum! {
     WarningCode {
+        CompletionUntested = "completion-untested",
         DebugBuild = "debug-build",
         Disturbed = "disturbed",
         FitsInCache = "fits-in-cache",

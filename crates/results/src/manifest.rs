@@ -1,0 +1,93 @@
+//! The manifest, in which a suite records the launches that it planned.
+//!
+//! A launch that dies early leaves no result file. The manifest lets a reader know that the launch
+//! was expected, and which cases it would have measured.
+//!
+//! The format is `farside-manifest/1`. A field may be added if it has a default. None may change.
+
+use crate::file::{FileError, read_with};
+use crate::output::replace_file;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+pub const SCHEMA: &str = "farside-manifest/1";
+
+/// The ending of a manifest's name. It is not `json`, so that `*.json` matches only result files.
+pub const EXTENSION: &str = "manifest";
+
+/// The name of the manifest in a suite's output folder.
+pub const SUITE_MANIFEST: &str = "suite.manifest";
+
+/// The launches that one `farside suite` or `farside run --launches` planned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub schema: String,
+    pub steps: Vec<PlannedStep>,
+}
+
+/// One benchmark command in one set-up.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlannedStep {
+    /// The name of the step in the plan, such as `rma-rate`.
+    pub name: String,
+    /// The name of the plan's set-up, if the step belongs to one.
+    pub setup: Option<String>,
+    /// The benchmark program, such as `mpi-rma-bench`.
+    pub program: String,
+    /// The hosts that the user chose. It is empty if the launcher chooses them.
+    pub hosts: Vec<String>,
+    /// The names of the cases, as the program's `--list` printed them. It is empty if that failed.
+    pub cases: Vec<String>,
+    pub launches: Vec<PlannedLaunch>,
+}
+
+/// One launch of a step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlannedLaunch {
+    /// The result file, relative to the folder that holds the manifest.
+    pub file: PathBuf,
+    /// Why the launch failed. It is `None` for a launch that succeeded or has not run yet.
+    pub error: Option<String>,
+}
+
+impl PlannedStep {
+    /// The step's name, after its set-up's name if it has one. An example is `sm/put`.
+    pub fn title(&self) -> String {
+        match &self.setup {
+            Some(setup) => format!("{setup}/{}", self.name),
+            None => self.name.clone(),
+        }
+    }
+}
+
+impl Manifest {
+    pub fn new(steps: Vec<PlannedStep>) -> Self {
+        Self { schema: SCHEMA.to_owned(), steps }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        read_with(path, Self::parse)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let manifest: Self = serde_json::from_str(text)
+            .map_err(|error| format!("is a damaged manifest: {error}"))?;
+        if manifest.schema != SCHEMA {
+            return Err(format!(
+                "has schema {}, and this release reads {SCHEMA}; use a newer Farside",
+                manifest.schema
+            ));
+        }
+        Ok(manifest)
+    }
+
+    /// Replaces the file at `path` atomically.
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
+        replace_file(path, |out| {
+            serde_json::to_writer_pretty(&mut *out, self)?;
+            out.write_all(b"\n")
+        })
+    }
+}
