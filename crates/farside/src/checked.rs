@@ -1,6 +1,9 @@
 //! The files that `farside check` writes from its programs' results.
 
-use crate::analysis::{ending, export::junit, report, save};
+use crate::commands::report;
+use analysis::Dataset;
+use analysis::dataset::{Inputs, ReadOptions};
+use analysis::output::text::{ending, save};
 use bench_core::{Error, OutputFile, Result};
 use farside::check::{Format, JUNIT, Options, Outcome};
 use itertools::Itertools;
@@ -34,10 +37,17 @@ pub fn write(options: &Options, Outcome { runs, verdict, .. }: &Outcome) -> Resu
     let Some(mut whole) = all.iter().cloned().reduce(merge) else { return Ok(()) };
     whole.error = verdict.as_ref().err().map(|error| error.message.clone());
     let ours = [JUNIT, farside::suite::folder::REPORT].map(|name| options.output_dir.join(name));
+    let read = || {
+        let mut inputs = Inputs::read(&files, ReadOptions::default())?;
+        for launch in &mut inputs.launches {
+            launch.origin.argument = options.output_dir.clone();
+        }
+        Ok::<Inputs, Error>(inputs)
+    };
     let write = |path: &PathBuf| match OutputFile::named(path.clone()) {
         Ok(file) => file.save(&whole),
-        Err(_) if ending(path) == "xml" => save(&junit::document(&all), path),
-        Err(_) => report::write_suite(&files, path),
+        Err(_) if ending(path) == "xml" => save(&analysis::export::junit(read()?), path),
+        Err(_) => report::write(&Dataset::new(read()?), path),
     };
     let written = ours.iter().chain(&options.output).map(write).collect_vec();
     let mut out = std::io::BufWriter::new(std::io::stdout());

@@ -1,6 +1,6 @@
 //! The commands that work on the benchmarks installed beside this program.
 
-use crate::{analysis::report, checked};
+use crate::{checked, commands::report};
 use bench_core::{Error, Result};
 use farside::{say, suite};
 use std::path::PathBuf;
@@ -16,7 +16,8 @@ pub fn suite(options: &suite::Options) -> Result<()> {
     let Some(outcome) = suite::run(options, &own_folder()?)? else { return Ok(()) };
     let mut reported = Ok(());
     if !outcome.files.is_empty() {
-        reported = report::write_suite(&outcome.files, &outcome.report);
+        reported = analysis::Dataset::read(&outcome.files, Default::default())
+            .and_then(|it| report::write(&it, &outcome.report));
         reported.iter().for_each(|()| say(format!("Report: {}", outcome.report.display())));
     }
     if let Some(status) = outcome.interrupted {

@@ -10,7 +10,6 @@ pub mod machine;
 mod programs;
 pub mod run;
 pub mod suite;
-pub mod table;
 
 pub use programs::{BENCHMARKS, GPU_BACKENDS, GpuBackend, Installation, install_hint};
 

@@ -1,7 +1,7 @@
 //! `farside`: runs the benchmarks, and compares and draws their results.
 
-mod analysis;
 mod checked;
+mod commands;
 mod installed;
 
 use bench_core::Result;
@@ -25,19 +25,19 @@ enum Command {
     /// Search the MPI and OpenSHMEM libraries for wrong data, crashes and hangs
     Check(farside::check::Options),
     /// Say which cases are faster or slower in NEW than in OLD
-    Compare(analysis::compare::Args),
+    Compare(commands::compare::Args),
     /// Run two launch lines in random order until it is clear whether they differ
-    Ab(analysis::compare::ab::Args),
+    Ab(commands::ab::Args),
     /// Judge results against floors and ceilings, or derive such limits from a good run
-    Accept(analysis::accept::Args),
+    Accept(commands::accept::Args),
     /// Order set-ups, or the values of one axis, for each range of sizes
-    Rank(analysis::rank::Args),
+    Rank(commands::rank::Args),
     /// Draw each case over dated runs, and find where it shifted and what changed there
-    Trend(analysis::trend::Args),
+    Trend(commands::trend::Args),
     /// Draw results as one HTML page that works offline
-    Report(analysis::report::Args),
+    Report(commands::report::Args),
     /// Convert results to CSV, Markdown, JUnit, Bencher or github-action-benchmark
-    Export(analysis::export::Args),
+    Export(commands::export::Args),
     /// Fill a folder with links that bear the originals' names, such as osu_put_bw and IMB-RMA
     Link(farside::drop_ins::Options),
     /// Say what is installed, try it with two ranks, and say how to close each gap
@@ -52,13 +52,13 @@ fn run(command: Command) -> Result<()> {
         Command::Suite(options) => installed::suite(&options),
         Command::Run(options) => installed::run(&options),
         Command::Check(options) => installed::check(&options),
-        Command::Compare(args) => analysis::compare::run(&args),
-        Command::Ab(args) => analysis::compare::ab::run(&args),
-        Command::Accept(args) => analysis::accept::run(&args),
-        Command::Rank(args) => analysis::rank::run(&args),
-        Command::Trend(args) => analysis::trend::run(&args),
-        Command::Report(args) => analysis::report::run(&args),
-        Command::Export(args) => analysis::export::run(&args),
+        Command::Compare(args) => commands::compare::run(&args),
+        Command::Ab(args) => commands::ab::run(&args),
+        Command::Accept(args) => commands::accept::run(&args),
+        Command::Rank(args) => commands::rank::run(&args),
+        Command::Trend(args) => commands::trend::run(&args),
+        Command::Report(args) => commands::report::run(&args),
+        Command::Export(args) => commands::export::run(&args),
         Command::Link(options) => installed::link(&options),
         Command::Doctor(options) => installed::doctor(&options),
         Command::WriteDocs { folder } => bench_core::write_manual(Cli::command(), &folder),

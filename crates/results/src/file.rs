@@ -37,8 +37,13 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
     text.map_err(|cause| FileError::Read(path.to_owned(), cause))
 }
 
+/// The bytes of a file, for a caller that needs both its text and its checksum.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, FileError> {
+    load(path).map_err(|cause| FileError::Read(path.to_owned(), cause))
+}
+
 /// Windows editors and shells add a byte-order mark, or save as UTF-16.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 

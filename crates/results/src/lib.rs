@@ -24,7 +24,7 @@ mod vocabulary;
 pub use self::csv::{text as spreadsheet_text, write_csv};
 pub use check_summary::check_summary;
 pub use distribution::Distribution;
-pub use file::{FileError, FileFormat, parse, read, read_text, read_with};
+pub use file::{FileError, FileFormat, decode, parse, read, read_bytes, read_text, read_with};
 pub use json::{MAX_FILE_BYTES, write_json};
 pub use links::{LinkFigure, Part, Suspect};
 pub use metric::Metric;

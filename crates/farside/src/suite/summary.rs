@@ -79,7 +79,8 @@ impl StepRecord {
 /// A row for each step, then all that a reader must know about them.
 pub fn text(records: &[StepRecord]) -> String {
     let headings = ["Step", "Result", "Cases", "Data", "Figure", "Of case"];
-    let table = crate::table::table(&headings, records.iter().map(StepRecord::row).collect());
+    let table =
+        analysis::output::table::table(&headings, records.iter().map(StepRecord::row).collect());
     let mut text = format!("\n== Summary\n{table}");
     let remarks = remarks(records);
     for remark in remarks.iter().map(|(remark, _)| remark).unique() {

@@ -1,8 +1,8 @@
-//! What every release must keep: the help, and the fields of a comparison.
+//! What every release must keep: the help, and the fields of its answers.
 
 use insta::assert_snapshot;
 use serde_json::Value;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use test_support::{Job, released};
 
@@ -16,21 +16,81 @@ fn help() {
     assert_snapshot!(text);
 }
 
+fn fixtures(release: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(release)
+}
+
+/// A stored answer, and the answer that the same command gives today.
+fn stored_and_made(release: &str, file: &str, command: &str) -> (Value, Value) {
+    let stored = std::fs::read(fixtures(release).join(file)).unwrap();
+    let mut farside = Command::new(BINARY);
+    farside.current_dir(fixtures(release)).args(command.split(' ')).args(["--format", "json"]);
+    let output = farside.output().unwrap();
+    let made = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    (serde_json::from_slice(&stored).unwrap(), made)
+}
+
+/// The median of a case's headline over the result files in a folder.
+fn median_in(folder: &Path, name: &str) -> Option<f64> {
+    let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let cases = files.flat_map(|file| results::read(&file).unwrap().cases);
+    let values: Vec<f64> = cases
+        .filter(|case| case.name == name)
+        .filter_map(|case| Some(case.headline_metric()?.value))
+        .collect();
+    (!values.is_empty()).then(|| results::stats::median(values))
+}
+
 #[test]
 fn a_released_comparison_is_made_again_from_its_inputs() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/34a6dc4");
-    let stored = std::fs::read(folder.join("comparison.json")).unwrap();
-    let mut compare = Command::new(BINARY);
-    compare.current_dir(folder).args(["compare", "old", "new", "--format", "json"]);
-    let output = compare.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    let [mut stored, made]: [Value; 2] =
-        [stored, output.stdout].map(|json| serde_json::from_slice(&json).unwrap());
-    // The release's figure for a case that the other side lacks is a median, and for any other a
-    // geometric mean. A side's figure must not depend on the other side, so all are the latter.
-    stored["cases"][2]["old"] = 2.1010810085997017e-06.into();
-    stored["cases"][3]["new"] = 1.833007392444984e-05.into();
+    let (mut stored, made) = stored_and_made("34a6dc4", "comparison.json", "compare old new");
+    // That release showed geometric means. Every command now shows the median of the launches.
+    for case in stored["cases"].as_array_mut().unwrap() {
+        let name = case["name"].as_str().unwrap().to_owned();
+        for side in ["old", "new"] {
+            case[side] = median_in(&fixtures("34a6dc4").join(side), &name).into();
+        }
+    }
     assert_keeps(&stored, &made, "");
+}
+
+#[test]
+fn released_limits_give_the_released_acceptance() {
+    for limits in ["limits.toml", "limits.csv"] {
+        let command = format!("accept {limits} results");
+        let (stored, made) = stored_and_made("d0ae87e", "acceptance.json", &command);
+        assert_keeps(&stored, &made, "");
+    }
+}
+
+#[test]
+fn a_released_ranking_is_made_again_from_its_inputs() {
+    let (mut stored, made) = stored_and_made("d0ae87e", "ranking.json", "rank results");
+    // That release showed geometric means. Every command now shows the median of the launches.
+    let range = &mut stored["curves"][0]["ranges"][0];
+    let value = |standing: &Value| {
+        let folder = fixtures("d0ae87e").join("results").join(standing["name"].as_str().unwrap());
+        median_in(&folder, "mpi-rma/latency/op:put/sync:flush/threads:1/size:8").unwrap()
+    };
+    let best = value(&range["order"][0]);
+    for standing in range["order"].as_array_mut().unwrap() {
+        standing["value"] = value(standing).into();
+        standing["behind"] = (value(standing) / best - 1.0).into();
+    }
+    assert_keeps(&stored, &made, "");
+}
+
+#[test]
+fn a_released_trend_is_made_again_from_its_inputs() {
+    let (stored, made) = stored_and_made("d0ae87e", "trend.json", "trend results/sm results/pt2pt");
+    assert_keeps(&stored, &made, "");
+}
+
+#[test]
+fn a_released_plan_still_opens() {
+    let plan = farside::suite::plan::Plan::read(Some(&fixtures("d0ae87e").join("plan.toml")));
+    let plan = plan.unwrap();
+    assert_eq!((plan.steps.len(), plan.setups.len()), (1, 2));
 }
 
 /// Objects may gain fields. A number may differ in its last digits, as `exp` and `ln` do between

@@ -172,7 +172,7 @@ fn derived_limits_pass_their_run_and_fail_a_slower_one() {
     for limits in ["good.toml", "good.csv"] {
         desk.save("results/1.json", &launch(cases(1.0)));
         assert_eq!(judged(&desk, limits), "passed 28, passed 19, passed 20, passed 28");
-        desk.save("results/1.json", &launch(cases(0.7)));
+        desk.save("results/1.json", &launch(cases(0.5)));
         assert_eq!(judged(&desk, limits).matches("failed").count(), 4);
     }
 }

@@ -119,6 +119,10 @@ fn nothing_in_common_does_not_pass_a_gate() {
         .expect_status(2)
         .expect_stdout("missing (not in new)")
         .expect_stdout("missing (not in old)")
-        .expect_stdout("missing (in old, no usable figure)")
+        .expect_stdout("no verdict (in old, untrusted:")
+        .expect_stderr("cannot be trusted");
+    desk.save("other.json", &launch([case(OVERLAP, 1.0)]));
+    desk.run("compare old.json other.json --threshold 5 --fail-on-regression")
+        .expect_status(2)
         .expect_stderr("no case was measured on both sides");
 }

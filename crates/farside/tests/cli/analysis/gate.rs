@@ -112,9 +112,9 @@ fn the_baselines_figure_is_its_own_and_the_ratio_is_explained() {
     let launches = std::fs::read_dir(desk.path("old")).unwrap();
     let rates = launches
         .map(|file| read(&file.unwrap().path()).unwrap().cases[0].value(MetricName::MessageRate));
-    let expected = rates.flatten().product::<f64>().powf(1.0 / 8.0);
+    let expected = stats::median(rates.flatten());
     for new in ["same", "slow", "slow/1.json", "other.json"] {
         assert!((first(new)["old"].as_f64().unwrap() - expected).abs() < 1e-12, "{new}");
     }
-    desk.run("compare old same").expect_stdout("after pulling in any wild launch");
+    desk.run("compare old same").expect_stdout("with outliers clamped");
 }

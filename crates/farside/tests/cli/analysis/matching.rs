@@ -84,7 +84,7 @@ fn hpcc_on_other_numbers_of_ranks_is_never_pooled() {
     desk.write("both/four.json", desk.read("four.json"));
     let [two, four] = [2, 4].map(|ranks| format!("{SINGLE}/ranks:{ranks}"));
     let answer = compared(&desk, "both two.json");
-    assert_eq!([launches(&answer)[0], launches(&answer)[3]], [(&*four, 1, 0), (&*two, 1, 1)]);
+    assert_eq!([launches(&answer)[0], launches(&answer)[3]], [(&*two, 1, 1), (&*four, 1, 0)]);
 
     let tracked = json(&desk.run("export both --format bencher").success());
     desk.run("report both").success();

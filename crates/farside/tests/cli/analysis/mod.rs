@@ -2,8 +2,10 @@
 
 mod ab;
 mod accept;
+mod agreement;
 mod browser;
 mod compare;
+mod contract;
 mod export;
 mod files;
 mod gate;
@@ -12,6 +14,7 @@ mod matching;
 mod outputs;
 mod rank;
 mod report;
+mod setups;
 mod trend;
 
 use results::*;
@@ -69,6 +72,41 @@ fn launch(cases: impl IntoIterator<Item = CaseRecord>) -> Results {
     }
 }
 
+/// A launch with one rank on each of `hosts`.
+fn launch_on(hosts: &[&str], cases: impl IntoIterator<Item = CaseRecord>) -> Results {
+    let mut results = launch(cases);
+    let rank = |host: &&str| RankRecord { host: host.to_string(), ..RankRecord::default() };
+    results.environment.ranks = hosts.iter().map(rank).collect();
+    results
+}
+
+/// A launch on pair `index` of a cluster. Pair 0 is n0 and n1.
+fn launch_on_pair(index: usize, cases: impl IntoIterator<Item = CaseRecord>) -> Results {
+    launch_on(&[&format!("n{}", 2 * index), &format!("n{}", 2 * index + 1)], cases)
+}
+
+fn planned_step(
+    setup: Option<&str>,
+    name: &str,
+    cases: &[&str],
+    files: &[&str],
+) -> manifest::PlannedStep {
+    let launch = |file: &&str| manifest::PlannedLaunch { file: file.into(), error: None };
+    manifest::PlannedStep {
+        name: name.to_owned(),
+        setup: setup.map(str::to_owned),
+        program: "mpi-rma-bench".to_owned(),
+        cases: cases.iter().map(|case| case.to_string()).collect(),
+        launches: files.iter().map(launch).collect(),
+        ..Default::default()
+    }
+}
+
+/// Text with its line breaks and indents replaced by single spaces.
+fn unwrapped(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The folder that a test's commands run in.
 struct Desk(tempfile::TempDir);
 
@@ -93,6 +131,11 @@ impl Desk {
 
     fn save(&self, name: &str, results: &Results) {
         self.write(name, serde_json::to_vec_pretty(results).unwrap());
+    }
+
+    fn save_manifest(&self, folder: &str, steps: Vec<manifest::PlannedStep>) {
+        let text = serde_json::to_vec(&manifest::Manifest::new(steps)).unwrap();
+        self.write(&format!("{folder}/suite.manifest"), text);
     }
 
     /// Saves `folder/1.json` and so on. `make` is given a factor that wanders by up to 4%.

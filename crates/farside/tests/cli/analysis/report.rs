@@ -104,7 +104,8 @@ fn figures_that_no_axis_can_show_are_left_to_the_tables() {
     desk.run("report odd.json").success();
     let page = desk.read("report.html");
     assert!(page.matches("<svg").count() >= 3 && !page.contains("NaN"));
-    assert_eq!(page.matches("<td>odd/").count(), 21);
+    let all_cases = page.split("id=\"all-cases\"").nth(1).unwrap();
+    assert_eq!(all_cases.matches("<td>odd/").count(), 21);
 }
 
 #[test]
@@ -147,7 +148,7 @@ fn a_card_is_chosen_by_its_case_and_no_two_titles_are_alike() {
         ["MPI put latency, 8 B", "MPI get message rate, 8 B", "MPI put bandwidth, 4 KiB"]
     );
     let titles = texts("<figcaption><b>");
-    assert_eq!((titles.len(), std::collections::HashSet::<_>::from_iter(&titles).len()), (6, 6));
+    assert_eq!((titles.len(), std::collections::HashSet::<_>::from_iter(&titles).len()), (7, 7));
     for output in [
         "report run.json --output x.PDF",
         "report run.json --output x.svg",

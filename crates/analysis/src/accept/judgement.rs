@@ -1,0 +1,157 @@
+//! Judges one piece of evidence against one limit.
+
+use super::evidence::Evidence;
+use super::limit::{Bound, Limit};
+use crate::dataset::{DataCheck, Estimate, Outcome};
+use results::{Metric, MetricName, Unit};
+use serde::Serialize;
+
+/// From this many launches, the interval across launches decides a limit by itself.
+const ENOUGH_LAUNCHES: usize = 5;
+
+/// The share by which another launch commonly differs from a single one. The interval of a single
+/// launch is far narrower than that, because it covers only the variation within the launch.
+const LAUNCH_VARIATION: f64 = 0.2;
+
+/// The worst comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Failed,
+    #[default]
+    Undecided,
+    Passed,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// Why evidence did not pass, where its value alone does not show that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The case has no value, and its outcome says why.
+    NoValue,
+    Unchecked,
+    /// A compact round keeps only the headline metric of each link.
+    NotKeptForLinks,
+    WithinInterval,
+    TooFewLaunches,
+    StandInBackend,
+    NoNetwork,
+}
+
+#[derive(Clone, Copy)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// How far the value is inside the nearer bound, as a share of that bound. For a fraction it
+    /// is the difference.
+    pub margin: Option<f64>,
+    pub cause: Option<Cause>,
+}
+
+impl Judgement {
+    pub fn undecided(cause: Cause) -> Self {
+        Self { verdict: Verdict::Undecided, margin: None, cause: Some(cause) }
+    }
+
+    /// Orders judgements from the worst to the best.
+    pub fn severity(&self, other: &Self) -> std::cmp::Ordering {
+        let margin = |judgement: &Self| judgement.margin.unwrap_or(f64::MIN);
+        self.verdict.cmp(&other.verdict).then(margin(self).total_cmp(&margin(other)))
+    }
+}
+
+/// The metric that `limit` is about in a case with this estimate.
+pub fn metric_name<'a>(limit: &'a Limit, estimate: &'a Estimate) -> &'a MetricName {
+    limit.metric.as_ref().unwrap_or(&estimate.headline.metric)
+}
+
+/// Returns `None` for a case that ran and measures something else. An error is a bound whose unit
+/// does not suit the metric.
+pub fn judge(limit: &Limit, evidence: &Evidence) -> Result<Option<Judgement>, String> {
+    let estimate = match &evidence.located.case.outcome {
+        Outcome::Measured(estimate) => estimate,
+        Outcome::Correct => return Ok(None),
+        Outcome::Failed(_) => {
+            let judgement = Judgement::undecided(Cause::NoValue);
+            return Ok(Some(Judgement { verdict: Verdict::Failed, ..judgement }));
+        }
+        Outcome::Untrusted(_) | Outcome::Skipped(_) | Outcome::Missing(_) => {
+            return Ok(Some(Judgement::undecided(Cause::NoValue)));
+        }
+    };
+    let name = metric_name(limit, estimate);
+    let Some(metric) = evidence.metric(name) else {
+        let round_has_it = evidence.link.is_some() && estimate.metric(name).is_some();
+        return Ok(round_has_it.then_some(Judgement::undecided(Cause::NotKeptForLinks)));
+    };
+    let floor = bound_value(limit.min.as_ref(), name, &metric.unit)?;
+    let ceiling = bound_value(limit.max.as_ref(), name, &metric.unit)?;
+    if estimate.data_check == DataCheck::Unchecked {
+        return Ok(Some(Judgement::undecided(Cause::Unchecked)));
+    }
+
+    let verdict_for = |(low, high): (f64, f64)| {
+        if floor.is_some_and(|floor| high < floor) || ceiling.is_some_and(|ceiling| low > ceiling) {
+            Verdict::Failed
+        } else if floor.is_some_and(|floor| low < floor) || ceiling.is_some_and(|it| high > it) {
+            Verdict::Undecided
+        } else {
+            Verdict::Passed
+        }
+    };
+    let verdict = verdict_for(deciding_interval(metric, estimate.launches_of(name)));
+    let cause = match verdict {
+        Verdict::Failed | Verdict::Passed => None,
+        Verdict::Undecided if verdict_for(interval(metric)) == verdict => {
+            Some(Cause::WithinInterval)
+        }
+        Verdict::Undecided => Some(Cause::TooFewLaunches),
+    };
+    Ok(Some(Judgement { verdict, margin: margin(metric, floor, ceiling), cause }))
+}
+
+fn bound_value(
+    bound: Option<&Bound>,
+    name: &MetricName,
+    unit: &Unit,
+) -> Result<Option<f64>, String> {
+    let Some(bound) = bound else { return Ok(None) };
+    match bound.quantity.in_unit(unit) {
+        Ok(value) => Ok(Some(value)),
+        Err(cause) => Err(format!("'{}' does not suit {name}, which {cause}", bound.text)),
+    }
+}
+
+fn interval(metric: &Metric) -> (f64, f64) {
+    (metric.low.unwrap_or(metric.value), metric.high.unwrap_or(metric.value))
+}
+
+/// The range that must lie wholly on one side of a limit before the limit is decided.
+///
+/// A few launches can agree by chance, so their interval is widened to the usual variation between
+/// launches. That allowance shrinks with the square root of their number.
+pub fn deciding_interval(metric: &Metric, launches: usize) -> (f64, f64) {
+    let (low, high) = interval(metric);
+    if launches >= ENOUGH_LAUNCHES {
+        return (low, high);
+    }
+    let allowance = LAUNCH_VARIATION / (launches as f64).sqrt();
+    let value = metric.value;
+    if metric.unit == Unit::Fraction {
+        // A fraction may be zero or negative, so the allowance is a share of its size.
+        let allowance = allowance * value.abs().min(1.0);
+        return (low.min(value - allowance), high.max(value + allowance));
+    }
+    (low.min(value / (1.0 + allowance)), high.max(value * (1.0 + allowance)))
+}
+
+fn margin(metric: &Metric, floor: Option<f64>, ceiling: Option<f64>) -> Option<f64> {
+    let base = |bound: f64| if metric.unit == Unit::Fraction { 1.0 } else { bound.abs() };
+    let above_floor = floor.map(|floor| (metric.value - floor) / base(floor));
+    let below_ceiling = ceiling.map(|ceiling| (ceiling - metric.value) / base(ceiling));
+    above_floor.into_iter().chain(below_ceiling).filter(|it| it.is_finite()).reduce(f64::min)
+}

@@ -1,0 +1,17 @@
+//! Decides whether cases got faster or slower. Each launch counts as one observation.
+
+mod comparison;
+mod gate;
+mod machine;
+mod pairs;
+mod print;
+mod rounds;
+mod side;
+mod verdict;
+
+pub use comparison::{Comparison, Options};
+pub use gate::Gate;
+pub use print::text;
+pub use rounds::Rounds;
+pub use side::Side;
+pub use verdict::Verdict;

@@ -1,0 +1,142 @@
+//! Writes a comparison as text for a terminal or as Markdown.
+
+use super::comparison::Comparison;
+use super::side::SideSummary;
+use super::verdict::{JudgedCase, Verdict};
+use crate::output::text::{self, Style};
+use itertools::Itertools;
+use results::units::{figure, plural, significant};
+use std::collections::BTreeSet;
+
+pub fn text(comparison: &Comparison, style: Style) -> String {
+    let Comparison { old, new, cases, .. } = comparison;
+    let mut text = style.table(["Side", ">Launches", "From"], [old, new].map(side_row));
+    let old_heading = format!(">{}", old.title);
+    let new_heading = format!(">{}", new.title);
+    let ratio_heading = format!(">{}/{}", new.title, old.title);
+    let headings = ["Case", &old_heading, &new_heading, &ratio_heading, "99% interval", "Verdict"];
+    text += &style.table(headings, cases.iter().map(case_row));
+    text += &style.paragraph(comparison.method);
+    text += &basis(comparison, style);
+    text += &differences(comparison, style);
+    text += &style.paragraph(&conclusion(comparison));
+    if comparison.undecided > 0 {
+        let remedies = comparison.remedies.iter().map(|remedy| format!("{remedy}."));
+        text += &style.list(&format!("{} undecided:", comparison.undecided), remedies);
+    }
+    text
+}
+
+fn side_row(side: &SideSummary) -> [String; 3] {
+    let launches = match side.launches.values().minmax().into_option() {
+        Some((fewest, most)) if fewest < most => format!("{fewest} to {most}"),
+        Some((each, _)) if side.launches.len() > 1 => format!("{each} each"),
+        _ => side.launches.values().sum::<usize>().to_string(),
+    };
+    [side.title.to_owned(), launches, side.source.clone()]
+}
+
+fn case_row(case: &JudgedCase) -> [String; 6] {
+    let value = |value: Option<f64>, is_imported: bool| {
+        let value = figure(value?, case.unit.as_ref()?);
+        Some(if is_imported { value + " (imported)" } else { value })
+    };
+    let is_fraction = case.difference.is_some();
+    let number = |value: f64| {
+        if is_fraction { format!("{:+.1}", value * 100.0) } else { significant(value) }
+    };
+    let change = match case.difference {
+        Some(difference) => Some(number(difference) + " points"),
+        None => case.ratio.map(number),
+    };
+    let remark = match (case.verdict, &case.reason) {
+        (_, Some(reason)) => reason.as_str(),
+        (Verdict::NoClearChange, None) if case.undecided => "undecided",
+        (Verdict::Slower, None) if is_fraction => "less overlap",
+        (Verdict::Faster, None) if is_fraction => "more overlap",
+        _ => "",
+    };
+    let verdict = match remark {
+        "" => case.verdict.words(),
+        remark => format!("{} ({remark})", case.verdict.words()),
+    };
+    let cells = [
+        Some(case.title()),
+        value(case.old, case.old_imported),
+        value(case.new, case.new_imported),
+        change,
+        text::interval([case.low, case.high], number),
+        Some(verdict),
+    ];
+    cells.map(|cell| cell.unwrap_or("-".to_owned()))
+}
+
+/// What each side rests on.
+fn basis(Comparison { old, new, .. }: &Comparison, style: Style) -> String {
+    if old.basis.statement == new.basis.statement {
+        return style.paragraph(&format!("On both sides: {}", old.basis.statement));
+    }
+    let of_side = |side: &SideSummary| {
+        style.paragraph(&format!("In {}: {}", side.title, side.basis.statement))
+    };
+    of_side(old) + &of_side(new)
+}
+
+fn differences(Comparison { old, new, differences, .. }: &Comparison, style: Style) -> String {
+    let mut text = String::new();
+    for side in [old, new].into_iter().filter(|side| !side.imported.is_empty()) {
+        text += &style.paragraph(&format!(
+            "Values in {} are imported from {}: unchecked, with no interval of their own and no \
+             record of their set-up.",
+            side.title,
+            text::abridged(&side.imported, 3)
+        ));
+    }
+    if differences.is_empty() {
+        return if text.is_empty() {
+            style.paragraph("The recorded set-ups do not differ.")
+        } else {
+            text
+        };
+    }
+    let rows = differences.iter().map(|difference| {
+        let programs = &difference.programs;
+        let setting = if programs.is_empty() || programs.len() == old.launches.len() {
+            difference.setting.clone()
+        } else {
+            format!("{} ({})", difference.setting, programs.join(", "))
+        };
+        let old_values = list_values(&difference.old, &difference.new);
+        let new_values = list_values(&difference.new, &difference.old);
+        [setting, old_values, new_values]
+    });
+    text + &style.table(["Set-up differs in", old.title, new.title], rows)
+}
+
+/// Those values that only this side has come first, so that they are never the ones left out.
+fn list_values(own: &BTreeSet<String>, other: &BTreeSet<String>) -> String {
+    if own.is_empty() {
+        return "(none)".to_owned();
+    }
+    text::abridged(own.difference(other).chain(own.intersection(other)), 3)
+}
+
+fn conclusion(comparison: &Comparison) -> String {
+    let Comparison { old, new, cases, launches_needed, .. } = comparison;
+    let counts = comparison.summary.iter().filter(|(_, count)| **count > 0);
+    let counts = counts.map(|(verdict, count)| format!("{count} {}", verdict.words())).join(", ");
+    let total = plural(cases.len(), "case");
+    let conclusion = format!("{total}, {} against {}: {counts}.", new.title, old.title);
+    let Some(percent) = comparison.threshold.map(|share| (share * 100.0) as f32) else {
+        return conclusion;
+    };
+    let with_change = cases.iter().filter(|case| case.ratio.or(case.difference).is_some());
+    match with_change.filter(|case| case.low.is_none()).count() {
+        0 => format!("{conclusion} Changes within {percent}% do not count."),
+        without_interval => format!(
+            "{conclusion} The {percent}% threshold alone judged {}; telling a change from noise \
+             needs {launches_needed} launches a side.",
+            plural(without_interval, "case")
+        ),
+    }
+}

@@ -1,0 +1,158 @@
+//! Reads one file into launches. A result file holds one, and a job log holds one for each table.
+
+use super::case_id::HPCC;
+use super::files::{HOW_TO_GET_RESULTS, NO_TABLE, is_json};
+use crate::import;
+use crate::output::text;
+use bench_core::{Error, Result};
+use itertools::Itertools;
+use results::Results;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::path::{Path, PathBuf};
+
+/// Where a launch came from.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// The command-line argument that named its file.
+    pub argument: PathBuf,
+    pub file: PathBuf,
+    /// Launches with different sources are never pooled. A view sets this to keep apart what the
+    /// user gave as separate, such as the folders `before` and `after`.
+    pub source: String,
+    /// The set-up of a plan that the launch belongs to, if a manifest says so.
+    pub plan_setup: Option<String>,
+    /// The manifest and the step in it that planned the launch, as one path.
+    pub planned_step: Option<PathBuf>,
+}
+
+/// One start of one benchmark program.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    /// How messages refer to it: its file, with the line for an imported table.
+    pub name: String,
+    pub origin: Origin,
+    pub results: Results,
+    /// How it failed according to its manifest, such as by a crash after it had saved its results.
+    pub supervisor_error: Option<String>,
+}
+
+/// The SHA-256 checksum of a file, as `sha256sum` prints it.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChecksum {
+    pub file: String,
+    pub sha256: String,
+}
+
+impl FileChecksum {
+    pub fn new(file: &Path, bytes: &[u8]) -> Self {
+        Self { file: file.display().to_string(), sha256: format!("{:x}", Sha256::digest(bytes)) }
+    }
+}
+
+impl Launch {
+    /// Reads a result file that a benchmark has just written.
+    pub fn read(file: &Path) -> Result<Self> {
+        let results = results::read_with(file, parse_results)?;
+        let mut launch = Self::new(file.display().to_string(), file, results);
+        launch.drop_samples();
+        Ok(launch)
+    }
+
+    fn new(name: String, file: &Path, results: Results) -> Self {
+        let origin = Origin { file: file.to_owned(), ..Origin::default() };
+        Self { name, origin, results, supervisor_error: None }
+    }
+
+    /// Frees the samples and the values of single threads and ranks, which fill most of a file.
+    pub(super) fn drop_samples(&mut self) {
+        for case in &mut self.results.cases {
+            case.samples = Vec::new();
+            case.workers = Vec::new();
+            case.ranks = Vec::new();
+            case.untimed.clear();
+        }
+    }
+
+    /// Why the launch did not complete.
+    pub fn cause(&self) -> &str {
+        let cause = self.results.error.as_ref().or(self.supervisor_error.as_ref());
+        cause.map_or("it was cut short", String::as_str)
+    }
+}
+
+/// The launches in `text`, which is the content of `file`.
+pub fn parse_launches(file: &Path, text: &str) -> Result<Vec<Launch>> {
+    let refuse = |cause: String| Error::usage(text::one_line(&cause)).at(file.display());
+    let not_results = match parse_results(text) {
+        Ok(results) => return Ok(vec![Launch::new(file.display().to_string(), file, results)]),
+        Err(cause) => cause,
+    };
+    let imported = import::read(text, file).map_err(refuse)?;
+    let left_out = text::abridged(&imported.left_out, 3);
+    if imported.launches.is_empty() {
+        let looks_like_json = is_json(file) || text.trim_start().starts_with('{');
+        return Err(refuse(if !left_out.is_empty() {
+            format!("holds {NO_TABLE}, only {left_out}")
+        } else if looks_like_json || text.trim().is_empty() {
+            not_results
+        } else {
+            format!("is not valid JSON, and holds {NO_TABLE}; {HOW_TO_GET_RESULTS}")
+        }));
+    }
+    let name = file.display();
+    if !left_out.is_empty() {
+        text::warn(&format!("{name}: left out, because Farside has no such case: {left_out}"));
+    }
+    if !imported.assumed.is_empty() {
+        text::warn(&format!(
+            "{name}: assumed {}, which OSU does not print; to say otherwise, put the command line \
+             above the table",
+            imported.assumed.iter().join(", ")
+        ));
+    }
+    let launch = |(line, results)| Launch::new(format!("{name}:{line}"), file, results);
+    Ok(imported.launches.into_iter().map(launch).collect())
+}
+
+/// Whether `text` is well-formed JSON that was never a result file, such as a saved verdict.
+pub fn is_other_json(text: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Head {
+        schema: Option<String>,
+        environment: Option<serde::de::IgnoredAny>,
+    }
+    if !text.trim_start().starts_with('{') {
+        return serde_json::from_str::<Vec<serde::de::IgnoredAny>>(text).is_ok();
+    }
+    let Ok(head) = serde_json::from_str::<Head>(text) else { return false };
+    let has_results_schema = head.schema.is_some_and(|it| it.starts_with("farside-results/"));
+    !has_results_schema && head.environment.is_none()
+}
+
+fn parse_results(text: &str) -> Result<Results, String> {
+    let mut results = results::parse(text)?;
+    if let Some(name) = results.cases.iter().map(|case| &case.name).duplicates().next() {
+        return Err(format!("has the case {name} twice; keep each launch in a file of its own"));
+    }
+    upgrade(&mut results);
+    Ok(results)
+}
+
+/// Fills in what the files of earlier releases did not record.
+fn upgrade(results: &mut Results) {
+    let ranks = results.environment.ranks.len();
+    for case in &mut results.cases {
+        if case.benchmark() == HPCC {
+            case.params.entry("ranks".into()).or_insert(ranks.into());
+        }
+    }
+    // Only a run that reached its last case ends with an error such as "1 of 3 cases failed".
+    let all_cases = format!(" of {} failed", results::units::plural(results.cases.len(), "case"));
+    let reached_all = results.error.as_deref().is_some_and(|error| {
+        error.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(&all_cases)
+    });
+    if reached_all {
+        results.not_reached.get_or_insert_default();
+    }
+}

@@ -1,0 +1,43 @@
+//! The one place where result files are found, read, grouped, judged for trust and pooled.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | Find the result files and manifests that the arguments name | `files` |
+//! | Read each file into launches | `launch` |
+//! | Add the launches that a manifest planned and that left no file | `inputs`, `plans` |
+//! | Drop copies of a launch | `copies` |
+//! | Group the launches by set-up | `identity`, `setup` |
+//! | Give each planned case an outcome, and pool its trusted launches | `pooling` |
+//!
+//! `align` then matches the cases of several datasets, and `basis` says what a verdict rests on.
+
+mod align;
+mod basis;
+mod case;
+pub mod case_id;
+mod collection;
+mod copies;
+mod files;
+mod identity;
+mod inputs;
+mod launch;
+mod plans;
+mod pooling;
+mod problem;
+mod reach;
+mod settings;
+mod setup;
+
+pub use align::{Cell, Row, align};
+pub use basis::Basis;
+pub use case::{CaseResults, DataCheck, Estimate, Failure, LaunchValue, LinkEstimate, Outcome};
+pub use case_id::CaseId;
+pub use collection::Dataset;
+pub use files::{is_json, short_name};
+pub use identity::{Fact, SetupId};
+pub use inputs::{Inputs, ReadOptions};
+pub use launch::{FileChecksum, Launch, Origin};
+pub use problem::{Problem, ProblemKind};
+pub use reach::Reach;
+pub use settings::{Difference, Settings};
+pub use setup::{Located, Measured, Setup};

@@ -1,0 +1,315 @@
+//! Builds one set-up from its launches: every planned case, each with its outcome.
+
+use super::case::{CaseResults, Estimate, Outcome};
+use super::case_id::{self, CaseId};
+use super::identity::{Fact, SetupId};
+use super::launch::Launch;
+use super::plans::MissingLaunch;
+use super::pooling::{self, Record};
+use super::problem::Problem;
+use super::reach::ReachFinder;
+use super::settings::{self, Settings};
+use crate::import;
+use crate::output::text;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use results::findings::Finding;
+use results::units::plural;
+use results::{CaseRecord, Environment, Metric, Warning, WarningCode};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+/// The launches of one program with the same hosts, ranks, library, tuning variables, back end,
+/// transport and label. Only launches of one set-up are ever pooled.
+#[derive(Default)]
+pub struct Setup {
+    pub id: SetupId,
+    /// A name for people. It differs between any two set-ups that share a case.
+    pub name: String,
+    /// The launches, in the order in which they started. Their cases have moved to `cases`.
+    pub launches: Vec<Launch>,
+    pub cases: Vec<CaseResults>,
+    pub problems: Vec<Problem>,
+    /// If a launch ended early and did not record what it left out: how the names of the cases
+    /// that it may have planned begin.
+    pub unknown_cases: BTreeSet<String>,
+    pub settings: Settings,
+}
+
+/// A case together with its set-up.
+#[derive(Clone, Copy)]
+pub struct Located<'a> {
+    pub setup: &'a Setup,
+    pub case: &'a CaseResults,
+}
+
+/// A case that has a value, together with its set-up.
+#[derive(Clone, Copy)]
+pub struct Measured<'a> {
+    pub setup: &'a Setup,
+    pub case: &'a CaseResults,
+    pub estimate: &'a Estimate,
+    /// The headline metric of the estimate.
+    pub metric: &'a Metric,
+}
+
+impl Setup {
+    pub(super) fn new(id: SetupId, mut launches: Vec<Launch>) -> Self {
+        let mut setup = Self { id, ..Self::default() };
+        setup.unknown_cases = unknown_cases(&launches);
+        let mut records = IndexMap::<CaseId, Vec<Record>>::new();
+        for (index, launch) in launches.iter_mut().enumerate() {
+            setup.settings.add(&launch.results);
+            setup.problems.extend(Problem::of_launch(launch));
+            for case in std::mem::take(&mut launch.results.cases) {
+                let of_case = records.entry(CaseId::new(&case.name, &case.params));
+                of_case
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(Record { launch: index, case });
+            }
+        }
+        setup.launches = launches;
+
+        let mut reach_finder = ReachFinder::new(setup.rank_hosts());
+        setup.cases.reserve_exact(records.len());
+        for (id, records) in records {
+            let case = setup.pool_case(id, records, &mut reach_finder);
+            setup.cases.push(case);
+        }
+        for index in 0..setup.launches.len() {
+            let launch = &mut setup.launches[index];
+            let not_reached = launch.results.not_reached.take().unwrap_or_default();
+            let reason = format!("{} ended before it: {}", launch.name, launch.cause());
+            setup.add_missing_cases(&not_reached, &reason);
+        }
+        setup
+    }
+
+    fn pool_case(
+        &self,
+        id: CaseId,
+        mut records: Vec<Record>,
+        reach_finder: &mut ReachFinder,
+    ) -> CaseResults {
+        let transport_of = |record: &Record| {
+            transport(&record.case, &self.launches[record.launch].results.environment)
+        };
+        let transport = records.iter().find_map(transport_of);
+        let is_disturbed =
+            |record: &&Record| pooling::has_warning(&record.case, &WarningCode::Disturbed);
+        let disturbed_launches = records.iter().filter(is_disturbed).count();
+        let launches = records.len();
+        let fullest = records.iter().position_max_by_key(|record| record.case.params.len());
+        let described = &mut records[fullest.expect("a case has a record")].case;
+        let params = std::mem::take(&mut described.params);
+        let backend = std::mem::take(&mut described.backend);
+        let note = described.note.take();
+        let pooled = pooling::pool(records);
+        CaseResults {
+            name: id.name.clone(),
+            reach: reach_finder.of_case(&id.name, &params, &backend),
+            id,
+            params,
+            backend,
+            transport,
+            note,
+            outcome: pooled.outcome,
+            warnings: pooled.warnings,
+            launches,
+            disturbed_launches,
+        }
+    }
+
+    /// Records the launches of one step that left no file. `is_whole_step` says that no launch of
+    /// the step left one, so that only the manifest knows its cases.
+    pub(super) fn add_missing_launches(&mut self, missing: &[MissingLaunch], is_whole_step: bool) {
+        let problem = Problem::of_missing(missing);
+        let step = &missing[0].step;
+        if is_whole_step && step.cases.is_empty() {
+            self.unknown_cases.extend(name_prefixes_of_program(&step.program));
+        } else if is_whole_step {
+            self.add_missing_cases(&step.cases, &problem.message);
+        }
+        self.problems.push(problem);
+    }
+
+    /// Adds those of `names` that no launch reached.
+    fn add_missing_cases(&mut self, names: &[String], reason: &str) {
+        if names.is_empty() {
+            return;
+        }
+        let known: HashSet<&String> = self.cases.iter().map(|case| &case.id.name).collect();
+        let mut reach_finder = ReachFinder::new(self.rank_hosts());
+        let mut missing = Vec::new();
+        for name in names.iter().unique().filter(|name| !known.contains(name)) {
+            missing.push(self.missing_case(name, reason, &mut reach_finder));
+        }
+        self.cases.extend(missing);
+    }
+
+    /// The cases called `names`, as they would be if this set-up had planned and not reached them.
+    pub fn missing_cases(&self, names: &[&str], reason: &str) -> Vec<CaseResults> {
+        let mut reach_finder = ReachFinder::new(self.rank_hosts());
+        names.iter().map(|name| self.missing_case(name, reason, &mut reach_finder)).collect()
+    }
+
+    fn missing_case(&self, name: &str, reason: &str, finder: &mut ReachFinder) -> CaseResults {
+        let mut params = case_id::params_in(name);
+        if case_id::benchmark(name) == case_id::HPCC && !self.launches.is_empty() {
+            params.entry("ranks".into()).or_insert(self.id.ranks().into());
+        }
+        let backend = params.get("backend").map(ToString::to_string).unwrap_or_default();
+        let mut reach = finder.of_case(name, &params, &backend);
+        if self.launches.is_empty() {
+            Arc::make_mut(&mut reach).hosts = self.id.hosts.clone();
+        }
+        CaseResults {
+            id: CaseId::new(name, &params),
+            name: name.to_owned(),
+            params,
+            backend,
+            transport: None,
+            note: None,
+            reach,
+            outcome: Outcome::Missing(reason.to_owned()),
+            warnings: Vec::new(),
+            launches: 0,
+            disturbed_launches: 0,
+        }
+    }
+
+    pub fn located(&self) -> impl Iterator<Item = Located<'_>> + Clone {
+        self.cases.iter().map(move |case| Located { setup: self, case })
+    }
+
+    /// The host of each rank in the first launch.
+    pub fn rank_hosts(&self) -> Vec<String> {
+        let ranks = self.launches.first().map(|launch| &launch.results.environment.ranks);
+        ranks.into_iter().flatten().map(|rank| rank.host.clone()).collect()
+    }
+
+    /// The hosts of all launches.
+    pub fn hosts(&self) -> BTreeSet<&str> {
+        let ranks = self.launches.iter().flat_map(|launch| &launch.results.environment.ranks);
+        let hosts = ranks.map(|rank| &rank.host).chain(&self.id.hosts);
+        hosts.map(String::as_str).filter(|host| !host.is_empty()).collect()
+    }
+
+    /// The program and version whose saved text the launches were read from, if they were.
+    pub fn imported_from(&self) -> Option<&String> {
+        import::source(&self.launches.first()?.results)
+    }
+
+    /// The start of the first launch, in seconds since 1970.
+    pub fn started(&self) -> Option<u64> {
+        self.launches.iter().filter_map(|launch| launch.results.started).min()
+    }
+
+    /// The most launches that any one case has. Launches may hold different benchmarks, so this
+    /// can be less than the number of launches.
+    pub fn repeats(&self) -> usize {
+        self.cases.iter().map(|case| case.launches).max().unwrap_or(self.launches.len())
+    }
+
+    /// The warnings about whole launches, each once.
+    pub fn warnings(&self) -> impl Iterator<Item = &Warning> {
+        let all = self.launches.iter().flat_map(|launch| &launch.results.warnings);
+        all.unique_by(|warning| &warning.message)
+    }
+
+    /// What `check` found, each finding once.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let all = self.launches.iter().flat_map(|launch| launch.results.findings.iter().flatten());
+        all.unique_by(|finding| &finding.id)
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.id.program, self.name)
+    }
+}
+
+impl Located<'_> {
+    /// The value of one fact about the set-up, in words. It is empty if the fact is not recorded.
+    pub fn fact(&self, fact: Fact) -> String {
+        let id = &self.setup.id;
+        match fact {
+            Fact::GivenName => id.given_name().unwrap_or_default().to_owned(),
+            Fact::Label => id.label.clone().unwrap_or_default(),
+            Fact::HostCount | Fact::Ranks if id.placement.is_empty() => String::new(),
+            Fact::HostCount => plural(id.host_count(), "host"),
+            Fact::Ranks => plural(id.ranks(), "rank"),
+            Fact::Hosts => id.hosts.join(", "),
+            Fact::Library => id.library.clone().unwrap_or_default(),
+            Fact::Backend => self.case.backend.clone(),
+            Fact::Transport => self.case.transport.clone().unwrap_or_default(),
+            Fact::Placement => {
+                let hosts = self.setup.rank_hosts();
+                format!("ranks on {}", hosts.iter().dedup().join(" then "))
+            }
+            Fact::Variables => {
+                id.variables.iter().map(|(name, value)| format!("{name}={value}")).join(" ")
+            }
+            Fact::Program => id.program.clone(),
+            Fact::Source => id.source.clone(),
+        }
+    }
+
+    /// Like `fact`, but short enough for a name. It leaves out what all of `others` share.
+    pub fn short_fact(&self, fact: Fact, others: &[Located]) -> String {
+        let id = &self.setup.id;
+        match fact {
+            Fact::Hosts => text::abridged(&id.hosts, 4),
+            Fact::Variables => {
+                let differs = |(name, value): &(&String, &String)| {
+                    others.iter().any(|other| other.setup.id.variables.get(*name) != Some(value))
+                };
+                let own = id.variables.iter().filter(differs);
+                own.map(|(name, value)| format!("{name}={value}")).join(" ")
+            }
+            _ => self.fact(fact),
+        }
+    }
+}
+
+/// The library's component or provider that carried a case's traffic, if the launch recorded it.
+pub(super) fn transport(case: &CaseRecord, environment: &Environment) -> Option<String> {
+    let of_case = case.details.get("transport").map(ToString::to_string);
+    let of_library =
+        ["mpi_provider", "mpi_device"].iter().find_map(|key| environment.runtime.get(*key));
+    of_case.or(of_library.cloned())
+}
+
+/// How the names begin of cases that a launch may have planned, without reaching or listing them.
+fn unknown_cases(launches: &[Launch]) -> BTreeSet<String> {
+    let arguments = |launch: &Launch| settings::arguments(&launch.results.command);
+    let names_all_its_cases = |launch: &&Launch| {
+        let results = &launch.results;
+        results.complete || results.not_reached.is_some() || results.findings.is_some()
+    };
+    let (known, cut_short): (Vec<&Launch>, Vec<&Launch>) =
+        launches.iter().partition(names_all_its_cases);
+    let known_commands: HashSet<String> = known.into_iter().map(arguments).collect();
+    let mut prefixes = BTreeSet::new();
+    for launch in cut_short {
+        let results = &launch.results;
+        if !results.command.is_empty() && known_commands.contains(&arguments(launch)) {
+            continue;
+        }
+        if results.cases.is_empty() {
+            prefixes.extend(name_prefixes_of_program(&results.program));
+        }
+        prefixes.extend(results.cases.iter().map(|case| format!("{}/", case.benchmark())));
+    }
+    prefixes
+}
+
+fn name_prefixes_of_program(program: &str) -> Vec<String> {
+    let prefixes: &[&str] = match program {
+        "mpi-rma-bench" => &["mpi-rma/", "imb-"],
+        "shmem-bench" => &["shmem/"],
+        "gin-bench" => &["gin/"],
+        "gups-bench" => &["gups/"],
+        _ => &[""],
+    };
+    prefixes.iter().map(|&prefix| prefix.to_owned()).collect()
+}

@@ -1,0 +1,20 @@
+//! Turns result files into answers. It is internal to Farside and has no stable API.
+//!
+//! [`Dataset`] finds the files, drops copies, groups the launches by set-up, decides which results
+//! can be trusted, and pools them. Every command is a view of it, so all show the same values.
+#![doc(hidden)]
+#![forbid(unsafe_code)]
+
+pub mod accept;
+pub mod compare;
+pub mod dataset;
+pub mod export;
+mod grouping;
+mod import;
+pub mod output;
+pub mod rank;
+pub mod report;
+mod statistics;
+pub mod trend;
+
+pub use dataset::Dataset;

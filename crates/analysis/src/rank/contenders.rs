@@ -1,0 +1,183 @@
+//! Decides what is to be ranked: set-ups, or the values of one axis.
+
+use crate::Dataset;
+use crate::dataset::{Inputs, Located, Origin, Problem, Setup, short_name};
+use crate::grouping::grouped;
+use crate::output::text;
+use bench_core::{Error, Result};
+use itertools::Itertools;
+use std::collections::HashMap;
+use std::path::Path;
+
+/// The dataset, and the rule that divides it into contenders.
+pub struct Field {
+    pub(super) dataset: Dataset,
+    /// The axis whose values are ranked. Without one, set-ups are ranked.
+    pub(super) axis: Option<String>,
+    /// The sources in the order of the arguments and their files.
+    sources: Vec<String>,
+}
+
+pub struct Contender<'a> {
+    pub name: String,
+    pub cases: Vec<Located<'a>>,
+    pub problems: Vec<&'a Problem>,
+}
+
+/// What is known about a launch, present or missing, when contenders are chosen.
+struct Candidate<'a> {
+    origin: &'a Origin,
+    program: &'a str,
+    given_name: Option<&'a String>,
+    library: Option<&'a String>,
+}
+
+/// A way to divide launches into contenders.
+#[derive(Clone, Copy)]
+enum Division {
+    Argument,
+    GivenName,
+    Subfolder,
+    Library,
+}
+
+impl Field {
+    /// Ranks the values of `axis`, or without one the set-ups in `inputs`.
+    pub fn new(mut inputs: Inputs, axis: Option<&str>, pool_hosts: bool) -> Result<Self> {
+        inputs.drop_copies();
+        if axis.is_none() {
+            let names = contender_names(&inputs);
+            inputs.set_sources(|origin| names.get(&origin.file).cloned().unwrap_or_default());
+        }
+        Self::of_sources(inputs, axis, pool_hosts)
+    }
+
+    /// The same for launches that are not copies, and whose sources name their contenders already.
+    pub fn of_sources(inputs: Inputs, axis: Option<&str>, pool_hosts: bool) -> Result<Self> {
+        let sources = inputs.launches.iter().map(|launch| launch.origin.source.clone());
+        let sources = sources.unique().collect();
+        let dataset = Dataset::of_distinct_launches(inputs, pool_hosts);
+        if let Some(axis) = axis {
+            check_axis(&dataset, axis)?;
+        }
+        Ok(Self { dataset, axis: axis.map(str::to_owned), sources })
+    }
+
+    pub(super) fn contenders(&self) -> Vec<Contender<'_>> {
+        match &self.axis {
+            Some(axis) => self.values_of(axis),
+            None => self.setups(),
+        }
+    }
+
+    fn setups(&self) -> Vec<Contender<'_>> {
+        // If nothing else divides the launches, set-ups that share a case differ in their names.
+        let shares_cases = self.dataset.setups_sharing_a_case().is_some();
+        let name = |setup: &Setup| match setup.id.source.as_str() {
+            "" if shares_cases => setup.name.clone(),
+            "" => "all".to_owned(),
+            source => source.to_owned(),
+        };
+        let place = |setup: &&Setup| {
+            self.sources.iter().position(|source| *source == setup.id.source).unwrap_or(usize::MAX)
+        };
+        let setups = self.dataset.setups.iter().sorted_by_cached_key(place);
+        let groups = grouped(setups, |setup| name(setup));
+        let contenders = groups.map(|setups| Contender {
+            name: name(setups[0]),
+            cases: setups.iter().flat_map(|setup| setup.located()).collect(),
+            problems: setups.iter().flat_map(|setup| &setup.problems).collect(),
+        });
+        contenders.collect()
+    }
+
+    /// One contender for each value of `axis`. Labels or libraries that share a case stay apart.
+    fn values_of(&self, axis: &str) -> Vec<Contender<'_>> {
+        let cases = self.dataset.cases().filter(|located| located.case.params.contains_key(axis));
+        let facts: [fn(&Setup) -> Option<&str>; 3] = [
+            |setup| Some(setup.id.source.as_str()).filter(|source| !source.is_empty()),
+            |setup| setup.id.given_name(),
+            |setup| setup.id.library.as_deref(),
+        ];
+        let varies = |fact: &fn(&Setup) -> Option<&str>| {
+            let values = cases.clone().map(|located| (&located.case.name, fact(located.setup)));
+            !values.unique().map(|(name, _)| name).all_unique()
+        };
+        let varying = facts.into_iter().find(varies);
+        let name = |located: &Located| {
+            let setup = varying.and_then(|fact| fact(located.setup)).unwrap_or_default();
+            text::joined([&located.case.word(axis), setup], ", ")
+        };
+        let groups = grouped(cases.clone(), name);
+        groups
+            .map(|cases| Contender { name: name(&cases[0]), cases, problems: Vec::new() })
+            .collect()
+    }
+}
+
+fn check_axis(dataset: &Dataset, axis: &str) -> Result<()> {
+    if axis == "size" {
+        return Err(Error::usage("--by size: every ranking runs over sizes; name another axis"));
+    }
+    let mut keys = dataset.cases().flat_map(|located| located.case.params.keys()).unique();
+    if keys.clone().contains(&axis.to_owned()) {
+        return Ok(());
+    }
+    let keys = text::one_line(&text::abridged(&mut keys, 20));
+    Err(Error::usage(format!("--by {axis}: no case has that axis, only {keys}")))
+}
+
+/// The contender of each file, by the first division that tells some launches of a program apart.
+fn contender_names(inputs: &Inputs) -> HashMap<std::path::PathBuf, String> {
+    let present = inputs.launches.iter().map(|launch| Candidate {
+        origin: &launch.origin,
+        program: &launch.results.program,
+        given_name: launch.origin.plan_setup.as_ref().or(launch.results.label.as_ref()),
+        library: launch.results.environment.library.as_ref(),
+    });
+    let missing = inputs.missing.iter().map(|launch| Candidate {
+        origin: &launch.origin,
+        program: &launch.step.program,
+        given_name: launch.step.setup.as_ref(),
+        library: None,
+    });
+    let candidates = present.chain(missing).collect_vec();
+    let arguments = candidates.iter().map(|it| it.origin.argument.as_path()).unique().collect_vec();
+    let are_short_names_unique = arguments.iter().map(|path| short_name(path)).all_unique();
+    let argument_name = |path: &Path| {
+        if are_short_names_unique { short_name(path) } else { path.display().to_string() }
+    };
+    let name = |candidate: &Candidate, division: Division| match division {
+        Division::Argument => Some(argument_name(&candidate.origin.argument)),
+        Division::GivenName => candidate.given_name.cloned(),
+        Division::Subfolder => subfolder(candidate.origin),
+        Division::Library => candidate.library.cloned(),
+    };
+    let tells_apart = |&division: &Division| {
+        // The programs of one set-up may use different libraries.
+        let mut programs = grouped(&candidates, |candidate| candidate.program);
+        let has_several =
+            |own: Vec<&Candidate>| !own.iter().map(|it| name(it, division)).all_equal();
+        candidates.iter().all(|candidate| name(candidate, division).is_some())
+            && programs.any(has_several)
+    };
+
+    // Folders that each hold one set-up come first, even if their labels are the same.
+    let mut by_argument = grouped(&candidates, |candidate| &candidate.origin.argument);
+    let are_whole_setups = arguments.iter().all(|path| path.is_dir())
+        && by_argument.all(|own| own.iter().map(|candidate| candidate.given_name).all_equal());
+    let divisions =
+        [Division::GivenName, Division::Argument, Division::Subfolder, Division::Library];
+    let mut divisions = are_whole_setups.then_some(Division::Argument).into_iter().chain(divisions);
+    let Some(division) = divisions.find(tells_apart) else { return HashMap::new() };
+    let names = candidates
+        .iter()
+        .map(|it| (it.origin.file.clone(), name(it, division).unwrap_or_default()));
+    names.collect()
+}
+
+/// The folder directly below the argument that holds the launch's file.
+fn subfolder(origin: &Origin) -> Option<String> {
+    let below = origin.file.parent()?.strip_prefix(&origin.argument).ok()?;
+    Some(below.iter().next()?.display().to_string())
+}

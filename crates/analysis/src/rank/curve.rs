@@ -1,0 +1,183 @@
+//! Joins the rankings of one case at several sizes into ranges, crossovers and jumps.
+
+use super::jumps;
+use super::leaders::{CaseRanking, Entry};
+use crate::grouping::grouped;
+use itertools::Itertools;
+use results::{Better, MetricName, Unit};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Curve {
+    /// The name of its cases without their size.
+    pub name: String,
+    metric: MetricName,
+    pub unit: Unit,
+    better: Better,
+    pub ranges: Vec<Range>,
+    pub crossovers: Vec<Crossover>,
+    pub jumps: Vec<Jump>,
+}
+
+/// Neighbouring sizes that have the same leaders.
+#[derive(Serialize)]
+pub struct Range {
+    pub from: Option<u64>,
+    pub to: Option<u64>,
+    /// The leader, if there is only one.
+    pub winner: Option<String>,
+    /// The contenders that no other is shown to beat.
+    pub leaders: Vec<String>,
+    /// The best comes first.
+    pub order: Vec<Standing>,
+}
+
+#[derive(Serialize)]
+pub struct Standing {
+    pub name: String,
+    /// The mean of its values over the range. It is geometric, except for fractions.
+    value: f64,
+    /// The share by which the first is faster. For fractions it is the difference.
+    pub behind: f64,
+}
+
+#[derive(Serialize)]
+pub struct Crossover {
+    pub between: [Option<u64>; 2],
+    pub from: Vec<String>,
+    pub to: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Jump {
+    pub contender: String,
+    pub between: [u64; 2],
+    /// The values at those sizes.
+    pub values: [f64; 2],
+    /// An operation takes this many times as long as the smaller sizes predict.
+    pub factor: f64,
+}
+
+impl Curve {
+    /// `sizes` is in order of size, and `names` has the name of each contender.
+    pub fn new(sizes: &[&CaseRanking], names: &[&str]) -> Self {
+        let leadership = |ranking: &CaseRanking| {
+            ranking
+                .entries
+                .iter()
+                .map(|entry| (entry.contender, entry.leads))
+                .sorted()
+                .collect_vec()
+        };
+        let contested = sizes.iter().copied().filter(|it| it.entries.len() > 1).collect_vec();
+        let alike = contested.chunk_by(|one, next| leadership(one) == leadership(next));
+        let ranges = alike.map(|sizes| Range::new(sizes, names)).collect_vec();
+        let jumps = names.iter().enumerate().flat_map(|(index, name)| jumps_of(index, name, sizes));
+        let headline = sizes[0].headline;
+        Self {
+            name: sizes[0].curve.clone(),
+            metric: headline.metric.clone(),
+            unit: headline.unit.clone(),
+            better: headline.better,
+            crossovers: crossovers(&ranges),
+            ranges,
+            jumps: jumps.collect(),
+        }
+    }
+}
+
+impl Range {
+    fn new(sizes: &[&CaseRanking], names: &[&str]) -> Self {
+        let headline = sizes[0].headline;
+        let entries = sizes.iter().flat_map(|ranking| &ranking.entries);
+        let mut means: Vec<(&Entry, f64)> = Vec::new();
+        for own in grouped(entries, |entry| entry.contender) {
+            let sum: f64 = own.iter().map(|entry| entry.scaled_value()).sum();
+            means.push((own[0], sum / own.len() as f64));
+        }
+        means.sort_by(|(_, one), (_, other)| {
+            headline.score(*other).total_cmp(&headline.score(*one))
+        });
+        let (_, best_mean) = means[0];
+        let mut leaders = Vec::new();
+        let mut order = Vec::new();
+        for (entry, mean) in means {
+            let name = names[entry.contender].to_owned();
+            if entry.leads {
+                leaders.push(name.clone());
+            }
+            let gap = (best_mean - mean).abs();
+            let behind = if headline.is_fraction() { gap } else { gap.exp_m1() };
+            let value =
+                if sizes.len() == 1 { entry.estimate.value() } else { headline.unscaled(mean) };
+            order.push(Standing { name, value, behind });
+        }
+        Self {
+            from: sizes[0].size,
+            to: sizes[sizes.len() - 1].size,
+            winner: leaders.iter().exactly_one().ok().cloned(),
+            leaders,
+            order,
+        }
+    }
+
+    fn has_beaten(&self, name: &String) -> bool {
+        !self.leaders.contains(name) && self.order.iter().any(|standing| standing.name == *name)
+    }
+}
+
+/// A crossover lies between the last range that some contenders lead and the first in which all of
+/// them are beaten. A tie on the way belongs to the crossover.
+fn crossovers(ranges: &[Range]) -> Vec<Crossover> {
+    let mut crossovers = Vec::new();
+    let Some(mut last) = ranges.first() else { return crossovers };
+    for range in &ranges[1..] {
+        if last.leaders.iter().all(|name| range.has_beaten(name)) {
+            let between = [last.to, range.from];
+            crossovers.push(Crossover {
+                between,
+                from: last.leaders.clone(),
+                to: range.leaders.clone(),
+            });
+            last = range;
+        } else if range.leaders.len() <= last.leaders.len() {
+            last = range;
+        }
+    }
+    crossovers
+}
+
+struct SizedValue {
+    size: u64,
+    value: f64,
+    /// The seconds that one operation takes.
+    time: f64,
+}
+
+fn jumps_of(contender: usize, name: &str, sizes: &[&CaseRanking]) -> Vec<Jump> {
+    let sized_value = |ranking: &&CaseRanking| {
+        let size = ranking.size.filter(|&size| size > 0)?;
+        let value = ranking.entries.iter().find(|it| it.contender == contender)?.estimate.value();
+        let time = match ranking.headline.unit {
+            Unit::Seconds => value,
+            Unit::PerSecond => value.recip(),
+            Unit::BytesPerSecond => size as f64 / value,
+            _ => return None,
+        };
+        Some(SizedValue { size, value, time })
+    };
+    let values = sizes.iter().filter_map(sized_value);
+    let values = values.dedup_by(|one, next| one.size == next.size).collect_vec();
+    let points = values.iter().map(|it| (it.size as f64, it.time)).collect_vec();
+    let jump = |(index, factor): (usize, f64)| {
+        let before = &values[index];
+        let after = &values[index + 1];
+        Jump {
+            contender: name.to_owned(),
+            between: [before.size, after.size],
+            values: [before.value, after.value],
+            factor,
+        }
+    };
+    jumps::find(&points).into_iter().map(jump).collect()
+}

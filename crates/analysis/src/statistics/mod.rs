@@ -1,0 +1,8 @@
+//! The statistical tests. They work on plain numbers, and know nothing about files or set-ups.
+
+pub mod change;
+pub mod change_points;
+#[cfg(test)]
+pub mod noise;
+pub mod permutation;
+pub mod sequential;

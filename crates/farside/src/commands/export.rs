@@ -1,0 +1,109 @@
+//! `farside export` converts results to the formats of spreadsheets, CI servers and trackers.
+
+use analysis::Dataset;
+use analysis::dataset::{Inputs, ReadOptions};
+use analysis::export::{self, Columns};
+use analysis::output::text;
+use bench_core::Result;
+use farside::bail_usage;
+use results::Better;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Result files, or folders of them
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// What to write [default: markdown for an --output that ends in .md, junit for .xml, else csv]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// For CSV: one row for each set-up, case and metric, with the launches pooled
+    #[arg(long)]
+    summary: bool,
+    /// For CSV: add a column for each parameter
+    #[arg(long)]
+    wide: bool,
+    /// For github-action-benchmark, which takes one direction a file: the cases to keep
+    #[arg(long, value_enum)]
+    better: Option<Direction>,
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Csv,
+    Markdown,
+    Junit,
+    Bencher,
+    GithubActionBenchmark,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Direction {
+    /// Rates, bandwidths and overlap: customBiggerIsBetter
+    Higher,
+    /// Times: customSmallerIsBetter
+    Lower,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let format = choose_format(args)?;
+    if args.better.is_some() && format != Format::GithubActionBenchmark {
+        bail_usage!("--better applies only to --format github-action-benchmark");
+    }
+    if (args.summary || args.wide) && format != Format::Csv {
+        bail_usage!("--summary and --wide apply only to --format csv");
+    }
+    let lists_launches = format == Format::Csv && !args.summary;
+    let inputs = Inputs::read(
+        &args.files,
+        ReadOptions { keep_samples: lists_launches, ..ReadOptions::default() },
+    )?;
+    if let Some(output) = &args.output {
+        inputs.refuse_as_output(output)?;
+    }
+    let columns = if args.wide { Columns::WithParameters } else { Columns::Usual };
+    let better = args.better.map(|direction| match direction {
+        Direction::Higher => Better::Higher,
+        Direction::Lower => Better::Lower,
+    });
+    let content = match format {
+        Format::Csv if lists_launches => export::launches_csv(inputs, columns),
+        Format::Csv => export::summary_csv(&pooled(inputs), columns),
+        Format::Junit => export::junit(inputs),
+        Format::Markdown => export::markdown(&pooled(inputs)),
+        Format::Bencher => export::bencher(&pooled(inputs))?,
+        Format::GithubActionBenchmark => export::github_action_benchmark(&pooled(inputs), better)?,
+    };
+    match &args.output {
+        Some(file) => text::save(&content, file),
+        None => text::print(&content),
+    }
+}
+
+fn choose_format(args: &Args) -> Result<Format> {
+    if let Some(format) = args.format {
+        return Ok(format);
+    }
+    let Some(output) = &args.output else { return Ok(Format::Csv) };
+    text::check_ending(output, &["csv", "md", "xml", "json", "txt"])?;
+    match text::ending(output).as_str() {
+        "md" => Ok(Format::Markdown),
+        "xml" => Ok(Format::Junit),
+        "json" => bail_usage!("say which JSON: --format bencher or github-action-benchmark"),
+        _ => Ok(Format::Csv),
+    }
+}
+
+/// Folders stay apart, because they may be before and after a change. So do files from different
+/// folders. Files of one folder that were named one by one, as by `*.json`, are pooled.
+fn pooled(mut inputs: Inputs) -> Dataset {
+    inputs.set_sources(|origin| {
+        let is_named_alone = origin.argument == origin.file;
+        let folder = if is_named_alone { origin.file.parent() } else { None };
+        folder.unwrap_or(&origin.argument).display().to_string()
+    });
+    Dataset::new(inputs)
+}

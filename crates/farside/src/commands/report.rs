@@ -1,0 +1,36 @@
+//! `farside report` draws results as one HTML page that works offline.
+
+use analysis::Dataset;
+use analysis::dataset::{Inputs, ReadOptions, is_json};
+use analysis::output::text;
+use bench_core::Result;
+use farside::bail_usage;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Result files or folders. Each is drawn by itself; the launches of a set-up in a folder are pooled
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The page to write
+    #[arg(long, value_name = "FILE", default_value = "report.html")]
+    output: PathBuf,
+}
+
+pub fn run(Args { files, output }: &Args) -> Result<()> {
+    // `report --output *.json` would otherwise put the page in place of the first of those files.
+    if is_json(output) {
+        bail_usage!("--output {} names a result file; the report is HTML", output.display());
+    }
+    text::check_ending(output, &["html", "htm"])?;
+    let mut inputs = Inputs::read(files, ReadOptions::default())?;
+    inputs.refuse_as_output(output)?;
+    inputs.set_sources(|origin| origin.argument.display().to_string());
+    write(&Dataset::new(inputs), output)?;
+    text::announce("Report", output);
+    Ok(())
+}
+
+pub fn write(dataset: &Dataset, output: &Path) -> Result<()> {
+    text::save(&analysis::report::page(dataset, None), output)
+}
