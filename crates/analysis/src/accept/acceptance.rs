@@ -156,19 +156,20 @@ impl Judge<'_> {
     fn judge_limit(&mut self, limit: &Limit) -> Result<JudgedLimit, String> {
         let matched = self.matching_items(limit);
         let mut judged = self.judge_items(limit, &matched)?;
-        for Judged { item, .. } in &judged {
-            self.is_covered[*item] = true;
-        }
         let missing_hosts = self.missing_hosts(limit, &judged);
         let mut lacking = Vec::new();
         if judged.is_empty() {
-            lacking.push(self.why_nothing_was_judged(limit, &matched)?);
+            lacking.push(self.why_nothing_was_judged(limit, &matched.concat())?);
         }
         if !missing_hosts.is_empty() {
             let hosts = text::abridged(&missing_hosts, 8);
             lacking.push(format!("there is no result on {hosts}, which the contract requires"));
         }
         lacking.extend(self.runs_that_may_lack_cases(limit));
+
+        for Judged { item, .. } in &judged {
+            self.is_covered[*item] = true;
+        }
 
         let cases_not_passed =
             judged.iter().filter(|it| it.judgement.verdict != Verdict::Passed).count();
@@ -205,14 +206,15 @@ impl Judge<'_> {
         })
     }
 
-    fn matching_items(&self, limit: &Limit) -> Vec<usize> {
+    /// The items of each case that `limit` matches.
+    fn matching_items(&self, limit: &Limit) -> Vec<&[usize]> {
         let by_name = &self.index.by_name;
         // Derived limits are as many as the cases, so searching every name for each is too slow.
         if let Some(name) = limit.pattern.literal() {
-            return by_name.get(name).cloned().unwrap_or_default();
+            return Vec::from_iter(by_name.get(name).map(Vec::as_slice));
         }
         let matching = by_name.iter().filter(|(name, _)| limit.pattern.matches(name));
-        matching.flat_map(|(_, items)| items).copied().collect()
+        matching.map(|(_, items)| items.as_slice()).collect()
     }
 
     /// Judges the evidence that counts for `limit`.
@@ -220,13 +222,11 @@ impl Judge<'_> {
     /// Evidence of the wrong kind, such as traffic within a host where the limit requires a network,
     /// is passed over if its hosts have evidence of the right kind for the same benchmark. If they
     /// have none, it leaves the limit undecided.
-    fn judge_items(&self, limit: &Limit, matched: &[usize]) -> Result<Vec<Judged>, String> {
+    fn judge_items(&self, limit: &Limit, matched: &[&[usize]]) -> Result<Vec<Judged>, String> {
         let mut judged = Vec::with_capacity(matched.len());
         let mut unsuitable = Vec::new();
-        for &item in matched {
-            let evidence = &self.index.items[item];
-            let Some(judgement) = judgement::judge(limit, evidence)? else { continue };
-            match self.why_unsuitable(limit, evidence) {
+        for Judged { item, judgement } in self.judge_by_value(limit, matched)? {
+            match self.why_unsuitable(limit, &self.index.items[item]) {
                 None => judged.push(Judged { item, judgement }),
                 Some(cause) => {
                     unsuitable.push(Judged { item, judgement: Judgement::undecided(cause) })
@@ -250,6 +250,30 @@ impl Judge<'_> {
             hosts.is_empty() || hosts.iter().any(|host| !covered.contains(&(benchmark, host)))
         });
         judged.extend(unsuitable);
+        Ok(judged)
+    }
+
+    /// Judges each matched case that has the limit's metric in some set-up, or has no value at all.
+    fn judge_by_value(&self, limit: &Limit, matched: &[&[usize]]) -> Result<Vec<Judged>, String> {
+        let mut judged = Vec::new();
+        let mut without_metric = Vec::new();
+        for of_case in matched {
+            let mut has_metric_somewhere = false;
+            without_metric.clear();
+            for &item in *of_case {
+                match judgement::judge(limit, &self.index.items[item])? {
+                    Some(judgement) => {
+                        has_metric_somewhere |= judgement.cause != Some(Cause::NoValue);
+                        judged.push(Judged { item, judgement });
+                    }
+                    None => without_metric.push(item),
+                }
+            }
+            if has_metric_somewhere {
+                let judgement = Judgement::undecided(Cause::LacksMetric);
+                judged.extend(without_metric.iter().map(|&item| Judged { item, judgement }));
+            }
+        }
         Ok(judged)
     }
 
@@ -391,6 +415,7 @@ fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
             outcome => format!("the case {}", outcome.describe()),
         },
         Cause::Unchecked => "its data was unchecked".to_owned(),
+        Cause::LacksMetric => "other set-ups measured this metric, and this one did not".to_owned(),
         Cause::NotKeptForLinks => {
             "in compact form, a link has only its latency or its bandwidth; limit that metric"
                 .to_owned()

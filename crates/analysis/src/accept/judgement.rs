@@ -35,6 +35,8 @@ pub enum Cause {
     /// The case has no value, and its outcome says why.
     NoValue,
     Unchecked,
+    /// The case has the limit's metric in another set-up, but not in this one.
+    LacksMetric,
     /// A compact round keeps only the headline metric of each link.
     NotKeptForLinks,
     WithinInterval,

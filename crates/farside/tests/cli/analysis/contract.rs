@@ -51,6 +51,18 @@ fn a_pair_that_lacks_a_case_is_named_however_it_came_to_lack_it() {
 }
 
 #[test]
+fn a_pair_that_lacks_the_metric_is_named() {
+    let desk = with_limit("*", "metric = 'p99'");
+    let mut with_tails = case(PUT, 1e-6);
+    let p99 = with_tails.headline_metric().unwrap().clone();
+    with_tails.metrics.insert(MetricName::LatencyP99, p99);
+    desk.save("results/0.json", &launch_on_pair(0, [with_tails, case(RATE, 1e6)]));
+    assert_verdict(&desk, "", "passed", "No limit covers 1 case");
+    desk.save("results/1.json", &launch_on_pair(1, [case(PUT, 1e-6), case(RATE, 1e6)]));
+    assert_verdict(&desk, "", "undecided", "on n2, n3");
+}
+
+#[test]
 fn a_run_that_was_cut_short_does_not_block_a_limit_on_another_benchmark() {
     let desk = with_limit("mpi-rma/latency/*", "");
     desk.save("results/latency.json", &launch([case(PUT, 1e-6)]));
