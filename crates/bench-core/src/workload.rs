@@ -27,7 +27,14 @@ pub trait Workload {
         self.batch(workers, iterations)
     }
 
-    /// Makes any check that must follow the samples, and frees what needs a collective call.
+    /// Repeats the check after the samples, and reports any batch that left wrong data. A library
+    /// may start to fail only after many operations. A workload that wraps another must call the
+    /// inner one's.
+    fn check_again(&mut self, _workers: &mut Workers) -> Collective<Checked> {
+        Ok(Checked::default())
+    }
+
+    /// Makes any check of what all the batches left together, and frees what needs a collective call.
     /// It is also called when `check` found wrong data, but not after an error.
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations>;
 }

@@ -173,5 +173,7 @@ pub fn prepare<'a>(
     let traffic = launch::traffic(&case.params, workers.rank.team.rank());
     let (launches, burst) =
         (Launches::new(link, &case.params, &traffic, workers)?, traffic.burst());
-    Ok(Box::new(Bursts::new(launches, traffic, burst, workers)?))
+    let mut bursts = Bursts::new(launches, traffic, burst, workers)?;
+    bursts.footprint = launch::footprint(&case.params, &bursts.traffic, workers.rank.team.rank());
+    Ok(Box::new(bursts))
 }

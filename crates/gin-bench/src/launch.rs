@@ -4,6 +4,7 @@ use crate::axes::{self, BIDIRECTIONAL, BLOCKS, BUFFER, DEPTH, LANES, LOOP, OP, s
 use crate::backend::BackendName;
 use bench_core::{Axis, Params, axes::SIZE};
 use gpu_kernels::gin::{self, Launch, LinkConfig, Loop, LoopArgs, Op, Route};
+use one_sided::{Buffer, Destination, Footprint, GUARD_BYTES, PAGE_GUARD_BYTES};
 use one_sided::{Operation, Traffic, Update, pattern_axes};
 use std::time::Duration;
 
@@ -97,13 +98,14 @@ pub fn traffic(params: &Params, rank: usize) -> Traffic {
     let operation = Operation { update, fetches: op == Op::Get, element: 4 };
     let sized = params.with(&SIZE, Some(size(params)));
     let mut traffic = Traffic::new(&sized, rank, pattern(params), operation, |bytes| bytes);
-    traffic.has_even_parts = true;
+    traffic.is_for_kernel = true;
     traffic.share_parts(params.get(&BLOCKS) as usize);
 
     let (lanes, enough) = (axes::messages(params), ENOUGH_BYTES / traffic.size.max(1));
     traffic.window_size = lanes * (enough.min(ENOUGH_MESSAGES) / lanes).max(2);
     let slots = traffic.slots();
     traffic.window_size = slots - slots % lanes.min(slots);
+    traffic.slot_multiple = lanes;
 
     // A new link holds zeros, so the timed launch finds them in and beyond the check's slots.
     traffic.fill = 0;
@@ -124,8 +126,7 @@ pub fn target_base(traffic: &Traffic) -> usize {
 /// bytes in both directions, as the original does; in other patterns each route has its own.
 pub fn timed_routes(params: &Params, traffic: &Traffic) -> (Vec<Route>, u64) {
     let (routes, each) = (&traffic.routes, u64::from(axes::slots(params)) * size(params));
-    let are_apart = routes.has_two_way_ranks && !pattern_axes::is_pairs(params);
-    let sources = usize::from(are_apart) * routes.most.targets;
+    let sources = source_areas(params, traffic);
     let route = |(index, &(peer, area)): (usize, _)| Route {
         local: index as u64 * each,
         remote: (sources + area) as u64 * each,
@@ -135,13 +136,65 @@ pub fn timed_routes(params: &Params, traffic: &Traffic) -> (Vec<Route>, u64) {
     (routes.targets.iter().enumerate().map(route).collect(), areas as u64 * each)
 }
 
+/// What the timed launch writes on this rank, counted from the start of the link's buffer.
+pub fn footprint(params: &Params, traffic: &Traffic, rank: usize) -> Footprint {
+    // Both ranks of a pair send from the bytes that they receive into, so no value that is put
+    // there beforehand is sure to be gone afterwards.
+    if params.get(&BIDIRECTIONAL) {
+        return Footprint::default();
+    }
+    let routes = &traffic.routes;
+    let messages = axes::slots(params) as usize;
+    let area_bytes = messages * traffic.size;
+    let destination = |buffer, area: usize, peer| Destination {
+        buffer,
+        part: 0,
+        offset: area * area_bytes,
+        peer,
+        size: traffic.size,
+        messages,
+        stride: traffic.size,
+    };
+    if params.get(&LOOP) == Loop::PingPong {
+        // The lower rank answers with the bytes that it received, so only those can be confirmed.
+        let Some(&peer) = routes.origins.iter().find(|&&peer| peer > rank) else {
+            return Footprint::default();
+        };
+        let message = destination(Buffer::Target, 0, peer);
+        if traffic.marker.is_none() {
+            return Footprint::new(traffic, vec![message]);
+        }
+        // The loop itself waits for the marker at the message's end in every iteration.
+        let body = Destination { size: traffic.size - size_of::<u32>(), ..message };
+        return Footprint::new(traffic, vec![body]).without_guards();
+    }
+    let sources = source_areas(params, traffic);
+    let mut destinations = Vec::new();
+    for (area, &origin) in routes.origins.iter().enumerate() {
+        destinations.push(destination(Buffer::Target, sources + area, origin));
+    }
+    for (area, target) in routes.target_ranks().into_iter().enumerate() {
+        destinations.push(destination(Buffer::Result, area, target));
+    }
+    let footprint = Footprint::new(traffic, destinations);
+    // Other ranks read the bytes that follow such a rank's results.
+    if sources > 0 && params.get(&OP) == Op::Get { footprint.without_guards() } else { footprint }
+}
+
+/// The areas that lie before a rank's targets in the timed launch.
+fn source_areas(params: &Params, traffic: &Traffic) -> usize {
+    let are_apart = traffic.routes.has_two_way_ranks && !pattern_axes::is_pairs(params);
+    if are_apart { traffic.routes.most.targets } else { 0 }
+}
+
 /// It has room for the check even if there is none, so that the timed buffer is the same.
 pub fn link_config(params: &Params) -> LinkConfig {
     let traffic = traffic(params, 0);
     let checked = target_base(&traffic) + traffic.threads * traffic.part_bytes();
-    let timed = timed_routes(params, &traffic).1;
+    let timed = timed_routes(params, &traffic).1 + GUARD_BYTES as u64;
+    let sweep = params.get(&BUFFER).saturating_add(2 * PAGE_GUARD_BYTES as u64);
     // A GPU's link outlasts the case, so it is made for the whole sweep at once.
-    let least = if BackendName::Host.runs(params) { 4 } else { params.get(&BUFFER) };
+    let least = if BackendName::Host.runs(params) { 4 } else { sweep };
     LinkConfig {
         bytes: timed.max(checked as u64).max(least),
         contexts: params.get(&BLOCKS),

@@ -62,9 +62,10 @@ impl<'a> Launches<'a> {
             if link.is_untried() { first_put(&*link, &timed, workers)? } else { Work::default() };
         let (target_base, timed_routes) =
             (launch::target_base(traffic), launch::timed_routes(params, traffic).0);
+        // A ping-pong finds its markers without the route, so the first guard goes in the bases.
         let route = |it: &Stream| Route {
-            local: it.local as u64,
-            remote: it.remote as u64,
+            local: (it.local - traffic.guard_bytes()) as u64,
+            remote: (it.remote - traffic.guard_bytes()) as u64,
             peer: it.target as u64,
         };
         let checked_routes = traffic.burst().streams.iter().map(route).collect();
@@ -98,15 +99,17 @@ impl<'a> Launches<'a> {
 
     /// The timed loop itself, with a slot for each message.
     fn checked_args(&self, burst: &Burst, blocks: Range<usize>) -> LoopArgs {
-        let (messages, remote_base) = (burst.messages as u64, self.target_base as u64);
+        let messages = burst.messages as u64;
+        let source_base = self.traffic.guard_bytes() as u64;
+        let remote_base = self.target_base as u64 + source_base;
         let each = self.timed.messages().min(messages as u32);
         // Such a rank's sources are the slots that it receives in.
         let echoes = self.traffic.echoes && self.is_lower();
         LoopArgs {
             iterations: messages / u64::from(each),
-            local_base: if echoes { remote_base } else { 0 },
+            local_base: if echoes { remote_base } else { source_base },
             remote_base,
-            block_step: messages * self.traffic.routes.most_areas() as u64,
+            block_step: (self.traffic.part_bytes() / self.traffic.size.max(1)) as u64,
             iteration_step: each.into(),
             blocks: blocks.len() as u32,
             lanes: if self.timed.loop_type.is_exchange() { self.timed.lanes } else { each },
@@ -169,6 +172,15 @@ impl Transport for Launches<'_> {
         Some((Box::new(LinkBuffer(&*self.link, role)), start))
     }
 
+    /// The timed launch addresses the link's buffer from its start.
+    fn timed_memory(&mut self, buffer: Buffer, _: usize) -> Option<(Box<dyn Memory + '_>, usize)> {
+        self.memory(buffer, 0).map(|(memory, _)| (memory, 0))
+    }
+
+    fn memory_outlasts_case(&self) -> bool {
+        self.link.outlasts_case()
+    }
+
     /// A flush says only that a put has left. Its signal says that it has arrived.
     fn promise(&self) -> Promise {
         let (signal, strong) = ("the wait for the signal", "the wait for a later strong signal");
@@ -219,7 +231,8 @@ impl Transport for Launches<'_> {
             args.flags |= STOP_SHORT;
         }
         if completion == Completion::StrongSignal {
-            args = LoopArgs { loop_type: Loop::Bandwidth, op: Op::Put, local_base: 0, ..args };
+            let local_base = self.traffic.guard_bytes() as u64;
+            args = LoopArgs { loop_type: Loop::Bandwidth, op: Op::Put, local_base, ..args };
             work += self.launch(args, &self.checked_routes, workers)?.work();
             args = LoopArgs { op: Op::Signal, iterations: 1, lanes: 1, size: 0, ..args };
         } else if (completion, args.loop_type) == (Completion::Signal, Loop::Ping) {

@@ -28,6 +28,9 @@ pub const OVERLAP: Benchmark<Mpi> = Benchmark {
     ..between_ranks(|params| case("mpi-rma/overlap", Overlap, pattern(&params), params))
 };
 
+/// A batch times the transfer alone, then with work, and then with the clock read between the steps.
+const PASSES_WITH_TRANSFERS: u64 = 3;
+
 struct Overlapped<'a> {
     bursts: Bursts<Windows<'a>>,
     rounds: Rounds,
@@ -38,15 +41,22 @@ impl Workload for Overlapped<'_> {
         self.bursts.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_again(workers)
+    }
+
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
         let Bursts { transport, burst, .. } = &mut self.bursts;
         Ok(transport.with_passive(burst, |epochs| self.rounds.tune(workers.rank, epochs))?)
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+        self.bursts.begin_batch(workers)?;
         let Bursts { transport, burst, .. } = &mut self.bursts;
-        Ok(transport
-            .with_passive(burst, |epochs| self.rounds.batch(workers, epochs, iterations))?)
+        let timings = transport
+            .with_passive(burst, |epochs| self.rounds.batch(workers, epochs, iterations))?;
+        self.bursts.confirm_batch(workers, PASSES_WITH_TRANSFERS * iterations)?;
+        Ok(timings)
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {

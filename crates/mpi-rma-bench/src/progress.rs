@@ -64,6 +64,16 @@ struct Progress<'a> {
 }
 
 impl Progress<'_> {
+    fn time_and_confirm(&mut self, workers: &mut Workers, is_busy: bool) -> Collective<Timing> {
+        self.bursts.begin_batch(workers)?;
+        let timing = self.time(workers, is_busy)?;
+        // The origin sends for a fixed time, so only it knows how many operations it issued.
+        let issued = workers.rank.team.exchange(&timing.work().operations);
+        let received = self.bursts.traffic.routes.origins.first().map_or(0, |&it| issued[it]);
+        self.bursts.confirm_batch(workers, received)?;
+        Ok(timing)
+    }
+
     fn time(&mut self, workers: &Workers, is_busy: bool) -> Result<Timing> {
         let Bursts { transport, burst, .. } = &mut self.bursts;
         let (clock, period, mut began) = (workers.rank.clock, self.period, 0);
@@ -95,6 +105,10 @@ impl Workload for Progress<'_> {
         self.bursts.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_again(workers)
+    }
+
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
         let (Bursts { transport, burst, .. }, mut done) = (&mut self.bursts, 0);
         let nanoseconds = transport.with_passive(burst, |epochs| match epochs {
@@ -107,7 +121,8 @@ impl Workload for Progress<'_> {
     }
 
     fn batch(&mut self, workers: &mut Workers, _: u64) -> Collective<Vec<Timing>> {
-        let (busy, idle) = (self.time(workers, true)?, self.time(workers, false)?);
+        let busy = self.time_and_confirm(workers, true)?;
+        let idle = self.time_and_confirm(workers, false)?;
         let operations = busy.work().operations;
         self.latencies.extend((operations > 0).then(|| busy.seconds() / operations as f64));
         Ok(vec![busy.named("target_busy"), idle.named("target_idle")])

@@ -5,8 +5,8 @@ use crate::{case::backend, group, memory};
 use bench_core::{Benchmark, Case, Collective, Params, Result, Team, Workers, Workload};
 use mpi_runtime::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
 use mpi_runtime::{Allocation, Mpi, Notifier, WindowMemory};
-use one_sided::signal::{self, Counter, Layout, Signalled};
-use one_sided::{Pattern, Routes, pattern};
+use one_sided::signal::{self, Layout, Signalled};
+use one_sided::{GUARD_BYTES, Pattern, Routes, pattern};
 use std::sync::Arc;
 
 pub const SIGNAL: Benchmark<Mpi> = Benchmark {
@@ -20,7 +20,7 @@ pub const SIGNAL: Benchmark<Mpi> = Benchmark {
 };
 
 fn window_bytes(params: &Params) -> usize {
-    (Counter::BYTES + Layout::of(params).bytes()).next_multiple_of(4096)
+    Layout::of(params).exposed_bytes().next_multiple_of(4096)
 }
 
 fn case(params: Params) -> Result<Case> {
@@ -42,7 +42,9 @@ fn prepare<'a>(
 ) -> Collective<Box<dyn Workload + 'a>> {
     let (rank, layout) = (workers.rank, Layout::of(params));
     let routes = Routes::new(&(Arc::new(pattern::pairs) as Pattern), mpi.rank(), mpi.size());
-    let source = rank.team.agree(Allocation::new(params.get(&ORIGIN_MEMORY), layout.bytes()))?;
+    // A library that moves too many bytes should change a guard, and not crash on the source.
+    let source = Allocation::new(params.get(&ORIGIN_MEMORY), layout.bytes() + GUARD_BYTES);
+    let source = rank.team.agree(source)?;
     let memory = WindowMemory::of(
         params.get(&TARGET_MEMORY),
         params.get(&WINDOW_KIND),

@@ -225,6 +225,10 @@ impl Transport for Windows<'_> {
         (own.bytes() > 0).then(|| (Box::new(own) as _, 0))
     }
 
+    fn threads_per_memory(&self, buffer: Buffer) -> usize {
+        if buffer == Buffer::Target { self.layout.sharers } else { 1 }
+    }
+
     fn promise(&self) -> Promise {
         let is_for_all = self.params.find(&VARIANT) == Some(Variant::FlushAll);
         let (call, target): (_, Option<fn(_) -> _>) = match self.params.get(&SYNC) {

@@ -35,8 +35,8 @@ impl<'mpi> Notifier<'mpi> {
         team: &dyn Team,
         yields: bool,
     ) -> Result<Self> {
-        assert!(window.lengths.len() == 2 && window.shortest >= Counter::BYTES + layout.bytes());
-        window.locked(|window| window.write(0, &vec![0; Counter::BYTES + layout.bytes()]))?;
+        assert!(window.lengths.len() == 2 && window.shortest >= layout.exposed_bytes());
+        window.locked(|window| window.write(0, &layout.initial_contents()))?;
         let buffers = Some(Buffers { source, fetched: Box::new(0) });
         // The peer must be done with the lock on its own memory.
         team.barrier();
@@ -156,7 +156,7 @@ impl Memory for &mut Notifier<'_> {
     }
 
     fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.window.read(Counter::BYTES + offset, bytes);
+        self.window.read(offset, bytes);
         Ok(())
     }
 }

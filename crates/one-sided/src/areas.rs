@@ -8,10 +8,13 @@ use itertools::iproduct;
 /// Memory is filled and read in pieces of this many bytes.
 const PIECE: usize = 1 << 18;
 
+/// Blocks of this length are generated in place. Shorter ones are generated together, and copied.
+const LONG_BLOCK: usize = 256;
+
 /// The bits in which an echo's slot begins unlike the slot that it comes from.
 const UNLIKE_THE_ECHO: u64 = 0x0f0f_0f0f_0f0f_0f0f;
 
-/// What the gaps of the origin buffer hold. Each further `Buffer` has the next value.
+/// What the gaps and guards of the origin buffer hold. Each further `Buffer` has the next value.
 const GAP: u8 = 0xc4;
 
 /// One thread's messages to or from one peer, in one of this rank's buffers.
@@ -19,7 +22,7 @@ const GAP: u8 = 0xc4;
 pub struct Area {
     pub buffer: Buffer,
     pub thread: usize,
-    /// From the start of the thread's part.
+    /// From the start of the thread's part to the first message.
     pub offset: usize,
     pub peer: usize,
 }
@@ -43,6 +46,8 @@ pub struct Round<'a> {
     pub traffic: &'a Traffic,
     pub rank: usize,
     pub number: u64,
+    /// The messages that each thread sends to each target.
+    pub slots: usize,
     /// The thread that has the buffers' first part.
     pub first_thread: usize,
     /// Shows the watchdog that long work advances.
@@ -58,15 +63,71 @@ pub struct WrongByte {
     pub is_early_echo: bool,
 }
 
-impl Round<'_> {
+impl<'a> Round<'a> {
+    /// A round with only as many slots as `Traffic::short_slots` allows.
+    pub fn short(
+        traffic: &'a Traffic,
+        rank: usize,
+        number: u64,
+        tick: &'a (dyn Fn() + Sync),
+    ) -> Self {
+        Self { traffic, rank, number, slots: traffic.short_slots(), first_thread: 0, tick }
+    }
+
     pub fn bytes(&self) -> usize {
-        self.traffic.slots() * self.traffic.size
+        self.slots * self.traffic.size
     }
 
     /// The slots of an area in a buffer.
     pub fn stretch(&self, buffer: Buffer) -> Stretch {
-        let spacing = self.traffic.spacing(buffer);
+        let size = self.traffic.size;
+        let spacing = match self.traffic.slot_gap() {
+            0 => self.traffic.spacing(buffer),
+            gap => Spacing { block: size, stride: size + gap },
+        };
         Stretch { bytes: spacing.place(self.bytes()), spacing, gap: GAP + buffer as u8 }
+    }
+
+    /// Where an area's guards begin in its thread's part: before the slots, and after them.
+    fn guards(&self, area: Area) -> [usize; 2] {
+        [area.offset - self.traffic.guard_bytes(), area.offset + self.stretch(area.buffer).bytes]
+    }
+
+    /// Writes the guards of an area whose thread's part begins at `start`.
+    pub fn write_guards(&self, area: Area, memory: &mut dyn Memory, start: usize) -> Result<()> {
+        let guard = vec![self.stretch(area.buffer).gap; self.traffic.guard_bytes()];
+        if guard.is_empty() {
+            return Ok(());
+        }
+        self.guards(area).into_iter().try_for_each(|at| memory.write(start + at, &guard))
+    }
+
+    fn first_wrong_guard_byte(
+        &self,
+        area: Area,
+        memory: &mut dyn Memory,
+        start: usize,
+    ) -> Result<Option<WrongByte>> {
+        let expected = self.stretch(area.buffer).gap;
+        let mut guard = vec![0; self.traffic.guard_bytes()];
+        if guard.is_empty() {
+            return Ok(None);
+        }
+        for at in self.guards(area) {
+            memory.read(start + at, &mut guard)?;
+            let Some(index) = guard.iter().position(|&byte| byte != expected) else { continue };
+            let position = if at < area.offset {
+                format!("a guard byte, {} before the start of message 0", guard.len() - index)
+            } else {
+                format!("guard byte {index} after message {}", self.slots - 1)
+            };
+            return Ok(Some(WrongByte {
+                description: self.sentence(area, &position, expected, guard[index]),
+                is_untouched: false,
+                is_early_echo: false,
+            }));
+        }
+        Ok(None)
     }
 
     /// Each word of an area, before the operation and after it.
@@ -112,27 +173,36 @@ impl Round<'_> {
                 return Ok(Some(self.describe(area, at + same, found[same])));
             }
         }
-        Ok(None)
+        self.first_wrong_guard_byte(area, memory, start)
+    }
+
+    fn sentence(&self, area: Area, position: &str, expected: u8, found: u8) -> String {
+        format!(
+            "in {}, the first bad byte is {position} (thread {}, round {}): \
+             expected {expected:#04x}, found {found:#04x}",
+            area.buffer.describe(area.peer),
+            self.first_thread + area.thread,
+            self.number,
+        )
     }
 
     fn describe(&self, area: Area, at: usize, found: u8) -> WrongByte {
         let Stretch { spacing, gap, .. } = self.stretch(area.buffer);
-        let (is_in_gap, at) = (at % spacing.stride >= spacing.block, spacing.payload_before(at));
-        let payload = self.words(area)(at as u64 / 8).map(|it| it.to_le_bytes()[at % 8]);
-        let ([before, expected], at) = if is_in_gap { ([gap; 2], at - 1) } else { (payload, at) };
-        let place = match area.buffer {
-            Buffer::Target => format!("the memory that rank {} reached", area.peer),
-            _ => format!("what was fetched from rank {}", area.peer),
-        };
-        let description = format!(
-            "in {place}, the first bad byte is {}byte {} of message {} (thread {}, round {}): \
-             expected {expected:#04x}, found {found:#04x}",
-            if is_in_gap { "in the gap after " } else { "" },
-            at % self.traffic.size,
-            at / self.traffic.size,
-            self.first_thread + area.thread,
-            self.number,
-        );
+        let size = self.traffic.size;
+        let payload = spacing.payload_before(at);
+        if let Some(index) = (at % spacing.stride).checked_sub(spacing.block) {
+            let last = payload - 1;
+            let position = match self.traffic.slot_gap() {
+                0 => format!("in the gap after byte {} of message {}", last % size, last / size),
+                _ => format!("guard byte {index} after message {}", last / size),
+            };
+            let description = self.sentence(area, &position, gap, found);
+            return WrongByte { description, is_untouched: false, is_early_echo: false };
+        }
+        let words = self.words(area)(payload as u64 / 8);
+        let [before, expected] = words.map(|word| word.to_le_bytes()[payload % 8]);
+        let position = format!("byte {} of message {}", payload % size, payload / size);
+        let description = self.sentence(area, &position, expected, found);
         let is_early_echo = self.traffic.echoes && found == before ^ UNLIKE_THE_ECHO as u8;
         let is_early_echo = is_early_echo && area.peer < self.rank;
         WrongByte { description, is_untouched: found == before, is_early_echo }
@@ -172,17 +242,43 @@ impl Stretch {
     /// Makes `piece` the piece that starts `at` bytes into it.
     fn generate(self, piece: &mut Vec<u8>, at: usize, word: impl Fn(u64) -> u64) {
         let length = PIECE.min(self.bytes - at);
-        let [first, end] = [at, at + length].map(|place| self.spacing.payload_before(place));
-        piece.resize((end - first + first % 8).next_multiple_of(8), 0);
-        for (index, bytes) in (first as u64 / 8..).zip(piece.as_chunks_mut().0) {
-            *bytes = word(index).to_le_bytes();
+        let first = self.spacing.payload_before(at);
+        let end = self.spacing.payload_before(at + length);
+        if !self.spacing.has_gaps() || self.spacing.block < LONG_BLOCK {
+            piece.resize(end - first, 0);
+            write_words(piece, first, &word);
+            if self.spacing.has_gaps() {
+                let payload = std::mem::replace(piece, vec![self.gap; length]);
+                self.spacing.spread(piece, at, &payload);
+            }
+            return;
         }
-        if self.spacing.has_gaps() {
-            let payload = std::mem::replace(piece, vec![self.gap; length]);
-            self.spacing.spread(piece, at, &payload[first % 8..][..end - first]);
+        piece.resize(length, 0);
+        let mut byte = first;
+        let mut done = 0;
+        while byte < end {
+            let start = self.spacing.place(byte) - at;
+            let run = (self.spacing.block - byte % self.spacing.block).min(end - byte);
+            piece[done..start].fill(self.gap);
+            write_words(&mut piece[start..start + run], byte, &word);
+            byte += run;
+            done = start + run;
         }
-        piece.truncate(length);
+        piece[done..].fill(self.gap);
     }
+}
+
+/// Fills `bytes` with the payload that `word` gives, from its byte `first` on.
+pub fn write_words(bytes: &mut [u8], first: usize, word: impl Fn(u64) -> u64) {
+    let (head, rest) = bytes.split_at_mut((first.next_multiple_of(8) - first).min(bytes.len()));
+    head.copy_from_slice(&word(first as u64 / 8).to_le_bytes()[first % 8..][..head.len()]);
+    let (words, tail) = rest.as_chunks_mut();
+    let mut index = first.div_ceil(8) as u64;
+    for bytes in words {
+        *bytes = word(index).to_le_bytes();
+        index += 1;
+    }
+    tail.copy_from_slice(&word(index).to_le_bytes()[..tail.len()]);
 }
 
 /// A target's word `index`, before and after, with a marker in each half that ends a message.

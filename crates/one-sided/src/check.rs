@@ -21,29 +21,63 @@ pub struct Check<'a, 'rank> {
     pub workers: &'a mut Workers<'rank>,
 }
 
+/// How much of a window the check has in flight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// Every message of every thread has a slot in some round.
+    Full,
+    /// All rounds are short, which saves time with large messages.
+    Short,
+}
+
+pub struct Outcome {
+    pub checked: Checked,
+    /// Whether this rank, as a target, could read its memory only after a barrier.
+    pub looked_late: bool,
+    pub next_round: u64,
+}
+
 impl Check<'_, '_> {
-    /// First whether the right bytes arrive at all, and then whether they do when promised. Also
-    /// returns whether this rank, as a target, missed the moment to look.
-    pub fn run(&mut self) -> Collective<(Checked, bool)> {
-        let (traffic, rank, mut checked) = (self.traffic, self.workers.rank, Checked::default());
+    /// Tests first whether the right bytes arrive at all, and then whether they do when promised.
+    /// It leaves its own data in the buffers.
+    pub fn run(&mut self, extent: Extent, first_round: u64) -> Collective<Outcome> {
+        let traffic = self.traffic;
+        let rank = self.workers.rank;
         let tick = &rank.ticker();
-        let mut round = Round { traffic, rank: rank.team.rank(), number: 0, first_thread: 0, tick };
-        for first_thread in traffic.rounds() {
-            self.check_slots(Round { first_thread, ..round }, &mut checked)?;
+        let mut checked = Checked::default();
+        let mut round = Round::short(traffic, rank.team.rank(), first_round, tick);
+        if extent == Extent::Full {
+            for first_thread in traffic.rounds() {
+                let full = Round { first_thread, slots: traffic.slots(), ..round };
+                self.check_slots(full, &mut checked)?;
+                round.number += 1;
+            }
+        }
+        // Stale data shows only from the second round on.
+        if extent == Extent::Short || round.number < 2 {
+            self.check_slots(round, &mut checked)?;
             round.number += 1;
         }
         if let Some((traffic, sharers)) = &traffic.counting() {
             let mut counter = Check { transport: self.transport, traffic, workers: self.workers };
             counter.check_counter(*sharers, &mut checked)?;
         }
+        let mut has_promise = true;
+        let mut looked_late = false;
         // After wrong data, a broken promise could not be told from more of the same.
-        let (mut has_promise, mut looked_late) = (true, false);
         while has_promise && !rank.team.exchange(&checked.fault.is_some()).contains(&true) {
             looked_late |= self.check_promises(round, &mut checked)?;
             has_promise = self.transport.next_promise(self.workers)?;
             round.number += 1;
         }
-        self.fill().map(|()| (checked, looked_late))
+        Ok(Outcome { checked, looked_late, next_round: round.number })
+    }
+
+    /// One short round, which tests only whether the right bytes arrive.
+    pub fn run_one_round(&mut self, number: u64, checked: &mut Checked) -> Collective<()> {
+        let rank = self.workers.rank;
+        let tick = &rank.ticker();
+        self.check_slots(Round::short(self.traffic, rank.team.rank(), number, tick), checked)
     }
 
     /// Gives every byte its value for the timed loop, which also keeps page faults out of that.
@@ -73,14 +107,16 @@ impl Check<'_, '_> {
         Ok(())
     }
 
-    /// Gives every message a slot of its own, and returns their burst.
+    /// Gives every message a slot of its own between guards, and returns their burst.
     fn lay_out(&mut self, round: Round) -> Result<Burst> {
         for area in areas(self.traffic, &Buffer::ALL) {
             let words = round.words(area);
             self.write(area, round.stretch(area.buffer), |index| words(index)[0])?;
+            if let Some((mut memory, start)) = self.transport.memory(area.buffer, area.thread) {
+                round.write_guards(area, &mut *memory, start)?;
+            }
         }
-        let (messages, size) = (self.traffic.slots(), self.traffic.size);
-        Ok(Burst { messages, local_stride: size, remote_stride: size, ..self.traffic.burst() })
+        Ok(Burst { messages: round.slots, ..self.traffic.burst() })
     }
 
     fn check_slots(&mut self, round: Round, checked: &mut Checked) -> Collective<()> {

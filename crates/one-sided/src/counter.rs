@@ -29,7 +29,7 @@ impl<'a> Counters<'a> {
         let size = traffic.operation.element;
         let largest = usize::MAX >> (65 - 8 * size);
         let room = largest / this.total(traffic.routes.most.origins) as usize;
-        this.messages = UPDATES.min(traffic.area_bytes() / size).min(room);
+        this.messages = UPDATES.min(traffic.timed_area_bytes() / size).min(room);
         this
     }
 
@@ -71,7 +71,12 @@ impl<'a> Counters<'a> {
                 memory.write(start + area.offset, &bytes.collect_vec())?;
             }
         }
-        let burst = Burst { size, messages, thread_stride: 0, ..self.traffic.timed_burst() };
+        let mut burst = Burst { size, messages, thread_stride: 0, ..self.traffic.burst() };
+        if self.traffic.is_one_location {
+            for stream in &mut burst.streams {
+                stream.remote = self.traffic.target_offset(0);
+            }
+        }
         Ok(Burst { local_stride: size, remote_stride: 0, ..burst })
     }
 

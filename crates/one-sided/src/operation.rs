@@ -40,6 +40,14 @@ pub enum Buffer {
 
 impl Buffer {
     pub(crate) const ALL: [Self; 4] = [Self::Origin, Self::Compare, Self::Result, Self::Target];
+
+    /// Names a target or result buffer in an error. `peer` is the rank at the other end.
+    pub(crate) fn describe(self, peer: usize) -> String {
+        match self {
+            Self::Target => format!("the memory that rank {peer} reached"),
+            _ => format!("what was fetched from rank {peer}"),
+        }
+    }
 }
 
 /// Bytes that may lie where the CPU cannot load and store. Both copies are complete on return.

@@ -1,13 +1,11 @@
-//! Where every message lies, in the timed loop and in the check.
+//! One case's messages. `layout` says where they lie.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
-use crate::{Buffer, Burst, Operation, Pattern, Routes, Spacing, Stream, pattern_axes, shapes};
+use crate::layout::SLOT_BYTES;
+use crate::{Operation, Pattern, Routes, Spacing, Update, pattern_axes, shapes};
 use bench_core::axes::{SIZE, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
 use std::time::Duration;
-
-/// The most memory that the slots in one of a rank's buffers take, unless single messages are larger.
-pub(crate) const SLOT_BYTES: usize = 64 << 20;
 
 /// How long data may take to land, where the synchronisation does not wait for that.
 const LANDING: Duration = Duration::from_secs(1);
@@ -40,9 +38,6 @@ pub const OFFSET: Axis<u64> = Axis::numbers(
 .default(0);
 
 /// One case's messages, as one rank sees them.
-///
-/// Every buffer has a part for each thread, and every part an area for each peer. In the check an
-/// area has a slot for each message, or for as many as fit.
 #[derive(Clone)]
 pub struct Traffic {
     pub routes: Routes,
@@ -54,16 +49,18 @@ pub struct Traffic {
     borrowers: usize,
     /// Whether all that reach a target share one place there, in the timed loop and as a counter.
     pub is_one_location: bool,
-    in_turn: bool,
-    stride: usize,
+    pub(crate) in_turn: bool,
+    pub(crate) stride: usize,
     /// How far the first message lies from its aligned place at the target.
-    offset: usize,
+    pub(crate) offset: usize,
     /// Room for that, which is kept where the offset is not.
-    slack: usize,
+    pub(crate) slack: usize,
     /// Rounds an area up, so that threads share no page or cache line.
-    padded: fn(usize) -> usize,
+    pub(crate) padded: fn(usize) -> usize,
     /// What every byte holds in the timed loop.
     pub fill: u8,
+    /// For a timed loop that passes its operand by value and discards what it fetches: that operand.
+    pub timed_operand: Option<u64>,
     /// For an atomic operation: its form that counts, and how many of an origin's threads reach
     /// each counter.
     pub counter: Option<(Operation, usize)>,
@@ -77,8 +74,11 @@ pub struct Traffic {
     pub spacings: Option<[Spacing; 4]>,
     /// Whether the CPU can reach the local buffers.
     pub is_on_host: bool,
-    /// Whether a thread's part has the same length at both ends, as one kernel argument gives it.
-    pub has_even_parts: bool,
+    /// Whether a kernel computes the addresses. It counts in whole messages and uses the same
+    /// steps at both ends, so slots are adjacent and each thread's part is as long at either end.
+    pub is_for_kernel: bool,
+    /// A round of the check has a multiple of this many slots, or fewer than this many.
+    pub slot_multiple: usize,
     pub(crate) refill: Option<usize>,
     pub(crate) by_hand: bool,
     pub(crate) landing: Duration,
@@ -112,12 +112,14 @@ impl Traffic {
             slack: offset,
             padded,
             fill: 1,
+            timed_operand: None,
             counter: None,
             echoes: false,
             marker: None,
             spacings: None,
             is_on_host: true,
-            has_even_parts: false,
+            is_for_kernel: false,
+            slot_multiple: 1,
             refill: params.find(&REFILL),
             by_hand: false,
             // The other ranks see no progress meanwhile, and must not give up first.
@@ -162,12 +164,18 @@ impl Traffic {
         self.borrowers = threads - self.threads;
     }
 
-    /// The first thread of each round of the check. There are enough rounds for every message and
-    /// every thread, and at least two, so that stale data shows.
+    /// The first thread of each full round of the check. There are enough rounds for every message
+    /// and every thread.
     pub(crate) fn rounds(&self) -> impl Iterator<Item = usize> {
         let turns = 1 + self.borrowers.div_ceil(self.threads);
-        let rounds = self.window_size.div_ceil(self.slots()).max(turns).max(2);
+        let rounds = self.window_size.div_ceil(self.slots()).max(turns);
         (0..rounds).map(|round| (round * self.threads).min(self.borrowers))
+    }
+
+    /// Whether the timed loop neither changes the target nor keeps what it fetches.
+    pub(crate) fn leaves_no_trace(&self) -> bool {
+        self.timed_operand.is_some()
+            && matches!(self.operation.update, Update::None | Update::CompareSwap)
     }
 
     /// The traffic of the check's counter, and how many threads reach each. It is aligned.
@@ -177,91 +185,9 @@ impl Traffic {
             .map(|(operation, sharers)| (Self { operation, offset: 0, ..self.clone() }, sharers))
     }
 
-    /// The messages in one round of the check.
-    pub fn slots(&self) -> usize {
-        let room = SLOT_BYTES / self.threads / self.routes.most_areas();
-        (room / self.spread(self.size).max(1)).clamp(1, self.window_size)
-    }
-
-    pub fn spacing(&self, buffer: Buffer) -> Spacing {
-        self.spacings.map_or(Spacing::ADJACENT, |spacings| spacings[buffer as usize])
-    }
-
-    /// The room that some payload takes in the buffer with the widest gaps.
-    fn spread(&self, bytes: usize) -> usize {
-        Buffer::ALL
-            .map(|buffer| self.spacing(buffer).place(bytes))
-            .into_iter()
-            .fold(bytes, usize::max)
-    }
-
     /// The most blocks that a message has in any buffer.
     pub fn blocks(&self) -> usize {
         let with_gaps = self.spacings.iter().flatten().filter(|spacing| spacing.has_gaps());
         with_gaps.map(|spacing| self.size / spacing.block).fold(1, usize::max)
-    }
-
-    /// The bytes of a thread's part of a local buffer. With blocks, the second half is for packing.
-    pub fn local_bytes(&self) -> usize {
-        self.own_bytes(Buffer::Origin) << usize::from(self.spacings.is_some())
-    }
-
-    pub fn area_bytes(&self) -> usize {
-        // Packed messages lie one after another, even if they all come from one place.
-        let slots = if self.spacings.is_some() { self.window_size } else { self.slots() };
-        (self.padded)(
-            self.spread((self.stride * self.window_size).max(slots * self.size)) + self.slack,
-        )
-    }
-
-    /// From one thread's part of a target buffer to the next. It is the same on every rank.
-    pub fn part_bytes(&self) -> usize {
-        let areas =
-            if self.has_even_parts { self.routes.most_areas() } else { self.routes.most.origins };
-        areas * self.area_bytes()
-    }
-
-    /// The bytes that this rank uses of each part of a buffer.
-    pub fn own_bytes(&self, buffer: Buffer) -> usize {
-        let Routes { origins, targets, .. } = &self.routes;
-        self.area_bytes() * if buffer == Buffer::Target { origins.len() } else { targets.len() }
-    }
-
-    /// Where the messages from a target's `area`th origin begin in each of its parts.
-    pub fn target_offset(&self, area: usize) -> usize {
-        area * self.area_bytes() + self.offset
-    }
-
-    /// The timed loop's burst.
-    pub fn timed_burst(&self) -> Burst {
-        let mut burst = self.burst();
-        if self.is_one_location {
-            burst.streams.iter_mut().for_each(|stream| stream.remote = self.target_offset(0));
-            (burst.local_stride, burst.remote_stride, burst.thread_stride) = (0, 0, 0);
-        }
-        burst
-    }
-
-    /// A burst in which each thread has its own area at each of its targets.
-    pub fn burst(&self) -> Burst {
-        let stream = |(index, &(target, area)): (usize, _)| Stream {
-            target,
-            local: index * self.area_bytes(),
-            remote: self.target_offset(area),
-        };
-        Burst {
-            operation: self.operation,
-            size: self.size,
-            messages: self.window_size,
-            local_stride: self.stride,
-            remote_stride: self.stride,
-            thread_stride: self.part_bytes(),
-            local_thread_stride: self.own_bytes(Buffer::Origin),
-            in_turn: self.in_turn && self.routes.targets.len() > 1,
-            spacings: self.spacings.unwrap_or([Spacing::ADJACENT; 4]),
-            by_hand: self.by_hand,
-            packs: self.is_on_host,
-            streams: self.routes.targets.iter().enumerate().map(stream).collect(),
-        }
     }
 }

@@ -10,6 +10,26 @@ pub trait Transport {
     /// the operation has no such buffer on this rank.
     fn memory(&mut self, buffer: Buffer, thread: usize) -> Option<(Box<dyn Memory + '_>, usize)>;
 
+    /// The same memory, and the place from which the timed loop's offsets count.
+    fn timed_memory(
+        &mut self,
+        buffer: Buffer,
+        thread: usize,
+    ) -> Option<(Box<dyn Memory + '_>, usize)> {
+        self.memory(buffer, thread)
+    }
+
+    /// How many consecutive threads have their parts of a buffer in one memory. A burst finds
+    /// those parts by its `thread_stride` or `local_thread_stride`.
+    fn threads_per_memory(&self, _buffer: Buffer) -> usize {
+        1
+    }
+
+    /// Whether the next case may get the same memory, and expects it to hold the traffic's fill.
+    fn memory_outlasts_case(&self) -> bool {
+        false
+    }
+
     fn promise(&self) -> Promise;
 
     /// Times `iterations` of the burst and its synchronisation, on every thread.

@@ -5,7 +5,7 @@ use crate::backend::{
     self, Atomic, GLOBAL_BYTES, MEMORY, ROCSHMEM, STRIDED_BLOCKS, Segment, Shmem, Strided,
 };
 use crate::title::title;
-use crate::transport::{PRIVATE_SOURCE, Regions};
+use crate::transport::{PRIVATE_SOURCE, Regions, timed_operand};
 use bench_core::{Benchmark, Case, Collective, Measure, Params, Plan, Result, Team, Workers};
 use bench_core::{axes::SIZE, measure::Rate};
 use one_sided::axes::with_ranks;
@@ -56,6 +56,9 @@ fn traffic(params: &Params, rank: usize) -> Traffic {
     traffic.counter = counts.then_some((operation, traffic.threads));
     // Swapping 0 for 0 in cleared memory makes every compare-and-swap succeed, as OSU's do.
     traffic.fill = u8::from(!is_atomic);
+    if is_atomic {
+        traffic.timed_operand = Some(timed_operand(update));
+    }
     traffic
 }
 

@@ -78,12 +78,21 @@ impl Workload for Overlapped<'_> {
         self.bursts.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_again(workers)
+    }
+
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
         Ok(self.rounds.tune(workers.rank, message(&mut self.bursts, self.puts))?)
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-        Ok(self.rounds.batch(workers, message(&mut self.bursts, self.puts), iterations)?)
+        self.bursts.begin_batch(workers)?;
+        let timings =
+            self.rounds.batch(workers, message(&mut self.bursts, self.puts), iterations)?;
+        // Puts and gets leave the same bytes however many of the batch's passes repeat them.
+        self.bursts.confirm_batch(workers, iterations)?;
+        Ok(timings)
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {

@@ -128,6 +128,11 @@ impl Transport for Regions<'_> {
         (buffer == local).then(|| (Box::new(region.memory()) as _, thread * self.local_bytes))
     }
 
+    fn threads_per_memory(&self, buffer: Buffer) -> usize {
+        let is_in_region = buffer == Buffer::Target || matches!(self.op, Op::Transfer(_));
+        if is_in_region { self.contexts.len() } else { 1 }
+    }
+
     fn promise(&self) -> Promise {
         let quiet = Some(TargetUpdated::AtOrigin("shmem_quiet"));
         let (call, target) = match self.op {
@@ -148,10 +153,15 @@ impl Transport for Regions<'_> {
         iterations: u64,
     ) -> Collective<Vec<Timing>> {
         let (op, has_quiet, work) = (self.op, self.has_quiet, work(burst, iterations));
-        Ok(vec![workers.time(&mut self.lanes(burst), |worker, (lane, values)| {
+        let timing = workers.time(&mut self.lanes(burst), |worker, (lane, values)| {
             lane.has_quiet = has_quiet;
             repeat(lane, values, op, burst, (worker, iterations)).map(|()| work)
-        })?])
+        })?;
+        // The barrier that ends a batch completes only the default context's operations.
+        if !has_quiet {
+            workers.each(&mut self.lanes(burst), |_, (lane, _)| lane.quiet());
+        }
+        Ok(vec![timing])
     }
 
     fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {
@@ -202,6 +212,11 @@ impl Transport for Regions<'_> {
     }
 }
 
+/// The value that every timed atomic stores or adds.
+pub fn timed_operand(update: Update) -> u64 {
+    u64::from(update != Update::CompareSwap)
+}
+
 fn work(burst: &Burst, iterations: u64) -> Work {
     Work::new(iterations * (burst.streams.len() * burst.messages) as u64, burst.size as u64)
 }
@@ -228,7 +243,7 @@ fn repeat(
             })
         }
         Op::Atomic(op) if burst.local_stride == 0 => {
-            let operands = [u64::from(burst.operation.update != Update::CompareSwap), 0];
+            let operands = [timed_operand(burst.operation.update), 0];
             lane.repeat_atomics(times, op, |_, _| operands, |_, _, _| ())
         }
         Op::Atomic(op) => {

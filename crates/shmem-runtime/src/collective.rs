@@ -2,7 +2,7 @@
 
 use super::{Region, Segment, Shmem, ffi};
 use bench_core::{Collective, Error, Team};
-use one_sided::Memory;
+use one_sided::{GUARD_BYTES, Memory};
 use std::ffi::{c_int, c_long};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,10 +30,10 @@ impl CollectiveCall {
         usize::from(self == Self::Reduce) * 4 * (bytes / 8 + 1).max(ffi::farside_shmem_least_work)
     }
 
-    /// The result is followed by two arrays of work.
+    /// The result is followed by a guard, and then by two arrays of work.
     pub fn heap_bytes(self, bytes: usize, pes: usize) -> usize {
         let (start, length) = self.result(bytes, pes);
-        start + length + 2 * self.work_bytes(bytes)
+        start + length + GUARD_BYTES + 2 * self.work_bytes(bytes)
     }
 }
 
@@ -76,7 +76,7 @@ impl<'a> Participant<'a> {
         let ((start, length), work) =
             (call.result(self.bytes, self.pes), call.work_bytes(self.bytes));
         let (from, to) = (self.data.at(0, self.bytes), self.data.at(start, length));
-        let work = self.data.at(start + length + self.turn * work, work).cast();
+        let work = self.data.at(start + length + GUARD_BYTES + self.turn * work, work).cast();
         let sync = self.syncs.at(self.turn * SYNC_BYTES, SYNC_BYTES).cast();
         // SAFETY: the arrays are symmetric, as long as the standard asks, and borrowed until the
         // call, which blocks, has been made.

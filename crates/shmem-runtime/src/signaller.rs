@@ -2,8 +2,8 @@
 
 use super::{Region, Segment, ffi};
 use bench_core::{Error, Result, each_index};
-use one_sided::Memory;
 use one_sided::signal::{Counter, Layout, Signals};
+use one_sided::{GUARD_BYTES, Memory};
 use std::ffi::{c_int, c_void};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -41,11 +41,11 @@ impl Signalling {
 }
 
 /// One end of a pair. Its symmetric region has the counters, the slots that it receives into, and
-/// those that it sends from.
+/// those that it sends from. Room for a guard follows each set of slots.
 pub struct Signaller<'a> {
     region: Region<'a>,
     peer: c_int,
-    size: usize,
+    layout: Layout,
     bytes: usize,
     put_signal: Option<PutSignal>,
     needs_quiet: bool,
@@ -53,7 +53,7 @@ pub struct Signaller<'a> {
 
 impl<'a> Signaller<'a> {
     pub fn region_bytes(layout: Layout) -> usize {
-        Counter::BYTES + 2 * layout.bytes().next_multiple_of(64)
+        Counter::BYTES + 2 * (layout.bytes() + GUARD_BYTES).next_multiple_of(64)
     }
 
     /// The region must be OpenSHMEM's. Clear it before the peer sends.
@@ -64,11 +64,11 @@ impl<'a> Signaller<'a> {
         let (bytes, needs_quiet) =
             ((region.bytes - Counter::BYTES) / 2, how == Signalling::PutSignalNbi);
         let (peer, put_signal) = (peer as c_int, how.find()?);
-        Ok(Self { region, peer, size: layout.size, bytes, put_signal, needs_quiet })
+        Ok(Self { region, peer, layout, bytes, put_signal, needs_quiet })
     }
 
     pub fn clear(&mut self) -> Result<()> {
-        self.region.memory().write(0, &vec![0; Counter::BYTES + self.bytes])
+        self.region.memory().write(0, &self.layout.initial_contents())
     }
 
     /// After a barrier, which completes the peer's operations.
@@ -89,7 +89,8 @@ impl Signals for Signaller<'_> {
     }
 
     fn send(&mut self, messages: usize, stride: usize) -> Result<()> {
-        let (&Self { peer, size, bytes, .. }, counter) = (&*self, self.counter(Counter::Messages));
+        let Self { peer, layout: Layout { size, .. }, bytes, .. } = *self;
+        let counter = self.counter(Counter::Messages);
         let reach = (messages - 1).saturating_mul(stride).saturating_add(size);
         let [to, from] = [0, bytes].map(|half| self.region.at(Counter::BYTES + half, reach));
         let ends = |index: usize| [to, from].map(|start| start.wrapping_byte_add(index * stride));
@@ -143,6 +144,6 @@ impl Memory for &mut Signaller<'_> {
     }
 
     fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.region.memory().read(Counter::BYTES + offset, bytes)
+        self.region.memory().read(offset, bytes)
     }
 }

@@ -95,9 +95,12 @@ impl Table {
             parameters.iter().chain(figures.iter().filter(|_| case.status == CaseStatus::Ok));
         let cells =
             cells.map(|cell| cell.pad((cell.text)(case).as_deref().unwrap_or("-"))).join("");
+        let is_completion_untested =
+            case.warnings.iter().any(|it| it.code == results::WarningCode::CompletionUntested);
         let outcome = match (case.status, case.verified) {
             (CaseStatus::Skipped, _) => format!("skipped: {}", case.reason.iter().join("")),
             (CaseStatus::Failed, _) => paint(BAD, "FAILED"),
+            (_, Verified::Passed) if is_completion_untested => paint(DOUBTFUL, "data only"),
             (_, Verified::Passed) => paint(GOOD, "checked"),
             _ => paint(DOUBTFUL, "unchecked"),
         };

@@ -17,6 +17,9 @@ use results::units::plural;
 use results::{CaseRecord, Metric, Untimed, Verified, Warning, WarningCode};
 use std::collections::HashMap;
 
+/// Begins the description of wrong data that appeared during the samples or after them.
+const AFTER_FIRST_CHECK: &str = "the check passed before sampling and failed later";
+
 /// A benchmark's `prepare`, with its runtime.
 pub type PrepareCase<'a> =
     dyn Fn(&'a Case, &mut Workers) -> Collective<Box<dyn Workload + 'a>> + 'a;
@@ -124,19 +127,27 @@ fn measure<'a>(
     emit(Event::Phase("check", allowance))?;
     let check_began = real_seconds();
     let before = if rank.verify { workload.check(workers)? } else { Checked::default() };
-    let (before, mut warmup) = (share_check(team, &before), Work::default());
+    let before = share_check(team, &before);
+    let mut warmup = Work::default();
+    let mut again = Ok(Work::default());
     if before.is_ok() {
         // A check makes the calls of an iteration, so it shows how slow one may be.
         let slowest = case.slowest_iteration.max(real_seconds() - check_began);
         emit(Event::Phase("warm-up", allowance))?;
         warmup = team.collect(&workload.tune(workers)?).into_iter().sum();
         warmup += sampling::sample(case, rule, slowest, &mut *workload, workers, records, emit)?;
+        if rank.verify {
+            emit(Event::Phase("check", allowance))?;
+            let mut checked = workload.check_again(workers)?;
+            checked.fault = checked.fault.map(|fault| format!("{AFTER_FIRST_CHECK}: {fault}"));
+            again = share_check(team, &checked);
+        }
     }
 
     emit(Event::Phase("finish", allowance))?;
     let observed = workload.finish(workers)?;
     let (after, observed) = (share_check(team, &observed.checked), team.collect(&observed));
-    let untimed = [("check", [before?, after?].into_iter().sum()), ("warmup", warmup)];
+    let untimed = [("check", [before?, again?, after?].into_iter().sum()), ("warmup", warmup)];
     for record in records {
         annotate(record, case, rank, &observed);
         // Work outside the samples cannot be divided among the parts of a case.

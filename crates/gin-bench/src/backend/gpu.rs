@@ -169,6 +169,10 @@ impl Link for GpuLink<'_> {
         self.is_new
     }
 
+    fn outlasts_case(&self) -> bool {
+        true
+    }
+
     fn advice(&self) -> String {
         match (&self.gpu.nccl_version, self.endpoint.gin_backend()) {
             (Some(version), Some(gin)) => format!(

@@ -55,6 +55,11 @@ pub trait Link {
         false
     }
 
+    /// Whether the next case may get the same buffers, as this one left them.
+    fn outlasts_case(&self) -> bool {
+        false
+    }
+
     /// Names the back end, and says what to try when something never arrives.
     fn advice(&self) -> String;
 

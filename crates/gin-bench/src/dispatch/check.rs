@@ -23,7 +23,7 @@ pub fn list_words(list: &[Pick]) -> Vec<u32> {
 
 impl Rows<'_> {
     /// A token's numbers lie between 2^-31 and 2 in size, so that no sum of them is out of range.
-    fn token(&self, rank: u32, token: u32) -> Vec<u32> {
+    pub fn token(&self, rank: u32, token: u32) -> Vec<u32> {
         let mut state =
             split_mix(&mut (self.round << 56 ^ u64::from(rank) << 32 ^ u64::from(token)));
         (0..self.args.size / 4)
@@ -51,7 +51,7 @@ impl Rows<'_> {
         place as u64 * (1 + u64::from(self.args.experts.capacity)) * size_of::<Pick>() as u64
     }
 
-    fn compare(
+    pub fn compare(
         &self,
         offset: u64,
         words: &[u32],

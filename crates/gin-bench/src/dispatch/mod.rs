@@ -3,6 +3,7 @@
 mod benchmark;
 mod check;
 mod measure;
+mod sentinels;
 mod workload;
 
 pub use benchmark::DISPATCH;

@@ -1,6 +1,7 @@
 //! Launches of each phase, for the check and for the samples.
 
 use super::check::{Rows, list_words};
+use super::sentinels::Sentinels;
 use crate::backend::{Link, agree};
 use crate::{experts, experts::Router, first_put::first_put, launch, runtime::Gin};
 use bench_core::{Checked, Collective, Observations, Params, Timing, Work, Workers, Workload};
@@ -12,6 +13,7 @@ const PHASES: [(Loop, &str); 2] = [(Loop::Dispatch, "dispatch"), (Loop::Combine,
 
 /// The timed launches have the tokens of round 0. The check has these, so that stale data shows.
 const ROUNDS: [u64; 2] = [1, 2];
+const ROUND_AFTER_SAMPLING: u64 = 3;
 
 pub struct Tokens<'a> {
     link: Box<dyn Link + 'a>,
@@ -22,6 +24,10 @@ pub struct Tokens<'a> {
     received: Vec<Vec<Pick>>,
     /// The put that tried a new link out.
     trial: Work,
+    /// The batches that have begun, including those of the warm-up.
+    batches: usize,
+    /// What was wrong after the first of them that did not deliver its rows.
+    fault: Option<String>,
 }
 
 impl<'a> Tokens<'a> {
@@ -52,7 +58,7 @@ impl<'a> Tokens<'a> {
             rows.write(experts.sent + rows.list_offset(place), &list_words(list))?;
         }
         rows.write_tokens()?;
-        Ok(Self { link, args, sent, received, trial })
+        Ok(Self { link, args, sent, received, trial, batches: 0, fault: None })
     }
 
     fn launch(&self, args: LoopArgs, workers: &mut Workers) -> Collective<Timing> {
@@ -73,16 +79,16 @@ impl<'a> Tokens<'a> {
         let (team, ranks) = (workers.rank.team, args.experts.ranks as usize);
         agree(team, phase, self.link.settle(launch::settling(args, ranks, ranks)))
     }
-}
 
-impl Workload for Tokens<'_> {
     /// Each rank looks once it has been signalled, before any has flushed.
-    fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
+    fn check_rounds(&self, rounds: &[u64], workers: &mut Workers) -> Collective<Checked> {
         let (team, tick, mut checked) =
             (workers.rank.team, &workers.rank.ticker(), Checked::default());
-        let rows = |round| Rows { link: &*self.link, args: &self.args, round, tick };
-        for rows in ROUNDS.map(rows) {
+        for &round in rounds {
+            let rows = Rows { link: &*self.link, args: &self.args, round, tick };
+            let sentinels = Sentinels { rows: &rows, sent: &self.sent, received: &self.received };
             rows.write_tokens()?;
+            sentinels.write_guards()?;
             for (loop_type, _) in PHASES {
                 let args = LoopArgs { loop_type, ..self.args };
                 checked.work +=
@@ -91,6 +97,7 @@ impl Workload for Tokens<'_> {
                     Loop::Dispatch => rows.after_dispatch(&self.received)?,
                     _ => rows.after_combine(&self.sent)?,
                 });
+                checked.note(sentinels.fault_in_guards()?);
                 let is_wrong = team.exchange(&checked.fault.is_some()).contains(&true);
                 // With no iterations, a loop is only its last flush.
                 let flush = Launch { args: LoopArgs { iterations: 0, ..args }, routes: &[] };
@@ -102,7 +109,25 @@ impl Workload for Tokens<'_> {
                 }
             }
         }
-        Ok(rows(0).write_tokens().map(|()| checked)?)
+        Ok(checked)
+    }
+}
+
+impl Workload for Tokens<'_> {
+    fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        let checked = self.check_rounds(&ROUNDS, workers)?;
+        let tick = &workers.rank.ticker();
+        Rows { link: &*self.link, args: &self.args, round: 0, tick }.write_tokens()?;
+        Ok(checked)
+    }
+
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        let tick = &workers.rank.ticker();
+        let rows = Rows { link: &*self.link, args: &self.args, round: 0, tick };
+        let sentinels = Sentinels { rows: &rows, sent: &self.sent, received: &self.received };
+        let fault = self.fault.take().or(sentinels.fault_in_guards()?);
+        let again = self.check_rounds(&[ROUND_AFTER_SAMPLING], workers)?;
+        Ok(Checked { work: again.work, fault: fault.or(again.fault) })
     }
 
     fn tune(&mut self, _: &mut Workers) -> Collective<Work> {
@@ -110,12 +135,21 @@ impl Workload for Tokens<'_> {
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-        let time = |(loop_type, name)| {
+        self.batches += 1;
+        let tick = &workers.rank.ticker();
+        let rows = Rows { link: &*self.link, args: &self.args, round: 0, tick };
+        let sentinels = Sentinels { rows: &rows, sent: &self.sent, received: &self.received };
+        let mut timings = Vec::new();
+        for (loop_type, name) in PHASES {
             let args = LoopArgs { loop_type, iterations, ..self.args };
-            let timing = self.launch(args, workers)?.named(name);
-            self.settle(&args, "batch", workers).map(|()| timing)
-        };
-        PHASES.into_iter().map(time).collect()
+            sentinels.write(loop_type, self.batches)?;
+            timings.push(self.launch(args, workers)?.named(name));
+            self.settle(&args, "batch", workers)?;
+            if self.fault.is_none() {
+                self.fault = sentinels.first_fault(loop_type, self.batches)?;
+            }
+        }
+        Ok(timings)
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {

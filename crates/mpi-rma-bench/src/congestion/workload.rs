@@ -7,7 +7,7 @@ use bench_core::{
 };
 use bench_core::{Worker, give_up};
 use mpi_runtime::Mpi;
-use one_sided::Bursts;
+use one_sided::{Bursts, Transport};
 use results::{Better, MetricName, Unit, stats};
 
 /// The bursts that fill the network's queues before the probes are let go.
@@ -65,16 +65,29 @@ impl Workload for UnderLoad<'_> {
         Ok(checked)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        let mut checked = self.probes.check_again(workers)?;
+        let load = self.load.check_again(workers)?;
+        checked.work += load.work;
+        checked.note(load.fault);
+        Ok(checked)
+    }
+
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         let alone = self.probes.batch(workers, iterations)?.remove(0);
         let mut loaded = Timing::default();
+        self.load.begin_batch(workers)?;
+        self.probes.begin_batch(workers)?;
         if self.is_probe {
             self.mpi.barrier();
-            loaded = self.probes.batch(workers, iterations)?.remove(0);
+            loaded = self.probes.transport.run(workers, &self.probes.burst, iterations)?.remove(0);
             self.mpi.barrier();
         } else {
             self.make_load(workers)?;
         }
+        self.probes.confirm_batch(workers, iterations)?;
+        // The load is puts or gets, which leave the same bytes however many bursts there were.
+        self.load.confirm_batch(workers, LEAD as u64)?;
         Ok(vec![alone.named("alone"), loaded.named("loaded")])
     }
 

@@ -42,11 +42,19 @@ impl Workload for PassivePut<'_> {
         self.bursts.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_again(workers)
+    }
+
     /// The target computes for as long as a repetition took without that.
     fn batch(&mut self, workers: &mut Workers, repetitions: u64) -> Collective<Vec<Timing>> {
+        self.bursts.begin_batch(workers)?;
         let idle = self.time(workers, repetitions, 0.0)?;
+        self.bursts.confirm_batch(workers, repetitions)?;
         let seconds = workers.rank.team.exchange(&(idle.seconds() / repetitions as f64));
+        self.bursts.begin_batch(workers)?;
         let busy = self.time(workers, repetitions, self.origin.map_or(0.0, |it| seconds[it]))?;
+        self.bursts.confirm_batch(workers, repetitions)?;
         Ok(vec![busy.named("target_busy"), idle.named("target_idle")])
     }
 

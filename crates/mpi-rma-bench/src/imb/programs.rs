@@ -102,14 +102,14 @@ fn prepare<'a>(
         || team.agree_after_collective(Communicator::split(mpi, first.unwrap_or(mpi.rank())));
     let mut bursts = || case::prepare(params, groups::pattern(params), mpi, workers);
     let once: Box<dyn Workload> = match params.get(&TEST).kind {
-        Kind::Transfers => Box::new(Transfers { bursts: bursts()?, params }),
+        Kind::Transfers => Box::new(Transfers::new(bursts()?, params)),
         Kind::PassivePut => {
             Box::new(PassivePut { bursts: bursts()?, pair: split()?, origin: first })
         }
         Kind::Window => {
             let memory =
                 first.map(|_| Allocation::new(MemoryKind::Library, params.get(&SIZE) as usize + 1));
-            Box::new(WindowCycles { memory: team.agree(memory.transpose())?, group: split()? })
+            Box::new(WindowCycles::new(team.agree(memory.transpose())?, split()?))
         }
     };
     Ok(Box::new(Repeated { once, params, count: repetitions::most(params) }))

@@ -47,6 +47,10 @@ impl Workload for Repeated<'_> {
         self.once.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.once.check_again(workers)
+    }
+
     /// The original's estimate takes up to a second, and warms up more than its warm-up does.
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
         let mut work = Work::default();

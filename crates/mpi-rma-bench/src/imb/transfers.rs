@@ -4,7 +4,7 @@ use super::benchmarks::Who;
 use super::options::{MODE, Mode, RANKS, TEST};
 use crate::transport::Windows;
 use bench_core::{Checked, Collective, Observations, Params, Timing, Workers, Workload};
-use one_sided::{Burst, Bursts, Stream, Transport};
+use one_sided::{Buffer, Burst, Bursts, Destination, Footprint, Stream, Traffic, Transport};
 
 /// The operations that an origin issues in a repetition.
 pub fn operations(params: &Params) -> u64 {
@@ -16,13 +16,44 @@ pub fn operations(params: &Params) -> u64 {
 }
 
 pub struct Transfers<'a> {
-    pub bursts: Bursts<Windows<'a>>,
-    pub params: &'a Params,
+    bursts: Bursts<Windows<'a>>,
+    params: &'a Params,
+}
+
+impl<'a> Transfers<'a> {
+    pub fn new(mut bursts: Bursts<Windows<'a>>, params: &'a Params) -> Self {
+        bursts.footprint = footprint(&bursts.traffic, params.get(&TEST).who);
+        Self { bursts, params }
+    }
+}
+
+/// What one repetition writes. Every message uses the start of its buffers, except that the
+/// message for a rank's second neighbour follows that for the first.
+fn footprint(traffic: &Traffic, who: Who) -> Footprint {
+    let messages = if who == Who::Neighbours { 2 } else { 1 };
+    let size = traffic.size;
+    let at_start = |buffer, peer| Destination {
+        buffer,
+        part: 0,
+        offset: 0,
+        peer,
+        size,
+        messages,
+        stride: size,
+    };
+    let routes = &traffic.routes;
+    let written = routes.origins.iter().map(|&origin| at_start(Buffer::Target, origin));
+    let fetched = routes.target_ranks().into_iter().map(|target| at_start(Buffer::Result, target));
+    Footprint::new(traffic, written.chain(fetched).collect())
 }
 
 impl Workload for Transfers<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
         self.bursts.check(workers)
+    }
+
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_again(workers)
     }
 
     fn batch(&mut self, workers: &mut Workers, repetitions: u64) -> Collective<Vec<Timing>> {
@@ -44,7 +75,10 @@ impl Workload for Transfers<'_> {
             }
             _ => iterations = repetitions,
         }
-        self.bursts.transport.run(workers, &burst, iterations)
+        self.bursts.begin_batch(workers)?;
+        let timings = self.bursts.transport.run(workers, &burst, iterations)?;
+        self.bursts.confirm_batch(workers, repetitions)?;
+        Ok(timings)
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {

@@ -16,6 +16,10 @@ impl Workload for WithTails<'_> {
         self.bursts.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_again(workers)
+    }
+
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.bursts.batch(workers, iterations)
     }

@@ -21,7 +21,8 @@ impl Counter {
 
 /// One end of a pair. Its counters begin at 0.
 pub trait Signals {
-    /// Writes reach the slots that it sends from, and reads those that it receives into.
+    /// Writes reach the slots that it sends from. Reads reach the bytes that the peer can reach,
+    /// which begin as `Layout::initial_contents`, and where the slots follow the counters.
     fn slots(&mut self) -> impl Memory;
 
     /// Sends messages that lie `stride` bytes apart at both ends. Each adds 1 to the peer's count of

@@ -3,6 +3,8 @@
 mod axes;
 mod check;
 mod end;
+mod guards;
+mod stamps;
 mod workload;
 
 pub use axes::{AXES, Layout, case};

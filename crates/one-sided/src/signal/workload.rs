@@ -1,7 +1,7 @@
 //! The timed loops: a ping-pong, and windows that the target acknowledges.
 
 use super::end::{Counter, End, Signals};
-use super::{Layout, check};
+use super::{Layout, check, stamps::Stamps};
 use crate::Memory;
 use bench_core::{
     Checked, Collective, Observations, Result, Team, Timing, Work, Workers, Workload,
@@ -11,6 +11,10 @@ pub struct Signalled<S> {
     end: End<S>,
     layout: Layout,
     is_origin: bool,
+    /// The batches that have begun, including those of the warm-up.
+    batches: usize,
+    /// What was wrong after the first of them that did not deliver its data.
+    fault: Option<String>,
 }
 
 impl<S: Signals> Signalled<S> {
@@ -19,17 +23,36 @@ impl<S: Signals> Signalled<S> {
         signals.slots().write(0, &vec![1; layout.bytes()])?;
         team.barrier();
         let is_origin = team.rank() < team.size() / 2;
-        Ok(Self { end: End { signals, counts: [0; 2] }, layout, is_origin })
+        Ok(Self {
+            end: End { signals, counts: [0; 2] },
+            layout,
+            is_origin,
+            batches: 0,
+            fault: None,
+        })
     }
 }
 
 impl<S: Signals> Workload for Signalled<S> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        Ok(check::run(&mut self.end, self.layout, workers.rank)?)
+        Ok(check::before_sampling(&mut self.end, self.layout, workers.rank)?)
+    }
+
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        // A target must have read the last batch's stamps before new messages replace them.
+        workers.rank.team.barrier();
+        let again = check::after_sampling(&mut self.end, self.layout, workers.rank)?;
+        Ok(Checked { work: again.work, fault: self.fault.take().or(again.fault) })
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-        let (Layout { size, window, slots, is_ping_pong }, end) = (self.layout, &mut self.end);
+        let Layout { size, window, slots, is_ping_pong } = self.layout;
+        let end = &mut self.end;
+        self.batches += 1;
+        let stamps = Stamps { layout: self.layout, batch: self.batches };
+        if self.is_origin || is_ping_pong {
+            stamps.write(&mut end.signals.slots())?;
+        }
         let stride = if slots == window { size } else { 0 };
         // The origin holds the clock, and counts both directions of a ping-pong.
         let messages = usize::from(self.is_origin) * if is_ping_pong { 2 } else { window };
@@ -54,6 +77,9 @@ impl<S: Signals> Workload for Signalled<S> {
             }
             .map(|()| Work::new(iterations * messages as u64, size as u64))
         })?;
+        if self.fault.is_none() && (!self.is_origin || is_ping_pong) {
+            self.fault = stamps.first_fault(&mut end.signals.slots(), check::peer(workers.rank))?;
+        }
         Ok(vec![timing])
     }
 

@@ -1,0 +1,133 @@
+//! The bytes of a rank's memory that the timed loop writes.
+
+use crate::layout::GUARD_BYTES;
+use crate::{Buffer, Burst, Traffic, Transport, Update};
+use itertools::iproduct;
+
+/// Where one thread's timed messages from or to one peer land on this rank.
+#[derive(Clone, Copy, Debug)]
+pub struct Destination {
+    /// `Buffer::Target`, or `Buffer::Result` for what this rank fetches.
+    pub buffer: Buffer,
+    /// The thread from whose part of the buffer `offset` counts.
+    pub part: usize,
+    pub offset: usize,
+    pub peer: usize,
+    /// The bytes of each message.
+    pub size: usize,
+    /// The messages in a burst.
+    pub messages: usize,
+    /// Bytes of payload from one message to the next; 0 uses the same bytes again.
+    pub stride: usize,
+}
+
+/// A destination whose messages do not overlap, together with all others at the same address.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub destination: Destination,
+    /// How many operations reach each of its messages in one burst.
+    pub operations: u64,
+    /// The bytes after its last message that the timed loop does not use.
+    pub guard_bytes: usize,
+}
+
+impl Span {
+    /// Where a byte of a message lies in the thread's part.
+    pub fn place(&self, traffic: &Traffic, message: usize, byte: usize) -> usize {
+        let Destination { buffer, offset, stride, .. } = self.destination;
+        offset + traffic.spacing(buffer).place(message * stride + byte)
+    }
+
+    /// The place after its last byte.
+    pub fn end(&self, traffic: &Traffic) -> usize {
+        self.place(traffic, self.destination.messages - 1, self.destination.size - 1) + 1
+    }
+}
+
+/// It is empty where a batch leaves nothing in this rank's memory that could confirm it.
+#[derive(Clone, Debug, Default)]
+pub struct Footprint {
+    pub(crate) spans: Vec<Span>,
+}
+
+impl Footprint {
+    /// The footprint of `Traffic::timed_burst`, whose strides a benchmark may have changed.
+    pub(crate) fn of_burst(traffic: &Traffic, burst: &Burst, transport: &dyn Transport) -> Self {
+        let mut destinations = Vec::new();
+        let origins = traffic.routes.origins.iter().enumerate();
+        for (thread, (area, &origin)) in iproduct!(0..traffic.threads, origins) {
+            let sharer = thread % transport.threads_per_memory(Buffer::Target);
+            destinations.push(Destination {
+                buffer: Buffer::Target,
+                part: thread - sharer,
+                offset: sharer * burst.thread_stride + traffic.timed_target_offset(area),
+                peer: origin,
+                size: burst.size,
+                messages: burst.messages,
+                stride: burst.remote_stride,
+            });
+        }
+        for (thread, stream) in iproduct!(0..traffic.threads, &burst.streams) {
+            let sharer = thread % transport.threads_per_memory(Buffer::Result);
+            destinations.push(Destination {
+                buffer: Buffer::Result,
+                part: thread - sharer,
+                offset: sharer * burst.local_thread_stride + stream.local,
+                peer: stream.target,
+                size: burst.size,
+                messages: burst.messages,
+                stride: burst.local_stride,
+            });
+        }
+        Self::new(traffic, destinations)
+    }
+
+    /// Keeps the destinations that the traffic's operation writes. Two destinations must either
+    /// have the same addresses or none in common, and a guard must fit after the last in a buffer.
+    pub fn new(traffic: &Traffic, mut destinations: Vec<Destination>) -> Self {
+        destinations.retain(|it| it.size > 0 && is_written(traffic, it.buffer));
+        destinations.sort_by_key(|it| (it.buffer as usize, it.part, it.offset));
+        let mut spans: Vec<Span> = Vec::new();
+        for mut destination in destinations {
+            let mut operations = 1;
+            if destination.stride == 0 {
+                operations = destination.messages as u64;
+                destination.messages = 1;
+                destination.stride = destination.size;
+            }
+            if let Some(previous) = spans.last_mut()
+                && previous.destination.buffer == destination.buffer
+                && previous.destination.part == destination.part
+            {
+                if previous.destination.offset == destination.offset {
+                    previous.operations += operations;
+                    continue;
+                }
+                let room = destination.offset - previous.end(traffic);
+                previous.guard_bytes = previous.guard_bytes.min(room);
+            }
+            // With blocks, the bytes after a result may be those that it is unpacked from.
+            let is_unpacked = destination.buffer == Buffer::Result && traffic.spacings.is_some();
+            let guard_bytes = if is_unpacked { 0 } else { GUARD_BYTES };
+            spans.push(Span { destination, operations, guard_bytes });
+        }
+        Self { spans }
+    }
+
+    /// For a timed loop that also uses the bytes that follow its destinations.
+    #[must_use]
+    pub fn without_guards(mut self) -> Self {
+        for span in &mut self.spans {
+            span.guard_bytes = 0;
+        }
+        self
+    }
+}
+
+fn is_written(traffic: &Traffic, buffer: Buffer) -> bool {
+    match buffer {
+        // A timed compare-and-swap stores the value that is already there.
+        Buffer::Target => !matches!(traffic.operation.update, Update::None | Update::CompareSwap),
+        _ => traffic.operation.fetches && traffic.timed_operand.is_none(),
+    }
+}

@@ -1,0 +1,254 @@
+//! Confirms that a timed batch moved its data.
+//!
+//! A sentinel is a few bytes that the timed loop is about to write. Before the batch they get a
+//! value that the batch must change, and afterwards they are read. Each costs the batch a cache
+//! miss, so a long window has them in only some messages, and the next batch has them in others.
+
+use crate::footprint::{Destination, Footprint, Span};
+use crate::pattern::split_mix;
+use crate::{Buffer, Traffic, Transport, Update};
+use bench_core::Result;
+use std::ops::Range;
+
+/// A message up to this size is one sentinel. A longer one has three, of `WORD` bytes each.
+const WHOLE_MESSAGE: usize = 64;
+const WORD: usize = 8;
+
+/// A span has sentinels in as many messages as would fill this many bytes, or in `LEAST_MESSAGES`.
+const DENSE_BYTES: usize = 4096;
+const LEAST_MESSAGES: usize = 16;
+
+/// What the guard after a span holds. No timed message has this byte.
+const GUARD: u8 = 0xc9;
+
+/// The bits in which a sentinel in a result buffer differs from the fill.
+const NOT_FETCHED: u64 = 0x5555_5555_5555_5555;
+
+/// The sentinels of one batch on one rank.
+pub struct Sentinels<'a> {
+    pub traffic: &'a Traffic,
+    pub footprint: &'a Footprint,
+    /// The number of the batch, which decides where they lie.
+    pub batch: u64,
+}
+
+/// The value that an element must have after a batch.
+#[derive(Clone, Copy)]
+enum Expected {
+    Exactly(u64),
+    /// The value, or the alternative, which is as correct.
+    Either {
+        value: u64,
+        alternative: u64,
+    },
+    /// The sum of `terms` equal floats.
+    FloatSum {
+        term: f32,
+        terms: u64,
+    },
+    Anything,
+}
+
+impl Sentinels<'_> {
+    /// Gives the sentinels and the guards their values for the start of the batch.
+    pub fn write(&self, transport: &mut dyn Transport) -> Result<()> {
+        for span in &self.footprint.spans {
+            self.write_span(transport, span, self.initial(span.destination.buffer), GUARD)?;
+        }
+        Ok(())
+    }
+
+    /// Gives them the traffic's fill again.
+    pub fn erase(&self, transport: &mut dyn Transport) -> Result<()> {
+        for span in &self.footprint.spans {
+            self.write_span(transport, span, self.fill(), self.traffic.fill)?;
+        }
+        Ok(())
+    }
+
+    fn write_span(
+        &self,
+        transport: &mut dyn Transport,
+        span: &Span,
+        value: u64,
+        guard: u8,
+    ) -> Result<()> {
+        let Destination { buffer, part, .. } = span.destination;
+        let (mut memory, start) = transport.timed_memory(buffer, part).expect("a span has memory");
+        let element = &value.to_le_bytes()[..self.traffic.operation.element];
+        for place in self.places(span) {
+            memory.write(start + place.start, &element.repeat(place.len() / element.len()))?;
+        }
+        if span.guard_bytes > 0 {
+            memory.write(start + span.end(self.traffic), &vec![guard; span.guard_bytes])?;
+        }
+        Ok(())
+    }
+
+    /// Describes the first byte that is wrong after each origin has sent `bursts` bursts.
+    pub fn first_fault(
+        &self,
+        transport: &mut dyn Transport,
+        bursts: u64,
+    ) -> Result<Option<String>> {
+        let width = self.traffic.operation.element;
+        for span in &self.footprint.spans {
+            let Destination { buffer, part, .. } = span.destination;
+            let (mut memory, start) =
+                transport.timed_memory(buffer, part).expect("a span has memory");
+            let expected = self.expected(buffer, span.operations * bursts);
+            for place in self.places(span) {
+                let mut bytes = vec![0; place.len()];
+                memory.read(start + place.start, &mut bytes)?;
+                for (index, element) in bytes.chunks(width).enumerate() {
+                    let found = integer(element);
+                    if let Some(value) = expected.unless_it_admits(found) {
+                        let at = place.start + index * width;
+                        return Ok(Some(self.describe(span, at, value, found)));
+                    }
+                }
+            }
+            let mut guard = vec![GUARD; span.guard_bytes];
+            if span.guard_bytes > 0 {
+                memory.read(start + span.end(self.traffic), &mut guard)?;
+            }
+            if let Some(index) = guard.iter().position(|&byte| byte != GUARD) {
+                return Ok(Some(format!(
+                    "in {}, the first bad byte is guard byte {index} after the last message: \
+                     expected {GUARD:#04x}, found {:#04x}",
+                    buffer.describe(span.destination.peer),
+                    guard[index],
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `at` is the place of an element that holds `found`.
+    fn describe(&self, span: &Span, at: usize, expected: u64, found: u64) -> String {
+        let Destination { buffer, offset, stride, peer, .. } = span.destination;
+        let payload = self.traffic.spacing(buffer).payload_before(at - offset);
+        let byte = payload % stride + (expected ^ found).trailing_zeros() as usize / 8;
+        let is_untouched = found == self.initial(buffer);
+        format!(
+            "in {}, the first bad byte is byte {byte} of message {}: expected {expected:#04x}, \
+             found {found:#04x}{}",
+            buffer.describe(peer),
+            payload / stride,
+            if is_untouched { ", as if it never arrived" } else { "" },
+        )
+    }
+
+    /// Where a span's sentinels lie in its thread's part. Each is a whole number of elements.
+    fn places(&self, span: &Span) -> Vec<Range<usize>> {
+        let Destination { buffer, size, messages, stride, .. } = span.destination;
+        let step =
+            messages.div_ceil((DENSE_BYTES / stride).clamp(LEAST_MESSAGES, DENSE_BYTES / WORD));
+        let within_message = self.within_message(buffer, size);
+        let mut places: Vec<Range<usize>> = Vec::new();
+        for message in (self.batch as usize % step..messages).step_by(step) {
+            for bytes in &within_message {
+                let start = span.place(self.traffic, message, bytes.start);
+                let end = start + bytes.len();
+                // Sentinels that touch are copied together, since a copy may go through a driver.
+                match places.last_mut() {
+                    Some(last) if last.end >= start => last.end = end,
+                    _ => places.push(start..end),
+                }
+            }
+        }
+        places
+    }
+
+    /// A message's first bytes, its last, and some between that differ from batch to batch.
+    fn within_message(&self, buffer: Buffer, size: usize) -> Vec<Range<usize>> {
+        let element = self.traffic.operation.element;
+        let spacing = self.traffic.spacing(buffer);
+        let block = if spacing.has_gaps() { spacing.block } else { size };
+        let length = if block <= WHOLE_MESSAGE { block } else { WORD };
+        let mut seed = self.batch;
+        let any_element = split_mix(&mut seed) as usize % (size / element) * element;
+        let block_end = (any_element / block + 1) * block;
+        let starts = [0, any_element.min(block_end - length), size - length];
+        starts.into_iter().map(|start| start..start + length).collect()
+    }
+
+    /// Cuts a value down to one element.
+    fn truncated(&self, value: u64) -> u64 {
+        value & (u64::MAX >> (64 - 8 * self.traffic.operation.element))
+    }
+
+    fn fill(&self) -> u64 {
+        self.truncated(u64::from_le_bytes([self.traffic.fill; 8]))
+    }
+
+    /// What each timed operation stores or adds.
+    fn operand(&self) -> u64 {
+        self.traffic.timed_operand.unwrap_or(self.fill())
+    }
+
+    /// What each element of a sentinel holds before the batch.
+    fn initial(&self, buffer: Buffer) -> u64 {
+        match (buffer, self.traffic.operation.update) {
+            (Buffer::Result, _) => self.truncated(self.fill() ^ NOT_FETCHED),
+            (_, Update::Replace) => self.truncated(!self.operand()),
+            _ => 0,
+        }
+    }
+
+    /// For an element that `operations` operations have reached.
+    fn expected(&self, buffer: Buffer, operations: u64) -> Expected {
+        let operand = self.operand();
+        match (buffer, self.traffic.operation.update) {
+            (Buffer::Result, Update::None | Update::CompareSwap) => Expected::Exactly(self.fill()),
+            // The first operation to reach a sentinel in the target fetches that.
+            (Buffer::Result, Update::Replace) => {
+                Expected::Either { value: operand, alternative: self.initial(Buffer::Target) }
+            }
+            // Any partial sum may have been the last one fetched.
+            (Buffer::Result, _) => Expected::Anything,
+            (_, Update::AddFloats) => {
+                Expected::FloatSum { term: f32::from_bits(operand as u32), terms: operations }
+            }
+            (_, Update::Add | Update::Increment) => {
+                let sum = self.truncated(operand.wrapping_mul(operations));
+                let largest = i8::MAX as u64;
+                // Vector instructions may saturate a sum of bytes where other code wraps round.
+                if self.traffic.operation.element == 1 && operand * operations > largest {
+                    return Expected::Either { value: sum, alternative: largest };
+                }
+                Expected::Exactly(sum)
+            }
+            _ => Expected::Exactly(operand),
+        }
+    }
+}
+
+impl Expected {
+    /// `None` if `found` is correct, and otherwise a value that would have been.
+    fn unless_it_admits(self, found: u64) -> Option<u64> {
+        match self {
+            Self::Exactly(value) if found != value => Some(value),
+            Self::Either { value, alternative } if found != value && found != alternative => {
+                Some(value)
+            }
+            Self::FloatSum { term, terms } => {
+                let terms = terms as f64;
+                let counted = f64::from(f32::from_bits(found as u32)) / f64::from(term);
+                // Each addition rounds a partial sum of at most `terms` terms.
+                let rounding = terms * terms * f64::from(f32::EPSILON) / 2.0;
+                if counted > 0.5 && (counted - terms).abs() < 0.5 + rounding {
+                    return None;
+                }
+                Some(u64::from((term * terms as f32).to_bits()))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn integer(bytes: &[u8]) -> u64 {
+    let mut word = [0; 8];
+    word[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(word)
+}
