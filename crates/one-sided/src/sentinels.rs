@@ -184,6 +184,9 @@ impl Sentinels<'_> {
 
     /// What each timed operation stores or adds.
     fn operand(&self) -> u64 {
+        if self.traffic.operation.update == Update::Increment {
+            return 1;
+        }
         self.traffic.timed_operand.unwrap_or(self.fill())
     }
 

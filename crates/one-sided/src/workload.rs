@@ -59,6 +59,9 @@ impl<T: Transport> Bursts<T> {
     /// Collective. Prepares the memory so that `confirm_batch` can tell whether a batch changed it.
     /// Both touch the memory under `--no-verify` too, so that the caches are in the same state.
     pub fn begin_batch(&mut self, workers: &mut Workers) -> Collective<()> {
+        if self.traffic.leaves_no_trace() && self.batches > 0 {
+            self.check_between_batches(workers)?;
+        }
         if self.traffic.refill.is_some() {
             self.fill(workers)?;
         }
@@ -85,9 +88,6 @@ impl<T: Transport> Bursts<T> {
         let fault = self.fault_in_sentinels(bursts, patience)?;
         if is_judged && let Some(fault) = fault {
             self.after_batches.fault = Some(format!("after timed batch {}, {fault}", self.batches));
-        }
-        if self.traffic.leaves_no_trace() {
-            self.check_between_batches(workers)?;
         }
         Ok(())
     }

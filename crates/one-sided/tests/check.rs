@@ -16,7 +16,26 @@ enum Fault {
     Dropped([usize; 3]),
     /// It lands in the next slot.
     Displaced([usize; 3]),
+    /// It also changes the byte after its slot at the target.
+    Overrun([usize; 3]),
+    /// It also changes the byte before its slot at the target.
+    Underrun([usize; 3]),
+    /// It also changes the byte after its result.
+    ResultOverrun([usize; 3]),
+    /// No message of the timed batch with this number arrives. The first is number 1.
+    LostBatch(u64),
+    /// Every message of that batch lacks its last element.
+    TruncatedBatch(u64),
+    /// The messages of that batch's first iteration do not arrive.
+    LostIteration(u64),
+    /// No message arrives once the timed batches are over.
+    LostAfterSampling,
 }
+
+const SAMPLES: u64 = 3;
+
+/// The iterations of a timed batch. The check's bursts have one.
+const ITERATIONS: u64 = 2;
 
 struct Simulated<'a> {
     rank: usize,
@@ -26,6 +45,8 @@ struct Simulated<'a> {
     locals: Vec<[Vec<u8>; 3]>,
     part_bytes: usize,
     fault: Fault,
+    /// The timed batches that have begun.
+    batches: u64,
 }
 
 struct Locked<'a>(&'a Mutex<Vec<u8>>);
@@ -74,6 +95,10 @@ impl Transport for Simulated<'_> {
         })
     }
 
+    fn threads_per_memory(&self, buffer: Buffer) -> usize {
+        if buffer == Buffer::Target { self.locals.len() } else { 1 }
+    }
+
     fn promise(&self) -> Promise {
         Promise {
             call: "the burst",
@@ -82,26 +107,49 @@ impl Transport for Simulated<'_> {
         }
     }
 
-    fn run(&mut self, workers: &mut Workers, burst: &Burst, _: u64) -> Collective<Vec<Timing>> {
-        let (rank, targets, fault) = (self.rank, self.targets, self.fault);
+    fn run(
+        &mut self,
+        workers: &mut Workers,
+        burst: &Burst,
+        iterations: u64,
+    ) -> Collective<Vec<Timing>> {
+        let Self { rank, targets, fault, .. } = *self;
+        let is_timed = iterations == ITERATIONS;
+        self.batches += u64::from(is_timed);
+        let batch = self.batches;
+        let is_lost = |id, iteration| match fault {
+            Fault::Dropped(dropped) => dropped == id,
+            Fault::LostBatch(lost) => is_timed && lost == batch,
+            Fault::LostIteration(lost) => is_timed && lost == batch && iteration == 0,
+            Fault::LostAfterSampling => !is_timed && batch == SAMPLES,
+            _ => false,
+        };
+        let is_truncated = is_timed && fault == Fault::TruncatedBatch(batch);
+        let size = burst.size - if is_truncated { burst.operation.element } else { 0 };
         Ok(vec![workers.time(&mut self.locals, |worker, locals| {
-            for (stream, message) in itertools::iproduct!(&burst.streams, 0..burst.messages) {
+            let messages = itertools::iproduct!(0..iterations, &burst.streams, 0..burst.messages);
+            for (iteration, stream, message) in messages {
                 let id = [rank, stream.target, message];
                 let slot = message + usize::from(fault == Fault::Displaced(id));
                 let at = worker.thread * burst.thread_stride
                     + stream.remote
                     + slot * burst.remote_stride;
                 let here = stream.local + message * burst.local_stride;
+                let mut target = targets[stream.target].lock().unwrap();
+                if fault == Fault::Overrun(id) {
+                    target[at + size] = 0;
+                } else if fault == Fault::Underrun(id) {
+                    target[at - 1] = 0;
+                } else if fault == Fault::ResultOverrun(id) {
+                    locals[Buffer::Result as usize][here + size] = 0;
+                }
                 let locals = locals.each_mut().map(|it| it.get_mut(here..).unwrap_or_default());
-                if fault != Fault::Dropped(id) {
-                    apply(
-                        burst.operation,
-                        &mut targets[stream.target].lock().unwrap()[at..][..burst.size],
-                        locals,
-                    );
+                if !is_lost(id, iteration) {
+                    apply(burst.operation, &mut target[at..][..size], locals);
                 }
             }
-            Ok(Work::new((burst.streams.len() * burst.messages) as u64, burst.size as u64))
+            let messages = iterations * (burst.streams.len() * burst.messages) as u64;
+            Ok(Work::new(messages, burst.size as u64))
         })?])
     }
 
@@ -135,24 +183,32 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
     // The time-out shortens the wait for a message that was dropped.
     let mut cases =
         program.plan(&["test", "--sizes", &size, "--timeout", "100ms"], ranks, 1)?.1.cases;
-    (cases[0].iterations, cases[0].warmup) = (Some(1), Some(0));
-    let targets = Vec::from_iter((0..ranks).map(|_| Mutex::new(vec![0; 2 * 4 * 1024])));
+    (cases[0].iterations, cases[0].warmup) = (Some(ITERATIONS), Some(0));
+    let targets = Vec::from_iter((0..ranks).map(|_| Mutex::new(vec![0; 2 * 4 * 2048])));
     let mut outcomes = ThreadTeam::run(ranks, |team| {
         let rank = team.rank();
         let prepare = &|case: &Case, workers: &mut Workers| {
             let mut traffic =
-                Traffic::new(&case.params, rank, pattern.clone(), operation, |_| 1024);
+                Traffic::new(&case.params, rank, pattern.clone(), operation, |bytes| {
+                    bytes.next_multiple_of(512)
+                });
             let counts = is_swap || matches!(operation.update, Update::Add | Update::Increment);
             traffic.counter = counts.then_some((operation, 2));
             let part_bytes = traffic.part_bytes();
             let used = [true, operation.fetches, true]
                 .map(|used| vec![0; usize::from(used) * traffic.own_bytes(Buffer::Origin)]);
-            let transport =
-                Simulated { rank, targets: &targets, locals: vec![used; 2], part_bytes, fault };
-            let burst = traffic.burst();
+            let transport = Simulated {
+                rank,
+                targets: &targets,
+                locals: vec![used; 2],
+                part_bytes,
+                fault,
+                batches: 0,
+            };
+            let burst = traffic.timed_burst();
             Ok(Box::new(Bursts::new(transport, traffic, burst, workers)?) as Box<dyn Workload>)
         };
-        let rule = StoppingRule { samples: Some(1), ..StoppingRule::DEFAULT };
+        let rule = StoppingRule { samples: Some(SAMPLES), ..StoppingRule::DEFAULT };
         run_bare((&team, &clock::Monotonic), &cases, prepare, rule).1
     });
     outcomes.remove(0)
@@ -221,5 +277,66 @@ fn a_message_in_the_wrong_slot_is_wrong_data() {
     for operation in operations() {
         let error = outcome(Arc::new(many_to_one), 3, operation, Fault::Displaced([2, 0, 1]));
         assert!(error.unwrap_err().message.contains(" of message 1 "), "{operation:?}");
+    }
+}
+
+/// The error of a case in which two ranks send to a third.
+fn error_of(operation: Operation, fault: Fault) -> String {
+    let error = outcome(Arc::new(many_to_one), 3, operation, fault).unwrap_err();
+    assert_eq!(error.status(), 3, "{operation:?}: {error}");
+    error.message
+}
+
+#[test]
+fn a_byte_next_to_any_slot_is_guarded() {
+    for operation in operations() {
+        let mut faults = vec![
+            (Fault::Overrun([2, 0, 1]), "guard byte 0 after message 1"),
+            (Fault::Overrun([2, 0, 4]), "guard byte 0 after message 4"),
+            (Fault::Underrun([2, 0, 0]), "a guard byte, 1 before the start of message 0"),
+            (Fault::Underrun([2, 0, 3]), "guard byte 63 after message 2"),
+        ];
+        if operation.fetches {
+            faults.push((Fault::ResultOverrun([2, 0, 1]), "guard byte 0 after message 1"));
+        }
+        for (fault, words) in faults {
+            let error = error_of(operation, fault);
+            assert!(error.contains(words), "{operation:?}: {error}");
+        }
+    }
+}
+
+/// A compare-and-swap that fetches nothing and stores the same value leaves nothing to confirm.
+fn confirmable_operations() -> impl Iterator<Item = Operation> {
+    operations().filter(|it| it.fetches || it.update != Update::CompareSwap)
+}
+
+#[test]
+fn a_batch_that_loses_or_truncates_its_messages_is_named() {
+    for operation in confirmable_operations() {
+        for fault in [Fault::LostBatch(2), Fault::TruncatedBatch(2)] {
+            let error = error_of(operation, fault);
+            assert!(error.contains("after timed batch 2, "), "{operation:?}: {error}");
+        }
+    }
+}
+
+#[test]
+fn a_sum_must_have_every_term() {
+    for operation in operations().filter(|it| it.update == Update::Increment) {
+        let error = error_of(operation, Fault::LostIteration(3));
+        assert!(error.contains("expected 0x0a, found 0x05"), "{operation:?}: {error}");
+    }
+    for operation in operations().filter(|it| it.update == Update::Add) {
+        let error = error_of(operation, Fault::LostIteration(3));
+        assert!(error.contains("after timed batch 3, "), "{operation:?}: {error}");
+    }
+}
+
+#[test]
+fn the_check_runs_again_after_sampling() {
+    for operation in operations() {
+        let error = error_of(operation, Fault::LostAfterSampling);
+        assert!(error.contains("failed later: in "), "{operation:?}: {error}");
     }
 }

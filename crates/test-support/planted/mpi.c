@@ -36,7 +36,7 @@ int MPI_Win_free(MPI_Win *win) {
     PMPI_Type_size(type, &width);         \
     size_t size = (size_t)count * width;  \
     long number = admit(size);            \
-    if (number < 0) return MPI_SUCCESS
+    if (number < 0 || affects(LOSE, number, at)) return MPI_SUCCESS
 
 #define TARGET int rank, MPI_Aint at, int there, MPI_Datatype there_type
 
@@ -44,19 +44,24 @@ int MPI_Put(const void *origin, int count, MPI_Datatype type, TARGET, MPI_Win wi
     ADMIT(count, type);
     tamper(number, origin, size);
     cross_fabric(rank, win);
-    return PMPI_Put(origin, count, type, rank, at, there, there_type, win);
+    int early = too_early(number, at);
+    int more = too_long(number, at);
+    return PMPI_Put((char *)origin - early, count + more, type, rank, at - early, there + more, there_type, win);
 }
 
 int MPI_Get(void *result, int count, MPI_Datatype type, TARGET, MPI_Win win) {
     ADMIT(count, type);
     fetching(number, result, size);
-    return PMPI_Get(result, count, type, rank, at, there, there_type, win);
+    int early = too_early(number, at);
+    int more = too_long(number, at);
+    return PMPI_Get((char *)result - early, count + more, type, rank, at - early, there + more, there_type, win);
 }
 
 int MPI_Accumulate(const void *origin, int count, MPI_Datatype type, TARGET, MPI_Op op, MPI_Win win) {
     ADMIT(count, type);
     tamper(number, origin, size);
-    return PMPI_Accumulate(origin, count, type, rank, at, there, there_type, op, win);
+    int fewer = affects(TRUNCATE, number, at);
+    return PMPI_Accumulate(origin, count - fewer, type, rank, at, there - fewer, there_type, op, win);
 }
 
 int MPI_Get_accumulate(const void *origin, int count, MPI_Datatype type, void *result, int back,

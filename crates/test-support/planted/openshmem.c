@@ -8,9 +8,22 @@
 static char *mailbox;
 static size_t mailbox_size;
 
+static char *latest_block;
+
+static long offset_of(const void *address) {
+    return (const char *)address - latest_block;
+}
+
+/* Like `admit`, for an operation on `address`. */
+static long admit_at(const void *address, size_t size) {
+    long number = admit(size);
+    return affects(LOSE, number, offset_of(address)) ? -1 : number;
+}
+
 void *shmem_align(size_t alignment, size_t size) {
     void *block = pshmem_align(alignment, size);
     if (!mailbox) mailbox = block, mailbox_size = size;
+    latest_block = block;
     return lacks(NO_ROOM, size) ? NULL : block;
 }
 
@@ -46,18 +59,23 @@ void shmem_finalize(void) {
 #define TRANSFER (void *to, const void *from, size_t size, int pe)
 
 #define PUT(real, first)                                                        \
+    int early = 0;                                                              \
     if ((char *)to < mailbox || (char *)to >= mailbox + mailbox_size) {         \
-        long number = admit(size);                                              \
+        long number = admit_at(to, size);                                       \
         if (number < 0) return;                                                 \
         tamper(number, from, size);                                             \
+        early = too_early(number, offset_of(to));                               \
+        size += too_long(number, offset_of(to));                                \
     }                                                                           \
-    real(LIST first to, from, size, pe);
+    real(LIST first (char *)to - early, (char *)from - early, size, pe);
 
 #define GET_NBI(real, first)                                                    \
-    long number = admit(size);                                                  \
+    long number = admit_at(from, size);                                         \
     if (number < 0) return;                                                     \
     fetching(number, to, size);                                                 \
-    real(LIST first to, from, size, pe);
+    int early = too_early(number, offset_of(from));                             \
+    size += too_long(number, offset_of(from));                                  \
+    real(LIST first (char *)to - early, (char *)from - early, size, pe);
 
 #define GET(real, first) GET_NBI(real, first) landed();
 
@@ -77,7 +95,7 @@ void shmem_ctx_quiet(shmem_ctx_t ctx) {
 }
 
 #define FETCHING(call)                                                          \
-    long number = admit(8);                                                     \
+    long number = admit_at(at, 8);                                              \
     long long fetched = number < 0 ? 0 : call;                                  \
     tamper(number, &fetched, 8);                                                \
     return fetched;
@@ -87,12 +105,12 @@ void shmem_ctx_quiet(shmem_ctx_t ctx) {
 #define COMPARE_SWAP(real, first) FETCHING(real(LIST first at, expected, value, pe))
 
 #define UPDATE_WITH(real, first)                                                \
-    long number = admit(8);                                                     \
+    long number = admit_at(at, 8);                                              \
     tamper(number, &value, 8);                                                  \
     if (number >= 0) real(LIST first at, value, pe);
 
 #define INCREMENT(real, first)                                                  \
-    if (admit(8) >= 0) real(LIST first at, pe);
+    if (admit_at(at, 8) >= 0) real(LIST first at, pe);
 
 BOTH(long long, longlong_atomic_fetch, (const long long *at, int pe), FETCH)
 BOTH(long long, longlong_atomic_fetch_inc, (long long *at, int pe), FETCH)
@@ -114,7 +132,9 @@ void shmem_barrier(GROUP, long *sync) {
 #define COLLECTIVE(name, parts, parameters, ...)                                \
     void shmem_##name parameters {                                              \
         long number = admit(4 * count);                                         \
+        if (affects(LOSE, number, 0)) return;                                   \
         pshmem_##name(to, from, count, __VA_ARGS__, sync);                      \
+        if (affects(OVERRUN, number, 0)) ((char *)to)[4 * count * parts] = 0;   \
         tamper(number, (char *)to + 4 * count * (parts - 1), 4 * count);        \
     }
 

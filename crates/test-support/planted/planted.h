@@ -3,6 +3,14 @@
  * PLANT holds a fault's name, then any of rank=N, nth=N, period=N, micros=N and slow=N:
  *   count            only count; every fault counts, and finalize reports on stderr
  *   drop             the nth operation is never issued
+ *   lose             every operation from the nth on is never issued
+ *   truncate         every transfer from the nth on leaves out its last element
+ *   overrun          every put or get from the nth on moves 8 more bytes after its data
+ *   underrun         the same before its data, where that stays inside the target's memory
+ *                    With until=N these four spare operation N and all later ones. With at-start=1
+ *                    they affect only operations on the first byte of a window or of a heap block,
+ *                    which the timed loops use and the data check does not.
+ *   no-datagrams     the program's own datagrams are lost
  *   flip             one byte of the nth operation's data is changed
  *   stale            operation nth + period delivers the nth operation's data
  *   hold             every operation is held for micros, behind one lock
@@ -22,6 +30,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -30,14 +39,15 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
 enum fault { COUNT, DROP, FLIP, STALE, HOLD, PACE, HANG_IN_INIT, HANG_IN_FINALIZE, CRASH_IN_FINALIZE, CHATTER,
-             NO_PAGES, NO_ROOM, NO_THREADS, DIE };
+             NO_PAGES, NO_ROOM, NO_THREADS, DIE, LOSE, TRUNCATE, OVERRUN, UNDERRUN, NO_DATAGRAMS };
 
 static enum fault fault;
-static long nth, period, micros, helpers_micros, stall;
+static long nth, until, only_at_start, period, micros, helpers_micros, stall;
 static size_t fatal_from, fatal_to;
 static int fatal_signal;
 static atomic_long operations, bytes;
@@ -57,7 +67,7 @@ static void hang_if(enum fault when) {
 static void plant(void) {
     static const char *names[] = {"count", "drop", "flip", "stale", "hold", "pace", "hang-in-init",
                                   "hang-in-finalize", "crash-in-finalize", "chatter", "no-pages", "no-room",
-                                  "no-threads", "die"};
+                                  "no-threads", "die", "lose", "truncate", "overrun", "underrun", "no-datagrams"};
     const char *text = getenv("PLANT"), *rank = getenv("OMPI_COMM_WORLD_RANK");
     if (!rank) rank = getenv("PMI_RANK");
     size_t found = 0, known = sizeof names / sizeof *names;
@@ -67,6 +77,8 @@ static void plant(void) {
     long chosen = setting(text, "rank=", -1), slow = setting(text, "slow=", 1);
     fault = chosen < 0 || chosen == own || found == PACE ? found : COUNT;
     nth = setting(text, "nth=", 0);
+    until = setting(text, "until=", LONG_MAX);
+    only_at_start = setting(text, "at-start=", 0);
     period = setting(text, "period=", 0);
     micros = setting(text, "micros=", 0) * (chosen == own ? slow : 1);
     helpers_micros = micros * (chosen < 0 ? slow : 1);
@@ -124,6 +136,12 @@ void *mmap64(void *at, size_t size, int protection, int flags, int file, off64_t
     return mmap(at, size, protection, flags, file, offset);
 }
 
+ssize_t sendto(int socket, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t to_size) {
+    if (fault == NO_DATAGRAMS && is_in_program(__builtin_return_address(0))) return size;
+    ssize_t (*real)(int, const void *, size_t, int, __CONST_SOCKADDR_ARG, socklen_t) = dlsym(RTLD_NEXT, "sendto");
+    return real(socket, data, size, flags, to, to_size);
+}
+
 static long long nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -151,6 +169,24 @@ static long admit(size_t size) {
         fflush(stdout);
     }
     return fault == DROP && number == nth ? -1 : number;
+}
+
+/* Whether `what` affects an operation whose target lies `offset` bytes into its memory. */
+static int affects(enum fault what, long number, long offset) {
+    return fault == what && nth <= number && number < until && (!only_at_start || offset == 0);
+}
+
+enum { EXCESS = 8 };
+
+/* The bytes by which a transfer begins too early. */
+static int too_early(long number, long offset) {
+    return affects(UNDERRUN, number, offset) && offset >= EXCESS ? EXCESS : 0;
+}
+
+/* The bytes by which a transfer of bytes is too long. They are negative if it is too short. */
+static int too_long(long number, long offset) {
+    if (affects(TRUNCATE, number, offset)) return -1;
+    return affects(OVERRUN, number, offset) ? EXCESS : too_early(number, offset);
 }
 
 static int is_victim(long number) {

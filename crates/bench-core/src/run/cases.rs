@@ -104,6 +104,16 @@ pub fn run_cases<'a>(
     first_skip.map_or(Ok(true), |skip| Err(skip.clone().into()))
 }
 
+/// The clock of the check that follows the samples. That check runs the timed loop but needs no
+/// times. Without reads of the real clock, a trace of the calls still ends with the last sample.
+struct Stopped;
+
+impl Clock for Stopped {
+    fn now(&self) -> u64 {
+        0
+    }
+}
+
 /// `records` is empty except on rank 0.
 fn measure<'a>(
     rank: &Rank,
@@ -118,6 +128,7 @@ fn measure<'a>(
     let placement = case.params.find(&PLACEMENT).filter(|_| case.skip.is_none());
     let placed = placement.map(|it| rank.topology.placed(team, it, case.threads)).transpose()?;
     let rank = &Rank { topology: placed.as_ref().unwrap_or(rank.topology), ..*rank };
+    let untimed_rank = &Rank { clock: &Stopped, ..*rank };
     let workers = &mut team.agree(match &case.skip {
         Some(reason) => Err(Error::unsupported(reason)),
         None => Workers::new(rank, case.threads),
@@ -138,7 +149,9 @@ fn measure<'a>(
         warmup += sampling::sample(case, rule, slowest, &mut *workload, workers, records, emit)?;
         if rank.verify {
             emit(Event::Phase("check", allowance))?;
+            workers.rank = untimed_rank;
             let mut checked = workload.check_again(workers)?;
+            workers.rank = rank;
             checked.fault = checked.fault.map(|fault| format!("{AFTER_FIRST_CHECK}: {fault}"));
             again = share_check(team, &checked);
         }

@@ -68,9 +68,13 @@ impl Sentinels<'_> {
     pub fn first_fault(&self, phase: Loop, batch: usize) -> Result<Option<String>> {
         let how = if phase == Loop::Dispatch { "dispatched" } else { "returned" };
         for Row { offset, owner, token } in self.chosen(phase, batch) {
-            let name = || format!("token {token} of rank {owner}, as {how}");
-            if let Some(fault) = self.rows.compare(offset, &self.rows.token(owner, token), name)? {
-                return Ok(Some(format!("after timed batch {batch}, {fault}")));
+            let words = self.rows.token(owner, token);
+            for index in [0, words.len() - 1] {
+                let name = || format!("word {index} of token {token} of rank {owner}, as {how}");
+                let place = offset + 4 * index as u64;
+                if let Some(fault) = self.rows.compare(place, &[words[index]], name)? {
+                    return Ok(Some(format!("after timed batch {batch}, {fault}")));
+                }
             }
         }
         Ok(None)

@@ -2,6 +2,7 @@
 
 use crate::{operations, pair, shared_library};
 use results::{MetricName, Verified};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -61,6 +62,44 @@ fn wrong_data_gives_status_3_and_no_figure() {
         assert_eq!((case.verified, case.metrics.len()), (Verified::Failed, 0));
         assert!(matches!(outcome.errors()[..], [error] if error.contains(&case.name)), "{outcome}");
     }
+}
+
+/// The messages of `ping` before its first batch: two rounds of 64, and the completion test.
+const BEFORE_BATCHES: u64 = 3 * 64;
+
+/// Runs three batches of ten iterations, in which `fault` affects a range of messages.
+fn assert_caught(arguments: &str, fault: &str, messages: RangeInclusive<u64>, words: &str) {
+    let job = spoilt(arguments, fault, &messages.start().to_string());
+    let job = job.rank_env("COPIES_UNTIL", messages.end().to_string());
+    let outcome = job.args("-w 0 -n 10 --samples 3").run().expect_status(3).expect_stderr(words);
+    let case = outcome.results().cases.remove(0);
+    assert_eq!((case.verified, case.metrics.len()), (Verified::Failed, 0));
+}
+
+#[test]
+fn a_batch_that_moves_nothing_is_named() {
+    let second_batch = BEFORE_BATCHES + 11..=BEFORE_BATCHES + 20;
+    let words = "after timed batch 2, in the memory that rank 0 reached";
+    assert_caught("ping --op put", "drop", second_batch.clone(), words);
+    let words = "after timed batch 2, in what was fetched from rank 1";
+    assert_caught("ping --op get", "drop", second_batch, words);
+}
+
+#[test]
+fn messages_that_are_lost_after_sampling_are_wrong_data() {
+    let words = "failed later: in the memory that rank 0 reached";
+    assert_caught("ping --op put", "drop", BEFORE_BATCHES + 31..=u64::MAX, words);
+}
+
+#[test]
+fn a_message_that_is_too_long_changes_a_guard() {
+    for command in ["ping --op put", "ping --op get", "bw -c 2 -t 4", "bw --gin_bd"] {
+        assert_caught(command, "overrun", 1..=u64::MAX, "guard byte 0 after message 63");
+        assert_caught(command, "underrun", 1..=128, "4 before the start of message 0");
+    }
+    let in_a_batch = BEFORE_BATCHES + 15;
+    let words = "guard byte 0 after the last message";
+    assert_caught("ping --op put", "overrun", in_a_batch..=in_a_batch, words);
 }
 
 #[cfg(feature = "mpi")]

@@ -81,7 +81,8 @@ fn slots_that_do_not_fit_are_checked_in_rounds() {
     // Three blocks of 24 MiB messages: two fit in a round, so the third context needs another.
     let job = alone("bw --in-process --backend host -c 3 --sizes 24M -n 1 -w 0 --samples 1");
     let case = job.with_results().run().success().results().cases.remove(0);
-    assert_eq!((case.verified, case.untimed["check"].operations), (Verified::Passed, 6));
+    // Two rounds and the completion test precede sampling, and one round and that test follow it.
+    assert_eq!((case.verified, case.untimed["check"].operations), (Verified::Passed, 10));
 }
 
 #[test]

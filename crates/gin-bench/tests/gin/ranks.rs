@@ -72,6 +72,21 @@ fn a_spoilt_message_is_named() {
     }
 }
 
+#[test]
+fn rows_that_are_spoilt_after_the_first_check_are_wrong_data() {
+    // Preparing and checking make 264 copies. The first batch then has 24 in each phase.
+    for (fault, first, last, place) in [
+        ("drop", "265", "288", "after timed batch 1, in word 0 of token "),
+        ("drop", "289", "312", ", as returned (round 0)"),
+        ("overrun", "265", "288", "the guard after the last token"),
+    ] {
+        let job =
+            watched(on_threads(3, TOKENS)).args("--samples 1").rank_env("COPIES_FAULT", fault);
+        let job = job.rank_env("COPIES_AT", first).rank_env("COPIES_UNTIL", last);
+        job.run().expect_status(3).expect_stderr(place);
+    }
+}
+
 fn only_case(job: Job) -> CaseRecord {
     watched(job).args("--samples 2").run().success().results().cases.remove(0)
 }

@@ -93,7 +93,10 @@ impl Workload for UnderLoad<'_> {
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
         let mut observed = Box::new(self.probes).finish(workers)?;
-        Box::new(self.load).finish(workers)?;
+        let load = Box::new(self.load).finish(workers)?;
+        observed.warnings.extend(load.warnings);
+        // Where both have a detail, the probes' is kept.
+        observed.details = load.details.into_iter().chain(observed.details).collect();
         let sent = workers.rank.team.collect(&self.sent);
         let longest = sent.iter().map(|own| own.1).fold(0.0, f64::max);
         if longest > 0.0 {

@@ -17,7 +17,11 @@ impl Workload for WithTails<'_> {
     }
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.bursts.check_again(workers)
+        // The check runs the same loop, which would replace the last batch's times with its own.
+        let laps = std::mem::take(&mut self.bursts.transport.laps);
+        let checked = self.bursts.check_again(workers)?;
+        self.bursts.transport.laps = laps;
+        Ok(checked)
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {

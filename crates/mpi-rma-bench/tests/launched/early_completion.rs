@@ -2,7 +2,7 @@
 
 use crate::BINARY;
 use results::{CaseRecord, Verified, WarningCode};
-use test_support::{Job, lazy};
+use test_support::{Job, lazy, planted};
 
 const RESULT: &str = "the result was readable";
 const SOURCE: &str = "the source was reusable";
@@ -64,6 +64,17 @@ fn a_library_that_is_as_late_as_the_standard_allows_passes() {
         let cases = outcome.results().cases;
         assert_eq!(cases.iter().filter(|case| case.verified == Verified::Passed).count(), 36);
     }
+}
+
+#[test]
+fn a_row_is_not_plainly_checked_if_the_completion_test_could_not_run() {
+    let job = planted(BINARY, "no-datagrams").args("latency --sizes 8 --samples 1 --budget 1ms");
+    let outcome = job.run().success().expect_stdout("data only");
+    assert!(!outcome.stdout.contains("checked"), "{outcome}");
+    let case = outcome.results().cases.remove(0);
+    assert_eq!(case.verified, Verified::Passed);
+    assert!(case.details.contains_key("target_looked"), "{outcome}");
+    assert!(case.warnings.iter().any(|it| it.code == WarningCode::CompletionUntested), "{outcome}");
 }
 
 #[test]

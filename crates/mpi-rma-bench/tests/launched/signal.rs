@@ -31,3 +31,9 @@ fn a_flag_without_its_data_is_wrong_data() {
     let words = ["a signal came without its data", "rank 0 reached", "byte 0 of message 1"];
     assert_wrong_data(BINARY, "drop rank=0 nth=2", "signal --measure rate --sizes 64", &words);
 }
+
+#[test]
+fn a_put_that_is_too_long_changes_a_guard() {
+    let words = ["a guard byte after the last message"];
+    assert_wrong_data(BINARY, "overrun", "signal --measure latency --sizes 4k", &words);
+}

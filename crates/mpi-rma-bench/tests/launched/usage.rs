@@ -33,9 +33,9 @@ fn bad_arguments_and_limits_get_one_line_under_a_small_memory_cap() {
         ("latency --sizes 1:60000:+1 --op put,get", "120000 cases, and the limit is 100000"),
         ("latency --samples 1e6 --op put,get", "the limit is 1073741824"),
         ("latency --sizes 2G --target-type vector", "span more elements than that"),
-        ("latency --sizes 4294967297", "needs 8589942784 bytes of address space"),
+        ("latency --sizes 4294967297", "needs 8589950976 bytes of address space"),
         ("bw --sizes 1G --window-size 1e12", "the limit is 18446744073709551615"),
-        ("latency --sizes 2147483647", "needs 4294967296 bytes of address space"),
+        ("latency --sizes 2147483647", "needs 4294975488 bytes of address space"),
     ] {
         let outcome = Job::new(BINARY).wrapper("prlimit --as=1073741824").args(arguments).run();
         assert!(outcome.elapsed.as_secs() < 10 && outcome.stderr.lines().count() == 1, "{outcome}");
@@ -86,7 +86,7 @@ fn one_ranks_failed_allocation_is_one_error_and_keeps_the_finished_cases() {
         let outcome =
             job.arg(kind).args("--sizes 8,2M --samples 1 --timeout 1h").run().expect_status(1);
         assert!(
-            matches!(outcome.errors()[..], [line] if line.contains("cannot allocate 2097152")),
+            matches!(outcome.errors()[..], [line] if line.contains("cannot allocate 2109440")),
             "{outcome}"
         );
         let statuses = Vec::from_iter(outcome.results().cases.iter().map(|case| case.status));
@@ -96,9 +96,11 @@ fn one_ranks_failed_allocation_is_one_error_and_keeps_the_finished_cases() {
 
 #[test]
 fn a_rank_is_asked_only_for_the_memory_that_it_allocates() {
-    // Each rank has a window of 1 TiB, and only the origin a buffer as well.
+    // Each rank has a window of 1 TiB, and only the origin a buffer as well. Each of the three
+    // has a page of guard bytes at either end.
+    let bytes = 3 * ((1u64 << 40) + 2 * 4096);
     let refused = job("bw --sizes 1G --window-size 1k --window-kind create").run();
-    assert_refused(refused, &format!("needs {} bytes of memory", 3u64 << 40));
+    assert_refused(refused, &format!("needs {bytes} bytes of memory"));
 }
 
 #[test]

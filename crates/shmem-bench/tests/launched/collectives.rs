@@ -39,6 +39,19 @@ fn a_damaged_result_is_seen() {
     }
 }
 
+/// The check makes two calls, and the warm-up and the sample follow.
+#[test]
+fn calls_that_later_do_nothing_or_write_too_much_are_seen() {
+    for (name, fault, words) in [
+        ("broadcast", "lose nth=2", "after timed batch 1,"),
+        ("reduce", "lose nth=2", "after timed batch 1,"),
+        ("fcollect", "overrun nth=2 until=3", "guard byte 0 after the collective's result"),
+    ] {
+        let job = planted(BINARY, fault).without_lingering().args("-m 16:16 -i 3");
+        job.named(&format!("osu_oshm_{name}")).run().expect_status(3).expect_stderr(words);
+    }
+}
+
 #[test]
 fn a_barrier_that_does_not_wait_is_seen() {
     let job = planted(BINARY, "drop nth=99").without_lingering().named("osu_oshm_barrier");

@@ -53,3 +53,52 @@ fn overlap_checks_its_one_message() {
     assert_wrong_data(BINARY, "drop", "put-overlap --sizes 1", &["on rank 1", "never arrived"]);
     assert_wrong_data(BINARY, "drop", "get-overlap --sizes 1", &["on rank 0", "never arrived"]);
 }
+
+#[test]
+fn a_library_that_stops_working_after_the_first_check() {
+    let words = ["the check passed before sampling and failed later"];
+    caught("rate --op put", "lose nth=192", &words);
+    caught("rate --op get", "truncate nth=192", &words);
+}
+
+/// A timed `fetch` or `compare_swap` leaves nothing behind, so a round of the check follows it.
+#[test]
+fn operations_lost_only_for_a_while() {
+    caught("rate --op put_nbi", "lose nth=192 until=256", &["after timed batch 1,"]);
+    for op in ["fetch", "compare_swap"] {
+        caught(&format!("atomics --op {op}"), "lose nth=192 until=320", &["after timed batch 1,"]);
+    }
+}
+
+#[test]
+fn operations_lost_only_at_the_timed_address() {
+    let words = ["after timed batch 1,"];
+    let atomics = ["fetch_add", "inc", "swap", "set"].map(|op| format!("atomics --op {op}"));
+    for command in atomics.iter().map(String::as_str).chain(["put-rate", "rate --op get_nbi"]) {
+        caught(command, "lose at-start=1", &words);
+    }
+    assert_wrong_data(BINARY, "lose at-start=1", "get-overlap --sizes 8", &words);
+}
+
+#[test]
+fn a_transfer_that_is_too_long_changes_a_guard() {
+    for command in ["latency", "bw", "latency --op get", "bw --op get"] {
+        for size in [8, 4096] {
+            let arguments = format!("{command} --sizes {size}");
+            assert_wrong_data(BINARY, "overrun", &arguments, &["guard byte 0 after message 0"]);
+            assert_wrong_data(BINARY, "underrun", &arguments, &["guard byte"]);
+        }
+    }
+}
+
+/// One put tries the signal out, the check has 100, and the first batch has one.
+#[test]
+fn a_batch_of_signals_without_their_data() {
+    let arguments = "signal --op put_fence_flag --measure latency --sizes 8";
+    assert_wrong_data(
+        BINARY,
+        "lose nth=102 until=9999 rank=0",
+        &format!("{arguments} --iterations 2"),
+        &["after timed batch 2,"],
+    );
+}

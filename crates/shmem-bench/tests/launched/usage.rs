@@ -31,14 +31,14 @@ fn a_small_heap_is_refused_with_a_setting_that_works() {
     };
     let refused = run("4M");
     let setting = refused.errors()[0].rsplit_once("SHMEM_SYMMETRIC_SIZE=").unwrap().1.to_owned();
-    assert_refused(refused, "needs 16777344 bytes of symmetric heap");
+    assert_refused(refused, "needs 16801920 bytes of symmetric heap");
     run(&setting).success();
 }
 
 #[test]
 fn more_global_memory_than_there_is_is_refused() {
     let outcome = job("rate --memory global --sizes 8M").run().expect_status(2);
-    assert!(outcome.errors()[0].contains("needs 419430464 bytes of global memory"), "{outcome}");
+    assert!(outcome.errors()[0].contains("needs 419438720 bytes of global memory"), "{outcome}");
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn heaps_that_do_not_fit_the_address_space_are_refused_before_the_library_starts
 fn the_list_says_which_cases_cannot_run() {
     let listed = Job::new(BINARY).args("rate --list --memory global --sizes 8,8M").run().success();
     assert_eq!((listed.stdout.lines().count(), listed.stderr.lines().count()), (2, 1), "{listed}");
-    listed.expect_stderr("size:8388608: needs 419430464 bytes of global memory");
+    listed.expect_stderr("size:8388608: needs 419438720 bytes of global memory");
 }
 
 #[test]
