@@ -16,6 +16,14 @@ impl Workload for WithTails<'_> {
         self.bursts.check(workers)
     }
 
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        // The check runs the same loop, which would replace the last batch's times with its own.
+        let laps = std::mem::take(&mut self.bursts.transport.laps);
+        let checked = self.bursts.check_again(workers)?;
+        self.bursts.transport.laps = laps;
+        Ok(checked)
+    }
+
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.bursts.batch(workers, iterations)
     }
