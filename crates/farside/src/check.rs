@@ -1,13 +1,15 @@
 //! `farside check`: each library's checks under the supervisor, and what they found.
 
+use crate::install_hint;
 use crate::launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher, Supervisor};
-use crate::{install_hint, suite::folder};
+use crate::series::{Lock, archive, names, unwritable};
 use bench_core::{Error, Interrupts, OutputFile, Result, failures, parse};
 use itertools::Itertools;
 use results::Results;
+use results::layout::REPORT_FILE;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -65,13 +67,32 @@ pub struct Outcome {
     /// The exit status that stands for the signal that ended the checks early, if one did.
     pub interrupted: Option<u8>,
     pub verdict: Result<()>,
+    /// The output folder stays reserved until the outcome is dropped.
+    _lock: Lock,
 }
 
-fn is_ours(name: &str) -> bool {
-    let is_programs = |(stem, ending)| {
-        PROGRAMS.iter().any(|it| it.1 == stem) && ["json", "log"].contains(&ending)
+/// Whether a check writes a file of this name.
+fn is_ours(name: &Path) -> bool {
+    let owner = names::owner(name);
+    let is_of_program = |stem: &str| {
+        owner == Path::new(stem).with_extension("json")
+            || name == Path::new(stem).with_extension("log")
     };
-    name.split_once('.').is_some_and(is_programs) || [JUNIT, folder::REPORT].contains(&name)
+    PROGRAMS.iter().any(|(_, stem)| is_of_program(stem))
+        || name == Path::new(JUNIT)
+        || name == Path::new(REPORT_FILE)
+}
+
+/// Archives an earlier check's files. Returns the folder's absolute path, which holds on other
+/// hosts too.
+fn prepare_folder(folder: &Path) -> io::Result<PathBuf> {
+    let mut earlier = archive::entries(folder, Path::new(""))?;
+    earlier.retain(|name| is_ours(name));
+    if let Some(archive) = archive::move_files(folder, &earlier)? {
+        // Stdout may be JSON.
+        let _ = writeln!(io::stderr(), "Moved an earlier check's files to {}.", archive.display());
+    }
+    std::path::absolute(folder)
 }
 
 /// Prints the launch lines, if that is all that is asked for.
@@ -88,11 +109,13 @@ pub fn run(options: &Options, programs: &Path) -> Result<Outcome> {
     // The file may be a pipe, or an earlier check's, which is about to be moved.
     let known = options.known.as_deref().map(|name| copy_of_known(name, options, &programs));
     let known = known.transpose()?;
-    let folder = folder::prepare(&options.output_dir, &[""], &is_ours, "check")?;
+    let lock = Lock::folder(&options.output_dir)?;
+    let folder = prepare_folder(&options.output_dir)
+        .map_err(|error| unwritable(&options.output_dir, &error))?;
     let (interrupts, mut runs, mut errors) = (Interrupts::catch()?, Vec::new(), Vec::new());
     for program in programs.iter().take_while(|_| interrupts.status().is_none()) {
         let [file, log] = ["json", "log"].map(|it| folder.join(program.stem).with_extension(it));
-        let _ = writeln!(std::io::stderr(), "$ {}", program.line);
+        let _ = writeln!(io::stderr(), "$ {}", program.line);
         let arguments = CommandLine::new(["--keep-going", "--output"]).arg(&file);
         let arguments = arguments.with(known.iter().flat_map(|it| ["--known".as_ref(), it.path()]));
         let (results, error) =
@@ -109,11 +132,11 @@ pub fn run(options: &Options, programs: &Path) -> Result<Outcome> {
         runs.iter().flat_map(|(_, results)| results.findings.clone().unwrap_or_default());
     let errors = failures::of_findings(&Vec::from_iter(findings)).into_iter().chain(errors);
     let verdict = failures::most_serious(errors).map_or(Ok(()), Err);
-    Ok(Outcome { runs, interrupted: interrupts.status(), verdict })
+    Ok(Outcome { runs, interrupted: interrupts.status(), verdict, _lock: lock })
 }
 
 fn warn(message: String) {
-    let _ = writeln!(std::io::stderr(), "Warning: {message}");
+    let _ = writeln!(io::stderr(), "Warning: {message}");
 }
 
 struct Program {
@@ -191,6 +214,9 @@ fn supervise(
     (file, log): (&Path, &Path),
     interrupts: &Interrupts,
 ) -> Result<(Option<Results>, Option<Error>)> {
+    // Open MPI would wait for a second after every crash.
+    const KILL_DELAY: &str = "OMPI_MCA_odls_base_sigkill_timeout";
+    let line = &line.clone().set(KILL_DELAY, std::env::var_os(KILL_DELAY).unwrap_or("0".into()));
     let transcript = File::create(log).map_err(|error| line.unstarted(&error))?;
     let cases = OutputFile::named(file.to_owned()).ok().and_then(|file| file.case_log());
     let (cases, transcript) = (&cases.expect("the file is JSON"), Some(&transcript));

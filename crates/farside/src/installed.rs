@@ -2,7 +2,8 @@
 
 use crate::{analysis::report, checked};
 use bench_core::{Error, Result};
-use farside::{say, suite};
+use farside::{run, say, suite};
+use results::layout::REPORT_FILE;
 use std::path::PathBuf;
 
 fn own_folder() -> Result<PathBuf> {
@@ -14,19 +15,22 @@ fn own_folder() -> Result<PathBuf> {
 
 pub fn suite(options: &suite::Options) -> Result<()> {
     let Some(outcome) = suite::run(options, &own_folder()?)? else { return Ok(()) };
-    let mut reported = Ok(());
-    if !outcome.files.is_empty() {
-        reported = report::write_suite(&outcome.files, &outcome.report);
-        reported.iter().for_each(|()| say(format!("Report: {}", outcome.report.display())));
+    let page = options.output_dir.join(REPORT_FILE);
+    let reported = report::write_suite(&outcome.files, &page);
+    if reported.is_ok() {
+        say(format!("Report: {}", page.display()));
     }
-    if let Some(status) = outcome.interrupted {
-        std::process::exit(status.into());
-    }
-    outcome.verdict.and(reported)
+    outcome.finish().and(reported)
 }
 
-pub fn run(options: &farside::run::Options) -> Result<()> {
-    farside::run::run(options, &own_folder()?).map(farside::exit_unless_0)
+pub fn run(options: &run::Options) -> Result<()> {
+    match run::run(options, &own_folder()?)? {
+        run::Outcome::Status(status) => {
+            farside::exit_unless_0(status);
+            Ok(())
+        }
+        run::Outcome::Launches(launches) => launches.finish(),
+    }
 }
 
 pub fn check(options: &farside::check::Options) -> Result<()> {
@@ -36,8 +40,14 @@ pub fn check(options: &farside::check::Options) -> Result<()> {
     checked::try_outputs(options)?;
     let outcome = farside::check::run(options, &own_folder()?)?;
     let written = checked::write(options, &outcome);
-    outcome.interrupted.into_iter().for_each(farside::exit_unless_0);
-    outcome.verdict.and(written)
+    let interrupted = outcome.interrupted;
+    let verdict = outcome.verdict.clone();
+    // Exiting would leave the lock's file behind.
+    drop(outcome);
+    if let Some(status) = interrupted {
+        farside::exit_unless_0(status);
+    }
+    verdict.and(written)
 }
 
 pub fn link(options: &farside::drop_ins::Options) -> Result<()> {

@@ -9,6 +9,7 @@ pub mod launch;
 pub mod machine;
 mod programs;
 pub mod run;
+pub mod series;
 pub mod suite;
 pub mod table;
 

@@ -8,6 +8,7 @@
 use crate::file::{FileError, read_with};
 use crate::output::replace_file;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub const SCHEMA: &str = "farside-manifest/1";
@@ -22,6 +23,9 @@ pub const SUITE_MANIFEST: &str = "suite.manifest";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub schema: String,
+    /// Whether the suite divided its sampling time among several short launches of each step.
+    #[serde(default)]
+    pub short_launches: bool,
     pub steps: Vec<PlannedStep>,
 }
 
@@ -40,6 +44,9 @@ pub struct PlannedStep {
     /// The names of the cases, as the program's `--list` printed them. It is empty if that failed.
     pub cases: Vec<String>,
     pub launches: Vec<PlannedLaunch>,
+    /// What the launches were started with, such as `ranks` or `variable UCX_TLS`. `--resume`
+    /// compares these. A value that may hold a secret is stored as its hash, after `sha256:`.
+    pub settings: BTreeMap<String, String>,
 }
 
 /// One launch of a step.
@@ -64,7 +71,7 @@ impl PlannedStep {
 
 impl Manifest {
     pub fn new(steps: Vec<PlannedStep>) -> Self {
-        Self { schema: SCHEMA.to_owned(), steps }
+        Self { schema: SCHEMA.to_owned(), short_launches: false, steps }
     }
 
     pub fn read(path: &Path) -> Result<Self, FileError> {

@@ -64,7 +64,7 @@ const LAUNCHERS_OWN: [&str; 20] = [
 
 const SECRET: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSW", "AUTH", "CREDENTIAL", "UUID"];
 
-fn is_recorded(name: &str) -> bool {
+pub fn is_recorded(name: &str) -> bool {
     let upper = name.to_ascii_uppercase();
     TUNING.iter().chain(&ALSO_RECORDED).any(|prefix| name.starts_with(prefix))
         && !LAUNCHERS_OWN.iter().any(|prefix| name.starts_with(prefix))

@@ -19,6 +19,11 @@ impl LaunchContext {
         Self { is_root: machine::is_root(), allocation: Allocation::of(&variables), variables }
     }
 
+    /// Whether nothing can put a rank on another host.
+    pub fn is_local(&self, options: &LaunchOptions) -> bool {
+        options.hosts.is_empty() && options.launcher.is_none() && self.allocation.is_none()
+    }
+
     /// How many hosts the ranks are known to lie on.
     pub fn nodes(&self, options: &LaunchOptions) -> usize {
         match options.hosts.len() {
@@ -27,7 +32,7 @@ impl LaunchContext {
         }
     }
 
-    pub(super) fn ranks_per_node(&self, options: &LaunchOptions) -> usize {
+    pub(crate) fn ranks_per_node(&self, options: &LaunchOptions) -> usize {
         options.rank_count().div_ceil(self.nodes(options))
     }
 

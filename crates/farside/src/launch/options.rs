@@ -25,7 +25,8 @@ pub struct LaunchOptions {
     pub dry_run: bool,
 }
 
-fn host(text: &str) -> Result<String, &'static str> {
+/// Checks the name of one host.
+pub fn host(text: &str) -> Result<String, &'static str> {
     let name = text.trim();
     let allowed = |c: char| c.is_ascii_alphanumeric() || "-._@".contains(c);
     if name.is_empty() || name.starts_with('-') || !name.chars().all(allowed) {
@@ -59,7 +60,7 @@ impl LaunchOptions {
     }
 
     /// The words of `--launcher-options`.
-    pub(super) fn further_words(&self) -> Result<Vec<String>> {
+    pub(crate) fn further_words(&self) -> Result<Vec<String>> {
         let text = self.launcher_options.as_deref().unwrap_or_default();
         shlex::split(text)
             .map_or_else(|| bail_usage!("--launcher-options '{text}' has an unclosed quote"), Ok)
@@ -73,7 +74,7 @@ impl LaunchOptions {
     }
 
     /// The words of `--launcher`, with its blanks filled in.
-    pub(super) fn own_launcher(&self) -> Result<Option<Vec<String>>> {
+    pub(crate) fn own_launcher(&self) -> Result<Option<Vec<String>>> {
         let Some(text) = &self.launcher else { return Ok(None) };
         let refuse = |cause: &str| bail_usage!("--launcher '{text}' {cause}");
         let Some(words) = shlex::split(text) else { return refuse("has an unclosed quote") };

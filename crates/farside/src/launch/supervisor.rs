@@ -3,14 +3,15 @@
 //! The benchmark's log of cases says where a launch died. The next launch reads it, records that
 //! case as failed, and goes on.
 
+use super::arguments::{outputs, prints_document};
 use super::{CommandLine, ProcessTree, status_number};
 use bench_core::case_log::{Ending, Entry, RunState};
-use bench_core::{Error, Interrupts, OutputFile, Result, failures, signal_name};
+use bench_core::{Error, Interrupts, Result, failures, signal_name};
 use results::{CaseStatus, Results};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, PipeWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 /// Launches in a row that may die outside any case.
@@ -47,19 +48,8 @@ pub struct Supervised {
     pub error: Option<Error>,
 }
 
-/// The values that `option` has among `arguments`.
-fn values_of(option: &str, arguments: &[OsString]) -> Vec<OsString> {
-    let apart = |index: usize| arguments.get(index + 1).filter(|_| arguments[index] == option);
-    let joined = |index: usize| arguments[index].to_str()?.strip_prefix(option)?.strip_prefix('=');
-    let value = |index| apart(index).cloned().or(joined(index).map(OsString::from));
-    (0..arguments.len()).filter_map(value).collect()
-}
-
-/// The files that a benchmark's `arguments` name.
-pub fn outputs(arguments: &[OsString]) -> Vec<OutputFile> {
-    let paths = values_of("--output", arguments).into_iter().map(PathBuf::from);
-    paths.flat_map(OutputFile::named).collect()
-}
+/// The start of the line that announces a relaunch.
+pub const RELAUNCH_NOTICE: &str = "Launching again after: ";
 
 impl Supervisor<'_> {
     pub fn run(&self) -> Result<Supervised> {
@@ -112,7 +102,7 @@ impl Supervisor<'_> {
             }
             let case = case.filter(|case| !cause.message.contains(case));
             let cause = case.into_iter().fold(cause, Error::at);
-            let line = format!("Launching again after: {cause}\n");
+            let line = format!("{RELAUNCH_NOTICE}{cause}\n");
             let _ = match self.transcript {
                 Some(mut transcript) => transcript.write_all(line.as_bytes()),
                 None => io::stderr().write_all(line.as_bytes()),
@@ -128,15 +118,10 @@ impl Supervisor<'_> {
         let line =
             line.with(self.line.launcher.iter().map(|it| format!("--under-supervisor-with={it}")));
         let mut command = line.with(self.arguments).command();
-        let is_document =
-            |it: &OsString| ["json", "csv"].iter().any(|f| it.eq_ignore_ascii_case(f));
         if let Some(transcript) = self.transcript {
             let copy = || transcript.try_clone().map_err(|error| self.line.unstarted(&error));
             command.stdout(copy()?).stderr(copy()?);
-            // Open MPI would wait for a second after every crash.
-            const PATIENCE: &str = "OMPI_MCA_odls_base_sigkill_timeout";
-            command.env(PATIENCE, std::env::var_os(PATIENCE).unwrap_or("0".into()));
-        } else if values_of("--format", self.arguments).iter().any(is_document) {
+        } else if prints_document(self.arguments) {
             // MPICH's launcher reports a crash on stdout.
             command.stdout(io::stderr());
         } else if let Some(relay) = &self.relay {

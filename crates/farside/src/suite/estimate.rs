@@ -1,34 +1,30 @@
-//! How long a step will take, from the cases that it lists.
+//! How long a step will take, from its number of cases and its budget.
 
-use super::step_line::StepLine;
-use bench_core::{Error, Result, parse, run::StoppingRule};
-use itertools::Itertools;
+use crate::launch::last_value;
+use crate::series::StepLine;
+use bench_core::{parse, run::StoppingRule};
 
-/// Seconds to start and end the ranks, and to prepare, check and warm up a case.
-const LAUNCH: f64 = 0.5;
-const CASE: f64 = 0.05;
+/// Seconds to start and end the ranks.
+const LAUNCH_SECONDS: f64 = 0.4;
 
-/// The seconds of one launch. Listing also shows whether the program takes its arguments.
-pub fn seconds(StepLine { program, ranks, .. }: &StepLine) -> Result<f64> {
-    // The cases depend on the ranks, which a program learns from its launcher's variables.
-    let line =
-        program.clone().arg("--list").set("PMI_SIZE", ranks.to_string()).set("PMI_RANK", "0");
-    let listed = line.command().output().map_err(|error| line.unstarted(&error))?;
-    let said = String::from_utf8_lossy(&listed.stderr);
-    if let Some(cause) = said.lines().find_map(|line| line.strip_prefix("Error: ")) {
-        return Err(Error::usage(cause));
-    }
-    let words = program.words.iter().flat_map(|word| word.to_str()).flat_map(|it| it.split('='));
-    let budget = words.tuple_windows().find(|(flag, _)| *flag == "--budget");
-    let budget = budget.and_then(|(_, time)| parse::time(time).ok()).map(|it| it.as_secs_f64());
-    let cases = listed.stdout.iter().filter(|&&byte| byte == b'\n').count();
-    // Many cases are precise before their budget is spent.
-    Ok(LAUNCH + cases as f64 * (CASE + 0.6 * budget.unwrap_or(StoppingRule::DEFAULT.budget)))
+/// Seconds to prepare, check and warm up a case.
+const CASE_SECONDS: f64 = 0.025;
+
+/// Many cases are precise enough before their budget is spent.
+const SHARE_OF_BUDGET: f64 = 0.6;
+
+/// The seconds of one launch.
+pub fn seconds(line: &StepLine, cases: usize) -> f64 {
+    let given = last_value("--budget", &line.program.words);
+    let given = given.and_then(|time| parse::time(&time.to_string_lossy()).ok());
+    let budget = given.map_or(StoppingRule::DEFAULT.budget, |time| time.as_secs_f64());
+    LAUNCH_SECONDS + cases as f64 * (CASE_SECONDS + SHARE_OF_BUDGET * budget)
 }
 
 pub fn about(seconds: f64) -> String {
     match seconds {
-        ..90.0 => format!("about {:.0} s", seconds.ceil()),
+        // The sum of no numbers is negative zero, which would print with its sign.
+        ..90.0 => format!("about {:.0} s", seconds.ceil().abs()),
         ..5400.0 => format!("about {:.0} min", seconds / 60.0),
         _ => format!("about {:.1} h", seconds / 3600.0),
     }

@@ -1,11 +1,12 @@
 //! The suite's command line, which `cargo xtask suite` shares.
 
-use super::plan::{MOST_LAUNCHES, Plan};
+use super::plan::{Plan, Step};
 use crate::bail_usage;
-use crate::launch::{CommandLine, LaunchOptions};
+use crate::launch::LaunchOptions;
+use crate::series::names::MOST_LAUNCHES;
 use bench_core::Result;
 use itertools::Itertools;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 /// What to run, where, and how often.
@@ -27,7 +28,7 @@ pub struct Options {
     /// Where the results and the report go; an earlier suite's files move to DIR/earlier
     #[arg(long, value_name = "DIR", default_value = "results")]
     pub output_dir: PathBuf,
-    /// Launch each benchmark this often, in rounds; `farside compare` needs several launches [default: the plan's, or 1]
+    /// Launch each benchmark this often, in rounds, each time with its full budget [default: the plan's; the built-in suite has 5 short launches, or 1 with --quick]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_LAUNCHES)))]
     pub launches: Option<u32>,
     /// Run only these programs or steps; --print-plan names the steps
@@ -44,50 +45,74 @@ pub struct Options {
 }
 
 impl Options {
-    /// The plan, with only the steps that are asked for. It refuses what cannot work, before
-    /// anything is built or run.
+    /// Reads the plan. It refuses what cannot work, before anything is built or run.
     pub fn check(&self) -> Result<Plan> {
         self.launch.check()?;
-        let (ranks, mut plan) = (self.launch.rank_count(), Plan::read(self.plan.as_deref())?);
+        let plan = Plan::read(self.plan.as_deref())?;
+        let ranks = self.launch.rank_count();
         if ranks % 2 == 1 && self.plan.is_none() {
             bail_usage!("the suite runs pairs of ranks, and {ranks} is odd; give an even --ranks");
         }
-        let names = || plan.steps.iter().flat_map(|step| [&step.program, &step.name]).unique();
-        if let Some(unknown) = self.only.iter().find(|it| !names().contains(it)) {
-            bail_usage!("--only '{unknown}' is not one of {}", names().join(", "));
+        let names = plan.steps.iter().flat_map(|step| [&step.program, &step.name]);
+        let names = names.unique().collect_vec();
+        if let Some(unknown) = self.only.iter().find(|name| !names.contains(name)) {
+            bail_usage!("--only '{unknown}' is not one of {}", names.iter().join(", "));
         }
-        let is_named = |name: &String| self.only.is_empty() || self.only.contains(name);
-        plan.steps.retain(|step| is_named(&step.name) || is_named(&step.program));
         Ok(plan)
+    }
+
+    /// Whether `--only` lets this step run.
+    pub(super) fn selects(&self, step: &Step) -> bool {
+        self.only.is_empty() || self.only.contains(&step.name) || self.only.contains(&step.program)
     }
 
     /// The arguments that give these options.
     pub fn words(&self) -> Vec<OsString> {
         let LaunchOptions { ranks, hosts, launcher, launcher_options, dry_run } = &self.launch;
-        let list = |flag, all: &[String]| all.first().map(|_| format!("{flag}={}", all.join(",")));
-        let flags = [
-            self.launches.map(|launches| format!("--launches={launches}")),
-            list("--only", &self.only),
-            ranks.map(|ranks| format!("--ranks={ranks}")),
-            list("--hosts", hosts),
-            launcher.as_ref().map(|launcher| format!("--launcher={launcher}")),
-            launcher_options.as_ref().map(|words| format!("--launcher-options={words}")),
-            dry_run.then(|| "--dry-run".into()),
-            self.print_plan.then(|| "--print-plan".into()),
-            self.resume.then(|| "--resume".into()),
-            self.quick.then(|| "--quick".into()),
-            self.brief.then(|| "--brief".into()),
-            self.extra.first().map(|_| "--".into()),
-        ];
-        let folder = OsString::from_iter(["--output-dir=".as_ref(), self.output_dir.as_os_str()]);
-        let plan =
-            self.plan.iter().map(|it| OsString::from_iter(["--plan=".as_ref(), it.as_os_str()]));
-        CommandLine::new([folder])
-            .with(plan)
-            .with(flags.into_iter().flatten())
-            .with(&self.extra)
-            .words
+        let mut words = vec![joined("--output-dir", &self.output_dir)];
+        if let Some(plan) = &self.plan {
+            words.push(joined("--plan", plan));
+        }
+        if let Some(launches) = self.launches {
+            words.push(joined("--launches", launches.to_string()));
+        }
+        if !self.only.is_empty() {
+            words.push(joined("--only", self.only.join(",")));
+        }
+        if let Some(ranks) = ranks {
+            words.push(joined("--ranks", ranks.to_string()));
+        }
+        if !hosts.is_empty() {
+            words.push(joined("--hosts", hosts.join(",")));
+        }
+        if let Some(launcher) = launcher {
+            words.push(joined("--launcher", launcher));
+        }
+        if let Some(launcher_options) = launcher_options {
+            words.push(joined("--launcher-options", launcher_options));
+        }
+        for (flag, is_set) in [
+            ("--dry-run", *dry_run),
+            ("--print-plan", self.print_plan),
+            ("--resume", self.resume),
+            ("--quick", self.quick),
+            ("--brief", self.brief),
+        ] {
+            if is_set {
+                words.push(flag.into());
+            }
+        }
+        if !self.extra.is_empty() {
+            words.push("--".into());
+            words.extend(self.extra.iter().cloned());
+        }
+        words
     }
+}
+
+/// An option and its value as one word, so that the value may begin with a dash.
+fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {
+    OsString::from_iter([option.as_ref(), "=".as_ref(), value.as_ref()])
 }
 
 #[cfg(test)]

@@ -1,164 +1,125 @@
-//! Running the steps that are asked for, round after round.
+//! Running the launches, round after round.
 
-use super::plan::{BUILT_IN, Plan, SetUp, Step};
-use super::step_line::Lines;
-use super::summary::{self, StepRecord};
-use super::{Options, brief, estimate, folder, launch::Launch};
-use crate::launch::{Binary, LaunchContext};
-use crate::{BENCHMARKS, install_hint, say};
-use bench_core::{Error, Interrupts, Result, terminal::wrap};
-use itertools::{Itertools, iproduct};
-use results::units::plural;
-use std::path::{Path, PathBuf};
+use super::planning::LaunchCount;
+use super::steps::StepRecord;
+use super::{Options, estimate};
+use crate::say;
+use crate::series::{Launch, Progress, Show, brief};
+use bench_core::Interrupts;
+use itertools::Itertools;
+use std::ffi::OsString;
 use std::time::Instant;
 
-pub struct Outcome {
-    /// The result files that could be read.
-    pub files: Vec<PathBuf>,
-    /// Where the report belongs.
-    pub report: PathBuf,
-    /// The exit status that stands for the signal that ended the suite early, if one did.
-    pub interrupted: Option<u8>,
-    /// The gravest failure.
-    pub verdict: Result<()>,
+/// One launch, by its places in the manifest. Both count from 0.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub step: usize,
+    pub launch: usize,
 }
 
-/// One launch: its round, and its step's place among the records.
-type Turn = (u32, usize);
-
-/// Runs the benchmarks that lie in `programs`, and prints a summary. `None` if it only printed.
-pub fn run(options: &Options, programs: &Path) -> Result<Option<Outcome>> {
-    if options.print_plan {
-        say(BUILT_IN.trim_end());
-        return Ok(None);
-    }
-    let (mut options, plan) = (options.clone(), options.check()?);
-    options.launch.ranks = options.launch.ranks.or(plan.ranks);
-    let (options, rounds) = (&options, options.launches.or(plan.launches).unwrap_or(1));
-    let (mut records, absent) = prepare(&plan, options, programs)?;
-    let file = |folder: &Path, record: &StepRecord, round| {
-        folder::result_file(&folder.join(&record.setup), &record.step.name, round, rounds)
-    };
-    let mut turns = turns(&records, rounds);
-    if options.launch.dry_run {
-        for (round, record) in turns.iter().map(|&(round, index)| (round, &records[index])) {
-            let line = record.line.clone().map_err(|error| error.at(record.title()))?.whole;
-            say(line.arg("--output").arg(file(&options.output_dir, record, round)));
-        }
-        return Ok(None);
-    }
-    let all_steps = Plan::read(options.plan.as_deref())?.steps;
-    let names = all_steps.iter().map(|step| step.name.as_str()).collect_vec();
-    let parts =
-        records.iter().map(|record| record.setup.as_str()).chain([""]).unique().collect_vec();
-    let is_earlier = |name: &str| !options.resume && folder::is_ours(name, &names);
-    let folder = folder::prepare(&options.output_dir, &parts, &is_earlier, "suite")?;
-    turns.retain(|&(round, index)| {
-        let record = &mut records[index];
-        let Ok(line) = &record.line else { return false };
-        let done = options.resume.then(|| Launch::finished(line, file(&folder, record, round)));
-        done.flatten().map(|launch| record.launches.push(launch)).is_none()
-    });
-
-    let interrupts = Interrupts::catch()?;
-    // Whoever gives the benchmarks options sees all that comes of them.
-    let brief =
-        options.brief && !options.quick && options.extra.is_empty() && options.plan.is_none();
-    brief.then_some(brief::NOTICE).into_iter().for_each(say);
-    let (started, costs) =
-        (Instant::now(), turns.iter().map(|it| records[it.1].seconds).collect_vec());
-    let launches = format!("{} launch{}", turns.len(), if turns.len() == 1 { "" } else { "es" });
-    say(format!("{launches} to run, which will take {}.", estimate::about(costs.iter().sum())));
-    for (at, &(round, index)) in turns.iter().enumerate() {
-        let record = &mut records[index];
-        let (Ok(line), None) = (&record.line, interrupts.status()) else { break };
-        if at > 0 && turns[at - 1].0 < round {
-            let pace = started.elapsed().as_secs_f64() / costs[..at].iter().sum::<f64>();
-            say(format!(
-                "\nThe rest will take {}.",
-                estimate::about(pace * costs[at..].iter().sum::<f64>())
-            ));
-        }
-        match rounds {
-            1 => say(format!("\n== {}", record.title())),
-            all => say(format!("\n== {}, launch {round} of {all}", record.title())),
-        }
-        let file = file(&folder, record, round);
-        let line = line.whole.clone().with((options.resume && file.exists()).then_some("--resume"));
-        record.launches.push(Launch::run(&line, file, brief, &interrupts));
-    }
-    let launches = records.iter().flat_map(|record| &record.launches);
-    let files: Vec<_> = launches.filter_map(|launch| launch.file.clone()).collect();
-    say(summary::text(&records));
-    if !absent.is_empty() {
-        say(wrap(
-            &format!("Not installed: {}; {}.", absent.join(", "), install_hint(&absent)),
-            "  ",
-        ));
-    }
-    say(format!("Results: {} in {}", plural(files.len(), "file"), options.output_dir.display()));
-    let (report, verdict) = (options.output_dir.join(folder::REPORT), summary::verdict(&records));
-    Ok(Some(Outcome { files, report, interrupted: interrupts.status(), verdict }))
-}
-
-/// Rounds, not repeats, and a step's set-ups next to each other, with another one first in each
-/// round: what drifts during the suite then touches them all alike.
-fn turns(records: &[StepRecord], rounds: u32) -> Vec<Turn> {
+/// Each round launches every step once. A step's set-ups follow each other, and another one goes
+/// first in each round. A machine that drifts during the suite then affects them all alike.
+pub fn turns(records: &[StepRecord], rounds: usize) -> Vec<Turn> {
     let places = (0..records.len()).collect_vec();
-    let steps = places.chunk_by(|&a, &b| records[a].step.name == records[b].step.name);
-    let turns = iproduct!(1..=rounds, steps.collect_vec()).flat_map(|(round, places)| {
-        let order = places.iter().cycle().skip(round as usize - 1).take(places.len());
-        order.map(move |&place| (round, place))
-    });
-    turns.collect()
+    let mut turns = Vec::new();
+    for launch in 0..rounds {
+        for setups in places.chunk_by(|&a, &b| records[a].step.name == records[b].step.name) {
+            let rotated = setups.iter().cycle().skip(launch).take(setups.len());
+            turns.extend(rotated.map(|&step| Turn { step, launch }));
+        }
+    }
+    turns
 }
 
-/// Each step in each set-up, and the programs that are wanted but not installed.
-fn prepare(
-    plan: &Plan,
+/// Runs every launch that is not finished yet, and adds all launches to `records`.
+pub fn run(
+    records: &mut [StepRecord],
+    progress: &mut Progress,
     options: &Options,
-    programs: &Path,
-) -> Result<(Vec<StepRecord>, Vec<&'static str>)> {
-    let (here, mut setups) = (&LaunchContext::current(), plan.setups.clone());
-    if setups.is_empty() {
-        setups.push(SetUp::default());
-        let is_ours = options.launch.hosts.is_empty() && options.launch.launcher.is_none();
-        let spans_nodes = is_ours && here.nodes(&options.launch) > 1;
-        setups.extend((plan.also_on_one_host && spans_nodes).then(SetUp::on_one_host));
+    count: LaunchCount,
+    interrupts: &Interrupts,
+) {
+    let turns = unfinished_turns(records, progress, count);
+    // A user who gives the benchmarks options sees all their results.
+    let is_brief =
+        options.brief && !options.quick && options.extra.is_empty() && options.plan.is_none();
+    if is_brief {
+        say(brief::NOTICE);
     }
-    let (mut records, mut absent) = (Vec::new(), Vec::new());
-    for setup in &setups {
-        let folder = setup.binaries.as_deref().unwrap_or(programs);
-        let present: Vec<_>;
-        (present, absent) = BENCHMARKS.into_iter().partition(|name| folder.join(name).exists());
-        absent.retain(|name| plan.steps.iter().any(|step| step.program == *name));
-        let is_needed = !options.only.is_empty() || options.plan.is_some();
-        if present.is_empty() || is_needed && !absent.is_empty() {
-            let (names, hint) = (absent.join(", "), install_hint(&absent));
-            return Err(Error::system(format!(
-                "{names} not found in {}; {hint}",
-                folder.display()
-            )));
+    let costs = turns.iter().map(|turn| records[turn.step].seconds).collect_vec();
+    let noun = if turns.len() == 1 { "launch" } else { "launches" };
+    let duration = estimate::about(costs.iter().sum());
+    say(format!("{} {noun} to run, which will take {duration}.", turns.len()));
+
+    let started = Instant::now();
+    for (done, &turn) in turns.iter().enumerate() {
+        if interrupts.status().is_some() {
+            break;
         }
-        let inspect = |name: &&str| Binary::inspect_with(&folder.join(name), &setup.variables());
-        let binaries = present.iter().map(inspect).collect_vec();
-        let any_library = binaries.iter().flatten().find_map(|binary| binary.info.library.as_ref());
-        let lines = Lines { options, setup, here, any_library };
-        let crosses_hosts = |step: &Step| !["gin-bench", "gups-bench"].contains(&&*step.program);
-        for step in plan.steps.iter().filter(|step| !setup.is_on_one_host || crosses_hosts(step)) {
-            let Some(at) = present.iter().position(|name| *name == step.program) else { continue };
-            let line = binaries[at].clone().and_then(|binary| lines.of(step, &binary));
-            let seconds = line.clone().and_then(|line| estimate::seconds(&line));
-            let (step, setup, launches) = (step.clone(), setup.name.clone(), Vec::new());
-            let record =
-                StepRecord { step, setup, line, seconds: seconds.clone().unwrap_or(1.0), launches };
-            // The built-in suite goes on without a step. A user's plan is mended first.
-            if options.plan.is_some() {
-                seconds.map_err(|error| error.at(record.title()))?;
-            }
-            records.push(record);
+        if done > 0 && turns[done - 1].launch < turn.launch {
+            let pace = started.elapsed().as_secs_f64() / costs[..done].iter().sum::<f64>();
+            let rest = pace * costs[done..].iter().sum::<f64>();
+            say(format!("\nThe rest will take {}.", estimate::about(rest)));
+        }
+        let show = if count.is_short && turn.launch > 0 {
+            Show::OnlyFailures
+        } else if is_brief {
+            Show::EveryOtherSize
+        } else {
+            Show::Everything
+        };
+        run_turn(&mut records[turn.step], turn, count, show, progress, interrupts);
+    }
+}
+
+/// The turns that are left to run. Launches that an earlier suite finished join `records`.
+fn unfinished_turns(
+    records: &mut [StepRecord],
+    progress: &mut Progress,
+    count: LaunchCount,
+) -> Vec<Turn> {
+    let mut unfinished = Vec::new();
+    for turn in turns(records, count.launches as usize) {
+        let record = &mut records[turn.step];
+        if record.line.is_err() {
+            continue;
+        }
+        match progress.finished(turn.step, turn.launch) {
+            Some(launch) => record.launches.push(launch),
+            None => unfinished.push(turn),
         }
     }
-    records.sort_by_key(|it| plan.steps.iter().position(|step| step.name == it.step.name));
-    Ok((records, absent))
+    unfinished
+}
+
+fn run_turn(
+    record: &mut StepRecord,
+    turn: Turn,
+    count: LaunchCount,
+    show: Show,
+    progress: &mut Progress,
+    interrupts: &Interrupts,
+) {
+    let Ok(line) = &record.line else { return };
+    let file = progress.file(turn.step, turn.launch);
+    let mut line = line.whole.clone();
+    // A file is there only if the suite is resumed. Otherwise it has been archived.
+    if file.exists() {
+        line = line.arg("--resume");
+    }
+    let arguments = [OsString::from("--output"), file.into()];
+
+    let mut title = record.title();
+    if count.launches > 1 {
+        title += &format!(", launch {} of {}", turn.launch + 1, count.launches);
+    }
+    if show != Show::OnlyFailures {
+        say(format!("\n== {title}\n$ {}", line.clone().with(&arguments)));
+    }
+    let launch = Launch::run(&line, &arguments, show, interrupts);
+    progress.record(turn.step, turn.launch, &launch);
+    if show == Show::OnlyFailures {
+        say(format!("{title}: {}", launch.ending()));
+    }
+    record.launches.push(launch);
 }

@@ -1,106 +1,176 @@
 //! The command line of a step.
 
 use super::Options;
-use super::plan::{Ranks, SetUp, Step};
+use super::plan::{Ranks, SetUp, ShortLaunches, Step};
 use crate::launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
+use crate::launch::{has_any, last_value, without_option};
 use crate::machine::{GpuVendor, gpus};
-use bench_core::{Error, Result};
+use crate::series::StepLine;
+use bench_core::run::StoppingRule;
+use bench_core::{Error, Result, parse};
 use itertools::Itertools;
 use results::library::Library;
+use std::ffi::OsString;
 
-#[derive(Clone)]
-pub struct StepLine {
-    /// All that runs it, but for its result file.
-    pub whole: CommandLine,
-    /// The same without a launcher.
-    pub program: CommandLine,
-    pub ranks: usize,
-}
+/// The options with which a user decides how long a case is sampled.
+const SAMPLING_OPTIONS: [&str; 3] = ["--budget", "--samples", "--precision"];
 
-/// One set-up, ready for any step.
+/// Makes the lines of one set-up.
 pub struct Lines<'a> {
     pub options: &'a Options,
     pub setup: &'a SetUp,
-    pub here: &'a LaunchContext,
-    /// A program with no library borrows this one's launcher to reach another host.
+    pub context: &'a LaunchContext,
+    /// A program with no library uses this library's launcher to reach another host.
     pub any_library: Option<&'a Library>,
+    /// `None` unless the sampling time is divided among several launches.
+    pub short_launches: Option<&'a ShortLaunches>,
 }
 
 impl Lines<'_> {
     pub fn of(&self, step: &Step, binary: &Binary) -> Result<StepLine> {
-        let (given, setup) = (self.options.launch.clone(), self.setup.clone());
-        let (variables, mut here) = (setup.variables(), self.here.clone());
-        here.variables.extend(variables.clone());
-        let mut wanted = LaunchOptions {
-            hosts: setup.hosts.unwrap_or(given.hosts),
-            launcher: setup.launcher.or(given.launcher),
-            launcher_options: setup.launcher_options.or(given.launcher_options),
-            ..given
-        };
-        let is_local = wanted.hosts.is_empty() && here.allocation.is_none();
-        let cpus = std::thread::available_parallelism().map_or(1, usize::from);
-        match step.ranks {
-            Some(Ranks::Count(count)) => wanted.ranks = Some(count),
-            Some(Ranks::Many) if is_local => {
-                wanted.ranks = wanted.ranks.or(Some(cpus.clamp(2, 8) as u32))
-            }
-            _ => {}
-        }
-        // A curve needs two points, even if their threads must share a CPU; such a case says so.
-        let threads = (cpus * wanted.hosts.len().max(1) / wanted.rank_count()).clamp(2, 16);
-        let program = self.program(step, binary, wanted.rank_count(), threads);
+        let variables = self.setup.variables();
+        let mut context = self.context.clone();
+        context.variables.extend(variables.clone());
+        let mut options = self.launch_options(step);
+        let mut program = self.program(step, binary, &options);
 
-        // Unless the plan counts them, GIN has two ranks, which share memory unless NCCL joins them,
-        // and GUPS is one process.
-        let has_network = binary.has_backend("nccl") && gpus().contains(&GpuVendor::Nvidia);
-        let (is_gin, counted) = (step.program == "gin-bench", step.ranks.is_some());
-        let is_alone = step.program == "gups-bench" && (!counted || wanted.ranks == Some(1));
-        let on_one_host = is_alone || setup.is_on_one_host || is_gin && !has_network;
+        // Unless the plan gives their ranks, GIN has two ranks and GUPS is one process.
+        let is_gin = step.program == "gin-bench";
+        let is_alone =
+            step.program == "gups-bench" && (step.ranks.is_none() || options.ranks == Some(1));
         let ranks = if is_alone {
             1
-        } else if is_gin && !counted {
+        } else if is_gin && step.ranks.is_none() {
             2
         } else {
-            wanted.rank_count()
+            options.rank_count()
         };
-        let hosts = if on_one_host { 1 } else { ranks };
-        wanted.ranks = Some(ranks as u32);
-        wanted.hosts.truncate(hosts);
-        here.allocation.iter_mut().for_each(|it| it.nodes = it.nodes.min(hosts));
+        // GIN's ranks need shared memory, unless NCCL connects them.
+        let has_nccl = binary.has_backend("nccl") && gpus().contains(&GpuVendor::Nvidia);
+        let is_on_one_host = is_alone || self.setup.is_on_one_host || is_gin && !has_nccl;
+        let most_hosts = if is_on_one_host { 1 } else { ranks };
+        options.ranks = Some(ranks as u32);
+        options.hosts.truncate(most_hosts);
+        if let Some(allocation) = &mut context.allocation {
+            allocation.nodes = allocation.nodes.min(most_hosts);
+        }
 
-        let whole = match binary.info.library.as_ref().or(self.any_library.filter(|_| is_alone)) {
+        let mut library = binary.info.library.as_ref();
+        if is_alone {
+            library = library.or(self.any_library);
+        }
+        let is_local = options.hosts.is_empty() && context.allocation.is_none();
+        let mut whole = match library {
             _ if is_alone && is_local => program.clone(),
-            Some(library) => Launcher::new(library, &wanted, &here)?.line(program.words.clone()),
-            None if is_alone && wanted.hosts.is_empty() => program.clone(),
+            Some(library) => {
+                Launcher::new(library, &options, &context)?.line(program.words.clone())
+            }
+            None if is_alone && options.hosts.is_empty() => program.clone(),
             None if is_alone => {
                 return Err(Error::usage("no program here has a launcher to reach --hosts with"));
             }
             None if is_gin => program.clone().arg("--in-process"),
             None => return Err(Error::system(format!("{} has no library", step.program))),
         };
-        let set =
-            |line| variables.iter().fold(line, |line: CommandLine, (name, it)| line.set(name, it));
-        Ok(StepLine { whole: set(whole), program: set(program), ranks })
+        for (name, value) in &variables {
+            whole = whole.set(name, value);
+            program = program.set(name, value);
+        }
+        Ok(StepLine { whole, program, binary: binary.clone(), options, context })
     }
 
-    fn program(&self, step: &Step, binary: &Binary, ranks: usize, threads: usize) -> CommandLine {
-        let (Options { quick, extra, .. }, SetUp { name, args, .. }) = (self.options, self.setup);
-        let later = CommandLine::new(&args.0).with(extra).words;
-        let is_given =
-            |flag: &str| later.iter().any(|word| word.to_string_lossy().starts_with(flag));
-        let mode = step.quick.as_ref().filter(|_| *quick).unwrap_or(&step.full);
-        // The set-up's and the user's options take the place of the mode's.
-        let mode = mode.0.chunks(2).filter(|option| !is_given(&option[0])).flatten().map(|word| {
-            word.replace("{ranks}", &doubling(2, ranks)).replace("{threads}", &doubling(1, threads))
-        });
-        let is_labelled =
-            is_given("--label") || step.args.0.iter().any(|it| it.starts_with("--label"));
-        let label = (!name.is_empty() && !is_labelled).then(|| format!("--label={name}"));
-        CommandLine::new([&binary.path]).with(&step.args.0).with(mode).with(label).with(&later)
+    /// The user's options, overridden by those of the set-up and the step.
+    fn launch_options(&self, step: &Step) -> LaunchOptions {
+        let given = self.options.launch.clone();
+        let setup = self.setup.clone();
+        let mut options = LaunchOptions {
+            hosts: setup.hosts.unwrap_or(given.hosts),
+            launcher: setup.launcher.or(given.launcher),
+            launcher_options: setup.launcher_options.or(given.launcher_options),
+            ..given
+        };
+        let is_local = options.hosts.is_empty() && self.context.allocation.is_none();
+        match step.ranks {
+            Some(Ranks::Count(count)) => options.ranks = Some(count),
+            Some(Ranks::Many) if is_local && options.ranks.is_none() => {
+                options.ranks = Some(cpu_count().clamp(2, 8) as u32);
+            }
+            _ => {}
+        }
+        options
+    }
+
+    /// The program and its arguments.
+    fn program(&self, step: &Step, binary: &Binary, options: &LaunchOptions) -> CommandLine {
+        let overrides = CommandLine::new(&self.setup.args.0).with(&self.options.extra).words;
+        let fixed = CommandLine::new(&step.args.0).with(&overrides).words;
+        let mut mode_options = self.mode_options(step, options, &overrides);
+        if let Some(short) = self.short_launches
+            && !has_any(&fixed, &SAMPLING_OPTIONS)
+        {
+            mode_options = with_short_budget(mode_options, short);
+        }
+        let mut line = CommandLine::new([&binary.path]).with(&step.args.0).with(mode_options);
+        if !self.setup.name.is_empty() && !has_any(&fixed, &["--label"]) {
+            line = line.arg(format!("--label={}", self.setup.name));
+        }
+        line.with(overrides)
+    }
+
+    /// The step's `full` or `quick` options, apart from those that `overrides` give as well.
+    fn mode_options(
+        &self,
+        step: &Step,
+        options: &LaunchOptions,
+        overrides: &[OsString],
+    ) -> Vec<OsString> {
+        let pairs = match &step.quick {
+            Some(quick) if self.options.quick => quick,
+            _ => &step.full,
+        };
+        let ranks = options.rank_count();
+        // A curve needs two points, even if two threads must share a CPU. Such a case is marked.
+        let threads = (cpu_count() * options.hosts.len().max(1) / ranks).clamp(2, 16);
+        let mut words = Vec::new();
+        for pair in &pairs.0 {
+            if has_any(overrides, &[&pair.option]) {
+                continue;
+            }
+            let value = pair.value.replace("{ranks}", &doubling(2, ranks));
+            let value = value.replace("{threads}", &doubling(1, threads));
+            words.push(pair.option.clone().into());
+            words.push(value.into());
+        }
+        words
     }
 }
 
-/// A list of counts that ends in `last`.
+/// Lowers the budget in `words` to that of a short launch. It never raises a budget.
+fn with_short_budget(words: Vec<OsString>, short: &ShortLaunches) -> Vec<OsString> {
+    if has_any(&words, &["--samples", "--precision"]) {
+        return words;
+    }
+    let own_seconds = match last_value("--budget", &words) {
+        None => StoppingRule::DEFAULT.budget,
+        Some(text) => match parse::time(&text.to_string_lossy()) {
+            Ok(time) => time.as_secs_f64(),
+            // The program explains the mistake.
+            Err(_) => return words,
+        },
+    };
+    if own_seconds <= short.budget.seconds {
+        return words;
+    }
+    let mut words = without_option("--budget", &words);
+    words.extend(["--budget".into(), short.budget.text.clone().into()]);
+    words
+}
+
+fn cpu_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// A list of counts that double from `first`, and end in `last`.
 fn doubling(first: usize, last: usize) -> String {
     let counts = std::iter::successors(Some(first), |count| Some(2 * count));
     counts.take_while(|&count| count < last).chain([last]).join(",")

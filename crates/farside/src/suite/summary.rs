@@ -1,29 +1,27 @@
 //! The table that ends a suite, and the suite's exit status.
 
-use super::{launch::Launch, plan::Step, step_line::StepLine};
+use super::steps::StepRecord;
 use bench_core::{Error, ErrorKind, Result, terminal::wrap};
 use itertools::{Itertools, MinMaxResult};
-use results::{CaseRecord, CaseStatus, Verified, Warning, stats::median, units::figure};
+use results::{CaseRecord, CaseStatus, Verified, Warning, WarningCode};
+use results::{stats::median, units::figure};
 
-/// A step that is ready to start, or the reason why it cannot, and its launches so far.
-pub struct StepRecord {
-    pub step: Step,
-    /// Empty where the plan has no set-ups.
-    pub setup: String,
-    pub line: Result<StepLine>,
-    /// How long a launch is expected to take.
-    pub seconds: f64,
-    pub launches: Vec<Launch>,
+/// The one result that a step's row shows.
+#[derive(Default)]
+struct Example {
+    /// The parameters that tell its case from the step's other cases.
+    case: String,
+    /// The median over the launches, with their range.
+    value: String,
+}
+
+/// A line below the table, and the title of a step that it concerns.
+struct Remark {
+    text: String,
+    step: String,
 }
 
 impl StepRecord {
-    pub fn title(&self) -> String {
-        match self.setup.as_str() {
-            "" => self.step.name.clone(),
-            setup => format!("{setup}/{}", self.step.name),
-        }
-    }
-
     fn cases(&self) -> impl Iterator<Item = &CaseRecord> {
         self.launches.iter().flat_map(|launch| &launch.cases)
     }
@@ -37,83 +35,159 @@ impl StepRecord {
         self.line.as_ref().err().into_iter().chain(launches)
     }
 
-    /// What tells one case from the others, and its figure: the median over launches, with their range.
-    fn example(&self) -> Option<(String, String)> {
+    fn example(&self) -> Option<Example> {
         let mut cases = self.measured();
-        let shown = if self.step.shows_last { cases.last() } else { cases.next() }?;
+        let shown = if self.step.shows_last { cases.last()? } else { cases.next()? };
         let unit = &shown.headline_metric()?.unit;
         let same = self.measured().filter(|case| case.name == shown.name);
         let values = same.filter_map(|case| case.value(shown.headline.clone())).collect_vec();
-        let mut text = figure(median(values.iter().copied()), unit);
+        let mut value = figure(median(values.iter().copied()), unit);
         if let MinMaxResult::MinMax(low, high) = values.into_iter().minmax() {
-            text += &format!(" ({} to {})", figure(low, unit), figure(high, unit));
+            value += &format!(" ({} to {})", figure(low, unit), figure(high, unit));
         }
-        let varies = |key: &str| !self.measured().map(|case| case.word(key)).all_equal();
-        let parts = shown
-            .name
-            .split('/')
-            .filter(|part| part.split_once(':').is_some_and(|it| varies(it.0)));
-        Some((parts.format(" ").to_string(), text))
+        let varies = |part: &&str| match part.split_once(':') {
+            Some((key, _)) => !self.measured().map(|case| case.word(key)).all_equal(),
+            None => false,
+        };
+        Some(Example { case: shown.name.split('/').filter(varies).join(" "), value })
     }
 
     fn row(&self) -> Vec<String> {
-        let outcome = match self.failures().next() {
-            Some(_) => "see below",
-            None if self.launches.is_empty() => "not run",
-            None => "ok",
+        let outcome = if self.failures().next().is_some() {
+            "see below"
+        } else if self.launches.is_empty() {
+            "not run"
+        } else {
+            "ok"
         };
         let measured = self.measured().unique_by(|case| &case.name).count();
         let all = self.cases().unique_by(|case| &case.name).count();
         let count = if measured == all { all.to_string() } else { format!("{measured} of {all}") };
-        let data = match self.measured().next() {
-            _ if self.cases().any(|case| case.verified == Verified::Failed) => "WRONG",
-            None => "",
-            _ if self.measured().all(|case| case.verified == Verified::Passed) => "checked",
-            _ => "unchecked",
+        let data = if self.cases().any(|case| case.verified == Verified::Failed) {
+            "WRONG"
+        } else if measured == 0 {
+            ""
+        } else if self.measured().all(|case| case.verified == Verified::Passed) {
+            "checked"
+        } else {
+            "unchecked"
         };
-        let (case, figure) = self.example().unwrap_or_default();
-        [&self.title(), outcome, &count, data, &figure, &case].map(str::to_owned).into()
+        let example = self.example().unwrap_or_default();
+        vec![self.title(), outcome.to_owned(), count, data.to_owned(), example.value, example.case]
+    }
+
+    /// Whether a warning on `case` affects the median of several short launches. Too little
+    /// sampling in a minority of the launches does not.
+    fn affects_median(&self, case: &CaseRecord, warning: &Warning) -> bool {
+        if ![WarningCode::Imprecise, WarningCode::ShortBatch].contains(&warning.code) {
+            return true;
+        }
+        let launches = self.measured().filter(|other| other.name == case.name).collect_vec();
+        let has_warning =
+            |other: &CaseRecord| other.warnings.iter().any(|own| own.code == warning.code);
+        2 * launches.iter().filter(|other| has_warning(other)).count() > launches.len()
     }
 }
 
 /// A row for each step, then all that a reader must know about them.
-pub fn text(records: &[StepRecord]) -> String {
+pub fn text(records: &[StepRecord], has_short_launches: bool) -> String {
     let headings = ["Step", "Result", "Cases", "Data", "Figure", "Of case"];
     let table = crate::table::table(&headings, records.iter().map(StepRecord::row).collect());
     let mut text = format!("\n== Summary\n{table}");
-    let remarks = remarks(records);
-    for remark in remarks.iter().map(|(remark, _)| remark).unique() {
-        let steps = remarks.iter().filter(|(it, _)| it == remark).map(|(_, step)| step);
-        text += &format!("\n{}", wrap(&format!("{}: {remark}", steps.unique().join(", ")), "  "));
+    let remarks = remarks(records, has_short_launches);
+    for remark in remarks.iter().map(|remark| &remark.text).unique() {
+        let same = remarks.iter().filter(|other| other.text == *remark);
+        let steps = same.map(|other| &other.step).unique().join(", ");
+        text += &format!("\n{}", wrap(&format!("{steps}: {remark}"), "  "));
     }
     text
 }
 
-/// Back ends' notes, warnings and skips, then failures, each with the step that it concerns.
-fn remarks(records: &[StepRecord]) -> Vec<(String, String)> {
-    let (mut notes, mut failures) = (Vec::new(), Vec::new());
+/// Back ends' notes, warnings and skips, then failures.
+fn remarks(records: &[StepRecord], has_short_launches: bool) -> Vec<Remark> {
+    let mut remarks = Vec::new();
     for record in records {
-        let step = || record.title();
+        let mut texts = Vec::new();
+        let mut codes = Vec::new();
         for case in record.measured() {
-            let warning = |it: &Warning| format!("warning `{}`; its remedy is above", it.code);
-            let remarks = case.note.iter().cloned().chain(case.warnings.iter().map(warning));
-            notes.extend(remarks.map(|remark| (remark, step())));
+            texts.extend(case.note.clone());
+            for warning in &case.warnings {
+                let matters = !has_short_launches || record.affects_median(case, warning);
+                if matters && !codes.contains(&&warning.code) {
+                    codes.push(&warning.code);
+                    texts.push(warning_text(&warning.code, records));
+                }
+            }
         }
         let skipped = record.cases().filter(|case| case.status == CaseStatus::Skipped);
         let reasons = skipped.filter_map(|case| case.reason.as_ref());
-        notes.extend(reasons.map(|reason| (format!("cases were skipped: {reason}"), step())));
-        failures.extend(record.failures().map(|failure| (failure.to_string(), step())));
+        texts.extend(reasons.map(|reason| format!("cases were skipped: {reason}")));
+        remarks.extend(texts.into_iter().map(|text| Remark { text, step: record.title() }));
     }
-    [notes, failures].concat()
+    for record in records {
+        for failure in record.failures() {
+            remarks.push(Remark { text: failure.to_string(), step: record.title() });
+        }
+    }
+    remarks
+}
+
+/// The warning is spelt out unless a launch has already printed it.
+fn warning_text(code: &WarningCode, records: &[StepRecord]) -> String {
+    let mut first_message = None;
+    for launch in records.iter().flat_map(|record| &record.launches) {
+        let mut warnings = launch.cases.iter().flat_map(|case| &case.warnings);
+        let Some(warning) = warnings.find(|warning| warning.code == *code) else { continue };
+        if launch.was_shown {
+            return format!("warning `{code}`; its remedy is above");
+        }
+        first_message.get_or_insert(warning.message.as_str());
+    }
+    format!("warning `{code}`: {}", first_message.unwrap_or_default())
 }
 
 /// An error with the status of wrong data if there was any, and else of the first failure.
 pub fn verdict(records: &[StepRecord]) -> Result<()> {
+    let failures = records.iter().flat_map(StepRecord::failures);
+    let Some(most_serious) = failures.min_by_key(|error| error.kind != ErrorKind::WrongData) else {
+        return Ok(());
+    };
     let failed = records.iter().filter(|record| record.failures().next().is_some());
     let names = failed.map(StepRecord::title).join(", ");
-    let failures = records.iter().flat_map(StepRecord::failures).cloned();
-    let gravest = failures.min_by_key(|error| error.kind != ErrorKind::WrongData);
-    let Some(mut error) = gravest else { return Ok(()) };
-    error.message = format!("{names} did not end well; the summary says why");
-    Err(error)
+    let message = format!("{names} did not end well; the summary says why");
+    Err(Error { kind: most_serious.kind, message })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::series::Launch;
+    use crate::suite::plan::{Plan, SetUp};
+
+    /// A step with five launches that printed nothing. The first `warned` of them are imprecise.
+    fn step(warned: usize) -> StepRecord {
+        let step = Plan::built_in().steps.remove(0);
+        let launch = |index| {
+            let mut case = CaseRecord { status: CaseStatus::Ok, ..CaseRecord::default() };
+            if index < warned {
+                case.warnings.push(Warning::new(WarningCode::Imprecise, "raise --budget"));
+            }
+            Launch { cases: vec![case], ..Launch::default() }
+        };
+        StepRecord {
+            entry: step.entry(&SetUp::default()),
+            step,
+            line: Err(Error::system("no line")),
+            seconds: 0.0,
+            launches: (0..5).map(launch).collect(),
+        }
+    }
+
+    #[test]
+    fn short_launches_are_called_imprecise_only_if_most_of_them_are() {
+        let remark = "warning `imprecise`: raise --budget";
+        assert!(!text(&[step(2)], true).contains(remark));
+        assert!(text(&[step(3)], true).contains(remark));
+        assert!(text(&[step(1)], false).contains(remark));
+    }
 }

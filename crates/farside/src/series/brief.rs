@@ -1,9 +1,15 @@
 //! Showing every other size of a sweep, so that a whole suite fits a few screens.
 
 use std::io::{self, BufRead, BufReader, PipeWriter};
-use std::{sync::mpsc, thread, time::Duration};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
 
 pub const NOTICE: &str = "The tables show every other size; the files and the report hold all.";
+
+/// How long to wait for the end of the output. A process that is stuck in a driver never closes
+/// the pipe.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A row that is skipped, failed or unchecked is always shown.
 fn is_left_out(line: &str) -> bool {
@@ -11,27 +17,42 @@ fn is_left_out(line: &str) -> bool {
     line.contains(" checked") && sizes.any(|size| line.contains(&format!(" {size} ")))
 }
 
-/// The figures that stand below a row go with it.
+/// The indented lines below a row are shown or hidden with that row.
 fn thinned(lines: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
     let mut is_hidden = false;
     lines.filter(move |line| {
         let is_row = ["checked", "skipped", "FAILED"].iter().any(|word| line.contains(word));
-        is_hidden = is_left_out(line) || is_hidden && !is_row && line.starts_with(' ');
+        let continues_row = !is_row && line.starts_with(' ');
+        if !continues_row {
+            is_hidden = is_left_out(line);
+        }
         !is_hidden
     })
 }
 
-/// A pipe that passes on what it gets, as it comes, and a function that waits for the last of it.
-pub fn relay() -> io::Result<(PipeWriter, impl FnOnce())> {
-    let ((reader, writer), (ended, end)) = (io::pipe()?, mpsc::channel());
-    thread::spawn(move || {
-        let lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
-        let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-        thinned(lines).for_each(crate::say);
-        ended.send(())
-    });
-    // A process that is stuck in a driver never closes the pipe.
-    Ok((writer, move || _ = end.recv_timeout(Duration::from_secs(10))))
+/// A thread that prints the lines of a pipe as they arrive, apart from those that are left out.
+pub(super) struct Relay {
+    ended: Receiver<()>,
+}
+
+impl Relay {
+    /// Also returns the pipe's write end.
+    pub fn start() -> io::Result<(Self, PipeWriter)> {
+        let (reader, writer) = io::pipe()?;
+        let (sender, ended) = mpsc::channel();
+        thread::spawn(move || {
+            let lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
+            let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
+            thinned(lines).for_each(crate::say);
+            sender.send(())
+        });
+        Ok((Self { ended }, writer))
+    }
+
+    /// Waits until every write end is closed and the last line is printed.
+    pub fn finish(self) {
+        let _ = self.ended.recv_timeout(TIMEOUT);
+    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,9 @@
+//! `farside run`: one benchmark, under its library's launcher and the supervisor.
+
+mod command;
+mod launches;
+mod outputs;
+mod single;
+
+pub use command::{Options, Outcome, run};
+pub use single::{has_ranks, supervise};
