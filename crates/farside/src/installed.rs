@@ -15,7 +15,7 @@ fn own_folder() -> Result<PathBuf> {
 
 pub fn suite(options: &suite::Options) -> Result<()> {
     let Some(outcome) = suite::run(options, &own_folder()?)? else { return Ok(()) };
-    let page = options.output_dir.join(REPORT_FILE);
+    let page = outcome.folder.join(REPORT_FILE);
     let reported = report::write_suite(&outcome.files, &page);
     if reported.is_ok() {
         say(format!("Report: {}", page.display()));

@@ -20,7 +20,7 @@ pub fn two_hosts(installed: &Installed) -> Option<(String, PathBuf)> {
 fn puts_cross_the_link(step: &str, size: &str) {
     let installed = Installed::new();
     let Some((two_hosts, count)) = two_hosts(&installed) else { return };
-    let suite = installed.suite("--hosts 10.77.0.1,10.77.0.2 --only").arg(step);
+    let suite = installed.suite("--launches 1 --hosts 10.77.0.1,10.77.0.2 --only").arg(step);
     let outcome =
         suite.args("-- --samples 10 --sizes").arg(size).wrapper(&two_hosts).run().success();
 

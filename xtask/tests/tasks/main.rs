@@ -1,11 +1,15 @@
 //! The commands that users type, on optimised builds of the real programs.
 
 mod check;
+mod folder;
 mod hosts;
 mod import;
+mod launches;
 mod link;
+mod manifest;
 mod plan;
 mod release;
+mod resume;
 mod run;
 mod setup;
 mod slurm;
@@ -13,6 +17,7 @@ mod suite;
 mod supervisor;
 
 use results::Results;
+use results::manifest::Manifest;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -61,6 +66,26 @@ impl Installed {
 
     fn results(&self, name: &str) -> Results {
         results::read(&self.path(&format!("results/{name}.json"))).unwrap()
+    }
+
+    fn manifest(&self, name: &str) -> Manifest {
+        Manifest::read(&self.path(&format!("results/{name}.manifest"))).unwrap()
+    }
+
+    /// The files at any depth below `folder`, hidden ones too, in alphabetical order.
+    fn listing(&self, folder: &str) -> Vec<String> {
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(self.path(folder)).unwrap() {
+            let name = entry.unwrap().file_name().into_string().unwrap();
+            let path = format!("{folder}/{name}");
+            if self.path(&path).is_dir() {
+                names.extend(self.listing(&path).iter().map(|inner| format!("{name}/{inner}")));
+            } else {
+                names.push(name);
+            }
+        }
+        names.sort();
+        names
     }
 }
 

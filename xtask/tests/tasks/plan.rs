@@ -2,6 +2,7 @@
 
 use crate::Installed;
 use std::fs;
+use test_support::assert_refused;
 
 const PLAN: &str = r#"
 launches = 2
@@ -60,7 +61,26 @@ fn the_printed_plan_is_the_built_in_suite_and_a_bad_one_runs_nothing() {
     fs::write(&file, &plan).unwrap();
     let own = installed.suite("--dry-run --plan").arg(&file).run().success();
     assert_eq!(own.stdout, installed.suite("--dry-run").run().success().stdout);
-    fs::write(&file, plan.replace("chase --budget", "chase --bugdet")).unwrap();
+    fs::write(&file, plan.replace("\"chase\"", "\"chase --bugdet\"")).unwrap();
     installed.suite("--plan").arg(&file).run().expect_status(2).expect_stderr("gups-chase: ");
     assert!(!installed.path("results").exists());
+}
+
+#[test]
+fn what_has_no_meaning_in_a_plan_is_refused_with_its_place() {
+    let installed = Installed::new();
+    let twin = "[[benchmark]]\nname = 'put.2'\nprogram = 'mpi-rma-bench'\nargs = 'latency'\n";
+    let unnumbered = PLAN.replace("launches = 2", "[short_launches]\nlaunches = 2\nbudget = '1ms'");
+    for (plan, cause) in [
+        (
+            PLAN.replace("\"4k; $(echo text)\"", "[1024, 8192]"),
+            "setup 'tuned one': UCX_RNDV_THRESH in env is a list",
+        ),
+        (PLAN.replace("\"put\"]", "[\"put\"]]"), "line 15: an argument cannot be a list"),
+        (unnumbered + twin, "would both write plain/put.2.json"),
+    ] {
+        fs::write(installed.path("plan.toml"), plan).unwrap();
+        assert_refused(installed.suite("--plan").arg(installed.path("plan.toml")).run(), cause);
+        assert!(!installed.path("results").exists());
+    }
 }

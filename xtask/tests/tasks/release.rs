@@ -12,7 +12,7 @@ fn the_archive_runs_the_whole_suite_outside_the_checkout() {
     let outcome = installed.suite("--quick").run().success().expect_stdout("== Summary");
     let mut programs = BTreeSet::new();
     for file in fs::read_dir(installed.path("results")).unwrap().map(|it| it.unwrap().path()) {
-        if !file.ends_with("report.html") {
+        if !file.ends_with("report.html") && !file.ends_with("suite.manifest") {
             let results = results::read(&file).unwrap();
             assert!(results.complete && !results.cases.is_empty(), "{outcome}");
             assert!(

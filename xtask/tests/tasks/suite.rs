@@ -57,6 +57,8 @@ fn ctrl_c_keeps_what_was_measured_and_leaves_no_process() {
     assert_eq!(outcome.left_behind, 0, "{outcome}");
     assert!(!installed.results("rma-latency").complete);
     assert!(!installed.path("results/gups.json").exists(), "{outcome}");
+    let steps = installed.manifest("suite").steps;
+    assert!(steps[0].launches[0].error.is_some() && steps[1].launches[0].error.is_none());
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 pub use results::layout::{ARCHIVE_FOLDER as EARLIER, REPORT_FILE as REPORT};
 
-use super::plan::Plan;
+use super::plan::{Plan, SetUp};
 use crate::series::{archive, names, resume, unwritable};
 use bench_core::Result;
 use bench_core::case_log::RunState;
@@ -130,39 +130,46 @@ impl<'a> UnlistedSuite<'a> {
             let launches = manifest.steps.iter().flat_map(|step| &step.launches);
             files_of_runs.extend(launches.map(|launch| path.with_file_name("").join(&launch.file)));
         }
-        let built_in = Plan::built_in().steps;
-        Self {
-            folder,
-            ended: since_1970.map(|time| time.as_secs()),
-            built_in_files: built_in
-                .iter()
-                .map(|step| format!("{}.json", step.name).into())
-                .collect(),
-            files_of_runs,
+        let mut built_in_files = Vec::new();
+        for step in Plan::built_in().steps {
+            for setup in [SetUp::default(), SetUp::on_one_host()] {
+                built_in_files.push(step_file(&step.entry(&setup)));
+            }
         }
+        Self { folder, ended: since_1970.map(|time| time.as_secs()), built_in_files, files_of_runs }
     }
 
+    /// A log or a failed rerun goes with its result file, even if it cannot be read itself.
     fn wrote(&self, path: &Path) -> bool {
         let owner = names::owner(path);
         if self.files_of_runs.contains(&owner) {
             return false;
         }
-        let Some(results) = self.read(path) else { return false };
+        if self.built_in_files.iter().any(|file| names::belongs_to(path, file)) {
+            return true;
+        }
+        match self.read(&owner).or_else(|| self.read(path)) {
+            Some(results) => self.launched(&results, &owner),
+            None => false,
+        }
+    }
+
+    /// Whether the suite launched the run that `results` record, to write `file`.
+    fn launched(&self, results: &Results, file: &Path) -> bool {
         // A suite ends each line with `--output` and an absolute path. A copy has another name.
         let [.., option, output] = &results.command[..] else { return false };
         let output = Path::new(output);
         let is_check = results.command.get(1).is_some_and(|word| word == "check");
-        if option != "--output" || !output.is_absolute() || !output.ends_with(&owner) || is_check {
+        if option != "--output" || !output.is_absolute() || !output.ends_with(file) || is_check {
             return false;
         }
         let began_in_time = self.ended.is_some_and(|ended| results.started.unwrap_or(0) <= ended);
-        let setup = path.parent().and_then(Path::to_str).unwrap_or_default();
+        let setup = file.parent().and_then(Path::to_str).unwrap_or_default();
         if setup.is_empty() {
-            let is_built_in = self.built_in_files.iter().any(|file| names::belongs_to(path, file));
-            return is_built_in || began_in_time;
+            return began_in_time;
         }
         // A set-up's results bear its name as their label, unless the user gave another.
-        results.label.is_some_and(|label| label == setup || began_in_time)
+        results.label.as_ref().is_some_and(|label| label == setup || began_in_time)
     }
 
     fn read(&self, path: &Path) -> Option<Results> {
