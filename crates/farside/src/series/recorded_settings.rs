@@ -92,7 +92,7 @@ fn hosts_difference(results: &Results, line: &StepLine) -> Option<String> {
 fn launcher_difference(results: &Results, line: &StepLine) -> Option<String> {
     let recorded = results.environment.launcher.as_ref()?;
     let launcher = line.whole.launcher.as_ref()?;
-    compare("launcher or hosts", &format!("'{recorded}'"), &format!("'{launcher}'"))
+    compare("launcher or hosts", &format!("`{recorded}`"), &format!("`{launcher}`"))
 }
 
 fn variables_difference(results: &Results, line: &StepLine) -> Option<String> {
