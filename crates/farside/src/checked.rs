@@ -1,6 +1,5 @@
 //! The files that `farside check` writes from its programs' results.
 
-use crate::commands::report;
 use analysis::Dataset;
 use analysis::dataset::{Inputs, ReadOptions};
 use analysis::output::text::{ending, save};
@@ -36,7 +35,7 @@ pub fn write(options: &Options, Outcome { runs, verdict, .. }: &Outcome) -> Resu
     let (files, all): (Vec<PathBuf>, Vec<Results>) = runs.iter().cloned().unzip();
     let Some(mut whole) = all.iter().cloned().reduce(merge) else { return Ok(()) };
     whole.error = verdict.as_ref().err().map(|error| error.message.clone());
-    let ours = [JUNIT, farside::suite::folder::REPORT].map(|name| options.output_dir.join(name));
+    let ours = [JUNIT, results::layout::REPORT_FILE].map(|name| options.output_dir.join(name));
     let read = || {
         let mut inputs = Inputs::read(&files, ReadOptions::default())?;
         for launch in &mut inputs.launches {
@@ -47,7 +46,7 @@ pub fn write(options: &Options, Outcome { runs, verdict, .. }: &Outcome) -> Resu
     let write = |path: &PathBuf| match OutputFile::named(path.clone()) {
         Ok(file) => file.save(&whole),
         Err(_) if ending(path) == "xml" => save(&analysis::export::junit(read()?), path),
-        Err(_) => report::write(&Dataset::new(read()?), path),
+        Err(_) => save(&analysis::report::page(&Dataset::new(read()?), None), path),
     };
     let written = ours.iter().chain(&options.output).map(write).collect_vec();
     let mut out = std::io::BufWriter::new(std::io::stdout());

@@ -1,8 +1,8 @@
 //! The commands that work on the benchmarks installed beside this program.
 
-use crate::{checked, commands::report};
+use crate::checked;
 use bench_core::{Error, Result};
-use farside::{say, suite};
+use farside::{run, say, suite};
 use std::path::PathBuf;
 
 fn own_folder() -> Result<PathBuf> {
@@ -13,21 +13,11 @@ fn own_folder() -> Result<PathBuf> {
 }
 
 pub fn suite(options: &suite::Options) -> Result<()> {
-    let Some(outcome) = suite::run(options, &own_folder()?)? else { return Ok(()) };
-    let mut reported = Ok(());
-    if !outcome.files.is_empty() {
-        reported = analysis::Dataset::read(&outcome.files, Default::default())
-            .and_then(|it| report::write(&it, &outcome.report));
-        reported.iter().for_each(|()| say(format!("Report: {}", outcome.report.display())));
-    }
-    if let Some(status) = outcome.interrupted {
-        std::process::exit(status.into());
-    }
-    outcome.verdict.and(reported)
+    suite::run(options, &own_folder()?)
 }
 
-pub fn run(options: &farside::run::Options) -> Result<()> {
-    farside::run::run(options, &own_folder()?).map(farside::exit_unless_0)
+pub fn run(options: &run::Options) -> Result<()> {
+    run::run(options, &own_folder()?)
 }
 
 pub fn check(options: &farside::check::Options) -> Result<()> {
@@ -37,8 +27,14 @@ pub fn check(options: &farside::check::Options) -> Result<()> {
     checked::try_outputs(options)?;
     let outcome = farside::check::run(options, &own_folder()?)?;
     let written = checked::write(options, &outcome);
-    outcome.interrupted.into_iter().for_each(farside::exit_unless_0);
-    outcome.verdict.and(written)
+    let interrupted = outcome.interrupted;
+    let verdict = outcome.verdict.clone();
+    // Exiting would leave the lock's file behind.
+    drop(outcome);
+    if let Some(status) = interrupted {
+        farside::exit_unless_0(status);
+    }
+    verdict.and(written)
 }
 
 pub fn link(options: &farside::drop_ins::Options) -> Result<()> {

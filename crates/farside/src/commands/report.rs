@@ -5,7 +5,7 @@ use analysis::dataset::{Inputs, ReadOptions, is_json};
 use analysis::output::text;
 use bench_core::Result;
 use farside::bail_usage;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,11 +26,7 @@ pub fn run(Args { files, output }: &Args) -> Result<()> {
     let mut inputs = Inputs::read(files, ReadOptions::default())?;
     inputs.refuse_as_output(output)?;
     inputs.set_sources(|origin| origin.argument.display().to_string());
-    write(&Dataset::new(inputs), output)?;
+    text::save(&analysis::report::page(&Dataset::new(inputs), None), output)?;
     text::announce("Report", output);
     Ok(())
-}
-
-pub fn write(dataset: &Dataset, output: &Path) -> Result<()> {
-    text::save(&analysis::report::page(dataset, None), output)
 }

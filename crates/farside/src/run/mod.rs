@@ -1,0 +1,10 @@
+//! `farside run`: one benchmark, under its library's launcher and the supervisor.
+
+mod command;
+mod launches;
+mod outputs;
+mod single;
+mod summary;
+
+pub use command::{Options, run};
+pub use single::{has_ranks, supervise};
