@@ -12,6 +12,7 @@ mod case;
 pub mod case_log;
 mod cli;
 pub mod clock;
+mod controls;
 mod crash;
 mod error;
 pub mod failures;

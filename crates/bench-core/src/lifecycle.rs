@@ -1,6 +1,7 @@
 //! One rank, from the start of its runtime to its exit status.
 
 use crate::clock::{ClockLimits, Monotonic};
+use crate::controls::{self, Controls};
 use crate::heartbeat::{Allowance, Heartbeat};
 use crate::host::{Launcher, Wish, rank_record};
 use crate::output::{Console, Rows, Stdout, Table, journal};
@@ -147,8 +148,11 @@ impl<R: Runtime> Lifecycle<'_, R> {
 
     fn measure(&self, runtime: &R, plan: &Plan, rank: &Rank) -> Collective<()> {
         let results = self.blank_results(runtime, plan, rank);
+        let is_timed = self.benchmark.search.is_none();
+        let mut controls = is_timed.then(|| Controls::before_first_case(rank));
         rank.heartbeat.enter_with("set-up", Allowance::PRINTING);
-        let console = (rank.team.rank() == 0).then(|| self.open_output(plan, results));
+        let is_root = rank.team.rank() == 0;
+        let console = is_root.then(|| self.open_output(plan, results, controls.as_mut()));
         plan.request.options.case_log().inspect(|log| case_log::adopt(log));
         watchdog::guard_cases(rank.team.rank(), self.is_supervised());
         let (mut console, earlier) = rank.team.agree(console.transpose())?.unzip();
@@ -176,6 +180,14 @@ impl<R: Runtime> Lifecycle<'_, R> {
                 search.run(plan, runtime, trials).map(|own| verdict = own).map(|()| true)
             }
         };
+        if let Some(controls) = &controls
+            && outcome.is_ok()
+        {
+            let after = controls::measure(rank);
+            if is_root {
+                journal::with_results(|results| controls.record_end(&after, results));
+            }
+        }
         if let (Ok(true), Some(follow_up)) = (&outcome, self.benchmark.follow_up) {
             let job = FollowUp { plan, rank, runtime, prepare: self.benchmark.prepare };
             outcome = follow_up(&job).map(|()| true);
@@ -236,8 +248,16 @@ impl<R: Runtime> Lifecycle<'_, R> {
         }
     }
 
-    fn open_output(&self, plan: &Plan, mut results: Results) -> Result<(Console, Earlier)> {
+    fn open_output(
+        &self,
+        plan: &Plan,
+        mut results: Results,
+        controls: Option<&mut Controls>,
+    ) -> Result<(Console, Earlier)> {
         let earlier = resume::recall(plan, self.benchmark.search.is_some(), &mut results)?;
+        if let Some(controls) = controls {
+            controls.record_start(&mut results);
+        }
         let rows = match (plan.request.format(), self.benchmark.classic) {
             (Format::Json | Format::Csv, _) => Rows::None,
             (Format::Classic, Some(classic)) => Rows::Classic(classic(plan)),

@@ -41,6 +41,7 @@ pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Ear
         return Ok(Earlier::default());
     };
     (results.command, results.started) = (earlier.command, earlier.started);
+    results.environment.controls = earlier.environment.controls;
     if is_search {
         results.cases = earlier.cases.clone();
         return Ok(Earlier { cases: vec![Some(earlier.cases)], printed });
@@ -158,6 +159,8 @@ mod tests {
         let earlier = run("/a/bench bw --sizes 8 --output a=b.json", |_| {});
         let free = "./bench bw --resume --sizes=8 --timeout=5m --format csv --keep-going";
         assert_eq!(difference(&earlier, &run(free, |_| {})), None);
+        let drifted = run(free, |it| _ = it.environment.controls.insert("copy".into(), 1.0));
+        assert_eq!(difference(&earlier, &drifted), None);
         assert_eq!(
             difference(&earlier, &run("bench bw --sizes 16", |_| {})).unwrap(),
             "differs in command: it has 'bench bw --sizes 8', this run 'bench bw --sizes 16'"

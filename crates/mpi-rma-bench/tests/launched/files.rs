@@ -4,7 +4,7 @@ use crate::{BINARY, job};
 
 use results::MetricName;
 use std::fs;
-use test_support::{Job, assert_refused};
+use test_support::{Job, assert_refused, planted};
 
 const SHORT: &str = "latency --sizes 8,16 --samples 6 --budget 1ms";
 
@@ -28,6 +28,19 @@ fn json_and_csv_describe_every_rank_and_keep_secrets_and_formulas_out() {
     let case = &results.cases[0];
     let each = case.samples.iter().map(|sample| sample.seconds / sample.operations as f64);
     assert_eq!(case.value(MetricName::Latency).unwrap(), results::stats::median(each));
+}
+
+#[test]
+fn a_benchmark_records_its_control_measurements_on_the_real_clock() {
+    // On the planted clock only the library's operations take time.
+    let results = planted(BINARY, "pace micros=20").args(SHORT).run().success().results();
+    let controls = &results.environment.controls;
+    assert!(controls["compute"] > 1e-6 && controls["copy"] > 1e-6, "{controls:?}");
+
+    let on_one_cpu =
+        job(SHORT).args("--cpus").arg(results.environment.ranks[0].cpus[0].to_string());
+    let controls = on_one_cpu.run().success().results().environment.controls;
+    assert_eq!(Vec::from_iter(controls.keys()), ["compute", "copy"]);
 }
 
 #[test]

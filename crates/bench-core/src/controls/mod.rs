@@ -1,0 +1,137 @@
+//! Control measurements: fixed tasks that do not use the library. If their times differ between
+//! two launches, the machine changed.
+//!
+//! Rank 0 times them before the first case and after the last. The other ranks of its host sleep
+//! meanwhile, because a rank that waits in a collective call keeps its CPU busy.
+
+mod ping_pong;
+mod tasks;
+
+use crate::clock::real_seconds;
+use crate::host::Pin;
+use crate::{Rank, Topology};
+use results::{CaseStatus, Results};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// The seconds that each task took, by name.
+type Times = BTreeMap<String, f64>;
+
+/// How long the other ranks of rank 0's host sleep. It is enough for all three tasks.
+const PAUSE: Duration = Duration::from_millis(7);
+
+/// How often each task is timed. The median is kept, so a few interruptions do not change it.
+const TRIALS: usize = 11;
+
+/// The fewest trials whose median is safe from one interruption.
+const LEAST_TRIALS: usize = 3;
+
+/// The control measurements of one launch. Only rank 0's hold any times.
+pub struct Controls {
+    before: Times,
+    /// The cases in the results that earlier launches measured.
+    recalled_cases: usize,
+}
+
+impl Controls {
+    /// Collective.
+    pub fn before_first_case(rank: &Rank) -> Self {
+        Self { before: measure(rank), recalled_cases: 0 }
+    }
+
+    /// Stores the first times, which stand if the launch dies. A resumed run keeps the times that
+    /// belong to the cases that it already has.
+    pub fn record_start(&mut self, results: &mut Results) {
+        self.recalled_cases = measured_cases(results);
+        if self.recalled_cases == 0 {
+            results.environment.controls = self.before.clone();
+        }
+    }
+
+    /// Stores the geometric mean of the times before and `after` the cases. Where several launches
+    /// share a file, each counts in proportion to the cases that it measured.
+    pub fn record_end(&self, after: &Times, results: &mut Results) {
+        let all_cases = measured_cases(results);
+        let own_cases = all_cases.saturating_sub(self.recalled_cases);
+        if own_cases == 0 {
+            return;
+        }
+        let own = geometric_mean(&self.before, after, 0.5);
+        let own_share = own_cases as f64 / all_cases as f64;
+        let controls = &mut results.environment.controls;
+        *controls = geometric_mean(controls, &own, own_share);
+    }
+}
+
+fn measured_cases(results: &Results) -> usize {
+    results.cases.iter().filter(|case| case.status == CaseStatus::Ok).count()
+}
+
+/// The weighted geometric mean of each task's times. A task that has only one time keeps it.
+fn geometric_mean(first: &Times, second: &Times, second_weight: f64) -> Times {
+    let mut means = first.clone();
+    for (name, &time) in second {
+        let mean = means.entry(name.clone()).or_insert(time);
+        *mean *= (time / *mean).powf(second_weight);
+    }
+    means
+}
+
+/// Collective. A task that cannot run is left out, and never fails the run.
+pub fn measure(rank: &Rank) -> Times {
+    rank.team.barrier();
+    if rank.team.rank() == 0 {
+        return measure_on(rank.topology.cpus()[0], second_cpu(rank.topology));
+    }
+    if rank.topology.same_host(0, rank.team.rank()) {
+        std::thread::sleep(PAUSE);
+    }
+    Times::new()
+}
+
+/// The CPU of rank 0's partner, or else of the next rank on its host, or else its own second CPU.
+fn second_cpu(topology: &Topology) -> Option<usize> {
+    let mut neighbours = Vec::from_iter(topology.local_ranks());
+    neighbours.sort_by_key(|&rank| rank != topology.partner());
+    let their_cpus = neighbours.iter().map(|&rank| topology.cpus_of(rank)[0]);
+    let own_cpus = topology.cpus();
+    their_cpus.chain(own_cpus.iter().copied()).find(|&cpu| cpu != own_cpus[0])
+}
+
+fn measure_on(cpu: usize, second_cpu: Option<usize>) -> Times {
+    let Ok(_pin) = Pin::to(cpu) else { return Times::new() };
+    // This comes first, because a hypervisor may move a virtual CPU that has been idle.
+    let core_to_core = second_cpu.and_then(ping_pong::one_way_seconds);
+    let measured =
+        [("core_to_core", core_to_core), ("compute", tasks::compute()), ("copy", tasks::copy())];
+    let mut times = Times::new();
+    for (name, seconds) in measured {
+        // A coarse clock may not advance during a trial.
+        if let Some(seconds) = seconds.filter(|&seconds| seconds > 0.0) {
+            times.insert(name.to_owned(), seconds);
+        }
+    }
+    times
+}
+
+/// The median seconds of `trial`, which is given its index and returns whether it finished. A slow
+/// or busy machine gets fewer trials.
+fn median_seconds(mut trial: impl FnMut(usize) -> bool) -> Option<f64> {
+    let deadline = real_seconds() + PAUSE.as_secs_f64() / 3.0;
+    let mut seconds = Vec::with_capacity(TRIALS);
+    for index in 0..TRIALS {
+        let start = real_seconds();
+        let is_late = start > deadline && index >= LEAST_TRIALS;
+        if is_late || !trial(index) {
+            break;
+        }
+        seconds.push(real_seconds() - start);
+    }
+    if seconds.len() < LEAST_TRIALS {
+        return None;
+    }
+    Some(results::stats::median(seconds))
+}
+
+#[cfg(test)]
+mod tests;
