@@ -105,6 +105,14 @@ impl Case {
         self.params.name(self.benchmark)
     }
 
+    /// The names of [`Self::blank_records`].
+    pub(crate) fn record_names(&self) -> Vec<String> {
+        match self.measure.parts(&self.params) {
+            Some(parts) => parts.iter().map(|part| part.name(self.benchmark)).collect(),
+            None => vec![self.name()],
+        }
+    }
+
     /// The records that this case will fill: one, or one for each of its measure's parts.
     pub fn blank_records(&self) -> Vec<CaseRecord> {
         let record = |params: &Params| CaseRecord {

@@ -3,8 +3,10 @@
 //! Replacing the result file takes time in proportion to its cases, so it cannot follow each one.
 //! The log lies beside it, and goes once the file holds everything.
 
-use crate::output_file::{CSV, JSON};
-use crate::{Error, Format, Result, failures};
+use crate::earlier_results::{self, EarlierResults};
+use crate::output_file::{CSV, JSON, OutputFile};
+use crate::process::say;
+use crate::{Error, Format, OutputLocks, Result, failures};
 use results::{CaseRecord, Results};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
@@ -30,6 +32,9 @@ pub struct RunState {
     pub current: Vec<CaseRecord>,
     /// The first word of it from any rank.
     pub ending: Option<Ending>,
+    /// The outputs that held another run's results when this run began.
+    #[serde(default)]
+    pub(crate) earlier_results: Vec<EarlierResults>,
 }
 
 /// Why a launch ended.
@@ -79,6 +84,31 @@ impl RunState {
     /// Starts the log anew.
     pub(crate) fn write(&self, log: &Path) -> Result<()> {
         Ok(results::replace_file(log, |out| Ok(serde_json::to_writer(out, self)?))?)
+    }
+
+    /// Saves the results so far. It tries every file, even if one fails.
+    pub(crate) fn save(&mut self, files: &[OutputFile]) -> Result<()> {
+        self.results.update_not_reached();
+        let save_one = |file: &OutputFile| match self.earlier_results_in(file) {
+            Some(earlier) => earlier.save(file, &self.results),
+            None => earlier_results::replace(file, &self.results),
+        };
+        let outcomes: Vec<_> = files.iter().map(save_one).collect();
+        outcomes.into_iter().collect()
+    }
+
+    /// Saves the results of a run that is over, and says where any earlier results are.
+    pub fn save_at_end(&mut self, files: &[OutputFile]) -> Result<()> {
+        let saved = self.save(files);
+        OutputLocks::remove_stale(files);
+        for note in self.earlier_results.iter().filter_map(|it| it.closing_note(&self.results)) {
+            say(format_args!("{note}"));
+        }
+        saved
+    }
+
+    pub(crate) fn earlier_results_in(&self, file: &OutputFile) -> Option<&EarlierResults> {
+        self.earlier_results.iter().find(|earlier| earlier.output() == file.path)
     }
 
     /// What stdout gets at the end of a run that prints no rows.
@@ -142,9 +172,16 @@ mod tests {
     fn a_log_cut_at_any_byte_gives_the_cases_that_had_ended() {
         let folder = tempfile::tempdir().unwrap();
         let log = &folder.path().join("log");
-        let (opened, format, results) = (SystemTime::now(), Format::Table, Results::default());
-        let current = Vec::new();
-        RunState { opened, format, results, place: 0, current, ending: None }.write(log).unwrap();
+        let state = RunState {
+            opened: SystemTime::now(),
+            format: Format::Table,
+            results: Results::default(),
+            place: 0,
+            current: Vec::new(),
+            ending: None,
+            earlier_results: Vec::new(),
+        };
+        state.write(log).unwrap();
         let case = |name: &str| vec![CaseRecord { name: name.into(), ..CaseRecord::default() }];
         Entry::CaseBegins(0, case("a")).append_to(log).unwrap();
         Entry::CaseEnded(case("a")).append_to(log).unwrap();

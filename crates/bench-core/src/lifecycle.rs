@@ -4,14 +4,15 @@ use crate::clock::{ClockLimits, Monotonic};
 use crate::controls::{self, Controls};
 use crate::heartbeat::{Allowance, Heartbeat};
 use crate::host::{Launcher, Wish, rank_record};
-use crate::output::{Console, Rows, Stdout, Table, journal};
+use crate::output::journal::{self, Opening};
+use crate::output::{Console, Rows, Stdout, Table};
 use crate::resume::{self, Earlier};
 use crate::run::{Event, StoppingRule, Trials, run_cases};
 use crate::search::Conclude;
 use crate::{Benchmark, Conclusion, Format, Job, Plan, Rank, Request, Runtime, Topology};
+use crate::{Case, Options, OutputFile, OutputLocks, process::say};
 use crate::{Collective, Error, ErrorKind, FollowUp, JobError, Result, Team};
 use crate::{admission, case_log, failures, hydra, team, watchdog};
-use crate::{output_file::OutputFile, process::say};
 use results::{Environment, Results, SCHEMA, Warning, WarningCode};
 use std::{sync::Arc, time::SystemTime};
 
@@ -49,6 +50,18 @@ pub fn usable_cpus() -> usize {
 
 pub fn plan<R>(benchmark: &Benchmark<R>, request: Request) -> Result<Plan> {
     benchmark.plan(request).and_then(|plan| admission::size(&plan).map(|()| plan))
+}
+
+fn lock_outputs(options: &Options, results: &Results) -> Result<OutputLocks> {
+    // Independent copies of one launch have their own warning, and must not refuse each other.
+    if results.warnings.iter().any(|warning| warning.code == WarningCode::IndependentCopies) {
+        return Ok(OutputLocks::default());
+    }
+    match OutputLocks::take(&options.output) {
+        // Rank 0 of the launch that died may not have gone yet.
+        Err(_) if options.relaunch => Ok(OutputLocks::default()),
+        locks => locks,
+    }
 }
 
 impl<R: Runtime> Lifecycle<'_, R> {
@@ -147,7 +160,8 @@ impl<R: Runtime> Lifecycle<'_, R> {
     }
 
     fn measure(&self, runtime: &R, plan: &Plan, rank: &Rank) -> Collective<()> {
-        let results = self.blank_results(runtime, plan, rank);
+        let mut results = self.blank_results(runtime, plan, rank);
+        results::variables::screen(&mut results);
         let is_timed = self.benchmark.search.is_none();
         let mut controls = is_timed.then(|| Controls::before_first_case(rank));
         rank.heartbeat.enter_with("set-up", Allowance::PRINTING);
@@ -254,7 +268,12 @@ impl<R: Runtime> Lifecycle<'_, R> {
         mut results: Results,
         controls: Option<&mut Controls>,
     ) -> Result<(Console, Earlier)> {
-        let earlier = resume::recall(plan, self.benchmark.search.is_some(), &mut results)?;
+        let locks = lock_outputs(&plan.request.options, &results)?;
+        let is_search = self.benchmark.search.is_some();
+        let earlier = resume::recall(plan, is_search, &mut results)?;
+        if !is_search {
+            results.not_reached = Some(plan.cases.iter().flat_map(Case::record_names).collect());
+        }
         if let Some(controls) = controls {
             controls.record_start(&mut results);
         }
@@ -265,7 +284,14 @@ impl<R: Runtime> Lifecycle<'_, R> {
         };
         let (stdout, cases) = (self.stdout.clone(), plan.cases.len());
         let console = Console::open(stdout, rows, cases, &results.warnings, earlier.printed)?;
-        journal::open(results, earlier.printed, &plan.request, self.stdout.clone())?;
+        if !plan.request.options.relaunch {
+            for other_run in &earlier.other_runs {
+                say(format_args!("{}", other_run.opening_note()));
+            }
+        }
+        let earlier_results = earlier.other_runs.clone();
+        let opening = Opening { results, printed: earlier.printed, earlier_results, locks };
+        journal::open(opening, &plan.request, self.stdout.clone())?;
         Ok((console, earlier))
     }
 

@@ -59,7 +59,25 @@ impl OutputFile {
     }
 
     pub fn save(&self, results: &Results) -> Result<()> {
-        let encode = if self.format == FileFormat::Json { JSON } else { CSV };
-        Ok(results::replace_file(&self.path, |out| encode(results, out))?)
+        self.save_as(&self.path, results)
+    }
+
+    /// Saves in this file's format, under another name.
+    pub(crate) fn save_as(&self, path: &Path, results: &Results) -> Result<()> {
+        Ok(results::replace_file(path, |out| self.encoder()(results, out))?)
+    }
+
+    /// Whether the file has exactly what saving `results` would write.
+    pub(crate) fn holds(&self, results: &Results) -> bool {
+        let Ok(text) = results::read_text(&self.path) else { return false };
+        let mut expected = Vec::new();
+        self.encoder()(results, &mut expected).is_ok() && text.as_bytes() == expected
+    }
+
+    fn encoder(&self) -> Encoder {
+        match self.format {
+            FileFormat::Json => JSON,
+            FileFormat::Csv => CSV,
+        }
     }
 }

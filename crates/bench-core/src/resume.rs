@@ -1,9 +1,11 @@
 //! Taking up the cases that an earlier launch finished.
 
 use crate::case_log::RunState;
-use crate::{Case, Error, Plan, Result, process::say};
+use crate::earlier_results::{EarlierResults, has_failed_rerun};
+use crate::{Case, Error, Options, OutputFile, Plan, Result, process::say};
 use itertools::Itertools;
-use results::{CaseRecord, CaseStatus, RankRecord, Results, Verified};
+use results::layout::failed_rerun_file;
+use results::{CaseRecord, RankRecord, Results};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -13,38 +15,37 @@ pub struct Earlier {
     pub cases: Vec<Option<Vec<CaseRecord>>>,
     /// How many records a supervisor's earlier launches have printed.
     pub printed: Option<usize>,
+    /// The outputs that held another run's results when this run began.
+    pub other_runs: Vec<EarlierResults>,
+}
+
+/// The run that a launch continues.
+struct Continued {
+    results: Results,
+    printed: Option<usize>,
+    other_runs: Vec<EarlierResults>,
 }
 
 /// Puts what stands of an earlier launch into `results`, which has no cases yet. For a search
 /// every case stands, and all count as the plan's one.
 pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Earlier> {
     let options = &plan.request.options;
-    let logged = || options.case_log().and_then(|log| RunState::read(&log));
-    let (earlier, printed) = if options.relaunch {
-        let mut state = logged().ok_or_else(|| Error::system("the log of cases has gone"))?;
-        state.fail_current_case();
-        (state.results, Some(state.place))
+    let continued = if options.relaunch {
+        Some(relaunched_run(options)?)
     } else if options.resume {
-        let needed = || Error::usage("--resume continues from a file; add --output FILE.json");
-        let path = options.json_output().ok_or_else(needed)?;
-        if !path.exists() {
-            say(format_args!("There is no {} yet, so every case runs.", path.display()));
-            return Ok(Earlier::default());
-        }
-        let mut earlier = saved_run(path, logged(), results)?;
-        // Any other case gets another try.
-        let is_done =
-            |it: &CaseRecord| it.status == CaseStatus::Ok || it.verified == Verified::Failed;
-        earlier.cases.retain(|case| is_search || is_done(case));
-        (earlier, None)
+        resumed_run(options, is_search, results)?
     } else {
-        return Ok(Earlier::default());
+        None
+    };
+    let Some(Continued { results: earlier, printed, other_runs }) = continued else {
+        let other_runs = other_runs(options.output.iter())?;
+        return Ok(Earlier { other_runs, ..Earlier::default() });
     };
     (results.command, results.started) = (earlier.command, earlier.started);
     results.environment.controls = earlier.environment.controls;
     if is_search {
         results.cases = earlier.cases.clone();
-        return Ok(Earlier { cases: vec![Some(earlier.cases)], printed });
+        return Ok(Earlier { cases: vec![Some(earlier.cases)], printed, other_runs });
     }
     let mut records: HashMap<_, _> =
         earlier.cases.into_iter().map(|record| (record.name.clone(), record)).collect();
@@ -64,28 +65,97 @@ pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Ear
         let (name, backend) = (&other.name, &other.backend);
         return Err(refusal(format!("this run has no case {name} as measured on {backend}")));
     }
-    Ok(Earlier { cases, printed })
+    Ok(Earlier { cases, printed, other_runs })
 }
 
 fn refusal(cause: impl std::fmt::Display) -> Error {
     Error::usage(format!("cannot resume: {cause}; leave out --resume to start again"))
 }
 
-/// The file's cases, or its log's.
-fn saved_run(path: &Path, logged: Option<RunState>, now: &Results) -> Result<Results> {
-    let saved = results::read(path).map_err(refusal)?;
-    let is_ahead = |logged: &Results| {
-        (logged.started, &logged.command) == (saved.started, &saved.command)
-            && logged.cases.len() > saved.cases.len()
-    };
-    let earlier = logged.map(|state| state.results).filter(is_ahead).unwrap_or(saved);
-    if let Some(difference) = difference(&earlier, now) {
-        return Err(refusal(format!("{} {difference}", path.display())));
-    }
-    Ok(earlier)
+fn other_runs<'a>(outputs: impl Iterator<Item = &'a OutputFile>) -> Result<Vec<EarlierResults>> {
+    let paths = outputs.map(|file| &file.path).unique();
+    paths.map(|path| EarlierResults::find_in(path)).flatten_ok().collect()
 }
 
+fn logged_run(options: &Options) -> Option<RunState> {
+    RunState::read(&options.case_log()?)
+}
+
+fn relaunched_run(options: &Options) -> Result<Continued> {
+    let mut state =
+        logged_run(options).ok_or_else(|| Error::system("the log of cases has gone"))?;
+    state.fail_current_case();
+    Ok(Continued {
+        results: state.results,
+        printed: Some(state.place),
+        other_runs: state.earlier_results,
+    })
+}
+
+/// `None` if there is no file to resume from.
+fn resumed_run(options: &Options, is_search: bool, now: &Results) -> Result<Option<Continued>> {
+    let needed = || Error::usage("--resume continues from a file; add --output FILE.json");
+    let output = options.json_output().ok_or_else(needed)?;
+    if !output.exists() {
+        say(format_args!("There is no {} yet, so every case runs.", output.display()));
+        return Ok(None);
+    }
+    let rerun = failed_rerun(output, now);
+    let resumes_output = rerun.is_none();
+    let saved = match rerun {
+        Some(rerun) => rerun,
+        None => results::read(output).map_err(refusal)?,
+    };
+    if let Some(difference) = difference(&saved, now) {
+        return Err(refusal(format!("{} {difference}", output.display())));
+    }
+    let is_own = |file: &OutputFile| (resumes_output && file.path == output) || file.holds(&saved);
+    let other_runs = other_runs(options.output.iter().filter(|file| !is_own(file)))?;
+
+    // After SIGKILL the log has the cases that ended since the file was saved.
+    let is_ahead = |logged: &Results| {
+        logged.started == saved.started
+            && logged.command == saved.command
+            && difference(logged, now).is_none()
+            && logged.cases.len() > saved.cases.len()
+    };
+    let logged = logged_run(options).map(|state| state.results);
+    let mut results = logged.filter(is_ahead).unwrap_or(saved);
+    if !is_search {
+        // Any other case gets another try.
+        results.cases.retain(CaseRecord::has_result);
+    }
+    Ok(Some(Continued { results, printed: None, other_runs }))
+}
+
+/// A run with this set-up that came after the one in `output`, and measured nothing. To take the
+/// cases of `output` instead would pass them off as that run's.
+fn failed_rerun(output: &Path, now: &Results) -> Option<Results> {
+    if !has_failed_rerun(output) {
+        return None;
+    }
+    let path = failed_rerun_file(output);
+    let rerun = results::read(&path).ok()?;
+    if difference(&rerun, now).is_some() {
+        return None;
+    }
+    say(format_args!(
+        "Resuming the run in {}, which is later than the one in {}.",
+        path.display(),
+        output.display()
+    ));
+    Some(rerun)
+}
+
+/// `now` has been screened for secrets. An older release did not screen what it saved.
 fn difference(earlier: &Results, now: &Results) -> Option<String> {
+    first_difference(earlier, now)?;
+    let mut screened = earlier.clone();
+    results::variables::screen(&mut screened);
+    first_difference(&screened, now)
+}
+
+fn first_difference(earlier: &Results, now: &Results) -> Option<String> {
     let describe = |name: &str, then: Option<&String>, now: Option<&String>| {
         let shown = |value: Option<&String>| value.map_or("none".into(), |it| format!("'{it}'"));
         (then != now)
@@ -146,6 +216,18 @@ fn command(words: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_secret_in_an_older_file_is_neither_a_difference_nor_printed() {
+        let run = |list: &str| {
+            let mut results = Results::default();
+            results.environment.variables.insert("OMPI_MCA_x".into(), list.into());
+            results
+        };
+        let older = run("A=1;DB_PASSWORD=hunter2");
+        assert_eq!(difference(&older, &run("A=1;DB_PASSWORD=<hidden>")), None);
+        assert!(!difference(&older, &run("A=2")).unwrap().contains("hunter2"));
+    }
 
     #[test]
     fn a_difference_is_named_unless_it_is_about_output_or_going_on() {

@@ -2,6 +2,8 @@
 
 use crate::metric::Metric;
 use crate::records::{CaseRecord, Results};
+use crate::vocabulary::{CaseStatus, Verified};
+use serde::Deserialize;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
@@ -18,6 +20,19 @@ const MOST_HOSTS: usize = 8;
 /// Whether `text` begins with the columns that every release has.
 pub(crate) fn has_heading(text: &str) -> bool {
     text.starts_with(&COLUMNS[..9].join(","))
+}
+
+/// Whether a row is of a case that was measured or had wrong data, or cannot be read.
+pub(crate) fn has_results(text: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Row {
+        status: CaseStatus,
+        verified: Verified,
+    }
+    csv::Reader::from_reader(text.as_bytes()).deserialize().any(|row| match row {
+        Ok(Row { status, verified }) => status == CaseStatus::Ok || verified == Verified::Failed,
+        Err(_) => true,
+    })
 }
 
 /// Writes one heading line, then the rows of every launch. A case with no figure has one row.

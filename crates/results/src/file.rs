@@ -112,4 +112,13 @@ impl FileFormat {
         }
         crate::csv::has_heading(text).then_some(Self::Csv)
     }
+
+    /// Whether `text` in this form has a case that was measured or had wrong data. Text that cannot
+    /// be read may have one, and so counts.
+    pub fn has_results(self, text: &str) -> bool {
+        match self {
+            Self::Json => parse(text).map_or(true, |results| results.has_results()),
+            Self::Csv => crate::csv::has_results(text),
+        }
+    }
 }

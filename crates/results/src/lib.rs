@@ -28,6 +28,6 @@ pub use file::{FileError, FileFormat, parse, read, read_text, read_with};
 pub use json::{MAX_FILE_BYTES, write_json};
 pub use links::{LinkFigure, Part, Suspect};
 pub use metric::Metric;
-pub use output::{Destination, append_whole, replace_file};
+pub use output::{Destination, append_whole, copy_file, replace_file};
 pub use records::*;
 pub use vocabulary::{Better, CaseStatus, MetricName, Unit, Verified, WarningCode};

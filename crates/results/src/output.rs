@@ -104,6 +104,19 @@ pub fn replace_file(
     written.map_err(|error| FileError::Write(name.to_owned(), error.to_string()))
 }
 
+/// Copies the file `original` to the new file `copy`, with its mode, owner and time of change. The
+/// copy appears whole or not at all.
+pub fn copy_file(original: &Path, copy: &Path) -> io::Result<()> {
+    let mut source = File::open(original)?;
+    let metadata = source.metadata()?;
+    let mut draft = draft_like(&std::path::absolute(copy)?, Some(&metadata))?;
+    io::copy(&mut source, draft.as_file_mut())?;
+    // Some file systems let only a file's owner set its times.
+    let _ = metadata.modified().and_then(|time| draft.as_file().set_modified(time));
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(copy).map(drop)?)
+}
+
 /// Appends `text` to the file `name`, which is made if need be. If `text` cannot be written whole,
 /// none of it stays.
 pub fn append_whole(name: &Path, text: &str) -> Result<(), FileError> {
@@ -130,14 +143,19 @@ fn draft(path: &Path, earlier: Option<&Metadata>) -> io::Result<NamedTempFile> {
     if earlier.is_some() && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err() {
         return Err(io::Error::other("it is read-only"));
     }
+    draft_like(path, earlier)
+}
+
+/// An empty temporary file beside `path`, with the owner and mode of `model`.
+fn draft_like(path: &Path, model: Option<&Metadata>) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     let create = |name: &Path| File::create_new(name);
     let draft = builder.prefix(".farside-").make_in(path.with_file_name(""), create)?;
-    if let Some(earlier) = earlier {
+    if let Some(model) = model {
         // Only root may give a file away, and some file systems have neither owners nor modes.
-        let _ = fchown(&draft, None, Some(earlier.gid()));
-        let _ = fchown(&draft, Some(earlier.uid()), None);
-        let _ = draft.as_file().set_permissions(earlier.permissions());
+        let _ = fchown(&draft, None, Some(model.gid()));
+        let _ = fchown(&draft, Some(model.uid()), None);
+        let _ = draft.as_file().set_permissions(model.permissions());
     }
     Ok(draft)
 }

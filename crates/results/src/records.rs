@@ -6,7 +6,8 @@ use crate::links::{LinkFigure, Suspect};
 use crate::metric::Metric;
 use crate::vocabulary::{CaseStatus, MetricName, Verified, WarningCode};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, fmt};
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
 
 /// The value of the `schema` field in the files that this release writes.
 pub const SCHEMA: &str = "farside-results/1";
@@ -56,6 +57,24 @@ pub struct Results {
     pub not_reached: Option<Vec<String>>,
     /// The cases, in the order they ran.
     pub cases: Vec<CaseRecord>,
+}
+
+impl Results {
+    /// Whether any case was measured or had wrong data.
+    pub fn has_results(&self) -> bool {
+        self.cases.iter().any(CaseRecord::has_result)
+    }
+
+    /// Takes the cases that now have a record out of `not_reached`. A complete run has no such list.
+    pub fn update_not_reached(&mut self) {
+        if self.complete {
+            self.not_reached = None;
+        }
+        if let Some(names) = &mut self.not_reached {
+            let reached: HashSet<_> = self.cases.iter().map(|case| &case.name).collect();
+            names.retain(|name| !reached.contains(name));
+        }
+    }
 }
 
 /// The machines, libraries and settings behind the figures.
@@ -177,6 +196,11 @@ impl CaseRecord {
     pub fn benchmark(&self) -> &str {
         let first_parameter = self.name.find(':').and_then(|colon| self.name[..colon].rfind('/'));
         &self.name[..first_parameter.unwrap_or(self.name.len())]
+    }
+
+    /// Whether it was measured or had wrong data. A skip, a crash or a hang is no result.
+    pub fn has_result(&self) -> bool {
+        self.status == CaseStatus::Ok || self.verified == Verified::Failed
     }
 
     pub fn headline_metric(&self) -> Option<&Metric> {

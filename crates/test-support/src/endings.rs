@@ -182,6 +182,9 @@ fn cut_short(running: Running, fault: impl FnOnce(&Running)) -> Outcome {
     let outcome = running.wait();
     let results = outcome.results();
     assert!(!results.complete && results.cases[0].status == CaseStatus::Ok, "{outcome}");
+    let not_reached = results.not_reached.as_ref().expect("an incomplete run has the list");
+    assert_eq!(results.cases.len() + not_reached.len(), 50_000);
+    assert!(results.environment.controls.contains_key("compute"));
     files.retain(|file| file.exists());
     assert!(outcome.left_behind == 0 && files.is_empty(), "{files:?}\n{outcome}");
     outcome

@@ -153,7 +153,9 @@ fn headings(table: &str, environment: &Value) -> String {
         .filter_map(Value::as_str)
         .fold(table.to_owned(), |text, name| text.replace(name, "_"));
     let mut lines: Vec<String> = Vec::new();
-    for line in table.lines().filter(|line| !line.starts_with("  ranks 0 and ")) {
+    // The note on intervals is advice, which a later release may reword.
+    let left_out = ["  ranks 0 and ", "  Intervals are "];
+    for line in table.lines().filter(|line| !left_out.iter().any(|it| line.starts_with(it))) {
         match lines.last_mut().filter(|last| !last.is_empty() && !last.starts_with(' ')) {
             Some(last) if line.starts_with("  ") => *last += &line[1..],
             _ => lines.push(line.to_owned()),

@@ -22,7 +22,7 @@ pub fn compute() -> Option<f64> {
 /// therefore slows down when the core's other hardware thread works, which a single chain of
 /// dependent instructions would not.
 ///
-/// It uses no iterators, so that a debug build takes about as long as a release build.
+/// It uses no iterators, because a debug build would then take much longer.
 #[inline(never)]
 fn mix(values: [u64; 8]) -> [u64; 8] {
     let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = values;

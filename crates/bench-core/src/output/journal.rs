@@ -2,9 +2,10 @@
 
 use super::Stdout;
 use crate::case_log::{self, Ending, Entry, RunState};
+use crate::earlier_results::EarlierResults;
 use crate::output_file::OutputFile;
-use crate::{Error, Request, Result, process::say, run::Event};
-use results::{CaseStatus, Results};
+use crate::{Error, OutputLocks, Request, Result, process::say, run::Event};
+use results::{CaseStatus, Results, layout::failed_rerun_file};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
@@ -15,8 +16,9 @@ static JOURNAL: Mutex<Option<Journal>> = Mutex::new(None);
 struct Journal {
     state: RunState,
     files: Vec<OutputFile>,
-    /// What those files held before this run, in case it is refused.
-    replaced: Vec<(PathBuf, File)>,
+    /// The files that this run writes at its start, in case it is refused after all.
+    overwritten: Vec<Overwritten>,
+    _locks: OutputLocks,
     log: Option<PathBuf>,
     /// A supervisor depends on the log, and prints JSON or CSV itself.
     is_supervised: bool,
@@ -24,25 +26,53 @@ struct Journal {
     next_checkpoint: Instant,
 }
 
+struct Overwritten {
+    path: PathBuf,
+    /// The file that had this name before, if there was one.
+    before: Option<File>,
+}
+
+/// What a launch starts from.
+pub struct Opening {
+    pub results: Results,
+    /// How many of their cases a supervisor's earlier launches have printed.
+    pub printed: Option<usize>,
+    pub earlier_results: Vec<EarlierResults>,
+    pub locks: OutputLocks,
+}
+
 fn lock() -> MutexGuard<'static, Option<Journal>> {
     JOURNAL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// An earlier file is replaced at once: this run may be killed, and it would pass for this run's.
-pub fn open(
-    results: Results,
-    place: Option<usize>,
-    request: &Request,
-    stdout: Stdout,
-) -> Result<()> {
-    let (options, format, opened) = (&request.options, request.format(), SystemTime::now());
-    let (place, current) = (place.unwrap_or(0), Vec::new());
-    let existing = Vec::from_iter(options.output.iter().filter(|file| file.path.is_file()));
-    let hold = |file: &&OutputFile| Some((file.path.clone(), File::open(&file.path).ok()?));
+/// The run is recorded at once for each output that exists, either in it or beside it. Otherwise
+/// the old file would pass for this run's if this run were killed.
+pub fn open(opening: Opening, request: &Request, stdout: Stdout) -> Result<()> {
+    let options = &request.options;
+    let state = RunState {
+        opened: SystemTime::now(),
+        format: request.format(),
+        results: opening.results,
+        place: opening.printed.unwrap_or(0),
+        current: Vec::new(),
+        ending: None,
+        earlier_results: opening.earlier_results,
+    };
+    let existing = Vec::from_iter(options.output.iter().filter(|it| it.path.is_file()).cloned());
+    let mut overwritten = Vec::new();
+    for file in &existing {
+        if state.earlier_results_in(file).is_some() {
+            let path = failed_rerun_file(&file.path);
+            overwritten.push(Overwritten { before: File::open(&path).ok(), path });
+        } else if let Ok(before) = File::open(&file.path) {
+            overwritten.push(Overwritten { path: file.path.clone(), before: Some(before) });
+        }
+    }
     let mut journal = Journal {
-        state: RunState { opened, format, results, place, current, ending: None },
+        state,
         files: options.output.clone(),
-        replaced: existing.iter().filter_map(hold).collect(),
+        overwritten,
+        _locks: opening.locks,
         log: options.case_log(),
         is_supervised: options.under_supervisor.is_some(),
         stdout,
@@ -51,8 +81,7 @@ pub fn open(
     let mut slot = lock();
     journal.log(|log, state| state.write(log))?;
     journal.state.place = 0;
-    let Journal { state, .. } = slot.insert(journal);
-    existing.iter().try_for_each(|file| file.save(&state.results))
+    slot.insert(journal).state.save(&existing)
 }
 
 pub fn on(event: Event) -> Result<()> {
@@ -118,7 +147,9 @@ pub fn rescue(error: &Error, case_failed: bool) {
                 continue;
             }
         };
-        if let Some(Err(error)) = slot.take().map(|mut it| it.end(Some(error), case_failed)) {
+        if let Some(mut journal) = slot.take()
+            && let Err(error) = journal.end_abruptly(error, case_failed)
+        {
             say(format_args!("Error: {error}"));
         }
         // The main thread must not run on to an ending of its own.
@@ -151,8 +182,13 @@ impl Journal {
     /// Leaves the folder as the run found it.
     fn withdraw(mut self) -> Result<()> {
         self.remove_log();
-        for (path, mut earlier) in self.replaced {
-            results::replace_file(&path, |out| std::io::copy(&mut earlier, out).map(drop))?;
+        for Overwritten { path, before } in self.overwritten {
+            match before {
+                Some(mut before) => {
+                    results::replace_file(&path, |out| std::io::copy(&mut before, out).map(drop))?;
+                }
+                None => _ = fs::remove_file(path),
+            }
         }
         Ok(())
     }
@@ -161,25 +197,31 @@ impl Journal {
     fn checkpoint(&mut self) -> Result<()> {
         let start = Instant::now();
         if start >= self.next_checkpoint {
-            self.save()?;
+            self.state.save(&self.files)?;
             self.next_checkpoint =
                 Instant::now() + Duration::from_secs(1).max(20 * start.elapsed());
         }
         Ok(())
     }
 
-    /// Tries every file, even if one fails.
-    fn save(&self) -> Result<()> {
-        let outcomes: Vec<_> =
-            self.files.iter().map(|file| file.save(&self.state.results)).collect();
-        outcomes.into_iter().collect()
+    fn note_ending(&mut self, error: Option<&Error>, case_failed: bool) {
+        self.state.results.error = error.map(|error| error.message.clone());
+        self.state.ending = if case_failed { error.cloned().map(Ending::Died) } else { None };
+        self.state.fail_current_case();
+    }
+
+    /// Under a supervisor this ends only the launch, and the run may go on.
+    fn end_abruptly(&mut self, error: &Error, case_failed: bool) -> Result<()> {
+        if !self.is_supervised {
+            return self.end(Some(error), case_failed);
+        }
+        self.note_ending(Some(error), case_failed);
+        self.state.save(&self.files)
     }
 
     fn end(&mut self, error: Option<&Error>, case_failed: bool) -> Result<()> {
-        self.state.results.error = error.map(|error| error.message.clone());
-        self.state.ending = error.filter(|_| case_failed).cloned().map(Ending::Died);
-        self.state.fail_current_case();
-        let saved = self.save();
+        self.note_ending(error, case_failed);
+        let saved = self.state.save_at_end(&self.files);
         if self.is_supervised {
             return saved;
         } else if saved.is_ok() {

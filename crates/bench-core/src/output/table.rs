@@ -15,6 +15,10 @@ const LISTED: usize = 8;
 /// What the last column takes, with one mark.
 const OUTCOME_WIDTH: usize = "  checked *1".len();
 
+/// Launches usually differ from one another by more than one launch's interval.
+const INTERVAL_NOTE: &str =
+    "Intervals are within this launch; for several, use farside run --launches N.\n";
+
 const SAMPLES: &str = "samples";
 const INDENT: &str = "      ";
 
@@ -201,7 +205,10 @@ impl Section {
         }
         let title = format!("{}  {}", paint(HEADING, first.benchmark), fixed.join(" "));
         let notes: BTreeSet<_> = cases.iter().filter_map(|case| case.note).collect();
-        let note: String = notes.iter().map(|note| format!("{note}\n")).collect();
+        let mut note: String = notes.iter().map(|note| format!("{note}\n")).collect();
+        if has_rows {
+            note += INTERVAL_NOTE;
+        }
         let backend = first.params.request.job.backend.name;
         let title = format!("{}\nback end {backend}; {set_up}\n{note}", title.trim_end());
         Self { title: wrap(&title, "  "), ..section }

@@ -179,19 +179,19 @@ impl Supervisor<'_> {
     fn interrupted(&self, mut state: RunState, status: u8) -> Result<Supervised> {
         state.fail_current_case();
         state.results.error = Some(format!("ended by {}", signal_name((status - 128).into())));
-        self.save(&state.results)?;
+        self.save(&mut state)?;
         self.close(state, status, None)
     }
 
     fn cut_short(&self, mut state: RunState, cause: Error) -> Result<Supervised> {
         let error = failures::of_run(&state.results.cases, Some(cause.clone())).unwrap_or(cause);
         state.results.error = Some(error.message.clone());
-        self.save(&state.results)?;
+        self.save(&mut state)?;
         self.close(state, error.status(), Some(error))
     }
 
-    fn save(&self, results: &Results) -> Result<()> {
-        outputs(self.arguments).iter().try_for_each(|file| file.save(results))
+    fn save(&self, state: &mut RunState) -> Result<()> {
+        state.save_at_end(&outputs(self.arguments))
     }
 
     fn close(&self, state: RunState, status: u8, error: Option<Error>) -> Result<Supervised> {

@@ -44,6 +44,30 @@ fn a_benchmark_records_its_control_measurements_on_the_real_clock() {
 }
 
 #[test]
+fn a_secret_in_a_value_reaches_neither_the_file_nor_the_log_and_the_run_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("r.json");
+    let job = |fault: &str| {
+        let job = planted(BINARY, fault).without_lingering().args(SHORT).arg("--output").arg(&path);
+        job.rank_env("NCCL_SETTINGS", "A=1;DB_PASSWORD=hunter2;B=2")
+    };
+    job("die rank=0 from=16 signal=9").run();
+    for file in [&path, &folder.path().join(".r.wal")] {
+        let text = fs::read_to_string(file).unwrap();
+        assert!(text.contains("A=1;DB_PASSWORD=<hidden>;B=2") && !text.contains("hunter2"));
+    }
+    job("die rank=0 from=8 signal=9").arg("--resume").run().success();
+}
+
+#[test]
+fn the_table_says_that_its_intervals_are_within_one_launch() {
+    let note = "Intervals are within this launch; for several, use farside run --launches N.";
+    job(SHORT).run().success().expect_stdout(&format!("\n  {note}\n"));
+    let classic = job(SHORT).args("--format classic").run().success();
+    assert!(!classic.stdout.contains("Intervals"), "{classic}");
+}
+
+#[test]
 fn an_output_that_cannot_be_written_is_refused_before_measuring() {
     for (path, text) in
         [("/no/such/folder/r.json", "its folder does not exist"), ("/sys/r.json", "/sys/r.json")]

@@ -1,5 +1,7 @@
 //! What a run that dies leaves behind, `--resume` and `--keep-going`.
 
+mod reruns;
+
 use crate::BINARY;
 use results::CaseStatus::{Failed, Ok};
 use results::{MetricName, Results};
@@ -33,10 +35,13 @@ fn a_signal_on_rank_0_loses_no_finished_case() {
     ] {
         let outcome = job(&die_at(11, signal), SWEEP, file).run();
         let results = results::read(file).unwrap();
+        assert_eq!(results.not_reached.as_ref().unwrap().len(), 4 - expected.len());
+        assert!(results.environment.controls.contains_key("compute"));
         assert!(outcome.status != 0 && !results.complete, "{outcome}");
         assert_eq!(statuses(&results), expected, "{outcome}");
         assert!(results.error.unwrap().contains(name), "{outcome}");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1, "no log is left");
+        fs::remove_file(file).unwrap();
     }
 }
 
@@ -50,10 +55,7 @@ fn a_killed_run_resumes_where_it_was_and_no_other_command_can() {
     resume(SWEEP).success().expect_stderr("planted: 0 operations");
     assert!(whole.complete && results::read(file).unwrap().cases == whole.cases);
 
-    job(&die_at(8, Signal::KILL), SWEEP, file).run();
-    let results = results::read(file).unwrap();
-    assert!(!results.complete && results.cases.is_empty(), "the earlier file must not stand");
-
+    fs::remove_file(file).unwrap();
     let killed = job(&die_at(11, Signal::KILL), SWEEP, file).run();
     assert_refused(resume("latency --sizes 8"), "differs in command");
     // Only the log has all three, and to measure one of them again would be fatal.

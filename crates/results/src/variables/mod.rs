@@ -1,5 +1,12 @@
-//! Which environment variables go into a result file. People share these files.
+//! Which environment variables go into a result file, and keeping secrets out of it. People share
+//! these files.
 
+mod command_line;
+mod secrets;
+
+use crate::Results;
+use secrets::is_secret_name;
+pub use secrets::{HIDDEN, screen_text};
 use std::collections::BTreeMap;
 
 /// The starts of the names of variables that tune a library or choose a GPU.
@@ -62,43 +69,32 @@ const LAUNCHERS_OWN: [&str; 20] = [
     "MV2_NUM_NODES_IN_JOB",
 ];
 
-const SECRET: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSW", "AUTH", "CREDENTIAL", "UUID"];
-
 fn is_recorded(name: &str) -> bool {
-    let upper = name.to_ascii_uppercase();
     TUNING.iter().chain(&ALSO_RECORDED).any(|prefix| name.starts_with(prefix))
         && !LAUNCHERS_OWN.iter().any(|prefix| name.starts_with(prefix))
-        && !SECRET.iter().any(|word| upper.contains(word))
+        && !is_secret_name(name)
 }
 
-/// Those of this process's variables that a result file may hold.
+/// Those of this process's variables that a result file may hold, once [`screen`] has seen their values.
 pub fn recorded() -> BTreeMap<String, String> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let all = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
     all.filter(|(name, _)| is_recorded(name)).collect()
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn tuning_variables_are_recorded_and_secrets_are_not() {
-        for name in [
-            "OMPI_MCA_osc",
-            "UCX_TLS",
-            "MPIR_CVAR_CH4_NUM_VCIS",
-            "SHMEM_SYMMETRIC_SIZE",
-            "MVP_CH4_NETMOD",
-            "MPICH_OFI_NIC_POLICY",
-            "I_MPI_FABRICS",
-            "PSM_DEVICES",
-            "SHMEM_OFI_PROVIDER",
-        ] {
-            assert!(super::is_recorded(name), "{name}");
-        }
-        for name in
-            ["HOME", "NCCL_API_TOKEN", "FI_AUTH_KEY", "OMPI_MCA_orte_precondition_transports"]
-        {
-            assert!(!super::is_recorded(name), "{name}");
-        }
+/// Puts [`HIDDEN`] in place of each secret in the command, the launcher and the recorded settings.
+/// The label and the names of files stay as they are.
+pub fn screen(results: &mut Results) {
+    results.command = command_line::screen_command(&results.command);
+    let environment = &mut results.environment;
+    environment.launcher = environment.launcher.as_deref().map(command_line::screen_line);
+    for (name, value) in &mut environment.variables {
+        *value = if is_secret_name(name) { HIDDEN.to_owned() } else { screen_text(value) };
+    }
+    for value in environment.runtime.values_mut() {
+        *value = screen_text(value);
     }
 }
+
+#[cfg(test)]
+mod tests;
