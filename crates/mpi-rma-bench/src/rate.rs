@@ -1,4 +1,6 @@
-//! `rate`: the threaded message rate of MPICH's `mt_rma_msgrate`, its verdict and its table.
+//! `rate`: the threaded message rate of MPICH's `mt_rma_msgrate`, and its table.
+
+mod verdict;
 
 use crate::axes::{EPOCHS, LEVEL, MESSAGE_SIZE, SYNC, Sync, THREAD_COUNT, flush_or};
 use crate::case::{self, between_ranks, patterned};
@@ -9,9 +11,9 @@ use mpi_runtime::{Mpi, THREAD_LEVEL, ThreadLevel};
 use one_sided::axes::WINDOW_SIZE;
 use results::MetricName::{Efficiency, MessageRate};
 use results::library::{Profile, Quirk};
-use results::units::{figure, plural};
-use results::{CaseRecord, Metric, Results, Unit, Warning, WarningCode};
+use results::{CaseRecord, Results, Warning, WarningCode};
 use std::collections::HashMap;
+use verdict::{is_slow, verdict};
 
 /// The original's threads, and its epochs of 64 messages.
 const ORIGINAL_THREADS: usize = 4;
@@ -73,32 +75,6 @@ fn review(plan: &mut Plan) -> Result<()> {
     }
     plan.relate_to_one_thread();
     case::review(plan)
-}
-
-/// Whether even the top of a thread's interval is below the limit.
-fn is_slow(efficiency: &Metric, limit: f64) -> bool {
-    efficiency.high.is_some_and(|high| high < limit)
-}
-
-fn verdict(cases: &[CaseRecord], limit: f64) -> Option<Error> {
-    let threaded = cases.iter().filter(|case| case.count("threads") > Some(1));
-    let workers = threaded.flat_map(|case| case.workers.iter().map(move |worker| (case, worker)));
-    let slow: Vec<_> = workers
-        .filter_map(|(case, worker)| Some((case, worker, worker.metrics.get(&Efficiency)?)))
-        .filter(|(.., efficiency)| is_slow(efficiency, limit))
-        .collect();
-    let (case, worker, efficiency) = slow.iter().min_by(|a, b| a.2.value.total_cmp(&b.2.value))?;
-    Some(Error::verdict(format!(
-        "{} ran below the limit of {} of the one-thread rate; the slowest, rank {} thread {} in {}, \
-         reached {} (at most {})",
-        plural(slow.len(), "thread"),
-        figure(limit, &Unit::Fraction),
-        worker.rank,
-        worker.thread,
-        case.name,
-        figure(efficiency.value, &Unit::Fraction),
-        figure(efficiency.high?, &Unit::Fraction),
-    )))
 }
 
 /// MPICH's threads queue for one channel unless it is told to open more.
@@ -176,7 +152,7 @@ impl Classic for Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use results::{Better, stats::summarise};
+    use results::{Better, Unit, stats::summarise};
 
     #[test]
     fn poor_scaling_on_mpich_names_its_variable_unless_that_is_set() {

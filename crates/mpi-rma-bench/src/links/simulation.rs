@@ -8,6 +8,7 @@ use bench_core::measure::{BANDWIDTH, LATENCY};
 use bench_core::{Case, Conclusion, Measure, Plan};
 use itertools::Itertools;
 use results::{CaseRecord, Environment, MetricName, Part, RankRecord, Results, SCHEMA, Sample};
+use results::{CaseStatus, Warning, WarningCode};
 
 const RANKS_A_HOST: usize = 8;
 
@@ -159,10 +160,97 @@ fn the_links_within_a_slow_host_or_rank_are_not_named_by_themselves() {
     assert_eq!(named, ["host n20 (8 ranks)", "rank 300 on n37"]);
 }
 
+/// The gate's conclusion on a healthy job, once `change` has altered its results.
+fn gate(options: &str, ranks: usize, change: impl FnOnce(&mut Results)) -> Conclusion {
+    let options = format!("--fail-on-slow {options}");
+    let (mut results, ..) = run(&options, ranks, [&|_| 1.0, &|_| 1.0]);
+    change(&mut results);
+    benchmark::LINKS.conclude.unwrap()(&plan(&options, ranks).unwrap().request, &results)
+}
+
+#[track_caller]
+fn assert_undecided(conclusion: Conclusion, cause: &str) {
+    assert!(conclusion.text.contains("cannot be trusted"), "{}", conclusion.text);
+    assert!(conclusion.warnings.iter().any(|warning| warning.message.contains(cause)));
+    let error = conclusion.failure.expect("the gate fails");
+    assert!(error.status() == 5 && error.message.contains(cause), "{error}");
+}
+
+fn warn(cases: &mut [CaseRecord], code: WarningCode) {
+    for case in cases {
+        case.warnings.push(Warning::new(code.clone(), ""));
+    }
+}
+
 #[test]
-fn a_gate_with_nothing_to_compare_says_so() {
-    let (_, conclusion, _) = run("--fail-on-slow", 2, [&|_| 1.0, &|_| 1.0]);
-    assert!(conclusion.warnings[0].message.contains("too few links to compare"));
+fn a_healthy_job_or_sample_passes_and_says_which_hosts_it_rests_on() {
+    for (options, ranks, hosts) in [
+        ("", 8, "rests on one host, n0, so it says nothing about a network"),
+        ("", 16, "rests on 2 hosts"),
+        ("--compact", 40, "rests on 5 hosts."),
+        ("--rounds 1", 40, "rests on 5 hosts."),
+    ] {
+        let conclusion = gate(options, ranks, |_| {});
+        assert_eq!(conclusion.failure, None);
+        assert!(conclusion.text.contains(hosts), "{}", conclusion.text);
+    }
+}
+
+#[test]
+fn a_gate_with_too_few_links_to_compare_fails() {
+    let cause = "too few links to compare";
+    assert_undecided(gate("", 2, |_| {}), cause);
+    assert_undecided(gate("--rounds 1", 4, |_| {}), cause);
+    let on_two_hosts = |results: &mut Results| {
+        results.environment.ranks[2..].iter_mut().for_each(|rank| rank.host = "other".into());
+    };
+    assert_undecided(gate("", 4, on_two_hosts), cause);
+}
+
+#[test]
+fn a_gate_fails_if_ranks_share_cpus_or_a_case_was_skipped() {
+    let shared = gate("", 8, |results| warn(&mut results.cases, WarningCode::Oversubscribed));
+    assert_undecided(shared, "ranks share CPUs");
+    let skip = |results: &mut Results| {
+        results.cases[0].status = CaseStatus::Skipped;
+        results.cases[0].metrics.clear();
+    };
+    assert_undecided(gate("", 8, skip), "skipped 1 case");
+}
+
+#[test]
+fn a_gate_fails_if_suspects_had_no_room_for_a_retest() {
+    // Each of 70 routes between 40 hosts has one slow link, which recovers.
+    let slow = slow_if(|a, b| a % 8 == 0 && a < 35 * 8 && [a + 9, a + 17].contains(&b));
+    let (_, conclusion, _) = run("--fail-on-slow", 320, [&slow, &|_| 1.0]);
+    assert_undecided(conclusion, "no room to retest");
+}
+
+#[test]
+fn disturbed_rounds_fail_a_gate_only_if_they_leave_it_undecided() {
+    let one_round = |results: &mut Results| warn(&mut results.cases[..4], WarningCode::Disturbed);
+    assert_eq!(gate("", 8, one_round).failure, None);
+
+    let one_slowed = |results: &mut Results| {
+        one_round(results);
+        results.cases[0].metrics.get_mut(&MetricName::Latency).unwrap().value *= 1.4;
+    };
+    assert_undecided(gate("", 8, one_slowed), "disturbed the measurement of 1 link");
+    for options in ["", "--compact"] {
+        let all = gate(options, 8, |results| warn(&mut results.cases, WarningCode::Disturbed));
+        assert_undecided(all, "disturbed the measurement of 28 links");
+    }
+}
+
+#[test]
+fn a_disturbed_link_that_its_retest_cleared_passes_a_gate() {
+    let slow = slow_if(|a, b| [a, b] == [2, 5]);
+    let (mut results, ..) = run("--fail-on-slow", 8, [&slow, &|_| 1.0]);
+    for case in results.cases.iter_mut().filter(|case| case.name.contains("/a:2/b:5/")) {
+        warn(std::slice::from_mut(case), WarningCode::Disturbed);
+    }
+    let request = plan("--fail-on-slow", 8).unwrap().request;
+    assert_eq!(benchmark::LINKS.conclude.unwrap()(&request, &results).failure, None);
 }
 
 #[test]

@@ -1,17 +1,21 @@
 //! The matrices and the verdict that end a run of `links`.
 
+mod doubts;
+
 use super::axes::FAIL_ON_SLOW;
 use super::link::{Hosts, Matrix};
-use super::{outliers::LEAST_LINKS, table::table};
+use super::table::table;
 use bench_core::{Conclusion, Error, Request};
+use doubts::{Doubt, doubts, link_count};
 use itertools::Itertools;
 use results::units::{self, plural, significant};
 use results::{CaseStatus, Part, Results, Suspect, Warning, WarningCode};
 
-const UNTRUSTED: &str = "ranks share CPUs, so this verdict cannot be trusted";
+const UNTRUSTED: &str = "so this verdict cannot be trusted";
 
 pub fn conclude(request: &Request, results: &Results) -> Conclusion {
-    let (hosts, matrices) = (Hosts::of_run(results), Matrix::all_in(results).collect_vec());
+    let hosts = Hosts::of_run(results);
+    let matrices = Matrix::all_in(results).collect_vec();
     let tables = matrices.iter().map(|it| table(it, &results.environment.ranks, &hosts)).join("");
     let slow = results.suspects.iter().filter(|suspect| suspect.confirmed);
     let mut warnings = slow.clone().map(warning).collect_vec();
@@ -22,58 +26,68 @@ pub fn conclude(request: &Request, results: &Results) -> Conclusion {
         failed => lines.push(format!("No figure for {} that FAILED.", plural(failed, "case"))),
     }
     lines.extend(reservations(results, &matrices));
+    lines.push(hosts_line(results));
 
-    let mut codes = results.cases.iter().flat_map(|case| &case.warnings).map(|it| &it.code);
-    let shares_cpus = codes.contains(&WarningCode::Oversubscribed);
-    if shares_cpus {
-        let message = format!("{UNTRUSTED}; give each rank a CPU of its own");
-        lines.push(format!("Note: {message}."));
-        warnings.push(Warning::new(WarningCode::Oversubscribed, message));
-    }
     let is_gate = request.given(&FAIL_ON_SLOW).is_some();
-    if is_gate && !matrices.iter().any(|matrix| can_compare(matrix, &hosts)) {
-        let message = "--fail-on-slow has too few links to compare; use more ranks or rounds";
-        warnings.push(Warning::new(WarningCode::NoEffect, message));
+    let doubts = doubts(results, &matrices, &hosts);
+    for &doubt in &doubts {
+        let message = format!("{}, {UNTRUSTED}; {}", doubt.cause(), doubt.remedy());
+        lines.push(format!("Note: {message}."));
+        // A run that only measures a few links has nothing to be warned of.
+        if is_gate || doubt == Doubt::SharedCpus {
+            warnings.push(Warning::new(doubt.code(), message));
+        }
     }
-    let names = slow.map(subject).unique().collect_vec();
-    let failure = (is_gate && !names.is_empty()).then(|| {
-        let more = (names.len() > 3).then(|| format!("{} more", names.len() - 3));
-        let doubt = if shares_cpus { format!("; but {UNTRUSTED}") } else { String::new() };
-        Error::verdict(format!(
-            "found slow: {}{doubt}",
-            names.iter().take(3).chain(&more).join(", ")
-        ))
-    });
+    let slow_names = slow.map(subject).unique().collect_vec();
+    let failure = if is_gate { failure(&slow_names, &doubts) } else { None };
     Conclusion { text: format!("{tables}\n{}\n", lines.join("\n")), warnings, failure }
 }
 
-fn can_compare(matrix: &Matrix, hosts: &Hosts) -> bool {
-    let within = matrix.fair.iter().filter(|link| hosts.is_within(link)).count();
-    within.max(matrix.fair.len() - within) >= LEAST_LINKS
+/// `--fail-on-slow` passes only if nothing is slow and nothing is in doubt.
+fn failure(slow_names: &[String], doubts: &[Doubt]) -> Option<Error> {
+    const MOST_NAMED: usize = 3;
+    let causes = doubts.iter().map(|doubt| doubt.cause()).join(", and ");
+    if slow_names.is_empty() {
+        let remedy = doubts.first()?.remedy();
+        return Some(Error::verdict(format!("--fail-on-slow could not judge: {causes}; {remedy}")));
+    }
+    let mut message = format!("found slow: {}", slow_names.iter().take(MOST_NAMED).join(", "));
+    if slow_names.len() > MOST_NAMED {
+        message += &format!(", {} more", slow_names.len() - MOST_NAMED);
+    }
+    if !doubts.is_empty() {
+        message += &format!("; but {causes}, {UNTRUSTED}");
+    }
+    Some(Error::verdict(message))
 }
 
-/// What the verdict leaves out.
+/// What a sample left out, and what the retest cleared.
 fn reservations(results: &Results, matrices: &[Matrix]) -> Vec<String> {
-    let ranks = results.environment.ranks.len();
-    let all = ranks * ranks.saturating_sub(1) / 2;
+    let all = link_count(results);
     let measured = matrices.iter().map(|matrix| matrix.measured).max().unwrap_or(0);
-    let unnamed = results.suspects.iter().filter(|suspect| !suspect.confirmed);
-    let (cleared, untried): (Vec<_>, Vec<_>) = unnamed.partition(|it| it.retest_ratio.is_some());
-    let unexamined = untried.len() + matrices.iter().map(|matrix| matrix.left_out).sum::<usize>();
+    let is_cleared = |suspect: &&Suspect| !suspect.confirmed && suspect.retest_ratio.is_some();
+    let cleared = results.suspects.iter().filter(is_cleared).count();
     let mut lines = Vec::new();
     if measured < all {
         lines
             .push(format!("Measured {measured} of {all} links; a slow one may be among the rest."));
     }
-    if !cleared.is_empty() {
-        let suspects = plural(cleared.len(), "suspect");
+    if cleared > 0 {
+        let suspects = plural(cleared, "suspect");
         lines.push(format!("The retest cleared {suspects}: a passing disturbance, or contention."));
     }
-    if unexamined > 0 {
-        let suspects = plural(unexamined, "more suspect");
-        lines.push(format!("No room to retest {suspects}; run again without the slow hosts."));
-    }
     lines
+}
+
+fn hosts_line(results: &Results) -> String {
+    let names = results.environment.ranks.iter().map(|rank| &rank.host).unique().collect_vec();
+    match names[..] {
+        [host] => {
+            format!("This verdict rests on one host, {host}, so it says nothing about a network.")
+        }
+        [_, _] => "This verdict rests on 2 hosts, whose route has no other to compare with.".into(),
+        _ => format!("This verdict rests on {} hosts.", names.len()),
+    }
 }
 
 fn subject(Suspect { part, ranks, hosts, .. }: &Suspect) -> String {

@@ -43,9 +43,18 @@ fn a_slow_host_and_a_slow_link_are_named_and_fail_the_run() {
 #[test]
 fn a_link_that_recovers_is_not_named() {
     // Two rounds of latency and two of bandwidth come before the retest.
-    let outcome = links(4, "a=0 b=3 until=4", "--rounds 2 --fail-on-slow").run().success();
+    let outcome = links(4, "a=0 b=3 until=4", "--rounds 2").run().success();
     let outcome = outcome.expect_stdout("No rank or link stands out.\nMeasured 4 of 6 links");
     let results = outcome.expect_stdout("The retest cleared 2 suspects").results();
     assert_eq!(results.cases.len(), 2 * 4);
     assert!(results.suspects.iter().all(|it| it.ranks == [0, 3] && !it.confirmed));
+}
+
+#[test]
+fn a_gate_on_ranks_that_share_a_cpu_fails_although_nothing_stands_out() {
+    let cpu = links(2, "", "").run().success().results().environment.ranks[0].cpus[0];
+    let outcome = links(3, "", &format!("--cpus {cpu} --fail-on-slow")).run().expect_status(5);
+    let outcome = outcome.expect_stderr("--fail-on-slow could not judge: ranks share CPUs");
+    let outcome = outcome.expect_stdout("No rank or link stands out.");
+    assert!(outcome.expect_stdout("This verdict rests on one host").results().complete);
 }
