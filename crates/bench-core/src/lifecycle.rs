@@ -1,16 +1,18 @@
 //! One rank, from the start of its runtime to its exit status.
 
 use crate::clock::{ClockLimits, Monotonic};
+use crate::controls::{self, Controls};
 use crate::heartbeat::{Allowance, Heartbeat};
 use crate::host::{Launcher, Wish, rank_record};
-use crate::output::{Console, Rows, Stdout, Table, journal};
+use crate::output::journal::{self, Opening};
+use crate::output::{Console, Rows, Stdout, Table};
 use crate::resume::{self, Earlier};
 use crate::run::{Event, StoppingRule, Trials, run_cases};
 use crate::search::Conclude;
 use crate::{Benchmark, Conclusion, Format, Job, Plan, Rank, Request, Runtime, Topology};
+use crate::{Case, Options, OutputFile, OutputLocks, process::say};
 use crate::{Collective, Error, ErrorKind, FollowUp, JobError, Result, Team};
 use crate::{admission, case_log, failures, hydra, team, watchdog};
-use crate::{output_file::OutputFile, process::say};
 use results::{Environment, Results, SCHEMA, Warning, WarningCode};
 use std::{sync::Arc, time::SystemTime};
 
@@ -48,6 +50,18 @@ pub fn usable_cpus() -> usize {
 
 pub fn plan<R>(benchmark: &Benchmark<R>, request: Request) -> Result<Plan> {
     benchmark.plan(request).and_then(|plan| admission::size(&plan).map(|()| plan))
+}
+
+fn lock_outputs(options: &Options, results: &Results) -> Result<OutputLocks> {
+    // Independent copies of one launch have their own warning, and must not refuse each other.
+    if results.warnings.iter().any(|warning| warning.code == WarningCode::IndependentCopies) {
+        return Ok(OutputLocks::default());
+    }
+    match OutputLocks::take(&options.output) {
+        // Rank 0 of the launch that died may not have gone yet.
+        Err(_) if options.relaunch => Ok(OutputLocks::default()),
+        locks => locks,
+    }
 }
 
 impl<R: Runtime> Lifecycle<'_, R> {
@@ -146,9 +160,13 @@ impl<R: Runtime> Lifecycle<'_, R> {
     }
 
     fn measure(&self, runtime: &R, plan: &Plan, rank: &Rank) -> Collective<()> {
-        let results = self.blank_results(runtime, plan, rank);
+        let mut results = self.blank_results(runtime, plan, rank);
+        results::variables::screen(&mut results);
+        let is_timed = self.benchmark.search.is_none();
+        let mut controls = is_timed.then(|| Controls::before_first_case(rank));
         rank.heartbeat.enter_with("set-up", Allowance::PRINTING);
-        let console = (rank.team.rank() == 0).then(|| self.open_output(plan, results));
+        let is_root = rank.team.rank() == 0;
+        let console = is_root.then(|| self.open_output(plan, results, controls.as_mut()));
         plan.request.options.case_log().inspect(|log| case_log::adopt(log));
         watchdog::guard_cases(rank.team.rank(), self.is_supervised());
         let (mut console, earlier) = rank.team.agree(console.transpose())?.unzip();
@@ -176,6 +194,14 @@ impl<R: Runtime> Lifecycle<'_, R> {
                 search.run(plan, runtime, trials).map(|own| verdict = own).map(|()| true)
             }
         };
+        if let Some(controls) = &controls
+            && outcome.is_ok()
+        {
+            let after = controls::measure(rank);
+            if is_root {
+                journal::with_results(|results| controls.record_end(&after, results));
+            }
+        }
         if let (Ok(true), Some(follow_up)) = (&outcome, self.benchmark.follow_up) {
             let job = FollowUp { plan, rank, runtime, prepare: self.benchmark.prepare };
             outcome = follow_up(&job).map(|()| true);
@@ -236,8 +262,21 @@ impl<R: Runtime> Lifecycle<'_, R> {
         }
     }
 
-    fn open_output(&self, plan: &Plan, mut results: Results) -> Result<(Console, Earlier)> {
-        let earlier = resume::recall(plan, self.benchmark.search.is_some(), &mut results)?;
+    fn open_output(
+        &self,
+        plan: &Plan,
+        mut results: Results,
+        controls: Option<&mut Controls>,
+    ) -> Result<(Console, Earlier)> {
+        let locks = lock_outputs(&plan.request.options, &results)?;
+        let is_search = self.benchmark.search.is_some();
+        let earlier = resume::recall(plan, is_search, &mut results)?;
+        if !is_search {
+            results.not_reached = Some(plan.cases.iter().flat_map(Case::record_names).collect());
+        }
+        if let Some(controls) = controls {
+            controls.record_start(&mut results);
+        }
         let rows = match (plan.request.format(), self.benchmark.classic) {
             (Format::Json | Format::Csv, _) => Rows::None,
             (Format::Classic, Some(classic)) => Rows::Classic(classic(plan)),
@@ -245,7 +284,14 @@ impl<R: Runtime> Lifecycle<'_, R> {
         };
         let (stdout, cases) = (self.stdout.clone(), plan.cases.len());
         let console = Console::open(stdout, rows, cases, &results.warnings, earlier.printed)?;
-        journal::open(results, earlier.printed, &plan.request, self.stdout.clone())?;
+        if !plan.request.options.relaunch {
+            for other_run in &earlier.other_runs {
+                say(format_args!("{}", other_run.opening_note()));
+            }
+        }
+        let earlier_results = earlier.other_runs.clone();
+        let opening = Opening { results, printed: earlier.printed, earlier_results, locks };
+        journal::open(opening, &plan.request, self.stdout.clone())?;
         Ok((console, earlier))
     }
 

@@ -4,7 +4,7 @@ use crate::{BINARY, job};
 
 use results::MetricName;
 use std::fs;
-use test_support::{Job, assert_refused};
+use test_support::{Job, assert_refused, planted};
 
 const SHORT: &str = "latency --sizes 8,16 --samples 6 --budget 1ms";
 
@@ -28,6 +28,43 @@ fn json_and_csv_describe_every_rank_and_keep_secrets_and_formulas_out() {
     let case = &results.cases[0];
     let each = case.samples.iter().map(|sample| sample.seconds / sample.operations as f64);
     assert_eq!(case.value(MetricName::Latency).unwrap(), results::stats::median(each));
+}
+
+#[test]
+fn a_benchmark_records_its_control_measurements_on_the_real_clock() {
+    // On the planted clock only the library's operations take time.
+    let results = planted(BINARY, "pace micros=20").args(SHORT).run().success().results();
+    let controls = &results.environment.controls;
+    assert!(controls["compute"] > 1e-6 && controls["copy"] > 1e-6, "{controls:?}");
+
+    let on_one_cpu =
+        job(SHORT).args("--cpus").arg(results.environment.ranks[0].cpus[0].to_string());
+    let controls = on_one_cpu.run().success().results().environment.controls;
+    assert_eq!(Vec::from_iter(controls.keys()), ["compute", "copy"]);
+}
+
+#[test]
+fn a_secret_in_a_value_reaches_neither_the_file_nor_the_log_and_the_run_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("r.json");
+    let job = |fault: &str| {
+        let job = planted(BINARY, fault).without_lingering().args(SHORT).arg("--output").arg(&path);
+        job.rank_env("NCCL_SETTINGS", "A=1;DB_PASSWORD=hunter2;B=2")
+    };
+    job("die rank=0 from=16 signal=9").run();
+    for file in [&path, &folder.path().join(".r.wal")] {
+        let text = fs::read_to_string(file).unwrap();
+        assert!(text.contains("A=1;DB_PASSWORD=<hidden>;B=2") && !text.contains("hunter2"));
+    }
+    job("die rank=0 from=8 signal=9").arg("--resume").run().success();
+}
+
+#[test]
+fn the_table_says_that_its_intervals_are_within_one_launch() {
+    let note = "Intervals are within this launch; for several, use farside run --launches N.";
+    job(SHORT).run().success().expect_stdout(&format!("\n  {note}\n"));
+    let classic = job(SHORT).args("--format classic").run().success();
+    assert!(!classic.stdout.contains("Intervals"), "{classic}");
 }
 
 #[test]
