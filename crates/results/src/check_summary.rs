@@ -1,7 +1,7 @@
 //! The outcome of a `check`, as lines for a terminal.
 
 use crate::{records::Results, units::plural, vocabulary::CaseStatus};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One program's findings and what became of its other cases.
 pub fn check_summary(results: &Results) -> String {
@@ -9,6 +9,7 @@ pub fn check_summary(results: &Results) -> String {
     let (library, ranks) = (environment.library.as_deref(), environment.ranks.len());
     let mut text =
         format!("{program} check on {}, {}\n", library.unwrap_or_default(), plural(ranks, "rank"));
+    text += &describe_basis(results);
     let findings = findings.as_deref().unwrap_or_default();
     for (index, finding) in findings.iter().enumerate() {
         text += &format!("\n{}. {}\n", index + 1, finding.headline());
@@ -38,4 +39,23 @@ pub fn check_summary(results: &Results) -> String {
         0 => text,
         more => text + &format!("Skipped {more} more; the result file says why.\n"),
     }
+}
+
+/// The hosts and transports that the verdict rests on.
+fn describe_basis(results: &Results) -> String {
+    let environment = &results.environment;
+    let hosts: BTreeSet<String> = environment.ranks.iter().map(|rank| rank.host.clone()).collect();
+    let transports: BTreeSet<String> =
+        results.cases.iter().filter_map(|case| environment.transport(case)).collect();
+    let list = |values: &BTreeSet<String>| {
+        if values.is_empty() {
+            return "not recorded".to_owned();
+        }
+        Vec::from_iter(values.iter().map(String::as_str)).join(", ")
+    };
+    let mut text = format!("Hosts: {}. Transport: {}.\n", list(&hosts), list(&transports));
+    if hosts.len() == 1 {
+        text += "Everything ran on one host, so this says nothing about a network.\n";
+    }
+    text
 }

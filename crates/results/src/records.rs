@@ -113,6 +113,16 @@ pub struct Environment {
     pub ranks: Vec<RankRecord>,
 }
 
+impl Environment {
+    /// The library's component or provider that carried a case's traffic, if it is recorded.
+    pub fn transport(&self, case: &CaseRecord) -> Option<String> {
+        let of_case = case.details.get("transport").map(ToString::to_string);
+        let of_library =
+            ["mpi_provider", "mpi_device"].iter().find_map(|key| self.runtime.get(*key));
+        of_case.or(of_library.cloned())
+    }
+}
+
 /// Where one rank ran.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

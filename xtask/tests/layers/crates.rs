@@ -55,14 +55,15 @@ fn crates_use_only_what_lies_below_them() {
     };
     assert!(used_by("xtask", &packages).contains("serde"), "indirect use goes unseen");
     forbid("results", &["clap", "signal-hook", "bench-core"]);
-    for name in ["results", "bench-core", "one-sided", "checker", "farside", "xtask"] {
+    for name in ["results", "bench-core", "one-sided", "checker", "analysis", "farside", "xtask"] {
         forbid(name, &MPI_SHMEM_AND_GPU);
         forbid(name, &farside::BENCHMARKS);
     }
     forbid("bench-core", &["one-sided"]);
+    forbid("analysis", &["one-sided", "farside"]);
     forbid("farside", &["one-sided"]);
     for name in farside::BENCHMARKS {
         forbid(name, &farside::BENCHMARKS);
-        forbid(name, &["farside"]);
+        forbid(name, &["analysis", "farside"]);
     }
 }

@@ -9,7 +9,7 @@ use super::launch::{FileChecksum, Launch};
 use super::plans::MissingLaunch;
 use super::problem::Problem;
 use super::settings::Settings;
-use super::setup::{self, Located, Measured, Setup};
+use super::setup::{Located, Measured, Setup};
 use crate::grouping::grouped;
 use crate::output::text;
 use bench_core::Result;
@@ -230,7 +230,7 @@ fn add_to_matching_group(groups: &mut Vec<LaunchGroup>, launch: Launch) {
     let results = &launch.results;
     let routes = results.cases.iter().map(|case| {
         let backend = Some(case.backend.clone()).filter(|backend| !backend.is_empty());
-        (&case.name, [backend, setup::transport(case, &results.environment)])
+        (&case.name, [backend, results.environment.transport(case)])
     });
     let routes = routes.collect_vec();
     let agrees = |group: &LaunchGroup| {

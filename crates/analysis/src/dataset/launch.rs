@@ -139,8 +139,9 @@ fn parse_results(text: &str) -> Result<Results, String> {
     Ok(results)
 }
 
-/// Fills in what the files of earlier releases did not record.
+/// Fills in what the files of earlier releases did not record, and hides the secrets that they did.
 fn upgrade(results: &mut Results) {
+    results::variables::screen(results);
     let ranks = results.environment.ranks.len();
     for case in &mut results.cases {
         if case.benchmark() == HPCC {

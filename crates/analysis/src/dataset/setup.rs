@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use results::findings::Finding;
 use results::units::plural;
-use results::{CaseRecord, Environment, Metric, Warning, WarningCode};
+use results::{Metric, Warning, WarningCode};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -92,7 +92,7 @@ impl Setup {
         reach_finder: &mut ReachFinder,
     ) -> CaseResults {
         let transport_of = |record: &Record| {
-            transport(&record.case, &self.launches[record.launch].results.environment)
+            self.launches[record.launch].results.environment.transport(&record.case)
         };
         let transport = records.iter().find_map(transport_of);
         let is_disturbed =
@@ -269,14 +269,6 @@ impl Located<'_> {
             _ => self.fact(fact),
         }
     }
-}
-
-/// The library's component or provider that carried a case's traffic, if the launch recorded it.
-pub(super) fn transport(case: &CaseRecord, environment: &Environment) -> Option<String> {
-    let of_case = case.details.get("transport").map(ToString::to_string);
-    let of_library =
-        ["mpi_provider", "mpi_device"].iter().find_map(|key| environment.runtime.get(*key));
-    of_case.or(of_library.cloned())
 }
 
 /// How the names begin of cases that a launch may have planned, without reaching or listing them.

@@ -124,7 +124,7 @@ impl Lines<'_> {
         options: &LaunchOptions,
         overrides: &[OsString],
     ) -> Vec<OsString> {
-        let pairs = match &step.quick {
+        let mode_options = match &step.quick {
             Some(quick) if self.options.quick => quick,
             _ => &step.full,
         };
@@ -132,14 +132,15 @@ impl Lines<'_> {
         // A curve needs two points, even if two threads must share a CPU. Such a case is marked.
         let threads = (cpu_count() * options.hosts.len().max(1) / ranks).clamp(2, 16);
         let mut words = Vec::new();
-        for pair in &pairs.0 {
-            if has_any(overrides, &[&pair.option]) {
+        for option in &mode_options.0 {
+            if has_any(overrides, &[option.name()]) {
                 continue;
             }
-            let value = pair.value.replace("{ranks}", &doubling(2, ranks));
-            let value = value.replace("{threads}", &doubling(1, threads));
-            words.push(pair.option.clone().into());
-            words.push(value.into());
+            for word in &option.0 {
+                let word = word.replace("{ranks}", &doubling(2, ranks));
+                let word = word.replace("{threads}", &doubling(1, threads));
+                words.push(word.into());
+            }
         }
         words
     }

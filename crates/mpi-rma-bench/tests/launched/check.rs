@@ -121,6 +121,7 @@ fn each_sort_of_script_passes_here_and_as_c() {
         .run()
         .success()
         .expect_stdout("No findings")
+        .expect_stdout("Everything ran on one host")
         .results();
     assert!(results.complete && results.findings == Some(vec![]) && results.cases.len() > 40);
     let has_passed =

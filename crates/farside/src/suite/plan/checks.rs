@@ -136,8 +136,6 @@ mod tests {
             (format!("{STEP}args = ['--label', 2026-01-01]"), "an argument cannot be a date"),
             (format!("{STEP}args = {{ data = 1 }}"), "arguments cannot be a table"),
             (format!("{STEP}args = '--list'"), "benchmark 'a': with --help"),
-            (format!("{STEP}full = '--data 2k --atomics'"), "'--atomics' is no such pair"),
-            (format!("{STEP}quick = '--atomics --data 2k x'"), "line 4: `full` and `quick`"),
             (format!("{STEP}[[setup]]\nname = '../x'"), "cannot be '../x'"),
             (format!("{STEP}[[setup]]\nname = 'report.html'"), "rename that setup"),
             (format!("{setup}env = {{ 'a;b' = 1 }}"), "not the name of a variable"),
@@ -152,6 +150,14 @@ mod tests {
             let message = Plan::parse(&text).err().unwrap().message;
             assert!(message.contains(cause) && !message.contains('\n'), "{cause}: {message}");
         }
+    }
+
+    #[test]
+    fn full_may_mix_flags_with_options_that_have_values() {
+        let plan = Plan::parse(&format!("{STEP}full = '--atomics --data 2k --threads=2'")).unwrap();
+        let options = &plan.steps[0].full.0;
+        assert!(options.iter().map(|it| it.name()).eq(["--atomics", "--data", "--threads"]));
+        assert_eq!(options[1].0, ["--data", "2k"]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The tables of a plan.
 
-use super::values::{Budget, OptionPairs, Ranks, VariableValue, Words};
+use super::values::{Budget, OptionList, Ranks, VariableValue, Words};
 use crate::launch::Variables;
 use results::manifest::PlannedStep;
 use serde::Deserialize;
@@ -42,9 +42,9 @@ pub struct Step {
     pub args: Words,
     /// More options for the full suite.
     #[serde(default)]
-    pub full: OptionPairs,
+    pub full: OptionList,
     /// The options that replace `full` under `--quick`.
-    pub quick: Option<OptionPairs>,
+    pub quick: Option<OptionList>,
     pub ranks: Option<Ranks>,
     /// Whether the summary shows the last case, the largest, rather than the first.
     #[serde(default)]

@@ -53,43 +53,28 @@ impl TryFrom<Value> for Words {
     }
 }
 
+/// An option with the words that belong to it, such as `--sizes 8`, `--sizes=8` or `--atomics`.
 #[derive(Clone)]
-pub struct OptionPair {
-    pub option: String,
-    pub value: String,
-}
+pub struct OptionWords(pub Vec<String>);
 
-/// Options that each have a value, so that a user's option can replace a whole pair.
-#[derive(Clone, Default, Deserialize)]
-#[serde(try_from = "Words")]
-pub struct OptionPairs(pub Vec<OptionPair>);
-
-impl TryFrom<Words> for OptionPairs {
-    type Error = String;
-
-    fn try_from(words: Words) -> Result<Self, String> {
-        let mut pairs = Vec::new();
-        for pair in words.0.chunks(2) {
-            match pair {
-                [option, value] if is_option(option) && !value.starts_with("--") => {
-                    pairs.push(OptionPair { option: option.clone(), value: value.clone() });
-                }
-                _ => {
-                    return Err(format!(
-                        "`full` and `quick` hold pairs of an option and its value, such as \
-                         \"--sizes 8\", and '{}' is no such pair; put other words in `args`",
-                        pair.join(" ")
-                    ));
-                }
-            }
-        }
-        Ok(Self(pairs))
+impl OptionWords {
+    /// The option's name, without a value.
+    pub fn name(&self) -> &str {
+        let first = &self.0[0];
+        first.split_once('=').map_or(first, |(name, _)| name)
     }
 }
 
-/// Whether `word` is an option without a value.
-fn is_option(word: &str) -> bool {
-    word.starts_with('-') && !word.contains('=')
+/// Arguments that are grouped by option, so that a user's option can replace one with its value.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "Words")]
+pub struct OptionList(pub Vec<OptionWords>);
+
+impl From<Words> for OptionList {
+    fn from(words: Words) -> Self {
+        let options = words.0.chunk_by(|_, next| !next.starts_with('-'));
+        Self(options.map(|words| OptionWords(words.to_vec())).collect())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
