@@ -6,8 +6,8 @@
 
 mod ping_pong;
 mod tasks;
+mod trials;
 
-use crate::clock::real_seconds;
 use crate::host::Pin;
 use crate::{Rank, Topology};
 use results::{CaseStatus, Results};
@@ -19,12 +19,6 @@ type Times = BTreeMap<String, f64>;
 
 /// How long the other ranks of rank 0's host sleep. It is enough for all three tasks.
 const PAUSE: Duration = Duration::from_millis(7);
-
-/// How often each task is timed. The median is kept, so a few interruptions do not change it.
-const TRIALS: usize = 11;
-
-/// The fewest trials whose median is safe from one interruption.
-const LEAST_TRIALS: usize = 3;
 
 /// The control measurements of one launch. Only rank 0's hold any times.
 pub struct Controls {
@@ -112,25 +106,6 @@ fn measure_on(cpu: usize, second_cpu: Option<usize>) -> Times {
         }
     }
     times
-}
-
-/// The median seconds of `trial`, which is given its index and returns whether it finished. A slow
-/// or busy machine gets fewer trials.
-fn median_seconds(mut trial: impl FnMut(usize) -> bool) -> Option<f64> {
-    let deadline = real_seconds() + PAUSE.as_secs_f64() / 3.0;
-    let mut seconds = Vec::with_capacity(TRIALS);
-    for index in 0..TRIALS {
-        let start = real_seconds();
-        let is_late = start > deadline && index >= LEAST_TRIALS;
-        if is_late || !trial(index) {
-            break;
-        }
-        seconds.push(real_seconds() - start);
-    }
-    if seconds.len() < LEAST_TRIALS {
-        return None;
-    }
-    Some(results::stats::median(seconds))
 }
 
 #[cfg(test)]

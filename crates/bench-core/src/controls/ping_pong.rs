@@ -1,6 +1,6 @@
 //! The time that a cache line takes to move from one CPU to another.
 
-use super::{TRIALS, median_seconds};
+use super::trials::{TRIALS, median_seconds};
 use crate::clock::real_seconds;
 use crate::heartbeat::Padded;
 use crate::host::Pin;

@@ -1,7 +1,7 @@
 //! The control measurements that need one CPU. Changing the work of either would make its times
 //! differ from those in earlier result files.
 
-use super::median_seconds;
+use super::trials::median_seconds;
 use memmap2::MmapOptions;
 use std::hint::black_box;
 

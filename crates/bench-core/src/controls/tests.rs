@@ -1,3 +1,4 @@
+use super::trials::{LEAST_TRIALS, median_seconds};
 use super::*;
 use crate::host::Wish;
 use crate::{Solo, Team, ThreadTeam};

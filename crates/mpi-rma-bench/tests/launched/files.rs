@@ -44,6 +44,14 @@ fn a_benchmark_records_its_control_measurements_on_the_real_clock() {
 }
 
 #[test]
+fn a_check_has_no_controls_and_no_list_of_cases_not_reached() {
+    let job = planted(BINARY, "flip rank=0 nth=0").without_lingering();
+    let job = job.args("check --plain --test single --op put --timeout 60s");
+    let results = job.run().expect_status(3).results();
+    assert!(results.environment.controls.is_empty() && results.not_reached.is_none());
+}
+
+#[test]
 fn a_secret_in_a_value_reaches_neither_the_file_nor_the_log_and_the_run_resumes() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("r.json");

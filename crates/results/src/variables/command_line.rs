@@ -1,10 +1,7 @@
-//! Finding the secrets in a command line, where a name and its value may be separate words.
+//! Screening a command line for secrets, a word at a time.
 
-use super::secrets::{HIDDEN, is_name_character, is_secret_name, screen_text};
-use std::ops::Range;
-
-/// Launchers' options that are followed by a name and then by its value, without their dashes.
-const NAME_AND_VALUE: [&str; 7] = ["mca", "gmca", "omca", "pmixmca", "prtemca", "env", "genv"];
+use super::secrets::{HIDDEN, screen_text};
+use super::words::{is_named_as_secret, option_name, unquoted_words, word_places};
 
 /// Options whose value is a label or a file name, and stays as it was typed.
 const KEPT_OPTIONS: [&str; 11] = [
@@ -20,27 +17,6 @@ const KEPT_OPTIONS: [&str; 11] = [
     "machinefile",
     "rankfile",
 ];
-
-/// The name of the option that `word` is, without its dashes.
-fn option_name(word: &str) -> Option<&str> {
-    word.strip_prefix('-').map(|name| name.trim_start_matches('-'))
-}
-
-/// Whether the words before this one name it as a secret, as `--password` or `-genv DB_TOKEN` do.
-fn is_named_as_secret(words: &[String], index: usize) -> bool {
-    let (option, name) = match &words[..index] {
-        [] => return false,
-        [name] => (None, name),
-        [.., option, name] => (option_name(option), name),
-    };
-    if !name.chars().all(is_name_character) || !is_secret_name(name) {
-        return false;
-    }
-    if name.starts_with('-') {
-        return !words[index].starts_with('-');
-    }
-    option.is_some_and(|option| NAME_AND_VALUE.contains(&option))
-}
 
 fn is_kept(words: &[String], index: usize) -> bool {
     let is_kept_option = |word| option_name(word).is_some_and(|it| KEPT_OPTIONS.contains(&it));
@@ -78,46 +54,6 @@ pub(super) fn screen_line(line: &str) -> String {
         }
     }
     screened
-}
-
-/// The words of `text` that the words before them name as secrets.
-pub(super) fn secret_words(text: &str) -> Vec<Range<usize>> {
-    let places = word_places(text);
-    let words = unquoted_words(text, &places);
-    let secrets = (0..words.len()).filter(|&index| is_named_as_secret(&words, index));
-    secrets.map(|index| places[index].clone()).collect()
-}
-
-/// Where a shell would find the words of `line`.
-fn word_places(line: &str) -> Vec<Range<usize>> {
-    let mut places = Vec::new();
-    let mut start = 0;
-    let mut open_quote = None;
-    let mut characters = line.char_indices();
-    while let Some((at, character)) = characters.next() {
-        match (open_quote, character) {
-            (None | Some('"'), '\\') => _ = characters.next(),
-            (None, '\'' | '"') => open_quote = Some(character),
-            (Some(quote), _) if character == quote => open_quote = None,
-            (None, ' ' | '\t' | '\n') => {
-                places.push(start..at);
-                start = at + 1;
-            }
-            _ => {}
-        }
-    }
-    places.push(start..line.len());
-    places.retain(|place| !place.is_empty());
-    places
-}
-
-/// A word whose quote is never closed stays as it is.
-fn unquoted_words(line: &str, places: &[Range<usize>]) -> Vec<String> {
-    let unquote = |word: &str| match shlex::split(word).as_deref() {
-        Some([unquoted]) => unquoted.clone(),
-        _ => word.to_owned(),
-    };
-    places.iter().map(|place| unquote(&line[place.clone()])).collect()
 }
 
 /// Quotes a screened word, unless only the marker would need that.

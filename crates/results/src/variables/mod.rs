@@ -2,10 +2,12 @@
 //! these files.
 
 mod command_line;
+mod names;
 mod secrets;
+mod words;
 
 use crate::Results;
-use secrets::is_secret_name;
+use names::is_secret_name;
 pub use secrets::{HIDDEN, screen_text};
 use std::collections::BTreeMap;
 

@@ -3,28 +3,12 @@
 //! A secret is known by the name that it is given, by its place in a URL or a header, or by the
 //! prefix that its issuer uses. Where its end is in doubt, more is hidden and not less.
 
-use super::command_line;
+use super::names::{is_name_character, is_secret_name};
+use super::words::secret_words;
 use std::ops::Range;
 
 /// What stands in place of a secret.
 pub const HIDDEN: &str = "<hidden>";
-
-/// A name that contains one of these is a secret's.
-const SECRET_PARTS: [&str; 10] = [
-    "KEY",
-    "TOKEN",
-    "SECRET",
-    "PASSW",
-    "PASSPHRASE",
-    "AUTH",
-    "CREDENTIAL",
-    "UUID",
-    "COOKIE",
-    "SIGNATURE",
-];
-
-/// So is one that has one of these as a whole word. Harmless words contain them, as BYPASS does.
-const SECRET_WORDS: [&str; 8] = ["PASS", "PWD", "PW", "CRED", "CREDS", "PAT", "JWT", "SIG"];
 
 /// The last words of the names that introduce a secret with a colon, as in a header or in JSON.
 const FIELD_ENDINGS: [&str; 8] =
@@ -51,27 +35,10 @@ const SHORTEST_TOKEN: usize = 20;
 /// The characters that usually separate the items of a list.
 const USUAL_SEPARATORS: &str = ";,:|& \t\n";
 
-pub(super) fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let mut words = name.split(['_', '-', '.']);
-    SECRET_PARTS.iter().any(|part| name.contains(part))
-        || words.any(|word| SECRET_WORDS.contains(&word))
-}
-
-pub(super) fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "_-.".contains(character)
-}
-
 /// `text` with [`HIDDEN`] in place of each secret.
 pub fn screen_text(text: &str) -> String {
-    let finders = [
-        private_keys,
-        command_line::secret_words,
-        url_passwords,
-        named_values,
-        bearer_tokens,
-        prefixed_tokens,
-    ];
+    let finders =
+        [private_keys, secret_words, url_passwords, named_values, bearer_tokens, prefixed_tokens];
     let mut text = text.to_owned();
     for find in finders {
         text = hide(&text, find(&text));
