@@ -34,6 +34,7 @@ pub fn try_outputs(options: &Options) -> Result<()> {
 pub fn write(options: &Options, Outcome { runs, verdict, .. }: &Outcome) -> Result<()> {
     let (files, all): (Vec<PathBuf>, Vec<Results>) = runs.iter().cloned().unzip();
     let Some(mut whole) = all.iter().cloned().reduce(merge) else { return Ok(()) };
+    results::variables::screen(&mut whole);
     whole.error = verdict.as_ref().err().map(|error| error.message.clone());
     let ours = [JUNIT, results::layout::REPORT_FILE].map(|name| options.output_dir.join(name));
     let read = || {

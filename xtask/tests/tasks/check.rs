@@ -54,6 +54,16 @@ fn a_crash_an_error_or_a_hang_is_one_finding_and_the_sweep_goes_on() {
 }
 
 #[test]
+fn the_known_findings_that_the_first_release_stored_still_open() {
+    let installed = Installed::new();
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/results/tests/fixtures/d0ae87e");
+    for name in ["known.txt", "mpi-rma-check.json"] {
+        let job = check(&installed, "", &format!("--known {fixtures}/{name}"));
+        job.run().success().expect_stderr("which did not occur");
+    }
+}
+
+#[test]
 fn a_finding_reaches_every_file_can_be_repeated_and_can_be_accepted() {
     let installed = Installed::new();
     let read = |name| std::fs::read_to_string(installed.path(name)).unwrap();

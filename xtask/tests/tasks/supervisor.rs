@@ -46,7 +46,44 @@ fn every_other_case_is_measured_once() {
             ["back end", "  checked", "FAILED"].map(|it| outcome.stdout.matches(it).count());
         assert_eq!(printed, [1, 4 - failed.len(), failed.len()], "{outcome}");
         assert_eq!(std::fs::read_dir(installed.path("out")).unwrap().count(), 1, "a log is left");
+        std::fs::remove_file(&file).unwrap();
     }
+}
+
+#[test]
+fn earlier_results_outlive_a_supervised_rerun() {
+    let installed = Installed::new();
+    let path = |name: &str| installed.path(&format!("out/{name}"));
+    std::fs::create_dir(path("")).unwrap();
+    let run = |fault: &str| {
+        let job = installed.farside(SWEEP).args("--sizes 8:10:+1");
+        let job = job.arg("--output").arg(path("r.json")).arg("--output").arg(path("r.csv"));
+        with_fault(&installed, fault, job).run()
+    };
+    let bytes = |stem: &str| {
+        ["json", "csv"].map(|ending| std::fs::read(path(&format!("{stem}.{ending}"))).unwrap())
+    };
+    let not_reached = |name: &str| results::read(&path(name)).unwrap().not_reached.unwrap().len();
+    let files = || std::fs::read_dir(path("")).unwrap().count();
+    run("count").success();
+    let first = bytes("r");
+
+    // The supervisor writes the last record after a signal, and the benchmark after crashes.
+    let warning = Signal::USR1.as_raw();
+    for (signal, status, left) in [(warning, 128 + warning, 3), (9, 1, 0), (11, 1, 0)] {
+        let outcome =
+            run(&format!("die rank=0 from=8 to=10 signal={signal}")).expect_status(status);
+        assert_eq!(outcome.stderr.matches("r.json still holds the earlier results").count(), 1);
+        assert!(bytes("r") == first && files() == 4, "{outcome}");
+        assert_eq!(not_reached("r.failed.json"), left);
+    }
+
+    let outcome = run("die rank=0 from=8 to=9 signal=9").expect_status(1);
+    assert!(bytes("earlier/r.1") == first && files() == 3, "{outcome}");
+    let second = bytes("r");
+    let outcome =
+        run(&format!("die rank=0 from=9 signal={warning}")).expect_stderr("r.json are in");
+    assert!(bytes("earlier/r.2") == second && not_reached("r.json") == 2, "{outcome}");
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub const COMPACT: Setting<bool> =
         .unrecorded()
         .clap(|arg| arg.conflicts_with("serial"));
 pub const FAIL_ON_SLOW: Setting<bool> =
-    Axis::switch("fail_on_slow", "End with status 5 if a host, rank or link is found slow")
+    Axis::switch("fail_on_slow", "End with status 5 if a host, rank or link is slow, or cannot be judged")
         .unrecorded();
 
 pub fn ranks(request: &Request) -> usize {

@@ -74,7 +74,13 @@ fn the_verdict_fails_only_when_the_intervals_show_it() {
     let failed =
         run("5").expect_status(5).expect_stderr("limit of 95.0 %").expect_stdout(" errors\n");
     assert!(failed.results().complete);
-    run("76").success().expect_stdout(" No Errors\n");
+    // On a busy machine the one-thread case may be disturbed, and then nothing can pass.
+    let lenient = run("76");
+    if lenient.stderr.contains("[disturbed]") {
+        lenient.expect_status(5).expect_stderr("--max-slowdown could not judge");
+    } else {
+        lenient.success().expect_stdout(" No Errors\n");
+    }
 }
 
 #[test]
