@@ -22,6 +22,8 @@ fn every_launch_is_kept_and_an_earlier_run_is_archived() {
     let latency = "mpi-rma-bench latency --sizes 8,16 --samples 2 --budget 1ms";
     let outcome = run(&installed, 3, latency, &["x.json"]).run().success();
     assert_eq!(outcome.stdout.matches("back end mpi").count(), 1, "{outcome}");
+    let (_, summary) = outcome.stdout.split_once("== Summary").unwrap();
+    assert!(summary.contains("size:16") && summary.contains("median of 3 launches"), "{outcome}");
     let step = installed.manifest("x").steps.remove(0);
     assert_eq!(step.launches.len(), 3);
     assert!(installed.results("x.3").cases.iter().map(|case| &case.name).eq(&step.cases));

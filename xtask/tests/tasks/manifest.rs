@@ -14,7 +14,7 @@ fn the_default_suite_has_five_short_launches_and_prints_one_table() {
     let installed = Installed::new();
     let outcome = installed.suite("--only rma-rate").run().success();
     assert_eq!(outcome.stdout.matches("back end").count(), 1, "{outcome}");
-    outcome.expect_stdout("rma-rate, launch 5 of 5: ok");
+    outcome.expect_stdout("rma-rate, launch 5 of 5: ok").expect_stdout("== Summary");
 
     let [step] = &installed.manifest("suite").steps[..] else { panic!("one step was selected") };
     let later = (2..=5).map(|number| format!("rma-rate.{number}.json"));
@@ -61,6 +61,8 @@ fn a_step_that_leaves_no_file_is_in_the_manifest_and_gets_a_report() {
         assert!(launch.error.as_ref().unwrap().contains("did not finish"), "{step:?}");
     }
     assert_eq!(installed.listing("results"), ["report.html", "suite.manifest"]);
+    let page = fs::read_to_string(installed.path("results/report.html")).unwrap();
+    assert!(page.contains("step rma-rate left no result file") && !page.contains("Everything ran"));
 }
 
 #[test]

@@ -32,6 +32,11 @@ fn describe(setup: &Setup) -> String {
     let rows = setup.cases.iter().map(|case| cases::row(case).into()).collect();
     let meaning = cases::interval_meaning(setup, setup.launches.len());
     let basis = Basis::of(setup.located());
-    let notes = format!("Each value is {meaning}. {}", basis.statement);
+    let mut notes = format!("Each value is {meaning}. ");
+    if setup.cases.iter().any(|case| case.disturbed_launches > 0) {
+        notes +=
+            "Disturbed launches are left out, and a case with under 6 others shows their range. ";
+    }
+    notes += &basis.statement;
     format!("{}\n{}", table(&cases::HEADINGS, rows), wrap(&notes, ""))
 }

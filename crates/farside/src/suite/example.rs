@@ -1,4 +1,4 @@
-//! Chooses the one result that the summary shows for a step.
+//! The part of a suite's summary that shows one pooled result of each step.
 
 use super::steps::StepRecord;
 use analysis::Dataset;
@@ -9,35 +9,35 @@ use results::manifest::SUITE_MANIFEST;
 use std::collections::HashMap;
 use std::path::Path;
 
-#[derive(Default)]
-pub struct Example {
-    /// The parameters that tell its case from the step's other cases.
-    pub case: String,
-    /// The pooled value, with the interval across launches if there are several.
-    pub value: String,
+/// A table with one case of each step that has a value which can be trusted.
+pub fn table(records: &[StepRecord], dataset: &Dataset) -> Option<String> {
+    let rows = records.iter().filter_map(|record| row(record, dataset)).collect_vec();
+    if rows.is_empty() {
+        return None;
+    }
+    let has_several_launches = records.iter().any(|record| record.launches.len() > 1);
+    let interval = if has_several_launches { "Across launches" } else { "Within the launch" };
+    Some(analysis::output::table::table(&["Step", "Example", ">Median", interval], rows))
 }
 
-impl Example {
-    /// Returns `None` if no case of the step has a value that can be trusted.
-    pub fn of(record: &StepRecord, dataset: &Dataset) -> Option<Self> {
-        let estimates = estimates_of_step(record, dataset);
-        let names = record.measured().map(|case| case.name.as_str()).unique();
-        let mut trusted = names.filter(|name| estimates.contains_key(name));
-        let name = if record.step.shows_last { trusted.last()? } else { trusted.next()? };
+fn row(record: &StepRecord, dataset: &Dataset) -> Option<Vec<String>> {
+    let estimates = estimates_of_step(record, dataset);
+    let names = record.measured().map(|case| case.name.as_str()).unique();
+    let mut trusted = names.filter(|name| estimates.contains_key(name));
+    let name = if record.step.shows_last { trusted.last()? } else { trusted.next()? };
 
-        let estimate = estimates[name];
-        let mut value = cases::value(estimate);
-        if estimate.launches() > 1
-            && let Some(interval) = cases::interval(estimate)
-        {
-            value += &format!(" ({interval})");
-        }
-        let varies = |part: &&str| match part.split_once(':') {
-            Some((key, _)) => !record.measured().map(|case| case.word(key)).all_equal(),
-            None => false,
-        };
-        Some(Self { case: name.split('/').filter(varies).join(" "), value })
-    }
+    let varies = |part: &&str| match part.split_once(':') {
+        Some((key, _)) => !record.measured().map(|case| case.word(key)).all_equal(),
+        None => false,
+    };
+    let varying_parameters = name.split('/').filter(varies).join(" ");
+    let estimate = estimates[name];
+    let interval = if estimate.launches() == 1 && record.launches.len() > 1 {
+        "one trusted launch".to_owned()
+    } else {
+        cases::interval(estimate).unwrap_or_default()
+    };
+    Some(vec![record.title(), varying_parameters, cases::value(estimate), interval])
 }
 
 /// The estimates in the set-ups that the step's launches belong to, by the name of their case.

@@ -1,6 +1,6 @@
 //! The table that ends a suite, and the suite's exit status.
 
-use super::example::Example;
+use super::example;
 use super::steps::StepRecord;
 use analysis::Dataset;
 use analysis::output::table::table;
@@ -28,7 +28,7 @@ impl StepRecord {
         self.line.as_ref().err().into_iter().chain(launches)
     }
 
-    fn row(&self, dataset: &Dataset) -> Vec<String> {
+    fn row(&self) -> Vec<String> {
         let outcome = if self.failures().next().is_some() {
             "see below"
         } else if self.launches.is_empty() {
@@ -39,9 +39,7 @@ impl StepRecord {
         let measured = self.measured().unique_by(|case| &case.name).count();
         let all = self.cases().unique_by(|case| &case.name).count();
         let count = if measured == all { all.to_string() } else { format!("{measured} of {all}") };
-        let data_check = self.data_check().to_owned();
-        let example = Example::of(self, dataset).unwrap_or_default();
-        vec![self.title(), outcome.to_owned(), count, data_check, example.value, example.case]
+        vec![self.title(), outcome.to_owned(), count, self.data_check().to_owned()]
     }
 
     /// The weakest data check among the step's cases.
@@ -75,11 +73,11 @@ impl StepRecord {
 
 /// A row for each step, then all that a reader must know about them.
 pub fn text(records: &[StepRecord], dataset: &Dataset, has_short_launches: bool) -> String {
-    let headings = ["Step", "Result", "Cases", "Data", "Figure", "Of case"];
-    let rows = records.iter().map(|record| record.row(dataset)).collect();
+    let headings = ["Step", "Result", "Cases", "Data"];
+    let rows = records.iter().map(StepRecord::row).collect();
     let mut text = format!("\n== Summary\n{}", table(&headings, rows));
-    if records.iter().any(|record| record.launches.len() > 1) {
-        text += "\nA figure is the median of its launches, with the interval across them.";
+    if let Some(examples) = example::table(records, dataset) {
+        text += &format!("\n{examples}");
     }
     let remarks = remarks(records, has_short_launches);
     for remark in remarks.iter().map(|remark| &remark.text).unique() {

@@ -22,9 +22,11 @@ pub const COMPACT: Setting<bool> =
     Axis::switch("compact", "Record a case for each round, not each pair, as above 316 ranks")
         .unrecorded()
         .clap(|arg| arg.conflicts_with("serial"));
-pub const FAIL_ON_SLOW: Setting<bool> =
-    Axis::switch("fail_on_slow", "End with status 5 if a host, rank or link is slow, or cannot be judged")
-        .unrecorded();
+pub const FAIL_ON_SLOW: Setting<bool> = Axis::switch(
+    "fail_on_slow",
+    "End with status 5 if a host, rank or link is slow, or cannot be judged",
+)
+.unrecorded();
 
 pub fn ranks(request: &Request) -> usize {
     request.job.ranks.max(2)
