@@ -7,16 +7,19 @@
 use crate::footprint::{Destination, Footprint, Span};
 use crate::pattern::split_mix;
 use crate::{Buffer, Traffic, Transport, Update};
-use bench_core::Result;
+use bench_core::{Result, clock::real_seconds};
 use std::ops::Range;
+use std::time::Duration;
 
 /// A message up to this size is one sentinel. A longer one has three, of `WORD` bytes each.
 const WHOLE_MESSAGE: usize = 64;
 const WORD: usize = 8;
 
-/// A span has sentinels in as many messages as would fill this many bytes, or in `LEAST_MESSAGES`.
-const DENSE_BYTES: usize = 4096;
-const LEAST_MESSAGES: usize = 16;
+/// Messages that are one sentinel each have them in a run of this many bytes.
+const RUN_BYTES: usize = 4096;
+
+/// The most messages of a span that have sentinels, if they are longer.
+const MOST_MESSAGES: usize = 16;
 
 /// What the guard after a span holds. No timed message has this byte.
 const GUARD: u8 = 0xc9;
@@ -85,13 +88,15 @@ impl Sentinels<'_> {
         Ok(())
     }
 
-    /// Describes the first byte that is wrong after each origin has sent `bursts` bursts.
+    /// Describes the first byte that is wrong after each origin has sent `bursts` bursts. Some
+    /// synchronisations do not wait for the data, so each sentinel gets up to `patience` to arrive.
     pub fn first_fault(
         &self,
         transport: &mut dyn Transport,
         bursts: u64,
+        patience: Duration,
+        tick: impl Fn(),
     ) -> Result<Option<String>> {
-        let width = self.traffic.operation.element;
         for span in &self.footprint.spans {
             let Destination { buffer, part, .. } = span.destination;
             let (mut memory, start) =
@@ -99,14 +104,17 @@ impl Sentinels<'_> {
             let expected = self.expected(buffer, span.operations * bursts);
             for place in self.places(span) {
                 let mut bytes = vec![0; place.len()];
-                memory.read(start + place.start, &mut bytes)?;
-                for (index, element) in bytes.chunks(width).enumerate() {
-                    let found = integer(element);
-                    if let Some(value) = expected.unless_it_admits(found) {
-                        let at = place.start + index * width;
-                        return Ok(Some(self.describe(span, at, value, found)));
+                let deadline = real_seconds() + patience.as_secs_f64();
+                loop {
+                    let is_last_look = real_seconds() >= deadline;
+                    memory.read(start + place.start, &mut bytes)?;
+                    match self.fault_in(span, place.start, &bytes, expected) {
+                        None => break,
+                        fault if is_last_look => return Ok(fault),
+                        Some(_) => std::thread::sleep(Duration::from_micros(100)),
                     }
                 }
+                tick();
             }
             let mut guard = vec![GUARD; span.guard_bytes];
             if span.guard_bytes > 0 {
@@ -122,6 +130,22 @@ impl Sentinels<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// `bytes` were read from the place `start`.
+    fn fault_in(
+        &self,
+        span: &Span,
+        start: usize,
+        bytes: &[u8],
+        expected: Expected,
+    ) -> Option<String> {
+        let width = self.traffic.operation.element;
+        bytes.chunks(width).enumerate().find_map(|(index, element)| {
+            let found = integer(element);
+            let value = expected.unless_it_admits(found)?;
+            Some(self.describe(span, start + index * width, value, found))
+        })
     }
 
     /// `at` is the place of an element that holds `found`.
@@ -141,12 +165,10 @@ impl Sentinels<'_> {
 
     /// Where a span's sentinels lie in its thread's part. Each is a whole number of elements.
     fn places(&self, span: &Span) -> Vec<Range<usize>> {
-        let Destination { buffer, size, messages, stride, .. } = span.destination;
-        let step =
-            messages.div_ceil((DENSE_BYTES / stride).clamp(LEAST_MESSAGES, DENSE_BYTES / WORD));
+        let Destination { buffer, size, .. } = span.destination;
         let within_message = self.within_message(buffer, size);
         let mut places: Vec<Range<usize>> = Vec::new();
-        for message in (self.batch as usize % step..messages).step_by(step) {
+        for message in self.chosen_messages(span.destination) {
             for bytes in &within_message {
                 let start = span.place(self.traffic, message, bytes.start);
                 let end = start + bytes.len();
@@ -158,6 +180,19 @@ impl Sentinels<'_> {
             }
         }
         places
+    }
+
+    /// The messages that have sentinels in this batch.
+    fn chosen_messages(&self, destination: Destination) -> impl Iterator<Item = usize> {
+        let Destination { size, messages, stride, .. } = destination;
+        let batch = self.batch as usize;
+        if size <= WHOLE_MESSAGE {
+            let count = (RUN_BYTES / stride).max(1);
+            let first = batch % messages.div_ceil(count) * count;
+            return (first..messages.min(first + count)).step_by(1);
+        }
+        let step = messages.div_ceil(MOST_MESSAGES);
+        (batch % step..messages).step_by(step)
     }
 
     /// A message's first bytes, its last, and some between that differ from batch to batch.

@@ -3,8 +3,7 @@
 use crate::check::{Check, Extent};
 use crate::sentinels::Sentinels;
 use crate::{Burst, Footprint, Traffic, Transport};
-use bench_core::clock::real_seconds;
-use bench_core::{Checked, Collective, Observations, Result, Timing, Work, Workers, Workload};
+use bench_core::{Checked, Collective, Observations, Timing, Work, Workers, Workload};
 use results::{Warning, WarningCode};
 use std::time::Duration;
 
@@ -85,26 +84,14 @@ impl<T: Transport> Bursts<T> {
         workers.rank.team.barrier();
         let is_judged = workers.rank.verify && self.after_batches.fault.is_none();
         let patience = if is_judged { self.traffic.landing } else { Duration::ZERO };
-        let fault = self.fault_in_sentinels(bursts, patience)?;
+        let sentinels =
+            Sentinels { traffic: &self.traffic, footprint: &self.footprint, batch: self.batches };
+        let tick = workers.rank.ticker();
+        let fault = sentinels.first_fault(&mut *self.transport, bursts, patience, tick)?;
         if is_judged && let Some(fault) = fault {
             self.after_batches.fault = Some(format!("after timed batch {}, {fault}", self.batches));
         }
         Ok(())
-    }
-
-    /// Some synchronisations do not wait for the data, so this waits for up to `patience`.
-    fn fault_in_sentinels(&mut self, bursts: u64, patience: Duration) -> Result<Option<String>> {
-        let sentinels =
-            Sentinels { traffic: &self.traffic, footprint: &self.footprint, batch: self.batches };
-        let deadline = real_seconds() + patience.as_secs_f64();
-        loop {
-            let is_last_look = real_seconds() >= deadline;
-            let fault = sentinels.first_fault(&mut *self.transport, bursts)?;
-            if fault.is_none() || is_last_look {
-                return Ok(fault);
-            }
-            std::thread::sleep(Duration::from_micros(100));
-        }
     }
 
     /// One round of the check stands in for the sentinels where a batch changes no memory.

@@ -101,7 +101,7 @@ fn what_is_missing_is_named() {
     assert_refused(
         &outcome,
         2,
-        "2147483648 bytes of GPU memory are needed, and 1073741824 are free",
+        "2147491840 bytes of GPU memory are needed, and 1073741824 are free",
     );
 }
 
