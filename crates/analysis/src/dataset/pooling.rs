@@ -105,10 +105,18 @@ fn distrust_reason(case: &CaseRecord) -> Option<&'static str> {
         None
     }
 }
-
+/// One warning of each kind. Too little sampling in a minority of the launches does not affect
+/// their median, and is left out.
 fn warnings(records: &[Record]) -> Vec<Warning> {
+    let affects_median = |warning: &&Warning| {
+        if ![WarningCode::Imprecise, WarningCode::ShortBatch].contains(&warning.code) {
+            return true;
+        }
+        let warned = records.iter().filter(|record| has_warning(&record.case, &warning.code));
+        2 * warned.count() > records.len()
+    };
     let all = records.iter().flat_map(|record| &record.case.warnings);
-    all.unique_by(|warning| &warning.code).cloned().collect()
+    all.unique_by(|warning| &warning.code).filter(affects_median).cloned().collect()
 }
 
 fn data_check(case: &CaseRecord) -> DataCheck {
@@ -240,4 +248,28 @@ fn with_values(like: &Estimate, values: Vec<LaunchValue>) -> Estimate {
     let numbers = values.iter().map(|launch| launch.value).collect_vec();
     let metric = across_launches(&numbers, like.headline_metric());
     Estimate { metrics: [(like.headline.metric.clone(), metric)].into(), values, ..like.clone() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_is_imprecise_only_if_most_of_its_launches_are() {
+        for (code, warned_launches, is_kept) in [
+            (WarningCode::Imprecise, 2, false),
+            (WarningCode::Imprecise, 3, true),
+            (WarningCode::Oversubscribed, 1, true),
+        ] {
+            let record = |launch| {
+                let mut case = CaseRecord::default();
+                if launch < warned_launches {
+                    case.warnings.push(Warning::new(code.clone(), "a remedy"));
+                }
+                Record { launch, case }
+            };
+            let records = (0..5).map(record).collect_vec();
+            assert_eq!(warnings(&records).len(), usize::from(is_kept), "{code} {warned_launches}");
+        }
+    }
 }

@@ -69,7 +69,7 @@ pub fn run(options: &Options, programs: &Path) -> Result<()> {
     let manifest_file = folder.join(SUITE_MANIFEST);
     let dataset = Dataset::read(std::slice::from_ref(&manifest_file), ReadOptions::default());
     let no_results = Dataset::default();
-    say(summary::text(&records, dataset.as_ref().unwrap_or(&no_results), count.is_short));
+    say(summary::text(&records, dataset.as_ref().unwrap_or(&no_results)));
     if !absent.is_empty() {
         let notice = format!("Not installed: {}; {}.", absent.join(", "), install_hint(&absent));
         say(wrap(&notice, "  "));

@@ -6,9 +6,12 @@ use super::{Options, estimate};
 use crate::launch::{Binary, LaunchContext};
 use crate::series::{Checksums, Launch, StepLine, list_cases, planned_step};
 use crate::{BENCHMARKS, install_hint};
+use analysis::Dataset;
+use analysis::dataset::{CaseResults, Setup};
 use bench_core::{Error, Result};
 use itertools::Itertools;
-use results::manifest::PlannedStep;
+use results::manifest::{PlannedStep, SUITE_MANIFEST};
+use results::{CaseRecord, CaseStatus};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -27,6 +30,28 @@ pub struct StepRecord {
 impl StepRecord {
     pub fn title(&self) -> String {
         self.entry.title()
+    }
+
+    /// The cases of all its launches.
+    pub fn cases(&self) -> impl Iterator<Item = &CaseRecord> {
+        self.launches.iter().flat_map(|launch| &launch.cases)
+    }
+
+    pub fn measured(&self) -> impl Iterator<Item = &CaseRecord> {
+        self.cases().filter(|case| case.status == CaseStatus::Ok)
+    }
+
+    /// What `dataset` makes of the cases that the step measured, in the order in which they ran.
+    pub fn pooled_cases<'a>(&self, dataset: &'a Dataset) -> Vec<&'a CaseResults> {
+        let step_in_manifest = Path::new(SUITE_MANIFEST).join(self.title());
+        let has_step = |setup: &&Setup| {
+            let mut steps = setup.launches.iter().filter_map(|it| it.origin.planned_step.as_ref());
+            steps.any(|step| step.ends_with(&step_in_manifest))
+        };
+        let of_setups = dataset.setups.iter().filter(has_step).flat_map(|setup| &setup.cases);
+        let by_name = of_setups.into_group_map_by(|case| case.id.name.as_str());
+        let names = self.measured().map(|case| case.name.as_str()).unique();
+        names.filter_map(|name| by_name.get(name)).flatten().copied().collect()
     }
 }
 
