@@ -5,12 +5,10 @@
 //! The check gives each message a slot of its own and surrounds the slots with guard bytes, which
 //! no operation may change. Its areas are larger, so they decide how much is allocated.
 
+use crate::traffic::SLOT_BYTES;
 use crate::{Buffer, Burst, Routes, Spacing, Stream, Traffic};
 
-/// The most memory that the slots in one of a rank's buffers take, unless single messages are larger.
-pub(crate) const SLOT_BYTES: usize = 64 << 20;
-
-/// The same for a short round of the check, which need not have the whole window in flight.
+/// Takes the place of `SLOT_BYTES` in a short round, which need not have the whole window in flight.
 pub(crate) const SHORT_ROUND_BYTES: usize = 4 << 20;
 
 /// The length of a guard. It is a cache line, so that messages keep their alignment within one.

@@ -1,11 +1,13 @@
 //! One case's messages. `layout` says where they lie.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
-use crate::layout::SLOT_BYTES;
 use crate::{Operation, Pattern, Routes, Spacing, Update, pattern_axes, shapes};
 use bench_core::axes::{SIZE, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
 use std::time::Duration;
+
+/// The most memory that the slots in one of a rank's buffers take, unless single messages are larger.
+pub(crate) const SLOT_BYTES: usize = 64 << 20;
 
 /// How long data may take to land, where the synchronisation does not wait for that.
 const LANDING: Duration = Duration::from_secs(1);

@@ -1,7 +1,7 @@
 //! The options of `signal`, and where its messages lie.
 
 use crate::axes::{PAIRS, WINDOW_SIZE};
-use crate::layout::SLOT_BYTES;
+use crate::traffic::SLOT_BYTES;
 use bench_core::axes::{ITERATIONS, SIZE};
 use bench_core::measure::{MESSAGE_RATE, ROUND_TRIP};
 use bench_core::{AnyAxis, Axis, Case, Params, Result, limits};
