@@ -12,6 +12,7 @@ pub mod export;
 mod grouping;
 mod import;
 pub mod output;
+mod parallel;
 pub mod rank;
 pub mod report;
 mod statistics;

@@ -130,11 +130,21 @@ impl<'a> Round<'a> {
         Ok(None)
     }
 
+    /// Each word of an area before the operation, with the bits of `flipped` inverted.
+    pub fn words_before(&self, area: Area, flipped: u64) -> impl Fn(u64) -> u64 + use<> {
+        let words = self.words(area);
+        #[inline(always)]
+        move |index| words(index)[0] ^ flipped
+    }
+
+    fn words_after(&self, area: Area) -> impl Fn(u64) -> u64 + use<> {
+        let words = self.words(area);
+        #[inline(always)]
+        move |index| words(index)[1]
+    }
+
     /// Each word of an area, before the operation and after it.
-    pub fn words(
-        &self,
-        Area { buffer, thread, peer, .. }: Area,
-    ) -> impl Fn(u64) -> [u64; 2] + use<> {
+    fn words(&self, Area { buffer, thread, peer, .. }: Area) -> impl Fn(u64) -> [u64; 2] + use<> {
         let &Traffic { operation, size, echoes, marker, .. } = self.traffic;
         let (origin, target) =
             if buffer == Buffer::Target { (peer, self.rank) } else { (self.rank, peer) };
@@ -144,6 +154,7 @@ impl<'a> Round<'a> {
         let (origin, target) = if is_echo { (target, origin) } else { (origin, target) };
         let (thread, round) = (self.first_thread + thread, self.number);
         let words = Contents { operation, origin, target, thread, round }.words(buffer);
+        #[inline(always)]
         move |index| match &marker {
             Some(marker) => marked(words(index), index, size as u64, marker),
             None if is_echo && buffer == Buffer::Target => {
@@ -161,10 +172,12 @@ impl<'a> Round<'a> {
         memory: &mut dyn Memory,
         start: usize,
     ) -> Result<Option<WrongByte>> {
-        let (words, mut expected, mut found) = (self.words(area), Vec::new(), Vec::new());
+        let word = self.words_after(area);
+        let mut expected = Vec::new();
+        let mut found = Vec::new();
         let stretch = self.stretch(area.buffer);
         for at in (0..stretch.bytes).step_by(PIECE) {
-            stretch.generate(&mut expected, at, |index| words(index)[1]);
+            stretch.generate(&mut expected, at, &word);
             found.resize(expected.len(), 0);
             memory.read(start + area.offset + at, &mut found)?;
             (self.tick)();
@@ -240,13 +253,13 @@ impl Stretch {
     }
 
     /// Makes `piece` the piece that starts `at` bytes into it.
-    fn generate(self, piece: &mut Vec<u8>, at: usize, word: impl Fn(u64) -> u64) {
+    fn generate(self, piece: &mut Vec<u8>, at: usize, word: &impl Fn(u64) -> u64) {
         let length = PIECE.min(self.bytes - at);
         let first = self.spacing.payload_before(at);
         let end = self.spacing.payload_before(at + length);
         if !self.spacing.has_gaps() || self.spacing.block < LONG_BLOCK {
             piece.resize(end - first, 0);
-            write_words(piece, first, &word);
+            write_words(piece, first, word);
             if self.spacing.has_gaps() {
                 let payload = std::mem::replace(piece, vec![self.gap; length]);
                 self.spacing.spread(piece, at, &payload);
@@ -260,7 +273,7 @@ impl Stretch {
             let start = self.spacing.place(byte) - at;
             let run = (self.spacing.block - byte % self.spacing.block).min(end - byte);
             piece[done..start].fill(self.gap);
-            write_words(&mut piece[start..start + run], byte, &word);
+            write_words(&mut piece[start..start + run], byte, word);
             byte += run;
             done = start + run;
         }
@@ -269,7 +282,7 @@ impl Stretch {
 }
 
 /// Fills `bytes` with the payload that `word` gives, from its byte `first` on.
-pub fn write_words(bytes: &mut [u8], first: usize, word: impl Fn(u64) -> u64) {
+pub fn write_words(bytes: &mut [u8], first: usize, word: &impl Fn(u64) -> u64) {
     let (head, rest) = bytes.split_at_mut((first.next_multiple_of(8) - first).min(bytes.len()));
     head.copy_from_slice(&word(first as u64 / 8).to_le_bytes()[first % 8..][..head.len()]);
     let (words, tail) = rest.as_chunks_mut();
@@ -282,9 +295,11 @@ pub fn write_words(bytes: &mut [u8], first: usize, word: impl Fn(u64) -> u64) {
 }
 
 /// A target's word `index`, before and after, with a marker in each half that ends a message.
+#[inline]
 fn marked(mut words: [u64; 2], index: u64, size: u64, marker: impl Fn(u64) -> u32) -> [u64; 2] {
     for (end, shift) in [(8 * index + 4, 0), (8 * index + 8, 32)] {
-        if end.is_multiple_of(size) {
+        // Comparing the factors of two first saves nearly all of the divisions.
+        if end.trailing_zeros() >= size.trailing_zeros() && end.is_multiple_of(size) {
             let (marker, mask) = (marker(end / size - 1), u64::from(u32::MAX) << shift);
             for (word, half) in words.iter_mut().zip([!marker, marker]) {
                 *word = *word & !mask | u64::from(half) << shift;

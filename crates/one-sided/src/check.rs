@@ -110,8 +110,7 @@ impl Check<'_, '_> {
     /// Gives every message a slot of its own between guards, and returns their burst.
     fn lay_out(&mut self, round: Round) -> Result<Burst> {
         for area in areas(self.traffic, &Buffer::ALL) {
-            let words = round.words(area);
-            self.write(area, round.stretch(area.buffer), |index| words(index)[0])?;
+            self.write(area, round.stretch(area.buffer), round.words_before(area, 0))?;
             if let Some((mut memory, start)) = self.transport.memory(area.buffer, area.thread) {
                 round.write_guards(area, &mut *memory, start)?;
             }
@@ -173,8 +172,7 @@ impl Check<'_, '_> {
         checked.work += self.transport.issue(self.workers, &burst)?;
         let unread = self.look(round, Buffer::Result)?;
         for area in areas(self.traffic, &[Buffer::Origin, Buffer::Compare]) {
-            let words = round.words(area);
-            self.write(area, round.stretch(area.buffer), |index| words(index)[0] ^ OVERWRITTEN)?;
+            self.write(area, round.stretch(area.buffer), round.words_before(area, OVERWRITTEN))?;
         }
         self.transport.complete(self.workers, &burst)?;
         let mut watch = Watch::new(round, target, channel.flatten());

@@ -39,6 +39,8 @@ impl Contents {
             Update::Increment => (low_bits, low_bits),
             Update::Replace | Update::CompareSwap => (u64::MAX, 0),
         };
+        // Every word of every check passes through here, and a call would cost more than the work.
+        #[inline(always)]
         move |index| {
             let mixed = (index ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let after = (mixed ^ mixed >> 29 ^ (EACH_BYTE * (self.round & 0xff))) | set;

@@ -1,29 +1,18 @@
 //! Judges every limit of a contract, and the contract as a whole. What was not shown does not pass.
 
-use super::evidence::{self, Evidence, EvidenceIndex};
-use super::hosts::HostSet;
-use super::judgement::{self, Cause, Judgement, Verdict};
-use super::limit::Limit;
+use super::answer::{Detail, JudgedLimit};
+use super::evidence::{self, EvidenceIndex};
+use super::judge::Judge;
+use super::judgement::Verdict;
 use super::limits_file::Contract;
 use crate::Dataset;
-use crate::dataset::{Basis, FileChecksum, Outcome};
+use crate::dataset::{Basis, FileChecksum};
 use crate::output::text;
 use bench_core::{Error, Result};
 use itertools::Itertools;
 use results::units::plural;
-use results::{Metric, MetricName};
 use serde::Serialize;
-use std::collections::{BTreeMap, HashSet};
-
-/// How many cases of each limit are kept, unless all are asked for.
-const WORST_CASES_KEPT: usize = 100;
-
-/// Which cases to list for each limit. Many wide limits can match millions in all.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
-    WorstCases,
-    AllCases,
-}
+use std::collections::BTreeMap;
 
 /// The whole answer. Its JSON form is a published format: fields may be added, and none may change.
 #[derive(Serialize)]
@@ -46,75 +35,17 @@ pub struct Acceptance {
     pub limits: Vec<JudgedLimit>,
 }
 
-/// Its verdict, margin and reason are those of its worst case, unless evidence is lacking.
-#[derive(Serialize)]
-pub struct JudgedLimit {
-    pub case: String,
-    pub metric: Option<MetricName>,
-    pub min: Option<String>,
-    pub max: Option<String>,
-    pub network: bool,
-    pub verdict: Verdict,
-    pub margin: Option<f64>,
-    pub reason: Option<String>,
-    /// The required hosts that have no result for this limit.
-    pub missing_hosts: Vec<String>,
-    /// What keeps the limit from passing, apart from its cases.
-    pub lacking: Vec<String>,
-    pub cases_not_passed: usize,
-    /// The worst comes first.
-    pub cases: Vec<JudgedCase>,
-}
-
-#[derive(Serialize)]
-pub struct JudgedCase {
-    pub name: String,
-    pub hosts: Vec<String>,
-    pub label: Option<String>,
-    pub library: Option<String>,
-    /// The name of the set-up, which tells it from any other that has this case.
-    pub setup: String,
-    pub backend: String,
-    pub transport: Option<String>,
-    pub crosses_network: bool,
-    pub verdict: Verdict,
-    #[serde(flatten)]
-    pub value: Option<Metric>,
-    pub launches: usize,
-    pub margin: Option<f64>,
-    pub reason: Option<String>,
-}
-
-/// A judgement on one item of the evidence index.
-#[derive(Clone, Copy)]
-struct Judged {
-    item: usize,
-    judgement: Judgement,
-}
-
-struct Judge<'a> {
-    dataset: &'a Dataset,
-    index: EvidenceIndex<'a>,
-    required_hosts: &'a [String],
-    detail: Detail,
-    /// For each item of the index, whether some limit has judged it.
-    is_covered: Vec<bool>,
-}
-
 impl Acceptance {
     /// An error is a limit that no value could be held against.
     pub fn new(contract: &Contract, dataset: &Dataset, detail: Detail) -> Result<Self> {
         let unmeasured = evidence::unmeasured_cases(dataset);
         let index = EvidenceIndex::new(dataset, &unmeasured);
-        let is_covered = vec![false; index.items.len()];
-        let required_hosts = &contract.required_hosts;
-        let mut judge = Judge { dataset, index, required_hosts, detail, is_covered };
-        let mut limits = Vec::new();
-        for limit in &contract.limits {
+        let judge = Judge::new(contract, dataset, index, detail);
+        let outcomes = crate::parallel::map(&contract.limits, |limit| {
             let refuse = |cause: String| Error::usage(text::one_line(&cause)).at(&limit.place);
-            let judged = judge.judge_limit(limit).map_err(refuse);
-            limits.push(judged.map_err(|error| error.at(&contract.checksum.file))?);
-        }
+            judge.judge_limit(limit).map_err(|cause| refuse(cause).at(&contract.checksum.file))
+        });
+        let limits: Vec<JudgedLimit> = outcomes.into_iter().try_collect()?;
 
         let messages = |is_wrong_data: bool| {
             let problems = dataset.problems().filter(|it| it.is_wrong_data == is_wrong_data);
@@ -129,7 +60,7 @@ impl Acceptance {
             verdict: if wrong_data.is_empty() { worst } else { Verdict::Failed },
             summary: [Verdict::Failed, Verdict::Undecided, Verdict::Passed].map(count).into(),
             basis: judge.basis(),
-            required_hosts: required_hosts.clone(),
+            required_hosts: contract.required_hosts.clone(),
             wrong_data,
             incomplete: messages(false),
             uncovered: uncovered_cases.len(),
@@ -149,292 +80,5 @@ impl Acceptance {
             0 => Ok(()),
             count => Err(Error::verdict(format!("{} did not pass", plural(count, "limit")))),
         }
-    }
-}
-
-impl Judge<'_> {
-    fn judge_limit(&mut self, limit: &Limit) -> Result<JudgedLimit, String> {
-        let matched = self.matching_items(limit);
-        let mut judged = self.judge_items(limit, &matched)?;
-        let missing_hosts = self.missing_hosts(limit, &judged);
-        let mut lacking = Vec::new();
-        if judged.is_empty() {
-            lacking.push(self.why_nothing_was_judged(limit, &matched.concat())?);
-        }
-        if !missing_hosts.is_empty() {
-            let hosts = text::abridged(&missing_hosts, 8);
-            lacking.push(format!("there is no result on {hosts}, which the contract requires"));
-        }
-        lacking.extend(self.runs_that_may_lack_cases(limit));
-
-        for Judged { item, .. } in &judged {
-            self.is_covered[*item] = true;
-        }
-
-        let cases_not_passed =
-            judged.iter().filter(|it| it.judgement.verdict != Verdict::Passed).count();
-        let worst_first = |one: &Judged, other: &Judged| {
-            one.judgement.severity(&other.judgement).then(one.item.cmp(&other.item))
-        };
-        if self.detail == Detail::WorstCases && judged.len() > WORST_CASES_KEPT {
-            judged.select_nth_unstable_by(WORST_CASES_KEPT, worst_first);
-            judged.truncate(WORST_CASES_KEPT);
-        }
-        judged.sort_unstable_by(worst_first);
-        let cases = judged.iter().map(|judged| self.describe(limit, judged)).collect_vec();
-
-        let worst = cases.first();
-        let mut verdict = worst.map_or(Verdict::Undecided, |case| case.verdict);
-        let mut reason = worst.and_then(|case| case.reason.clone());
-        if !lacking.is_empty() && cases_not_passed == 0 {
-            verdict = Verdict::Undecided;
-            reason = lacking.first().cloned();
-        }
-        Ok(JudgedLimit {
-            case: limit.case.clone(),
-            metric: limit.metric.clone(),
-            min: limit.min.as_ref().map(|bound| bound.text.clone()),
-            max: limit.max.as_ref().map(|bound| bound.text.clone()),
-            network: limit.network,
-            verdict,
-            margin: worst.and_then(|case| case.margin),
-            reason,
-            missing_hosts,
-            lacking,
-            cases_not_passed,
-            cases,
-        })
-    }
-
-    /// The items of each case that `limit` matches.
-    fn matching_items(&self, limit: &Limit) -> Vec<&[usize]> {
-        let by_name = &self.index.by_name;
-        // Derived limits are as many as the cases, so searching every name for each is too slow.
-        if let Some(name) = limit.pattern.literal() {
-            return Vec::from_iter(by_name.get(name).map(Vec::as_slice));
-        }
-        let matching = by_name.iter().filter(|(name, _)| limit.pattern.matches(name));
-        matching.map(|(_, items)| items.as_slice()).collect()
-    }
-
-    /// Judges the evidence that counts for `limit`.
-    ///
-    /// Evidence of the wrong kind, such as traffic within a host where the limit requires a network,
-    /// is passed over if its hosts have evidence of the right kind for the same benchmark. If they
-    /// have none, it leaves the limit undecided.
-    fn judge_items(&self, limit: &Limit, matched: &[&[usize]]) -> Result<Vec<Judged>, String> {
-        let mut judged = Vec::with_capacity(matched.len());
-        let mut unsuitable = Vec::new();
-        for Judged { item, judgement } in self.judge_by_value(limit, matched)? {
-            match self.why_unsuitable(limit, &self.index.items[item]) {
-                None => judged.push(Judged { item, judgement }),
-                Some(cause) => {
-                    unsuitable.push(Judged { item, judgement: Judgement::undecided(cause) })
-                }
-            }
-        }
-        if unsuitable.is_empty() {
-            return Ok(judged);
-        }
-        let place = |judged: &Judged| {
-            let evidence = &self.index.items[judged.item];
-            (evidence.located.case.benchmark(), evidence.reach)
-        };
-        let mut covered = HashSet::new();
-        for (benchmark, reach) in judged.iter().map(place).dedup().unique() {
-            covered.extend(self.index.reaches[reach].hosts.iter().map(|host| (benchmark, host)));
-        }
-        unsuitable.retain(|judged| {
-            let (benchmark, reach) = place(judged);
-            let hosts = &self.index.reaches[reach].hosts;
-            hosts.is_empty() || hosts.iter().any(|host| !covered.contains(&(benchmark, host)))
-        });
-        judged.extend(unsuitable);
-        Ok(judged)
-    }
-
-    /// Judges each matched case that has the limit's metric in some set-up, or has no value at all.
-    fn judge_by_value(&self, limit: &Limit, matched: &[&[usize]]) -> Result<Vec<Judged>, String> {
-        let mut judged = Vec::new();
-        let mut without_metric = Vec::new();
-        for of_case in matched {
-            let mut has_metric_somewhere = false;
-            without_metric.clear();
-            for &item in *of_case {
-                match judgement::judge(limit, &self.index.items[item])? {
-                    Some(judgement) => {
-                        has_metric_somewhere |= judgement.cause != Some(Cause::NoValue);
-                        judged.push(Judged { item, judgement });
-                    }
-                    None => without_metric.push(item),
-                }
-            }
-            if has_metric_somewhere {
-                let judgement = Judgement::undecided(Cause::LacksMetric);
-                judged.extend(without_metric.iter().map(|&item| Judged { item, judgement }));
-            }
-        }
-        Ok(judged)
-    }
-
-    fn why_unsuitable(&self, limit: &Limit, evidence: &Evidence) -> Option<Cause> {
-        let case = evidence.located.case;
-        if evidence.is_from_stand_in
-            && !limit.pattern.spells_out(&format!("backend:{}", evidence::backend(case)))
-        {
-            return Some(Cause::StandInBackend);
-        }
-        // Nobody knows where a step would have run that left no file.
-        let has_run = !evidence.located.setup.launches.is_empty();
-        let crosses_network = self.index.reaches[evidence.reach].crosses_network;
-        (limit.network && has_run && !crosses_network).then_some(Cause::NoNetwork)
-    }
-
-    fn missing_hosts(&self, limit: &Limit, judged: &[Judged]) -> Vec<String> {
-        if self.required_hosts.is_empty() && limit.hosts.is_empty() {
-            return Vec::new();
-        }
-        let mut present = HostSet::default();
-        let reaches = judged.iter().map(|judged| self.index.items[judged.item].reach);
-        for reach in reaches.dedup().unique() {
-            for host in &self.index.reaches[reach].hosts {
-                present.insert(host);
-            }
-        }
-        let required = self.required_hosts.iter().chain(&limit.hosts);
-        required.filter(|host| !present.contains(host)).unique().cloned().collect()
-    }
-
-    /// Names the set-ups in which a run stopped without recording which cases it left out, if the
-    /// limit could match one of those.
-    fn runs_that_may_lack_cases(&self, limit: &Limit) -> Vec<String> {
-        let mut descriptions = Vec::new();
-        for setup in self.dataset.setups.iter().filter(|setup| !setup.unknown_cases.is_empty()) {
-            let mut starts = setup.unknown_cases.iter();
-            if !starts.any(|start| limit.pattern.could_match_names_from(start)) {
-                continue;
-            }
-            let has_named_case = limit.pattern.literal().is_some_and(|name| {
-                let items = self.index.by_name.get(name).into_iter().flatten();
-                items
-                    .into_iter()
-                    .any(|&item| std::ptr::eq(self.index.items[item].located.setup, setup))
-            });
-            if !has_named_case {
-                let place = text::joined(
-                    [
-                        &text::abridged(&setup.id.hosts, 4),
-                        setup.id.given_name().unwrap_or_default(),
-                    ],
-                    ", ",
-                );
-                let place = if place.is_empty() { setup.title() } else { place };
-                descriptions.push(format!(
-                    "a run on {place} was cut short, and may lack cases that this limit covers"
-                ));
-            }
-        }
-        descriptions
-    }
-
-    /// An error is a metric that does not exist.
-    fn why_nothing_was_judged(&self, limit: &Limit, matched: &[usize]) -> Result<String, String> {
-        if matched.is_empty() {
-            return Ok("no case matches; a benchmark's --list prints its cases".to_owned());
-        }
-        let estimates =
-            matched.iter().filter_map(|&item| self.index.items[item].located.case.estimate());
-        let others = text::abridged(estimates.flat_map(|it| it.metrics.keys()).unique(), 6);
-        match &limit.metric {
-            None => Ok("no such case has a value".to_owned()),
-            Some(name) if name.as_str().starts_with("latency_") => {
-                Ok(format!("no such case has {name}; run with --tails"))
-            }
-            Some(MetricName::Other(name)) => {
-                Err(format!("there is no metric '{name}'; its cases have {others}"))
-            }
-            Some(name) => Ok(format!("no such case has {name}, only {others}")),
-        }
-    }
-
-    fn describe(&self, limit: &Limit, judged: &Judged) -> JudgedCase {
-        let Judgement { verdict, margin, cause } = judged.judgement;
-        let evidence = &self.index.items[judged.item];
-        let setup = evidence.located.setup;
-        let case = evidence.located.case;
-        let reach = &self.index.reaches[evidence.reach];
-        let mut value = None;
-        let mut launches = 0;
-        if let Some(estimate) = case.estimate()
-            && matches!(cause, None | Some(Cause::WithinInterval | Cause::TooFewLaunches))
-        {
-            let name = judgement::metric_name(limit, estimate);
-            value = evidence.metric(name).cloned();
-            launches = estimate.launches_of(name);
-        }
-        JudgedCase {
-            name: evidence.name().into_owned(),
-            hosts: reach.hosts.clone(),
-            label: setup.id.label.clone(),
-            library: setup.id.library.clone(),
-            setup: setup.name.clone(),
-            backend: case.backend.clone(),
-            transport: case.transport.clone(),
-            crosses_network: reach.crosses_network,
-            verdict,
-            value,
-            launches,
-            margin,
-            reason: cause.map(|cause| explain(cause, evidence, launches)),
-        }
-    }
-
-    fn basis(&self) -> Basis {
-        let covered =
-            self.index.items.iter().zip(&self.is_covered).filter(|(_, is_covered)| **is_covered);
-        let cases = covered.map(|(evidence, _)| evidence.located);
-        Basis::of(cases.dedup_by(|one, other| std::ptr::eq(one.case, other.case)))
-    }
-
-    /// The names of the cases that ran or were planned, and that no limit judged in any set-up.
-    fn uncovered_cases(&self) -> Vec<String> {
-        let is_uncovered = |items: &&Vec<usize>| items.iter().all(|&item| !self.is_covered[item]);
-        let uncovered = self.index.by_name.values().filter(is_uncovered);
-        let cases = uncovered.map(|items| self.index.items[items[0]].located.case);
-        let measuring = cases.filter(|case| !matches!(case.outcome, Outcome::Correct));
-        measuring.map(|case| case.name.clone()).collect()
-    }
-}
-
-fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
-    let case = evidence.located.case;
-    match cause {
-        Cause::NoValue => match &case.outcome {
-            Outcome::Untrusted(reason) => reason.clone(),
-            Outcome::Missing(reason) => format!("the case is missing: {reason}"),
-            outcome => format!("the case {}", outcome.describe()),
-        },
-        Cause::Unchecked => "its data was unchecked".to_owned(),
-        Cause::LacksMetric => "other set-ups measured this metric, and this one did not".to_owned(),
-        Cause::NotKeptForLinks => {
-            "in compact form, a link has only its latency or its bandwidth; limit that metric"
-                .to_owned()
-        }
-        Cause::WithinInterval => "the limit lies within its interval; launch more often".to_owned(),
-        Cause::TooFewLaunches => {
-            let count = if launches == 1 {
-                "one launch".to_owned()
-            } else {
-                format!("{launches} launches")
-            };
-            format!("the limit is too close to decide from {count}; launch it 5 times")
-        }
-        Cause::StandInBackend => {
-            let backend = evidence::backend(case);
-            format!(
-                "the {backend} back end is not GIN; run on NCCL, or name backend:{backend} in the limit"
-            )
-        }
-        Cause::NoNetwork => "the limit requires a network, and this did not cross one".to_owned(),
     }
 }

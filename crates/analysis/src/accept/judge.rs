@@ -1,198 +1,343 @@
-//! From limits and evidence to verdicts. What was not shown does not pass.
+//! Judges one limit against all the evidence that it matches.
 
-use super::evidence::{Evidence, Place};
-use super::limits::Limit;
-use crate::analysis::text;
-use Verdict::*;
+use super::answer::{Detail, JudgedCase, JudgedLimit};
+use super::evidence::{self, Evidence, EvidenceIndex};
+use super::hosts::HostSet;
+use super::judgement::{self, Cause, Judgement, Reading, Verdict};
+use super::limit::Limit;
+use super::limits_file::Contract;
+use crate::Dataset;
+use crate::dataset::{Basis, Outcome};
+use crate::output::text;
 use itertools::Itertools;
-use results::{CaseStatus, Metric, MetricName, Unit};
-use serde::Serialize;
-use std::collections::{BTreeMap, HashMap};
+use results::MetricName;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The whole answer. Its JSON form is a published format: fields may be added, none may change.
-#[derive(Serialize)]
-pub struct Acceptance<'a> {
-    schema: &'static str,
-    pub verdict: Verdict,
-    pub summary: BTreeMap<Verdict, usize>,
-    pub limits: Vec<JudgedLimit<'a>>,
+/// How many cases of each limit are kept, unless all are asked for.
+const WORST_CASES_KEPT: usize = 100;
+
+/// A judgement on one item of the evidence index.
+#[derive(Clone, Copy)]
+struct Judged {
+    item: usize,
+    judgement: Judgement,
 }
 
-/// The worst comes first.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Failed,
-    #[default]
-    Undecided,
-    Passed,
+pub struct Judge<'a> {
+    dataset: &'a Dataset,
+    index: EvidenceIndex<'a>,
+    required_hosts: &'a [String],
+    detail: Detail,
+    /// For each item of the index, whether some limit has judged it.
+    is_covered: Vec<AtomicBool>,
+    /// For each metric that a limit names, the reading of every item of the index.
+    readings: BTreeMap<Option<&'a MetricName>, Vec<Reading<'a>>>,
 }
 
-impl std::fmt::Display for Verdict {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
+impl<'a> Judge<'a> {
+    pub fn new(
+        contract: &'a Contract,
+        dataset: &'a Dataset,
+        index: EvidenceIndex<'a>,
+        detail: Detail,
+    ) -> Self {
+        let is_covered = index.items.iter().map(|_| AtomicBool::new(false)).collect();
+        let mut readings = BTreeMap::new();
+        for metric in contract.limits.iter().map(|limit| limit.metric.as_ref()) {
+            let read_all = || index.items.iter().map(|item| Reading::of(item, metric)).collect();
+            readings.entry(metric).or_insert_with(read_all);
+        }
+        let required_hosts = &contract.required_hosts;
+        Self { dataset, index, required_hosts, detail, is_covered, readings }
     }
-}
 
-/// Its verdict, margin and reason are those of its worst case.
-#[derive(Serialize)]
-pub struct JudgedLimit<'a> {
-    pub case: &'a str,
-    pub metric: Option<&'a MetricName>,
-    pub min: Option<&'a str>,
-    pub max: Option<&'a str>,
-    pub verdict: Verdict,
-    margin: Option<f64>,
-    pub reason: Option<String>,
-    /// The worst first.
-    pub cases: Vec<JudgedCase<'a>>,
-}
-
-#[derive(Serialize)]
-pub struct JudgedCase<'a> {
-    pub name: &'a str,
-    #[serde(flatten)]
-    pub place: &'a Place,
-    pub verdict: Verdict,
-    #[serde(flatten)]
-    pub figure: Option<Metric>,
-    launches: usize,
-    /// How far the figure is inside the nearer bound, as a share of that; for fractions, a difference.
-    pub margin: Option<f64>,
-    pub reason: Option<String>,
-}
-
-impl<'a> Acceptance<'a> {
-    /// An error is a limit that no figure could be held against.
-    pub fn new(limits: &'a [Limit], evidence: &'a [Evidence]) -> Result<Self, String> {
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        let names = evidence.iter().map(|it| it.name.to_lowercase()).collect_vec();
-        names
-            .iter()
-            .zip(evidence)
-            .for_each(|(name, it)| by_name.entry(name.as_str()).or_default().push(it));
-        let judge = |limit: &'a Limit| {
-            // Derived limits are as many as the cases, and have no wildcards.
-            let matched = if is_literal(limit) {
-                by_name.get(limit.pattern.as_str()).cloned().unwrap_or_default()
-            } else {
-                names
-                    .iter()
-                    .zip(evidence)
-                    .filter(|it| limit.pattern.matches(it.0))
-                    .map(|it| it.1)
-                    .collect()
-            };
-            JudgedLimit::new(limit, &matched).map_err(|cause| format!("{}: {cause}", limit.place))
-        };
-        let limits: Vec<_> = limits.iter().map(judge).try_collect()?;
-        let count = |verdict| (verdict, limits.iter().filter(|it| it.verdict == verdict).count());
-        Ok(Self {
-            schema: "farside-acceptance/1",
-            verdict: limits.iter().map(|it| it.verdict).min().unwrap_or_default(),
-            summary: [Failed, Undecided, Passed].map(count).into(),
-            limits,
-        })
+    fn is_covered(&self, item: usize) -> bool {
+        self.is_covered[item].load(Relaxed)
     }
-}
 
-fn is_literal(limit: &Limit) -> bool {
-    !limit.case.contains(['*', '?', '['])
-}
+    pub fn judge_limit(&self, limit: &Limit) -> Result<JudgedLimit, String> {
+        let matched = self.matching_items(limit);
+        let mut judged = self.judge_items(limit, &matched)?;
+        let missing_hosts = self.missing_hosts(limit, &judged);
+        let mut lacking = Vec::new();
+        if judged.is_empty() {
+            lacking.push(self.why_nothing_was_judged(limit, &matched.concat())?);
+        }
+        if !missing_hosts.is_empty() {
+            let hosts = text::abridged(&missing_hosts, 8);
+            lacking.push(format!("there is no result on {hosts}, which the contract requires"));
+        }
+        lacking.extend(self.runs_that_may_lack_cases(limit));
 
-impl<'a> JudgedLimit<'a> {
-    fn new(limit: &'a Limit, matched: &[&'a Evidence]) -> Result<Self, String> {
-        let cases = matched.iter().filter_map(|it| JudgedCase::new(limit, it).transpose());
-        let mut cases: Vec<_> = cases.try_collect()?;
-        let margin = |case: &JudgedCase| case.margin.unwrap_or(f64::MIN);
-        cases.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(margin(a).total_cmp(&margin(b))));
-        let others = || {
-            text::abridged(matched.iter().flat_map(|it| it.metrics()).map(|it| it.0).unique(), 6)
+        for Judged { item, .. } in judged.iter().filter(|judged| !self.is_covered(judged.item)) {
+            self.is_covered[*item].store(true, Relaxed);
+        }
+
+        let cases_not_passed =
+            judged.iter().filter(|it| it.judgement.verdict != Verdict::Passed).count();
+        let worst_first = |one: &Judged, other: &Judged| {
+            one.judgement.severity(&other.judgement).then(one.item.cmp(&other.item))
         };
-        let reason = match (cases.first(), &limit.metric) {
-            (Some(worst), _) => worst.reason.clone(),
-            _ if matched.is_empty() => {
-                Some("no case matches; a benchmark's --list prints its cases".to_owned())
-            }
-            (_, Some(name)) if name.as_str().starts_with("latency_") => {
-                Some(format!("no such case has {name}; run with --tails"))
-            }
-            (_, Some(MetricName::Other(name))) => {
-                return Err(format!("there is no metric '{name}'; its cases have {}", others()));
-            }
-            (_, Some(name)) => Some(format!("no such case has {name}, only {}", others())),
-            (_, None) => Some("no such case has a figure".to_owned()),
-        };
-        let [min, max] =
-            limit.bounds.each_ref().map(|bound| bound.as_ref().map(|it| it.0.as_str()));
-        let (verdict, margin) =
-            cases.first().map(|worst| (worst.verdict, worst.margin)).unwrap_or_default();
-        Ok(Self {
-            case: &limit.case,
-            metric: limit.metric.as_ref(),
-            min,
-            max,
+        if self.detail == Detail::WorstCases && judged.len() > WORST_CASES_KEPT {
+            judged.select_nth_unstable_by(WORST_CASES_KEPT, worst_first);
+            judged.truncate(WORST_CASES_KEPT);
+        }
+        judged.sort_unstable_by(worst_first);
+        let cases = judged.iter().map(|judged| self.describe(limit, judged)).collect_vec();
+
+        let worst = cases.first();
+        let mut verdict = worst.map_or(Verdict::Undecided, |case| case.verdict);
+        let mut reason = worst.and_then(|case| case.reason.clone());
+        if !lacking.is_empty() && cases_not_passed == 0 {
+            verdict = Verdict::Undecided;
+            reason = lacking.first().cloned();
+        }
+        Ok(JudgedLimit {
+            case: limit.case.clone(),
+            metric: limit.metric.clone(),
+            min: limit.min.as_ref().map(|bound| bound.text.clone()),
+            max: limit.max.as_ref().map(|bound| bound.text.clone()),
+            network: limit.network,
             verdict,
-            margin,
+            margin: worst.and_then(|case| case.margin),
             reason,
+            missing_hosts,
+            lacking,
+            cases_not_passed,
             cases,
         })
     }
-}
 
-impl<'a> JudgedCase<'a> {
-    /// None for a case that ran, and measures something else.
-    fn new(limit: &Limit, evidence: &'a Evidence) -> Result<Option<Self>, String> {
-        let name = limit.metric.clone().unwrap_or_else(|| evidence.headline());
-        let unit = evidence.metrics().find(|it| *it.0 == name).map(|it| &it.1.unit);
-        let bound = |end: usize| {
-            let Some(((text, quantity), unit)) = limit.bounds[end].as_ref().zip(unit) else {
-                return Ok(None);
-            };
-            quantity
-                .in_unit(unit)
-                .map(Some)
-                .map_err(|cause| format!("'{text}' does not suit {name}, which {cause}"))
-        };
-        let (min, max) = (bound(0)?, bound(1)?);
-        let unjudged = |verdict, reason| {
-            let (name, place, reason) = (&evidence.name, &evidence.place, Some(reason));
-            Self { name, place, verdict, figure: None, launches: 0, margin: None, reason }
-        };
-        if let Some(reason) = evidence.failure() {
-            return Ok(Some(unjudged(Failed, reason)));
-        } else if unit.is_none() && evidence.launches.iter().any(|it| it.status == CaseStatus::Ok) {
-            return Ok(None);
+    /// The items of each case that `limit` matches.
+    fn matching_items(&self, limit: &Limit) -> Vec<&[usize]> {
+        let by_name = &self.index.by_name;
+        // Derived limits are as many as the cases, so searching every name for each is too slow.
+        if let Some(name) = limit.pattern.literal() {
+            return Vec::from_iter(by_name.get(name).map(Vec::as_slice));
         }
-        let (figure, launches) = match evidence.figure(&name) {
-            Ok(found) => found,
-            Err(reason) => return Ok(Some(unjudged(Undecided, reason))),
-        };
-        let (low, high) = (figure.low.unwrap_or(figure.value), figure.high.unwrap_or(figure.value));
-        let (floor, ceiling) = (min.unwrap_or(f64::MIN), max.unwrap_or(f64::MAX));
-        let (verdict, reason) = match () {
-            _ if high < floor || low > ceiling => (Failed, None),
-            _ if low < floor || high > ceiling => {
-                (Undecided, Some("the limit lies within its interval; launch more often"))
+        let matching = by_name.iter().filter(|(name, _)| limit.pattern.matches(name));
+        matching.map(|(_, items)| items.as_slice()).collect()
+    }
+
+    /// Judges the evidence that counts for `limit`.
+    ///
+    /// Evidence of the wrong kind, such as traffic within a host where the limit requires a network,
+    /// is passed over if its hosts have evidence of the right kind for the same benchmark. If they
+    /// have none, it leaves the limit undecided.
+    fn judge_items(&self, limit: &Limit, matched: &[&[usize]]) -> Result<Vec<Judged>, String> {
+        let mut judged = Vec::with_capacity(matched.len());
+        let mut unsuitable = Vec::new();
+        for Judged { item, judgement } in self.judge_by_value(limit, matched)? {
+            match self.why_unsuitable(limit, &self.index.items[item]) {
+                None => judged.push(Judged { item, judgement }),
+                Some(cause) => {
+                    unsuitable.push(Judged { item, judgement: Judgement::undecided(cause) })
+                }
             }
-            _ if evidence.is_cut_short && !is_literal(limit) => {
-                (Undecided, Some("its run was cut short, and may lack other cases"))
-            }
-            _ => (Passed, None),
+        }
+        if unsuitable.is_empty() {
+            return Ok(judged);
+        }
+        let place = |judged: &Judged| {
+            let evidence = &self.index.items[judged.item];
+            (evidence.located.case.benchmark(), evidence.reach)
         };
-        let base = |bound: f64| if figure.unit == Unit::Fraction { 1.0 } else { bound.abs() };
-        let margins = [
-            min.map(|it| (figure.value - it) / base(it)),
-            max.map(|it| (it - figure.value) / base(it)),
-        ];
-        let margin = margins.into_iter().flatten().filter(|it| it.is_finite()).reduce(f64::min);
-        let reason = reason.map(str::to_owned);
-        Ok(Some(Self {
-            figure: Some(figure),
+        let mut covered = HashSet::new();
+        for (benchmark, reach) in judged.iter().map(place).dedup().unique() {
+            covered.extend(self.index.reaches[reach].hosts.iter().map(|host| (benchmark, host)));
+        }
+        unsuitable.retain(|judged| {
+            let (benchmark, reach) = place(judged);
+            let hosts = &self.index.reaches[reach].hosts;
+            hosts.is_empty() || hosts.iter().any(|host| !covered.contains(&(benchmark, host)))
+        });
+        judged.extend(unsuitable);
+        Ok(judged)
+    }
+
+    /// Judges each matched case that has the limit's metric in some set-up, or has no value at all.
+    fn judge_by_value(&self, limit: &Limit, matched: &[&[usize]]) -> Result<Vec<Judged>, String> {
+        let mut judged = Vec::new();
+        let mut without_metric = Vec::new();
+        let readings = &self.readings[&limit.metric.as_ref()];
+        for of_case in matched {
+            let mut has_metric_somewhere = false;
+            without_metric.clear();
+            for &item in *of_case {
+                match judgement::judge(limit, &readings[item])? {
+                    Some(judgement) => {
+                        has_metric_somewhere |= judgement.cause != Some(Cause::NoValue);
+                        judged.push(Judged { item, judgement });
+                    }
+                    None => without_metric.push(item),
+                }
+            }
+            if has_metric_somewhere {
+                let judgement = Judgement::undecided(Cause::LacksMetric);
+                judged.extend(without_metric.iter().map(|&item| Judged { item, judgement }));
+            }
+        }
+        Ok(judged)
+    }
+
+    fn why_unsuitable(&self, limit: &Limit, evidence: &Evidence) -> Option<Cause> {
+        let case = evidence.located.case;
+        if evidence.is_from_stand_in
+            && !limit.pattern.spells_out(&format!("backend:{}", evidence::backend(case)))
+        {
+            return Some(Cause::StandInBackend);
+        }
+        // Nobody knows where a step would have run that left no file.
+        let has_run = !evidence.located.setup.launches.is_empty();
+        let crosses_network = self.index.reaches[evidence.reach].crosses_network;
+        (limit.network && has_run && !crosses_network).then_some(Cause::NoNetwork)
+    }
+
+    fn missing_hosts(&self, limit: &Limit, judged: &[Judged]) -> Vec<String> {
+        if self.required_hosts.is_empty() && limit.hosts.is_empty() {
+            return Vec::new();
+        }
+        let mut present = HostSet::default();
+        let reaches = judged.iter().map(|judged| self.index.items[judged.item].reach);
+        for reach in reaches.dedup().unique() {
+            for host in &self.index.reaches[reach].hosts {
+                present.insert(host);
+            }
+        }
+        let required = self.required_hosts.iter().chain(&limit.hosts);
+        required.filter(|host| !present.contains(host)).unique().cloned().collect()
+    }
+
+    /// Names the set-ups in which a run stopped without recording which cases it left out, if the
+    /// limit could match one of those.
+    fn runs_that_may_lack_cases(&self, limit: &Limit) -> Vec<String> {
+        let mut descriptions = Vec::new();
+        for setup in self.dataset.setups.iter().filter(|setup| !setup.unknown_cases.is_empty()) {
+            let mut starts = setup.unknown_cases.iter();
+            if !starts.any(|start| limit.pattern.could_match_names_from(start)) {
+                continue;
+            }
+            let has_named_case = limit.pattern.literal().is_some_and(|name| {
+                let items = self.index.by_name.get(name).into_iter().flatten();
+                items
+                    .into_iter()
+                    .any(|&item| std::ptr::eq(self.index.items[item].located.setup, setup))
+            });
+            if !has_named_case {
+                let place = text::joined(
+                    [
+                        &text::abridged(&setup.id.hosts, 4),
+                        setup.id.given_name().unwrap_or_default(),
+                    ],
+                    ", ",
+                );
+                let place = if place.is_empty() { setup.title() } else { place };
+                descriptions.push(format!(
+                    "a run on {place} was cut short, and may lack cases that this limit covers"
+                ));
+            }
+        }
+        descriptions
+    }
+
+    /// An error is a metric that does not exist.
+    fn why_nothing_was_judged(&self, limit: &Limit, matched: &[usize]) -> Result<String, String> {
+        if matched.is_empty() {
+            return Ok("no case matches; a benchmark's --list prints its cases".to_owned());
+        }
+        let estimates =
+            matched.iter().filter_map(|&item| self.index.items[item].located.case.estimate());
+        let others = text::abridged(estimates.flat_map(|it| it.metrics.keys()).unique(), 6);
+        match &limit.metric {
+            None => Ok("no such case has a value".to_owned()),
+            Some(name) if name.as_str().starts_with("latency_") => {
+                Ok(format!("no such case has {name}; run with --tails"))
+            }
+            Some(MetricName::Other(name)) => {
+                Err(format!("there is no metric '{name}'; its cases have {others}"))
+            }
+            Some(name) => Ok(format!("no such case has {name}, only {others}")),
+        }
+    }
+
+    fn describe(&self, limit: &Limit, judged: &Judged) -> JudgedCase {
+        let Judgement { verdict, margin, cause } = judged.judgement;
+        let evidence = &self.index.items[judged.item];
+        let setup = evidence.located.setup;
+        let case = evidence.located.case;
+        let reach = &self.index.reaches[evidence.reach];
+        let mut value = None;
+        let mut launches = 0;
+        let reading = &self.readings[&limit.metric.as_ref()][judged.item];
+        if let Reading::Value { metric, launches: pooled_launches, .. } = reading
+            && matches!(cause, None | Some(Cause::WithinInterval | Cause::TooFewLaunches))
+        {
+            value = Some(metric.clone());
+            launches = *pooled_launches;
+        }
+        JudgedCase {
+            name: evidence.name().into_owned(),
+            hosts: reach.hosts.clone(),
+            label: setup.id.label.clone(),
+            library: setup.id.library.clone(),
+            setup: setup.name.clone(),
+            backend: case.backend.clone(),
+            transport: case.transport.clone(),
+            crosses_network: reach.crosses_network,
+            verdict,
+            value,
             launches,
             margin,
-            reason,
-            ..unjudged(verdict, String::new())
-        }))
+            reason: cause.map(|cause| explain(cause, evidence, launches)),
+        }
+    }
+
+    pub fn basis(&self) -> Basis {
+        let covered = (0..self.index.items.len()).filter(|&item| self.is_covered(item));
+        let cases = covered.map(|item| self.index.items[item].located);
+        Basis::of(cases.dedup_by(|one, other| std::ptr::eq(one.case, other.case)))
+    }
+
+    /// The names of the cases that ran or were planned, and that no limit judged in any set-up.
+    pub fn uncovered_cases(&self) -> Vec<String> {
+        let is_uncovered = |items: &&Vec<usize>| items.iter().all(|&item| !self.is_covered(item));
+        let uncovered = self.index.by_name.values().filter(is_uncovered);
+        let cases = uncovered.map(|items| self.index.items[items[0]].located.case);
+        let measuring = cases.filter(|case| !matches!(case.outcome, Outcome::Correct));
+        measuring.map(|case| case.name.clone()).collect()
+    }
+}
+
+fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
+    let case = evidence.located.case;
+    match cause {
+        Cause::NoValue => match &case.outcome {
+            Outcome::Untrusted(reason) => reason.clone(),
+            Outcome::Missing(reason) => format!("the case is missing: {reason}"),
+            outcome => format!("the case {}", outcome.describe()),
+        },
+        Cause::Unchecked => "its data was unchecked".to_owned(),
+        Cause::LacksMetric => "other set-ups measured this metric, and this one did not".to_owned(),
+        Cause::NotKeptForLinks => {
+            "in compact form, a link has only its latency or its bandwidth; limit that metric"
+                .to_owned()
+        }
+        Cause::WithinInterval => "the limit lies within its interval; launch more often".to_owned(),
+        Cause::TooFewLaunches => {
+            let count = if launches == 1 {
+                "one launch".to_owned()
+            } else {
+                format!("{launches} launches")
+            };
+            format!("the limit is too close to decide from {count}; launch it 5 times")
+        }
+        Cause::StandInBackend => {
+            let backend = evidence::backend(case);
+            format!(
+                "the {backend} back end is not GIN; run on NCCL, or name backend:{backend} in the limit"
+            )
+        }
+        Cause::NoNetwork => "the limit requires a network, and this did not cross one".to_owned(),
     }
 }

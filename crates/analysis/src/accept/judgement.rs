@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::limit::{Bound, Limit};
-use crate::dataset::{DataCheck, Estimate, Outcome};
+use crate::dataset::{DataCheck, Outcome};
 use results::{Metric, MetricName, Unit};
 use serde::Serialize;
 
@@ -66,33 +66,65 @@ impl Judgement {
     }
 }
 
-/// The metric that `limit` is about in a case with this estimate.
-pub fn metric_name<'a>(limit: &'a Limit, estimate: &'a Estimate) -> &'a MetricName {
-    limit.metric.as_ref().unwrap_or(&estimate.headline.metric)
+/// What one piece of evidence shows about one metric, whatever the bounds are.
+///
+/// Hundreds of limits may each match every case, so this is worked out once and kept in one place.
+pub enum Reading<'a> {
+    /// The case ran and measures something else.
+    OtherMetric,
+    /// No bound can change this judgement.
+    Settled(Judgement),
+    Value {
+        name: &'a MetricName,
+        metric: Metric,
+        launches: usize,
+        is_checked: bool,
+    },
+}
+
+impl<'a> Reading<'a> {
+    /// Without a `metric`, it reads the case's headline metric.
+    pub fn of(evidence: &Evidence<'a>, metric: Option<&'a MetricName>) -> Self {
+        let without_value = Judgement::undecided(Cause::NoValue);
+        let estimate = match &evidence.located.case.outcome {
+            Outcome::Measured(estimate) => estimate,
+            Outcome::Correct => return Self::OtherMetric,
+            Outcome::Failed(_) => {
+                return Self::Settled(Judgement { verdict: Verdict::Failed, ..without_value });
+            }
+            Outcome::Untrusted(_) | Outcome::Skipped(_) | Outcome::Missing(_) => {
+                return Self::Settled(without_value);
+            }
+        };
+        let name = metric.unwrap_or(&estimate.headline.metric);
+        match evidence.metric(name) {
+            Some(metric) => Self::Value {
+                name,
+                metric: metric.clone(),
+                launches: estimate.launches_of(name),
+                is_checked: estimate.data_check != DataCheck::Unchecked,
+            },
+            None if evidence.link.is_some() && estimate.metric(name).is_some() => {
+                Self::Settled(Judgement::undecided(Cause::NotKeptForLinks))
+            }
+            None => Self::OtherMetric,
+        }
+    }
 }
 
 /// Returns `None` for a case that ran and measures something else. An error is a bound whose unit
 /// does not suit the metric.
-pub fn judge(limit: &Limit, evidence: &Evidence) -> Result<Option<Judgement>, String> {
-    let estimate = match &evidence.located.case.outcome {
-        Outcome::Measured(estimate) => estimate,
-        Outcome::Correct => return Ok(None),
-        Outcome::Failed(_) => {
-            let judgement = Judgement::undecided(Cause::NoValue);
-            return Ok(Some(Judgement { verdict: Verdict::Failed, ..judgement }));
+pub fn judge(limit: &Limit, reading: &Reading) -> Result<Option<Judgement>, String> {
+    let (name, metric, launches, is_checked) = match reading {
+        Reading::OtherMetric => return Ok(None),
+        Reading::Settled(judgement) => return Ok(Some(*judgement)),
+        Reading::Value { name, metric, launches, is_checked } => {
+            (*name, metric, *launches, *is_checked)
         }
-        Outcome::Untrusted(_) | Outcome::Skipped(_) | Outcome::Missing(_) => {
-            return Ok(Some(Judgement::undecided(Cause::NoValue)));
-        }
-    };
-    let name = metric_name(limit, estimate);
-    let Some(metric) = evidence.metric(name) else {
-        let round_has_it = evidence.link.is_some() && estimate.metric(name).is_some();
-        return Ok(round_has_it.then_some(Judgement::undecided(Cause::NotKeptForLinks)));
     };
     let floor = bound_value(limit.min.as_ref(), name, &metric.unit)?;
     let ceiling = bound_value(limit.max.as_ref(), name, &metric.unit)?;
-    if estimate.data_check == DataCheck::Unchecked {
+    if !is_checked {
         return Ok(Some(Judgement::undecided(Cause::Unchecked)));
     }
 
@@ -105,7 +137,7 @@ pub fn judge(limit: &Limit, evidence: &Evidence) -> Result<Option<Judgement>, St
             Verdict::Passed
         }
     };
-    let verdict = verdict_for(deciding_interval(metric, estimate.launches_of(name)));
+    let verdict = verdict_for(deciding_interval(metric, launches));
     let cause = match verdict {
         Verdict::Failed | Verdict::Passed => None,
         Verdict::Undecided if verdict_for(interval(metric)) == verdict => {

@@ -52,37 +52,43 @@ fn parse(text: &str, file: &Path) -> Result<Demands, String> {
 fn parse_toml(text: &str) -> Result<Demands, String> {
     let file: toml::Table = text.parse().map_err(|error| text::toml_error(text, &error))?;
     let mut demands = Demands::default();
-    let mut all_need_network = false;
+    let mut needs_network = false;
+    let mut limit_tables = Vec::new();
     for (key, value) in &file {
         match (limit::field(key).as_str(), value) {
-            ("limit" | "limits", toml::Value::Array(tables)) => {
-                for table in tables {
-                    let place = format!("limit {}", demands.limits.len() + 1);
-                    demands.limits.push(parse_toml_limit(place, table)?);
-                }
-            }
+            ("limit" | "limits", toml::Value::Array(tables)) => limit_tables.extend(tables),
             ("hosts", _) => {
                 let hosts = parse_hosts(&cell(value)).map_err(|cause| format!("{key}: {cause}"))?;
                 demands.hosts.extend(hosts);
             }
             ("network", _) => {
                 let is_on = limit::parse_switch(&cell(value));
-                all_need_network |= is_on.map_err(|cause| format!("{key} {cause}"))?;
+                needs_network |= is_on.map_err(|cause| format!("{key} {cause}"))?;
             }
             (field, _) if FIELDS.contains(&field) || value.is_array() || value.is_table() => {
                 return Err(format!("has '{key}', where each limit begins with [[limit]]"));
+            }
+            // This may be a misspelt `network`, which must not be lost in silence.
+            (_, toml::Value::Boolean(_)) => {
+                text::warn(&format!("the limits' key '{key}' is not read"))
             }
             // A title or a date may stand at the top.
             _ => {}
         }
     }
-    for limit in &mut demands.limits {
-        limit.network |= all_need_network;
+    for (index, table) in limit_tables.into_iter().enumerate() {
+        let place = format!("limit {}", index + 1);
+        demands.limits.push(parse_toml_limit(place, table, needs_network)?);
     }
     Ok(demands)
 }
 
-fn parse_toml_limit(place: String, table: &toml::Value) -> Result<Limit, String> {
+/// `needs_network` applies unless the limit has a `network` of its own.
+fn parse_toml_limit(
+    place: String,
+    table: &toml::Value,
+    needs_network: bool,
+) -> Result<Limit, String> {
     let mut cells = Cells::new();
     for (key, value) in table.as_table().into_iter().flatten() {
         let field = limit::field(key);
@@ -96,6 +102,7 @@ fn parse_toml_limit(place: String, table: &toml::Value) -> Result<Limit, String>
             return Err(format!("{place} gives {field} twice"));
         }
     }
+    cells.entry("network".to_owned()).or_insert_with(|| needs_network.to_string());
     Limit::new(place, &cells, false)
 }
 

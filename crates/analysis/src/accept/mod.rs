@@ -1,9 +1,11 @@
 //! Judges results against the floors and ceilings of a contract.
 
 mod acceptance;
+mod answer;
 mod derive;
 mod evidence;
 mod hosts;
+mod judge;
 mod judgement;
 mod limit;
 mod limits_csv;
@@ -12,7 +14,8 @@ mod pattern;
 mod print;
 mod quantity;
 
-pub use acceptance::{Acceptance, Detail};
+pub use acceptance::Acceptance;
+pub use answer::{Detail, JudgedCase, JudgedLimit};
 pub use derive::{LimitsFormat, derive_limits};
 pub use hosts::parse_hosts;
 pub use judgement::Verdict;

@@ -23,7 +23,11 @@ enum Kind {
         prefix: String,
         later_parts: Vec<Part>,
     },
-    General(glob::Pattern),
+    General {
+        pattern: glob::Pattern,
+        /// Text that every matching name contains. Searching for it rules out most names quickly.
+        fragments: Vec<Finder<'static>>,
+    },
 }
 
 /// The text between one `*` and the next, or the end.
@@ -37,7 +41,8 @@ impl CasePattern {
         let lower = text.to_lowercase();
         let text: String = lower.chars().dedup_by(|&a, &b| a == '*' && b == '*').collect();
         let kind = if text.contains(['?', '[']) {
-            Kind::General(glob::Pattern::new(&text).map_err(|error| error.msg.to_owned())?)
+            let pattern = glob::Pattern::new(&text).map_err(|error| error.msg.to_owned())?;
+            Kind::General { pattern, fragments: literal_fragments(&text) }
         } else if let Some((prefix, rest)) = text.split_once('*') {
             let later_parts = rest.split('*').map(Part::new).collect();
             Kind::Stars { prefix: prefix.to_owned(), later_parts }
@@ -70,13 +75,23 @@ impl CasePattern {
             Kind::Stars { prefix, later_parts } => {
                 name.starts_with(prefix) && parts_match(later_parts, name.as_bytes(), prefix.len())
             }
-            Kind::General(pattern) => {
+            Kind::General { pattern, fragments } => {
                 let mut part_ends = name.match_indices('/').map(|(at, _)| at);
-                self.could_match_names_from(name)
+                fragments.iter().all(|fragment| fragment.find(name.as_bytes()).is_some())
                     && (pattern.matches(name) || part_ends.any(|end| pattern.matches(&name[..end])))
             }
         }
     }
+}
+
+/// The plain text of a pattern outside its brackets. The last piece comes first, because names
+/// differ most at their ends.
+fn literal_fragments(pattern: &str) -> Vec<Finder<'static>> {
+    let before_brackets = pattern.split('[').next().unwrap_or_default();
+    let after_brackets = pattern.rsplit_once(']').map_or("", |(_, after)| after);
+    let pieces = [before_brackets, after_brackets].into_iter().flat_map(|it| it.split(['*', '?']));
+    let pieces = pieces.rev().filter(|piece| !piece.is_empty());
+    pieces.map(|piece| Finder::new(piece).into_owned()).collect()
 }
 
 /// Whether `parts` occur in order from position `from`, with the last one ending a part of the name.

@@ -1,6 +1,7 @@
 //! Writes an acceptance as text, as JUnit XML, and as a page to sign.
 
-use super::acceptance::{Acceptance, JudgedCase, JudgedLimit};
+use super::acceptance::Acceptance;
+use super::answer::{JudgedCase, JudgedLimit};
 use super::judgement::Verdict;
 use crate::Dataset;
 use crate::output::junit::{self, Defect, DefectKind, Suite, Test};

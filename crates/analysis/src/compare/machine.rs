@@ -6,13 +6,17 @@
 
 use super::pairs::MeasuredPair;
 use crate::dataset::{Cell, Estimate};
+use itertools::Itertools;
+use results::MetricName;
+use results::stats::median;
 use serde::Serialize;
 
-/// A control must have moved by this much, as a logarithm, before it explains anything.
+/// The quartiles of a control must be this far apart, as a logarithm, before it explains anything.
 const LEAST_SHIFT: f64 = 0.03;
 
-/// A control explains a change if it accounts for this share of it, both as logarithms.
-const EXPLAINED_SHARE: f64 = 0.5;
+/// A control explains a change if it accounts for this share of it, both as logarithms. The share
+/// is well below 1 because a control samples only two moments of a launch, on only one rank.
+const EXPLAINED_SHARE: f64 = 0.4;
 
 /// How one control measurement changed between the two sides.
 #[derive(Clone, Debug, Serialize)]
@@ -37,37 +41,62 @@ impl ControlChange {
 /// The control whose change best explains the scaled `change` of a case, if one does.
 pub fn explanation(pair: &MeasuredPair, change: f64) -> Option<ControlChange> {
     let slowdown = -pair.headline().score(change);
-    let first_launch = &pair.old_cell.setup.launches[pair.old.values[0].launch];
+    let mut sides = [(pair.old_cell, pair.old), (pair.new_cell, pair.new)];
+    if slowdown < 0.0 {
+        sides.reverse();
+    }
+    let [(fast_cell, fast_estimate), (slow_cell, slow_estimate)] = sides;
+
+    let launches = fast_cell.setup.launches.iter();
+    let controls = launches.flat_map(|launch| launch.results.environment.controls.keys()).unique();
     let mut best: Option<(f64, &String)> = None;
-    for control in first_launch.results.environment.controls.keys() {
-        if control == "core_to_core" && !involves_two_cores(pair.new_cell) {
+    for control in controls {
+        let Some(fast) = ControlTimes::of(fast_cell, fast_estimate, control) else { continue };
+        let Some(slow) = ControlTimes::of(slow_cell, slow_estimate, control) else { continue };
+        if control == "core_to_core" && !may_wait_for_other_core(slow_cell, slow_estimate, &slow) {
             continue;
         }
-        let old = mean_logarithm(pair.old_cell, pair.old, control);
-        let new = mean_logarithm(pair.new_cell, pair.new, control);
-        let Some(shift) = old.zip(new).map(|(old, new)| new - old) else { continue };
-        let shift_with_change = shift * slowdown.signum();
-        let explains = shift_with_change >= LEAST_SHIFT.max(EXPLAINED_SHARE * slowdown.abs());
-        if explains && best.is_none_or(|(largest, _)| shift.abs() > largest.abs()) {
+        // If the sides overlap in the control but not in the case, the control is not the cause.
+        let separates_sides = (slow.lower_quartile / fast.upper_quartile).ln() >= LEAST_SHIFT;
+        let shift = (slow.median / fast.median).ln();
+        let explains = separates_sides && shift >= EXPLAINED_SHARE * slowdown.abs();
+        if explains && best.is_none_or(|(largest, _)| shift > largest) {
             best = Some((shift, control));
         }
     }
-    best.map(|(shift, control)| ControlChange { control: control.clone(), ratio: shift.exp() })
+    let (shift, control) = best?;
+    Some(ControlChange { control: control.clone(), ratio: (shift * slowdown.signum()).exp() })
 }
 
-/// Whether the distance between two cores of a host can affect the case.
-fn involves_two_cores(cell: &Cell) -> bool {
+/// Whether the time of a transfer between two cores of a host can affect the case.
+fn may_wait_for_other_core(cell: &Cell, estimate: &Estimate, transfer: &ControlTimes) -> bool {
+    // An operation that takes less time than one transfer cannot have waited for one.
+    if estimate.headline.metric == MetricName::Latency && estimate.value() < transfer.median {
+        return false;
+    }
     let has_threads = cell.case.count("threads").is_some_and(|threads| threads > 1);
     has_threads || cell.setup.id.ranks() > 1 && !cell.case.reach.crosses_network
 }
 
-/// The mean logarithm of a control, over the launches that the estimate rests on.
-fn mean_logarithm(cell: &Cell, estimate: &Estimate, control: &str) -> Option<f64> {
-    let launches = estimate.values.iter().map(|value| &cell.setup.launches[value.launch]);
-    let times = launches.filter_map(|launch| launch.results.environment.controls.get(control));
-    let logarithms: Vec<f64> = times.filter(|time| **time > 0.0).map(|time| time.ln()).collect();
-    if logarithms.is_empty() {
-        return None;
+/// The seconds that one control took in the launches of one side.
+struct ControlTimes {
+    lower_quartile: f64,
+    median: f64,
+    upper_quartile: f64,
+}
+
+impl ControlTimes {
+    /// Only the launches that `estimate` rests on count. Returns `None` if none has the control.
+    fn of(cell: &Cell, estimate: &Estimate, control: &str) -> Option<Self> {
+        let launches = estimate.values.iter().map(|value| &cell.setup.launches[value.launch]);
+        let times = launches.filter_map(|launch| launch.results.environment.controls.get(control));
+        let sorted = times.copied().filter(|&time| time > 0.0).sorted_by(f64::total_cmp);
+        let sorted = sorted.collect_vec();
+        let last = sorted.len().checked_sub(1)?;
+        Some(Self {
+            lower_quartile: sorted[last / 4],
+            median: median(sorted.iter().copied()),
+            upper_quartile: sorted[last - last / 4],
+        })
     }
-    Some(logarithms.iter().sum::<f64>() / logarithms.len() as f64)
 }

@@ -12,8 +12,6 @@ use results::units::plural;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-const MOST_READING_THREADS: usize = 8;
-
 #[derive(Clone, Copy, Default)]
 pub struct ReadOptions {
     /// Also read the folders to which earlier runs were moved.
@@ -159,17 +157,7 @@ fn read_files(
     argument: &Path,
     options: ReadOptions,
 ) -> Result<Vec<FileContent>> {
-    let cpus = std::thread::available_parallelism().map_or(1, usize::from);
-    let files_per_thread = files.len().div_ceil(cpus.min(MOST_READING_THREADS)).max(1);
-    let read_share = |share: &[PathBuf]| -> Vec<Result<FileContent>> {
-        share.iter().map(|file| read_file(file, argument, options)).collect()
-    };
-    let outcomes: Vec<Result<FileContent>> = std::thread::scope(|scope| {
-        let shares = files.chunks(files_per_thread);
-        let threads = shares.map(|share| scope.spawn(move || read_share(share))).collect_vec();
-        let outcomes = threads.into_iter().map(|it| it.join().expect("reading does not panic"));
-        outcomes.flatten().collect()
-    });
+    let outcomes = crate::parallel::map(files, |file| read_file(file, argument, options));
     let (contents, mut errors): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
     if errors.is_empty() {
         return Ok(contents);

@@ -68,7 +68,7 @@ fn lift_names(lines: Vec<Vec<String>>, room: usize) -> Vec<Vec<String>> {
 fn coloured(cell: &str) -> String {
     let style = match cell.split([' ', ':']).next().unwrap_or_default() {
         "ok" | "checked" | "passed" | "faster" | "better" => GOOD,
-        "undecided" | "unchecked" | "untrusted" | "missing" | "tie" => DOUBTFUL,
+        "undecided" | "unchecked" | "data" | "untrusted" | "missing" | "tie" => DOUBTFUL,
         "failed" | "slower" | "worse" | "WRONG" => BAD,
         _ => return cell.to_owned(),
     };

@@ -17,6 +17,10 @@ type Settings = BTreeMap<String, String>;
 
 const HASH_PREFIX: &str = "sha256:";
 
+/// How many digits are kept of the hash of words that may hold a secret. A whole hash would let a
+/// reader confirm a guessed password. This many still miss only one change in 65,536.
+const SHORT_HASH_DIGITS: usize = 4;
+
 /// The starts of the names of variables that configure Open MPI and its launchers.
 const OPEN_MPI_VARIABLES: [&str; 3] = ["OMPI_MCA_", "PMIX_MCA_", "PRTE_MCA_"];
 
@@ -127,7 +131,8 @@ fn words_hash(name: &str, words: &[String]) -> String {
         hasher.update([0]);
         hasher.update(word);
     }
-    format!("{HASH_PREFIX}{:x}", hasher.finalize())
+    let digits = format!("{:x}", hasher.finalize());
+    format!("{HASH_PREFIX}{}", &digits[..SHORT_HASH_DIGITS])
 }
 
 /// The checksums of program files. Many steps run one program, which is read only once.

@@ -4,7 +4,7 @@ use super::link::{Hosts, Link, Matrix, as_cost};
 use super::outliers::by_end;
 use itertools::Itertools;
 use results::units::{self, Scale};
-use results::{RankRecord, Verified, stats::median};
+use results::{RankRecord, Verified, WarningCode, stats::median};
 use std::collections::HashMap;
 
 /// More ranks than this get a line each, in place of a matrix.
@@ -22,8 +22,7 @@ pub fn table(matrix: &Matrix, ranks: &[RankRecord], hosts: &Hosts) -> String {
         format!(" {:>7}", cost.map_or("-".to_owned(), |cost| scale.number(figure(cost))))
     };
     let mut title = format!("{} at {}", matrix.cases[0].headline, units::size(matrix.size()));
-    let is_checked = matrix.cases.iter().any(|case| case.verified == Verified::Passed);
-    title += &format!(", data {}checked, in {}", if is_checked { "" } else { "un" }, scale.unit);
+    title += &format!(", {}, in {}", data_check(matrix), scale.unit);
 
     let mut headings = "    best  median   worst".to_owned();
     let rows: Vec<(usize, String)> = if ranks.len() <= WIDEST_MATRIX {
@@ -59,4 +58,15 @@ fn spreads(matrix: &Matrix, ends: impl Fn(&Link) -> [usize; 2]) -> HashMap<usize
         Some((end, [least, median(own.iter().map(|link| link.cost)), most]))
     };
     by_end(&fair).into_iter().filter_map(spread).collect()
+}
+
+fn data_check(matrix: &Matrix) -> &'static str {
+    let mut warnings = matrix.cases.iter().flat_map(|case| &case.warnings);
+    if !matrix.cases.iter().any(|case| case.verified == Verified::Passed) {
+        "data unchecked"
+    } else if warnings.any(|warning| warning.code == WarningCode::CompletionUntested) {
+        "data only (completion untested)"
+    } else {
+        "data checked"
+    }
 }

@@ -197,6 +197,7 @@ fn a_key_above_the_first_limit_is_applied_or_refused() {
     for (top, status, words) in [
         ("title = 'Rack 4'", 0, "Accepted"),
         ("network = true", 5, "requires a network"),
+        ("netwrok = true", 0, "'netwrok' is not read"),
         ("hosts = ['n1', 'n2']", 5, "no result on n2"),
         ("case = '*get*'\nmax = '1 us'", 2, "each limit begins with [[limit]]"),
     ] {
@@ -204,6 +205,8 @@ fn a_key_above_the_first_limit_is_applied_or_refused() {
         let outcome = desk.run("accept limits.toml results").expect_status(status);
         assert!(unwrapped(&(outcome.stdout + &outcome.stderr)).contains(words), "{top}");
     }
+    desk.write("limits.toml", format!("network = true\n{limit}network = false\n"));
+    desk.run("accept limits.toml results").expect_status(0);
 }
 
 #[test]

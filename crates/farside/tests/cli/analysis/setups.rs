@@ -138,6 +138,31 @@ fn a_change_that_the_controls_explain_is_undecided() {
 }
 
 #[test]
+fn distant_cores_explain_only_a_change_that_they_could_have_caused() {
+    const NEAR: f64 = 45e-9;
+    const FAR: f64 = 220e-9;
+    for (latency, far_launches, status) in [
+        (400e-9, 6, 0),
+        // The launches on near cores are just as slow.
+        (400e-9, 4, 5),
+        // The operation takes less time than one transfer between the cores.
+        (45e-9, 6, 5),
+    ] {
+        let desk = Desk::new();
+        for (side, slowdown, far_launches) in [("old", 1.0, 0), ("new", 1.5, far_launches)] {
+            for index in 0..6 {
+                let value = latency * slowdown * (1.0 + index as f64 / 1000.0);
+                let mut results = launch_on(&["n0", "n0"], [case(LATENCY, value)]);
+                let transfer = if index < far_launches { FAR } else { NEAR };
+                results.environment.controls = [("core_to_core".to_owned(), transfer)].into();
+                desk.save(&format!("{side}/{index}.json"), &results);
+            }
+        }
+        desk.run("compare old new --fail-on-regression").expect_status(status);
+    }
+}
+
+#[test]
 fn a_set_up_that_died_in_every_launch_is_listed_as_failed() {
     let hung = Results { complete: false, error: Some("it hung".into()), ..launch([]) };
     for left_a_file in [true, false] {

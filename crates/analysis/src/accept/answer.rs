@@ -1,0 +1,51 @@
+//! The verdict on one limit and on each of its cases, as every format shows them.
+
+use super::judgement::Verdict;
+use results::{Metric, MetricName};
+use serde::Serialize;
+
+/// Which cases to list for each limit. Many wide limits can match millions in all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    WorstCases,
+    AllCases,
+}
+
+/// Its verdict, margin and reason are those of its worst case, unless evidence is lacking.
+#[derive(Serialize)]
+pub struct JudgedLimit {
+    pub case: String,
+    pub metric: Option<MetricName>,
+    pub min: Option<String>,
+    pub max: Option<String>,
+    pub network: bool,
+    pub verdict: Verdict,
+    pub margin: Option<f64>,
+    pub reason: Option<String>,
+    /// The required hosts that have no result for this limit.
+    pub missing_hosts: Vec<String>,
+    /// What keeps the limit from passing, apart from its cases.
+    pub lacking: Vec<String>,
+    pub cases_not_passed: usize,
+    /// The worst comes first.
+    pub cases: Vec<JudgedCase>,
+}
+
+#[derive(Serialize)]
+pub struct JudgedCase {
+    pub name: String,
+    pub hosts: Vec<String>,
+    pub label: Option<String>,
+    pub library: Option<String>,
+    /// The name of the set-up, which tells it from any other that has this case.
+    pub setup: String,
+    pub backend: String,
+    pub transport: Option<String>,
+    pub crosses_network: bool,
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub value: Option<Metric>,
+    pub launches: usize,
+    pub margin: Option<f64>,
+    pub reason: Option<String>,
+}
