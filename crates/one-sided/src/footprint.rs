@@ -1,15 +1,16 @@
-//! The bytes of a rank's memory that the timed loop writes.
+//! Lists the bytes of a rank's memory that the timed loop writes, so that they can be checked
+//! after each batch.
 
-use crate::layout::GUARD_BYTES;
+use crate::offsets::GUARD_BYTES;
 use crate::{Buffer, Burst, Traffic, Transport, Update};
 use itertools::iproduct;
 
-/// Where one thread's timed messages from or to one peer land on this rank.
+/// The bytes on this rank that one thread's timed messages from or to one peer write.
 #[derive(Clone, Copy, Debug)]
 pub struct Destination {
     /// `Buffer::Target`, or `Buffer::Result` for what this rank fetches.
     pub buffer: Buffer,
-    /// The thread from whose part of the buffer `offset` counts.
+    /// The thread whose part of the buffer `offset` is relative to.
     pub part: usize,
     pub offset: usize,
     pub peer: usize,
@@ -32,19 +33,19 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    /// Where a byte of a message lies in the thread's part.
-    pub fn place(&self, traffic: &Traffic, message: usize, byte: usize) -> usize {
+    /// The offset in the thread's part of one byte of a message.
+    pub fn offset_of(&self, traffic: &Traffic, message: usize, byte: usize) -> usize {
         let Destination { buffer, offset, stride, .. } = self.destination;
-        offset + traffic.spacing(buffer).place(message * stride + byte)
+        offset + traffic.spacing(buffer).offset_of(message * stride + byte)
     }
 
-    /// The place after its last byte.
+    /// The offset just after the last byte of the last message.
     pub fn end(&self, traffic: &Traffic) -> usize {
-        self.place(traffic, self.destination.messages - 1, self.destination.size - 1) + 1
+        self.offset_of(traffic, self.destination.messages - 1, self.destination.size - 1) + 1
     }
 }
 
-/// It is empty where a batch leaves nothing in this rank's memory that could confirm it.
+/// All that a timed batch writes on this rank. It is empty if a batch changes nothing here.
 #[derive(Clone, Debug, Default)]
 pub struct Footprint {
     pub(crate) spans: Vec<Span>,
@@ -56,11 +57,11 @@ impl Footprint {
         let mut destinations = Vec::new();
         let origins = traffic.routes.origins.iter().enumerate();
         for (thread, (area, &origin)) in iproduct!(0..traffic.threads, origins) {
-            let sharer = thread % transport.threads_per_memory(Buffer::Target);
+            let index_in_memory = thread % transport.threads_per_memory(Buffer::Target);
             destinations.push(Destination {
                 buffer: Buffer::Target,
-                part: thread - sharer,
-                offset: sharer * burst.thread_stride + traffic.timed_target_offset(area),
+                part: thread - index_in_memory,
+                offset: index_in_memory * burst.thread_stride + traffic.timed_target_offset(area),
                 peer: origin,
                 size: burst.size,
                 messages: burst.messages,
@@ -68,11 +69,11 @@ impl Footprint {
             });
         }
         for (thread, stream) in iproduct!(0..traffic.threads, &burst.streams) {
-            let sharer = thread % transport.threads_per_memory(Buffer::Result);
+            let index_in_memory = thread % transport.threads_per_memory(Buffer::Result);
             destinations.push(Destination {
                 buffer: Buffer::Result,
-                part: thread - sharer,
-                offset: sharer * burst.local_thread_stride + stream.local,
+                part: thread - index_in_memory,
+                offset: index_in_memory * burst.local_thread_stride + stream.local,
                 peer: stream.target,
                 size: burst.size,
                 messages: burst.messages,
@@ -85,8 +86,11 @@ impl Footprint {
     /// Keeps the destinations that the traffic's operation writes. Two destinations must either
     /// have the same addresses or none in common, and a guard must fit after the last in a buffer.
     pub fn new(traffic: &Traffic, mut destinations: Vec<Destination>) -> Self {
-        destinations.retain(|it| it.size > 0 && is_written(traffic, it.buffer));
-        destinations.sort_by_key(|it| (it.buffer as usize, it.part, it.offset));
+        destinations
+            .retain(|destination| destination.size > 0 && is_written(traffic, destination.buffer));
+        destinations.sort_by_key(|destination| {
+            (destination.buffer as usize, destination.part, destination.offset)
+        });
         let mut spans: Vec<Span> = Vec::new();
         for mut destination in destinations {
             let mut operations = 1;
@@ -103,8 +107,8 @@ impl Footprint {
                     previous.operations += operations;
                     continue;
                 }
-                let room = destination.offset - previous.end(traffic);
-                previous.guard_bytes = previous.guard_bytes.min(room);
+                let free_bytes = destination.offset - previous.end(traffic);
+                previous.guard_bytes = previous.guard_bytes.min(free_bytes);
             }
             // With blocks, the bytes after a result may be those that it is unpacked from.
             let is_unpacked = destination.buffer == Buffer::Result && traffic.spacings.is_some();
@@ -114,7 +118,7 @@ impl Footprint {
         Self { spans }
     }
 
-    /// For a timed loop that also uses the bytes that follow its destinations.
+    /// Removes the guards, for a timed loop that also uses the bytes after its destinations.
     #[must_use]
     pub fn without_guards(mut self) -> Self {
         for span in &mut self.spans {

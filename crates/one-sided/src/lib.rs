@@ -6,14 +6,11 @@
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 
-mod areas;
 pub mod axes;
-mod by_hand;
 mod check;
-mod contents;
-mod counter;
 mod footprint;
-mod layout;
+mod manual_pack;
+mod offsets;
 mod operation;
 pub mod osu;
 pub mod pattern;
@@ -26,17 +23,18 @@ pub mod signal;
 mod spacing;
 pub mod traffic;
 mod transport;
-mod watch;
 mod workload;
 
-pub use by_hand::Walk;
+pub use check::TargetCheck;
+pub use check::TargetCheck as Watch; // TEMPORARY ALIAS
 pub use footprint::{Destination, Footprint};
-pub use layout::{GUARD_BYTES, PAGE_GUARD_BYTES};
+pub use manual_pack::CallOffsets;
+pub use manual_pack::CallOffsets as Walk; // TEMPORARY ALIAS
+pub use offsets::{GUARD_BYTES, PAGE_GUARD_BYTES};
 pub use operation::{Buffer, Burst, Memory, Operation, Promise, Stream, TargetUpdated, Update};
 pub use pattern::{Pattern, Targets};
 pub use routes::{Peers, Routes};
 pub use spacing::Spacing;
 pub use traffic::{ADDRESSING, Addressing, Traffic};
 pub use transport::Transport;
-pub use watch::Watch;
 pub use workload::Bursts;

@@ -1,31 +1,47 @@
-//! Who sends to whom, as a pure function of rank and size.
+//! Defines communication patterns: which ranks send to which, as a pure function of a rank's
+//! number and the size of the job.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Gives the targets of a rank, in a job of some size.
+/// A function from a rank and the number of ranks to that rank's targets.
 pub type Pattern = Arc<dyn Fn(usize, usize) -> Targets + Send + Sync>;
 
-/// The ranks that one rank sends to, in order. They are kept as runs of consecutive ranks, so that
-/// going through every rank's targets takes linear time even if each sends to all.
+/// The ranks that one rank sends to, in order.
+///
+/// They are stored as ranges of consecutive ranks. Visiting the targets of every rank therefore
+/// takes linear time, even if each rank sends to all the others.
 #[derive(Clone, Debug, Default)]
 pub struct Targets(Vec<Range<usize>>);
 
 impl Targets {
+    pub fn none() -> Self {
+        Self::default()
+    }
+
     pub fn one(rank: usize) -> Self {
         Self::from_iter([rank])
     }
 
-    pub fn in_runs(runs: impl IntoIterator<Item = Range<usize>>) -> Self {
-        Self(runs.into_iter().filter(|run| !run.is_empty()).collect())
+    pub fn from_ranges(ranges: impl IntoIterator<Item = Range<usize>>) -> Self {
+        Self(ranges.into_iter().filter(|range| !range.is_empty()).collect())
     }
 
-    pub(crate) fn runs(&self) -> &[Range<usize>] {
+    pub(crate) fn ranges(&self) -> &[Range<usize>] {
         &self.0
     }
 
-    pub fn shifted(self, by: usize) -> Self {
-        Self::in_runs(self.0.into_iter().map(|run| run.start + by..run.end + by))
+    pub(crate) fn contains(&self, rank: usize) -> bool {
+        self.0.iter().any(|range| range.contains(&rank))
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.iter().map(Range::len).sum()
+    }
+
+    /// Adds `offset` to every rank.
+    pub fn shifted(self, offset: usize) -> Self {
+        Self::from_ranges(self.0.into_iter().map(|range| range.start + offset..range.end + offset))
     }
 
     pub fn ranks(self) -> impl Iterator<Item = usize> {
@@ -35,13 +51,14 @@ impl Targets {
 
 impl FromIterator<usize> for Targets {
     fn from_iter<I: IntoIterator<Item = usize>>(ranks: I) -> Self {
-        Self::in_runs(ranks.into_iter().map(|rank| rank..rank + 1))
+        Self::from_ranges(ranks.into_iter().map(|rank| rank..rank + 1))
     }
 }
 
 /// The first half of the ranks sends to the second half.
 pub fn pairs(rank: usize, size: usize) -> Targets {
-    Targets::from_iter((rank < size / 2).then_some(rank + size / 2))
+    let half = size / 2;
+    if rank < half { Targets::one(rank + half) } else { Targets::none() }
 }
 
 /// The two ranks of each pair send to each other.
@@ -49,74 +66,90 @@ pub fn pairs_both_ways(rank: usize, size: usize) -> Targets {
     Targets::one((rank + size / 2) % size)
 }
 
+/// Every other rank sends to rank 0.
 pub fn many_to_one(rank: usize, _size: usize) -> Targets {
-    Targets::from_iter((rank > 0).then_some(0))
+    if rank == 0 { Targets::none() } else { Targets::one(0) }
 }
 
+/// Rank 0 sends to every other rank.
 pub fn one_to_many(rank: usize, size: usize) -> Targets {
-    Targets::in_runs((rank == 0).then_some(1..size))
+    if rank == 0 { Targets::from_ranges(std::iter::once(1..size)) } else { Targets::none() }
 }
 
-/// Each rank begins with the next one, so that they do not all reach one target at once.
+/// Every rank sends to all the others. Each begins with the rank after itself, so that they do not
+/// all send to the same target at once.
 pub fn all_to_all(rank: usize, size: usize) -> Targets {
-    Targets::in_runs([rank + 1..size, 0..rank])
+    Targets::from_ranges([rank + 1..size, 0..rank])
 }
 
+/// Every rank sends to the next one, and the last rank sends to rank 0.
 pub fn ring(rank: usize, size: usize) -> Targets {
     Targets::one((rank + 1) % size)
 }
 
-/// A ring through `size` ranks in a random order, by Sattolo's shuffle.
+/// A ring through `size` ranks in a random order, made with Sattolo's algorithm.
 pub fn random(seed: u64, size: usize) -> Pattern {
-    let (mut next, mut state) = (Vec::from_iter(0..size), seed);
+    let mut successors = Vec::from_iter(0..size);
+    let mut state = seed;
     for rank in (1..size).rev() {
-        let lower = (split_mix(&mut state) % rank as u64) as usize;
-        next.swap(rank, lower);
+        let lower_rank = (split_mix(&mut state) % rank as u64) as usize;
+        successors.swap(rank, lower_rank);
     }
-    Arc::new(move |rank, _| Targets::one(next[rank]))
+    Arc::new(move |rank, _| Targets::one(successors[rank]))
 }
 
-/// SplitMix64. A seed is part of a case's name, so its numbers must not change with a dependency.
+/// The SplitMix64 generator. A seed is part of a case's name, so the sequence must never change,
+/// as it might if a dependency supplied it.
 pub fn split_mix(state: &mut u64) -> u64 {
     *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    mixed ^ mixed >> 31
+    let mixed = (*state ^ (*state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
 }
 
-/// Each of `size` ranks sends to its targets, and then to those of its origins that are not among
-/// them. This takes time and memory for each route.
+/// Makes a pattern of `size` ranks bidirectional. Each rank sends to its targets, and then to any
+/// of its origins that are not among them. This takes time and memory for every pair that
+/// communicates.
 pub fn both_ways(pattern: Pattern, size: usize) -> Pattern {
-    let mut answered = vec![Vec::new(); size];
+    let mut added_targets = vec![Vec::new(); size];
     for origin in 0..size {
         for target in pattern(origin, size).ranks() {
-            if !pattern(target, size).runs().iter().any(|run| run.contains(&origin)) {
-                answered[target].push(origin);
+            if !pattern(target, size).contains(origin) {
+                added_targets[target].push(origin);
             }
         }
     }
-    Arc::new(move |rank, _| pattern(rank, size).ranks().chain(answered[rank].clone()).collect())
-}
-
-/// The pattern among the first `active` ranks. The others sit out.
-pub fn among(pattern: Pattern, active: usize) -> Pattern {
-    Arc::new(move |rank, _| if rank < active { pattern(rank, active) } else { Targets::default() })
-}
-
-/// The pattern among the ranks of two runs, as if the second followed the first.
-pub fn within(pattern: Pattern, [first, second]: [Range<usize>; 2]) -> Pattern {
-    let (split, size) = (first.len(), first.len() + second.len());
     Arc::new(move |rank, _| {
-        let place = match rank {
-            _ if first.contains(&rank) => rank - first.start,
-            _ if second.contains(&rank) => rank - second.start + split,
-            _ => return Targets::default(),
+        let added = added_targets[rank].iter().copied();
+        pattern(rank, size).ranks().chain(added).collect()
+    })
+}
+
+/// Applies a pattern to the first `active` ranks. The other ranks are idle.
+pub fn among(pattern: Pattern, active: usize) -> Pattern {
+    Arc::new(move |rank, _| if rank < active { pattern(rank, active) } else { Targets::none() })
+}
+
+/// Applies a pattern to the ranks of two ranges, numbered as if the second range directly followed
+/// the first. The other ranks are idle.
+pub fn within(pattern: Pattern, [first, second]: [Range<usize>; 2]) -> Pattern {
+    let size = first.len() + second.len();
+    Arc::new(move |rank, _| {
+        let member = if first.contains(&rank) {
+            rank - first.start
+        } else if second.contains(&rank) {
+            first.len() + rank - second.start
+        } else {
+            return Targets::none();
         };
-        let ranks = |run: Range<usize>| {
-            let low = |place: usize| first.start + place.min(split);
-            let high = |place: usize| second.start + place.saturating_sub(split);
-            [low(run.start)..low(run.end), high(run.start)..high(run.end)]
-        };
-        Targets::in_runs(pattern(place, size).0.into_iter().flat_map(ranks))
+        // A range of members may begin in the first range of ranks and end in the second.
+        let rank_in_first = |member: usize| first.start + member.min(first.len());
+        let rank_in_second = |member: usize| second.start + member.saturating_sub(first.len());
+        let mut ranges = Vec::new();
+        for members in pattern(member, size).ranges() {
+            ranges.push(rank_in_first(members.start)..rank_in_first(members.end));
+            ranges.push(rank_in_second(members.start)..rank_in_second(members.end));
+        }
+        Targets::from_ranges(ranges)
     })
 }

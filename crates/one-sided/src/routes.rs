@@ -1,65 +1,90 @@
-//! A pattern as one rank sees it, in time and memory that are linear in the number of ranks.
+//! Works out one rank's origins and targets in a pattern, in time and memory that are linear in the
+//! number of ranks.
 
 use crate::{Pattern, Targets};
 use itertools::Itertools;
 use std::ops::Range;
 
-/// Each origin has an area of its own at each of its targets.
+/// A pattern as one rank sees it. Each origin has an area of its own in each of its targets'
+/// buffers, and the areas are in the order of the origins' ranks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Routes {
-    /// The ranks that this one sends to, each with the number of its area there.
+    /// The ranks that this rank sends to, each with the index of this rank's area there.
     pub targets: Vec<(usize, usize)>,
-    /// The ranks that send to this one, in the order of their areas.
+    /// The ranks that send to this rank, in the order of their areas.
     pub origins: Vec<usize>,
-    /// The ranks that this one is connected to, directly or not, with itself, in order.
+    /// This rank's connected component, in ascending order: the rank itself, and all that it is
+    /// connected to, directly or through other ranks.
     pub group: Vec<usize>,
-    /// The most origins, and the most targets, that any rank has.
+    /// The largest number of origins, and of targets, that any rank has.
     pub most: Peers,
-    /// How many ranks send, and how many receive.
+    /// How many ranks send.
     pub senders: usize,
+    /// How many ranks receive.
     pub receivers: usize,
-    /// Whether any rank does both.
+    /// Whether any rank both sends and receives.
     pub has_two_way_ranks: bool,
     pub peers: PeersByRank,
 }
 
-/// How many ranks send to a rank, and how many it sends to.
+/// How many ranks send to a rank, and how many ranks it sends to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Peers {
     pub origins: usize,
     pub targets: usize,
 }
 
-/// Every rank's `Peers`. Each case of a plan keeps these, so it lists only where they change.
+/// The `Peers` of every rank. They are run-length encoded, because each case of a plan keeps them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PeersByRank(Vec<(usize, Peers)>);
+pub struct PeersByRank(Vec<PeersFromRank>);
+
+/// The `Peers` of `first_rank` and of the ranks that follow it, up to the next entry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct PeersFromRank {
+    first_rank: usize,
+    peers: Peers,
+}
 
 impl PeersByRank {
+    fn new(peers_of_ranks: &[Peers]) -> Self {
+        let mut entries: Vec<PeersFromRank> = Vec::new();
+        for (rank, &peers) in peers_of_ranks.iter().enumerate() {
+            if entries.last().is_none_or(|last| last.peers != peers) {
+                entries.push(PeersFromRank { first_rank: rank, peers });
+            }
+        }
+        Self(entries)
+    }
+
     pub fn of(&self, rank: usize) -> Peers {
-        self.0[self.0.partition_point(|&(first, _)| first <= rank) - 1].1
+        let next_entry = self.0.partition_point(|entry| entry.first_rank <= rank);
+        self.0[next_entry - 1].peers
     }
 }
 
 impl Routes {
     pub fn new(pattern: &Pattern, rank: usize, size: usize) -> Self {
-        let all = Vec::from_iter((0..size).map(|origin| pattern(origin, size)));
-        let reaches_us = |&origin: &usize| all[origin].runs().iter().any(|run| run.contains(&rank));
-        // The lower origins of a target have the areas before ours.
-        let areas = coverage(runs(&all[..rank]), size);
-        let peers = coverage(runs(&all), size).into_iter().zip(&all).map(|(origins, targets)| {
-            Peers { origins, targets: targets.runs().iter().map(Range::len).sum() }
-        });
-        let peers = peers.collect_vec();
-        let most = |count: fn(&Peers) -> usize| peers.iter().map(count).max().unwrap_or(0);
+        let all_targets = Vec::from_iter((0..size).map(|origin| pattern(origin, size)));
+        let origin_counts = coverage(all_ranges(&all_targets), size);
+        let peers = Vec::from_iter((0..size).map(|rank| Peers {
+            origins: origin_counts[rank],
+            targets: all_targets[rank].count(),
+        }));
+        // At each target, this rank's area follows those of the origins with lower ranks.
+        let area_at = coverage(all_ranges(&all_targets[..rank]), size);
+        let own_targets = all_targets[rank].clone().ranks();
         Self {
-            targets: all[rank].clone().ranks().map(|target| (target, areas[target])).collect(),
-            origins: (0..size).filter(reaches_us).collect(),
-            group: group(&all, rank),
-            most: Peers { origins: most(|it| it.origins), targets: most(|it| it.targets) },
-            senders: peers.iter().filter(|it| it.targets > 0).count(),
-            receivers: peers.iter().filter(|it| it.origins > 0).count(),
-            has_two_way_ranks: peers.iter().any(|it| it.origins > 0 && it.targets > 0),
-            peers: PeersByRank(peers.into_iter().enumerate().dedup_by(|a, b| a.1 == b.1).collect()),
+            targets: own_targets.map(|target| (target, area_at[target])).collect(),
+            origins: all_targets.iter().positions(|targets| targets.contains(rank)).collect(),
+            group: connected_component(&all_targets, rank),
+            most: Peers {
+                origins: peers.iter().map(|peers| peers.origins).max().unwrap_or(0),
+                targets: peers.iter().map(|peers| peers.targets).max().unwrap_or(0),
+            },
+            senders: peers.iter().filter(|peers| peers.targets > 0).count(),
+            receivers: peers.iter().filter(|peers| peers.origins > 0).count(),
+            has_two_way_ranks: peers.iter().any(|peers| peers.origins > 0 && peers.targets > 0),
+            peers: PeersByRank::new(&peers),
         }
     }
 
@@ -67,56 +92,78 @@ impl Routes {
         self.targets.iter().map(|&(rank, _)| rank).collect()
     }
 
-    /// The most areas that any buffer of any rank has.
+    /// The ranks that this rank sends to or receives from, each listed once.
+    pub(crate) fn peer_ranks(&self) -> Vec<usize> {
+        self.target_ranks().into_iter().chain(self.origins.iter().copied()).unique().collect()
+    }
+
+    /// The largest number of areas in any buffer of any rank.
     pub fn most_areas(&self) -> usize {
         self.most.origins.max(self.most.targets)
     }
 }
 
-fn runs(all: &[Targets]) -> impl Iterator<Item = Range<usize>> {
-    all.iter().flat_map(Targets::runs).cloned()
+fn all_ranges(all_targets: &[Targets]) -> impl Iterator<Item = Range<usize>> {
+    all_targets.iter().flat_map(Targets::ranges).cloned()
 }
 
-/// For each of `size` ranks, how many of the runs contain it.
-fn coverage(runs: impl Iterator<Item = Range<usize>>, size: usize) -> Vec<usize> {
-    let (mut starts, mut ends) = (vec![0; size + 1], vec![0; size + 1]);
-    for run in runs {
-        starts[run.start] += 1;
-        ends[run.end] += 1;
+/// Counts, for each of `size` ranks, the ranges that contain it. It sweeps over the ranks once.
+fn coverage(ranges: impl Iterator<Item = Range<usize>>, size: usize) -> Vec<usize> {
+    let mut starting_at = vec![0; size + 1];
+    let mut ending_at = vec![0; size + 1];
+    for range in ranges {
+        starting_at[range.start] += 1;
+        ending_at[range.end] += 1;
     }
-    let mut open = 0;
-    let count = |rank| {
-        open = open + starts[rank] - ends[rank];
-        open
-    };
-    (0..size).map(count).collect()
+    let mut counts = Vec::with_capacity(size);
+    let mut open_ranges = 0;
+    for rank in 0..size {
+        open_ranges = open_ranges + starting_at[rank] - ending_at[rank];
+        counts.push(open_ranges);
+    }
+    counts
 }
 
-/// The ranks that are connected to `rank`, given every rank's targets.
-fn group(all: &[Targets], rank: usize) -> Vec<usize> {
-    // Each rank points to another of its group, or to itself if it stands for the group.
-    let mut links = Vec::from_iter(0..all.len());
-    // An origin joins the first rank of each run, and each further rank joins the one before it.
-    for (origin, targets) in all.iter().enumerate() {
-        targets.runs().iter().for_each(|run| join(&mut links, origin, run.start));
+/// Finds the ranks that are connected to `rank`, given the targets of every rank.
+fn connected_component(all_targets: &[Targets], rank: usize) -> Vec<usize> {
+    let size = all_targets.len();
+    let mut sets = UnionFind::new(size);
+    // Joining every origin to every target would take quadratic time. It is enough to join an
+    // origin to the first rank of each range, and each later rank of a range to its predecessor.
+    for (origin, targets) in all_targets.iter().enumerate() {
+        for range in targets.ranges() {
+            sets.union(origin, range.start);
+        }
     }
-    let further = coverage(runs(all).map(|run| run.start + 1..run.end), all.len());
-    for follower in further.into_iter().positions(|runs| runs > 0) {
-        join(&mut links, follower - 1, follower);
+    let without_first = all_ranges(all_targets).map(|range| range.start + 1..range.end);
+    for later_rank in coverage(without_first, size).into_iter().positions(|ranges| ranges > 0) {
+        sets.union(later_rank - 1, later_rank);
     }
-    let own_root = root(&mut links, rank);
-    (0..all.len()).filter(|&other| root(&mut links, other) == own_root).collect()
+    let own_root = sets.find(rank);
+    (0..size).filter(|&other| sets.find(other) == own_root).collect()
 }
 
-fn join(links: &mut [usize], one: usize, other: usize) {
-    let [ours, theirs] = [one, other].map(|rank| root(links, rank));
-    links[theirs] = ours;
+/// Disjoint sets of ranks, with path halving.
+struct UnionFind {
+    parents: Vec<usize>,
 }
 
-fn root(links: &mut [usize], mut rank: usize) -> usize {
-    while links[rank] != rank {
-        links[rank] = links[links[rank]];
-        rank = links[rank];
+impl UnionFind {
+    fn new(size: usize) -> Self {
+        Self { parents: (0..size).collect() }
     }
-    rank
+
+    fn find(&mut self, mut rank: usize) -> usize {
+        while self.parents[rank] != rank {
+            self.parents[rank] = self.parents[self.parents[rank]];
+            rank = self.parents[rank];
+        }
+        rank
+    }
+
+    fn union(&mut self, first: usize, second: usize) {
+        let first_root = self.find(first);
+        let second_root = self.find(second);
+        self.parents[second_root] = first_root;
+    }
 }

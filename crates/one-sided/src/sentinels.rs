@@ -4,6 +4,7 @@
 //! value that the batch must change, and afterwards they are read. Each costs the batch a cache
 //! miss, so a long window has them in only some messages, and the next batch has them in others.
 
+use crate::check::region::integer_from_le_bytes;
 use crate::footprint::{Destination, Footprint, Span};
 use crate::pattern::split_mix;
 use crate::{Buffer, Traffic, Transport, Update};
@@ -11,15 +12,15 @@ use bench_core::{Result, clock::real_seconds};
 use std::ops::Range;
 use std::time::Duration;
 
-/// A message up to this size is one sentinel. A longer one has three, of `WORD` bytes each.
-const WHOLE_MESSAGE: usize = 64;
+/// A message up to this size is a sentinel as a whole. A longer one has three of `WORD` bytes.
+const SMALL_MESSAGE_BYTES: usize = 64;
 const WORD: usize = 8;
 
-/// Messages that are one sentinel each have them in a run of this many bytes.
-const RUN_BYTES: usize = 4096;
+/// Of small messages, those in a range of this many bytes are the sentinels of a batch.
+const SMALL_MESSAGE_RANGE_BYTES: usize = 4096;
 
-/// The most messages of a span that have sentinels, if they are longer.
-const MOST_MESSAGES: usize = 16;
+/// Of longer messages, at most this many in each span have sentinels.
+const MAX_MARKED_MESSAGES: usize = 16;
 
 /// What the guard after a span holds. No timed message has this byte.
 const GUARD: u8 = 0xc9;
@@ -61,7 +62,7 @@ impl Sentinels<'_> {
         Ok(())
     }
 
-    /// Gives them the traffic's fill again.
+    /// Restores the traffic's fill byte in the sentinels and the guards.
     pub fn erase(&self, transport: &mut dyn Transport) -> Result<()> {
         for span in &self.footprint.spans {
             self.write_span(transport, span, self.fill(), self.traffic.fill)?;
@@ -79,8 +80,8 @@ impl Sentinels<'_> {
         let Destination { buffer, part, .. } = span.destination;
         let (mut memory, start) = transport.timed_memory(buffer, part).expect("a span has memory");
         let element = &value.to_le_bytes()[..self.traffic.operation.element];
-        for place in self.places(span) {
-            memory.write(start + place.start, &element.repeat(place.len() / element.len()))?;
+        for range in self.ranges(span) {
+            memory.write(start + range.start, &element.repeat(range.len() / element.len()))?;
         }
         if span.guard_bytes > 0 {
             memory.write(start + span.end(self.traffic), &vec![guard; span.guard_bytes])?;
@@ -89,12 +90,12 @@ impl Sentinels<'_> {
     }
 
     /// Describes the first byte that is wrong after each origin has sent `bursts` bursts. Some
-    /// synchronisations do not wait for the data, so each sentinel gets up to `patience` to arrive.
-    pub fn first_fault(
+    /// synchronisations do not wait for the data, so each sentinel gets up to `timeout` to arrive.
+    pub fn first_error(
         &self,
         transport: &mut dyn Transport,
         bursts: u64,
-        patience: Duration,
+        timeout: Duration,
         tick: impl Fn(),
     ) -> Result<Option<String>> {
         for span in &self.footprint.spans {
@@ -102,15 +103,15 @@ impl Sentinels<'_> {
             let (mut memory, start) =
                 transport.timed_memory(buffer, part).expect("a span has memory");
             let expected = self.expected(buffer, span.operations * bursts);
-            for place in self.places(span) {
-                let mut bytes = vec![0; place.len()];
-                let deadline = real_seconds() + patience.as_secs_f64();
+            for range in self.ranges(span) {
+                let mut bytes = vec![0; range.len()];
+                let deadline = real_seconds() + timeout.as_secs_f64();
                 loop {
-                    let is_last_look = real_seconds() >= deadline;
-                    memory.read(start + place.start, &mut bytes)?;
-                    match self.fault_in(span, place.start, &bytes, expected) {
+                    let is_last_attempt = real_seconds() >= deadline;
+                    memory.read(start + range.start, &mut bytes)?;
+                    match self.error_in(span, range.start, &bytes, expected) {
                         None => break,
-                        fault if is_last_look => return Ok(fault),
+                        error if is_last_attempt => return Ok(error),
                         Some(_) => std::thread::sleep(Duration::from_micros(100)),
                     }
                 }
@@ -132,8 +133,19 @@ impl Sentinels<'_> {
         Ok(None)
     }
 
-    /// `bytes` were read from the place `start`.
-    fn fault_in(
+    #[deprecated(note = "use first_error")]
+    pub fn first_fault(
+        &self,
+        transport: &mut dyn Transport,
+        bursts: u64,
+        timeout: Duration,
+        tick: impl Fn(),
+    ) -> Result<Option<String>> {
+        self.first_error(transport, bursts, timeout, tick)
+    }
+
+    /// Describes the first wrong element of `bytes`, which were read from the offset `start`.
+    fn error_in(
         &self,
         span: &Span,
         start: usize,
@@ -142,13 +154,13 @@ impl Sentinels<'_> {
     ) -> Option<String> {
         let width = self.traffic.operation.element;
         bytes.chunks(width).enumerate().find_map(|(index, element)| {
-            let found = integer(element);
-            let value = expected.unless_it_admits(found)?;
+            let found = integer_from_le_bytes(element);
+            let value = expected.mismatch(found)?;
             Some(self.describe(span, start + index * width, value, found))
         })
     }
 
-    /// `at` is the place of an element that holds `found`.
+    /// Describes the element at the offset `at`, which holds `found`.
     fn describe(&self, span: &Span, at: usize, expected: u64, found: u64) -> String {
         let Destination { buffer, offset, stride, peer, .. } = span.destination;
         let payload = self.traffic.spacing(buffer).payload_before(at - offset);
@@ -163,44 +175,44 @@ impl Sentinels<'_> {
         )
     }
 
-    /// Where a span's sentinels lie in its thread's part. Each is a whole number of elements.
-    fn places(&self, span: &Span) -> Vec<Range<usize>> {
+    /// The bytes of a span's sentinels in its thread's part. Each is a whole number of elements.
+    fn ranges(&self, span: &Span) -> Vec<Range<usize>> {
         let Destination { buffer, size, .. } = span.destination;
         let within_message = self.within_message(buffer, size);
-        let mut places: Vec<Range<usize>> = Vec::new();
+        let mut ranges: Vec<Range<usize>> = Vec::new();
         for message in self.chosen_messages(span.destination) {
             for bytes in &within_message {
-                let start = span.place(self.traffic, message, bytes.start);
+                let start = span.offset_of(self.traffic, message, bytes.start);
                 let end = start + bytes.len();
                 // Sentinels that touch are copied together, since a copy may go through a driver.
-                match places.last_mut() {
+                match ranges.last_mut() {
                     Some(last) if last.end >= start => last.end = end,
-                    _ => places.push(start..end),
+                    _ => ranges.push(start..end),
                 }
             }
         }
-        places
+        ranges
     }
 
     /// The messages that have sentinels in this batch.
     fn chosen_messages(&self, destination: Destination) -> impl Iterator<Item = usize> {
         let Destination { size, messages, stride, .. } = destination;
         let batch = self.batch as usize;
-        if size <= WHOLE_MESSAGE {
-            let count = (RUN_BYTES / stride).max(1);
+        if size <= SMALL_MESSAGE_BYTES {
+            let count = (SMALL_MESSAGE_RANGE_BYTES / stride).max(1);
             let first = batch % messages.div_ceil(count) * count;
             return (first..messages.min(first + count)).step_by(1);
         }
-        let step = messages.div_ceil(MOST_MESSAGES);
+        let step = messages.div_ceil(MAX_MARKED_MESSAGES);
         (batch % step..messages).step_by(step)
     }
 
-    /// A message's first bytes, its last, and some between that differ from batch to batch.
+    /// The sentinels in one message: its first bytes, its last, and some that vary with the batch.
     fn within_message(&self, buffer: Buffer, size: usize) -> Vec<Range<usize>> {
         let element = self.traffic.operation.element;
         let spacing = self.traffic.spacing(buffer);
         let block = if spacing.has_gaps() { spacing.block } else { size };
-        let length = if block <= WHOLE_MESSAGE { block } else { WORD };
+        let length = if block <= SMALL_MESSAGE_BYTES { block } else { WORD };
         let mut seed = self.batch;
         let any_element = split_mix(&mut seed) as usize % (size / element) * element;
         let block_end = (any_element / block + 1) * block;
@@ -234,7 +246,7 @@ impl Sentinels<'_> {
         }
     }
 
-    /// For an element that `operations` operations have reached.
+    /// The value that an element must have after this many operations on it.
     fn expected(&self, buffer: Buffer, operations: u64) -> Expected {
         let operand = self.operand();
         match (buffer, self.traffic.operation.update) {
@@ -263,8 +275,8 @@ impl Sentinels<'_> {
 }
 
 impl Expected {
-    /// `None` if `found` is correct, and otherwise a value that would have been.
-    fn unless_it_admits(self, found: u64) -> Option<u64> {
+    /// Returns `None` if `found` is correct, and otherwise a correct value.
+    fn mismatch(self, found: u64) -> Option<u64> {
         match self {
             Self::Exactly(value) if found != value => Some(value),
             Self::Either { value, alternative } if found != value && found != alternative => {
@@ -283,10 +295,4 @@ impl Expected {
             _ => None,
         }
     }
-}
-
-fn integer(bytes: &[u8]) -> u64 {
-    let mut word = [0; 8];
-    word[..bytes.len()].copy_from_slice(bytes);
-    u64::from_le_bytes(word)
 }

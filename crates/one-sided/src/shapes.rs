@@ -1,5 +1,7 @@
-//! The options that give each buffer a shape. Every shape but the contiguous one describes the same
-//! blocks and gaps, so that their figures differ only by how the library treats the description.
+//! Declares the options that give each buffer a datatype, which this crate calls its shape.
+//!
+//! Every shape but the contiguous one describes the same blocks and gaps. Their results therefore
+//! differ only by how well the library handles each kind of description.
 
 use crate::Spacing;
 use bench_core::measure::{Beside, Measure};
@@ -15,8 +17,8 @@ pub enum Shape {
     Struct,
 }
 
-/// The default sizes end at this many blocks, since a library may send each by itself.
-const MOST_BLOCKS: u64 = 4096;
+/// The default sizes end at this many blocks, because a library may send each block separately.
+const MAX_DEFAULT_BLOCKS: u64 = 4096;
 
 pub const ORIGIN_TYPE: Axis<Shape> = Axis::words("origin_type", "").default(Shape::Contiguous);
 pub const RESULT_TYPE: Axis<Shape> = Axis::words("result_type", "").default(Shape::Contiguous);
@@ -34,57 +36,73 @@ pub const STRIDE: Axis<u64> =
         .only_for(WITH_BLOCKS, has_blocks)
         .default_by(|params| params.get(&BLOCK).saturating_mul(2));
 
+/// Whether any buffer of a case has a shape that is not contiguous.
 pub fn has_blocks(params: &Params) -> bool {
-    [ORIGIN_TYPE, RESULT_TYPE, TARGET_TYPE].iter().any(|it| params.get(it) != Shape::Contiguous)
+    [ORIGIN_TYPE, RESULT_TYPE, TARGET_TYPE].iter().any(|axis| params.get(axis) != Shape::Contiguous)
 }
 
-/// The shapes of the origin, result and target buffers. The origin buffer of a get is the one
-/// that receives its result.
+/// The shapes of the origin, result and target buffers, in that order. For a get, `--origin-type`
+/// describes the buffer that receives the result, as it does in `MPI_Get`.
 pub fn shapes(params: &Params, is_get: bool) -> [Shape; 3] {
-    let [origin, result, target] =
-        [ORIGIN_TYPE, RESULT_TYPE, TARGET_TYPE].map(|it| params.get(&it));
+    let origin = params.get(&ORIGIN_TYPE);
+    let result = params.get(&RESULT_TYPE);
+    let target = params.get(&TARGET_TYPE);
     if is_get { [Shape::Contiguous, origin, target] } else { [origin, result, target] }
 }
 
-/// The spacing of each `Buffer`, or `None` if all are contiguous.
+/// The spacing of each `Buffer`, or `None` if they are all contiguous.
 pub fn spacings(params: &Params, is_get: bool) -> Option<[Spacing; 4]> {
-    let [block, stride] = [BLOCK, STRIDE].map(|axis| params.get(&axis) as usize);
-    let [origin, result, target] = shapes(params, is_get).map(|shape| match shape {
-        Shape::Contiguous => Spacing::ADJACENT,
-        _ => Spacing { block, stride },
-    });
-    has_blocks(params).then_some([origin, result, Spacing::ADJACENT, target])
+    if !has_blocks(params) {
+        return None;
+    }
+    let strided =
+        Spacing { block: params.get(&BLOCK) as usize, stride: params.get(&STRIDE) as usize };
+    let spacing_of = |shape| if shape == Shape::Contiguous { Spacing::CONTIGUOUS } else { strided };
+    let [origin, result, target] = shapes(params, is_get).map(spacing_of);
+    let compare = Spacing::CONTIGUOUS;
+    Some([origin, result, compare, target])
 }
 
-/// The sizes to run in place of a default list: whole blocks, over the same range if they are few.
+/// For a case with blocks, replaces a default list of sizes by whole numbers of blocks. The new
+/// list covers the same range, up to `MAX_DEFAULT_BLOCKS` blocks.
 pub fn in_whole_blocks(params: &Params, sizes: Vec<u64>) -> Result<Vec<u64>> {
     if !has_blocks(params) || params.request.given(&SIZE).is_some() {
         return Ok(sizes);
     }
-    let (block, stride) = (params.get(&BLOCK), params.get(&STRIDE));
-    let largest = sizes.last().ok_or_else(|| Error::usage("no size suits these options"))?;
-    let blocks = (largest / block.max(stride / 2)).clamp(1, MOST_BLOCKS);
-    Ok((0..=blocks.ilog2()).map(|power| block << power).collect())
+    let block = params.get(&BLOCK);
+    let stride = params.get(&STRIDE);
+    let Some(largest_size) = sizes.last() else {
+        return Err(Error::usage("no default size suits these options; give one with --sizes"));
+    };
+    let max_blocks = (largest_size / block.max(stride / 2)).clamp(1, MAX_DEFAULT_BLOCKS);
+    Ok((0..=max_blocks.ilog2()).map(|power| block << power).collect())
 }
 
-/// Why the blocks do not suit a case whose operation works on elements of `element` bytes.
-pub(crate) fn obstacle(params: &Params, element: usize) -> Option<String> {
-    let [size, block, stride] = [SIZE, BLOCK, STRIDE].map(|axis| params.get(&axis));
+/// Says why a case cannot run with its blocks. Its operation has elements of `element` bytes.
+pub(crate) fn skip_reason(params: &Params, element: usize) -> Option<String> {
+    let size = params.get(&SIZE);
+    let block = params.get(&BLOCK);
+    let stride = params.get(&STRIDE);
     if stride < block {
         Some(format!("blocks of {block} bytes would overlap at a --stride of {stride} bytes"))
     } else if !size.is_multiple_of(block) {
         Some(format!("the size is not a whole number of blocks of {block} bytes; see --block"))
-    } else if [block, stride].iter().any(|bytes| !bytes.is_multiple_of(element as u64)) {
+    } else if !block.is_multiple_of(element as u64) || !stride.is_multiple_of(element as u64) {
         Some(format!("--block and --stride count bytes, and must be multiples of {element} here"))
     } else {
         None
     }
 }
 
-/// A case that, if it has blocks, also gives its main figure for packing them by hand.
+#[deprecated(note = "use skip_reason")]
+pub(crate) fn obstacle(params: &Params, element: usize) -> Option<String> {
+    skip_reason(params, element)
+}
+
+/// Makes a case. If it has blocks, it also reports its main metric with manual packing.
 pub fn case(name: &'static str, params: Params, main: impl Measure + 'static) -> Case {
     if !has_blocks(&params) {
         return Case::new(name, params, main);
     }
-    Case::new(name, params, Beside { main, heading: "by hand", metric: MetricName::ByHand })
+    Case::new(name, params, Beside { main, heading: "manual pack", metric: MetricName::ByHand })
 }

@@ -1,4 +1,4 @@
-//! The one check, over a simulated transport: any operation in any pattern, and planted faults.
+//! Tests the data check on a simulated transport, with every operation, pattern and injected fault.
 
 use bench_core::axes::{SIZE, THREADS};
 use bench_core::run::{StoppingRule, run_bare};
@@ -176,14 +176,21 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
             |_, _, _| Err(Error::system("the test makes its own").into()),
         )
     };
-    let (commands, drop_ins, backends) = (Vec::new(), Vec::new(), Vec::new());
-    let program = Program { root, commands, drop_ins, backends, library: || None, respelt: &[] };
+    let program = Program {
+        root,
+        commands: Vec::new(),
+        drop_ins: Vec::new(),
+        backends: Vec::new(),
+        library: || None,
+        respelt: &[],
+    };
     let is_swap = operation.update == Update::CompareSwap;
     let size = if is_swap { operation.element } else { 24 }.to_string();
     // The time-out shortens the wait for a message that was dropped.
     let mut cases =
         program.plan(&["test", "--sizes", &size, "--timeout", "100ms"], ranks, 1)?.1.cases;
-    (cases[0].iterations, cases[0].warmup) = (Some(ITERATIONS), Some(0));
+    cases[0].iterations = Some(ITERATIONS);
+    cases[0].warmup = Some(0);
     let targets = Vec::from_iter((0..ranks).map(|_| Mutex::new(vec![0; 2 * 4 * 2048])));
     let mut outcomes = ThreadTeam::run(ranks, |team| {
         let rank = team.rank();
@@ -193,7 +200,9 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
                     bytes.next_multiple_of(512)
                 });
             let counts = is_swap || matches!(operation.update, Update::Add | Update::Increment);
-            traffic.counter = counts.then_some((operation, 2));
+            if counts {
+                traffic.counter = Some((operation, 2));
+            }
             let part_bytes = traffic.part_bytes();
             let used = [true, operation.fetches, true]
                 .map(|used| vec![0; usize::from(used) * traffic.own_bytes(Buffer::Origin)]);

@@ -1,4 +1,4 @@
-//! Patterns as each rank sees them: against a plain listing in small jobs, and at 10,000 ranks.
+//! Tests each rank's routes: against a list of all pairs in small jobs, and at 10,000 ranks.
 
 use itertools::{Itertools, iproduct};
 use one_sided::{Pattern, Peers, Routes, pattern};
@@ -41,7 +41,7 @@ fn each_pattern_on_five_ranks() {
 }
 
 #[test]
-fn a_pattern_within_two_runs_passes_over_the_ranks_between() {
+fn a_pattern_within_two_ranges_skips_the_ranks_between() {
     let within = |pattern: fn(usize, usize) -> _| {
         let routes = listing(&pattern::within(Arc::new(pattern), [1..3, 5..7]), 8);
         routes.iter().map(|(origin, target)| format!("{origin}{target}")).join(" ")
@@ -59,10 +59,15 @@ fn another_seed_gives_another_ring() {
 fn assert_follows_listing(name: &str, pattern: &Pattern, size: usize) {
     let all = listing(pattern, size);
     assert!(all.iter().all_unique() && all.iter().all(|(a, b)| a != b), "{name} on {size}");
-    let origins = |rank| all.iter().filter(|it| it.1 == rank).map(|it| it.0).collect_vec();
+    let origins = |rank| {
+        all.iter().filter(|(_, target)| *target == rank).map(|&(origin, _)| origin).collect_vec()
+    };
     for rank in 0..size {
         let area = |target| origins(target).iter().position(|&origin| origin == rank).unwrap();
-        let targets = all.iter().filter(|it| it.0 == rank).map(|it| (it.1, area(it.1)));
+        let targets = all
+            .iter()
+            .filter(|(origin, _)| *origin == rank)
+            .map(|&(_, target)| (target, area(target)));
         let mut group = vec![rank];
         for (_, &(a, b)) in iproduct!(0..size, &all) {
             if group.contains(&a) != group.contains(&b) {
@@ -72,17 +77,13 @@ fn assert_follows_listing(name: &str, pattern: &Pattern, size: usize) {
         group.sort_unstable();
         let routes = Routes::new(pattern, rank, size);
         let peers = Peers { origins: routes.origins.len(), targets: routes.targets.len() };
-        assert_eq!(
-            (routes.peers.of(rank), routes.senders, routes.targets, routes.origins, routes.group),
-            (
-                peers,
-                all.iter().unique_by(|it| it.0).count(),
-                targets.collect(),
-                origins(rank),
-                group
-            ),
-            "{name}, rank {rank} of {size}"
-        );
+        let senders = all.iter().unique_by(|(origin, _)| origin).count();
+        let context = format!("{name}, rank {rank} of {size}");
+        assert_eq!(routes.peers.of(rank), peers, "{context}");
+        assert_eq!(routes.senders, senders, "{context}");
+        assert_eq!(routes.targets, targets.collect_vec(), "{context}");
+        assert_eq!(routes.origins, origins(rank), "{context}");
+        assert_eq!(routes.group, group, "{context}");
     }
 }
 
@@ -102,7 +103,8 @@ fn routes_agree_with_a_listing_for_any_number_of_active_ranks() {
 
 #[test]
 fn routes_are_right_at_ten_thousand_ranks() {
-    let (last, half) = (MANY - 1, MANY / 2);
+    let last = MANY - 1;
+    let half = MANY / 2;
     // The senders, the most origins and targets of any rank, and the size of a group.
     let expected = [
         [half, 1, 1, 2],

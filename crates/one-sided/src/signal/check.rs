@@ -1,119 +1,121 @@
-//! Shows that data never trails its signal: the target copies it out the moment it is told, with no
-//! call of the library between.
+//! Checks that a signal never arrives before its data. The target copies the data as soon as it
+//! sees the signal, with no library call in between.
 
-use super::end::End;
-use super::{Counter, Layout, Signals, guards};
-use crate::areas::{Stretch, write_words};
-use crate::contents::Contents;
-use crate::layout::SHORT_ROUND_BYTES;
+use super::endpoint::Endpoint;
+use super::{Counter, SignalLayout, SignalTransport, guards};
+use crate::check::contents::Contents;
+use crate::check::region::{Region, first_difference, write_words};
+use crate::offsets::SHORT_ROUND_BYTES;
 use crate::{Buffer, Memory, Operation, Update};
 use bench_core::{Checked, Rank, Result, Work};
 use std::ops::Range;
 use std::time::Duration;
 
-/// A race may show in few rounds of many, so there are as many as move about this much.
-const BYTES: usize = 16 << 20;
-const LEAST_ROUNDS: usize = 4;
-const MOST_ROUNDS: usize = 100;
+/// A race may show in only a few rounds, so the first check has enough rounds to move this much.
+const BYTES_TO_CHECK: usize = 16 << 20;
+const MIN_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 100;
 
-/// The copy goes backwards in pieces, since a message's end is likely to land last.
-const PIECE: usize = 4096;
+/// The target copies chunks of this size from last to first, because the end of a message is
+/// likely to arrive last.
+const CHUNK_BYTES: usize = 4096;
 
-/// How long data may take that has trailed its signal.
-const LANDING: Duration = Duration::from_millis(100);
+/// How long the target waits before it reads wrong data again, to tell late data from lost data.
+const LATE_DATA_TIMEOUT: Duration = Duration::from_millis(100);
 
 const PUT: Operation = Operation { update: Update::Replace, fetches: false, element: 1 };
 
-pub fn before_sampling<S: Signals>(
-    end: &mut End<S>,
-    layout: Layout,
+pub fn before_sampling<T: SignalTransport>(
+    endpoint: &mut Endpoint<T>,
+    layout: SignalLayout,
     rank: &Rank,
 ) -> Result<Checked> {
-    run(end, layout, rank, 0..first_rounds(layout))
+    run_rounds(endpoint, layout, rank, 0..rounds_before_sampling(layout))
 }
 
-/// Has few rounds, and with large messages only part of the window.
-pub fn after_sampling<S: Signals>(
-    end: &mut End<S>,
-    layout: Layout,
+/// Runs a few more rounds and checks the guards. With large messages it uses part of the window.
+pub fn after_sampling<T: SignalTransport>(
+    endpoint: &mut Endpoint<T>,
+    layout: SignalLayout,
     rank: &Rank,
 ) -> Result<Checked> {
     let slots = (SHORT_ROUND_BYTES / layout.size).clamp(1, layout.slots);
-    let first = first_rounds(layout);
-    let mut checked = run(end, Layout { slots, ..layout }, rank, first..first + LEAST_ROUNDS)?;
-    checked.note(guards::first_fault(&mut end.signals.slots(), layout, peer(rank))?);
+    let first_round = rounds_before_sampling(layout);
+    let rounds = first_round..first_round + MIN_ROUNDS;
+    let mut checked = run_rounds(endpoint, SignalLayout { slots, ..layout }, rank, rounds)?;
+    checked.note(guards::first_error(&mut endpoint.transport.slots(), layout, peer(rank))?);
     Ok(checked)
 }
 
-fn first_rounds(layout: Layout) -> usize {
-    (BYTES / layout.bytes()).clamp(LEAST_ROUNDS, MOST_ROUNDS)
+fn rounds_before_sampling(layout: SignalLayout) -> usize {
+    (BYTES_TO_CHECK / layout.bytes()).clamp(MIN_ROUNDS, MAX_ROUNDS)
 }
 
-/// The other rank of this one's pair.
+/// The other rank of this rank's pair.
 pub fn peer(rank: &Rank) -> usize {
     (rank.team.rank() + rank.team.size() / 2) % rank.team.size()
 }
 
-/// A byte of the slots that is not what was sent.
+/// A byte of the slots that differs from what was sent.
 struct WrongByte {
-    at: usize,
+    offset: usize,
     expected: u8,
     found: u8,
 }
 
-fn run<S: Signals>(
-    end: &mut End<S>,
-    layout: Layout,
+fn run_rounds<T: SignalTransport>(
+    endpoint: &mut Endpoint<T>,
+    layout: SignalLayout,
     rank: &Rank,
     rounds: Range<usize>,
 ) -> Result<Checked> {
-    let own = rank.team.rank();
-    let first = own.min(peer(rank));
-    let second = own.max(peer(rank));
-    let directions = 1 + usize::from(layout.is_ping_pong);
+    let own_rank = rank.team.rank();
+    let lower_rank = own_rank.min(peer(rank));
+    let higher_rank = own_rank.max(peer(rank));
+    let mut directions = vec![(lower_rank, higher_rank)];
+    if layout.is_ping_pong {
+        directions.push((higher_rank, lower_rank));
+    }
     let mut checked = Checked::default();
-    // Its pages are touched now, so that the copy is quick.
+    // A value other than 0 touches the pages now, so that page faults do not delay the copy.
     let mut copy = vec![1; layout.bytes()];
     for round in rounds {
-        // A count of several tells only of the last to land, so every other round has one message.
+        // Waiting for several messages tests only the last to arrive, so alternate rounds send one.
         let messages = if round % 2 == 0 { layout.slots } else { 1 };
         let bytes = messages * layout.size;
-        for (origin, target) in [(first, second), (second, first)].into_iter().take(directions) {
+        for &(origin, target) in &directions {
             let contents =
                 Contents { operation: PUT, origin, target, thread: 0, round: round as u64 };
             let words = contents.words(Buffer::Origin);
-            let word = |index| words(index)[0];
-            if own == origin {
-                Stretch::without_gaps(bytes).write(
-                    &mut end.signals.slots(),
-                    0,
-                    word,
-                    rank.ticker(),
-                )?;
-                end.signals.send(messages, layout.size)?;
-                end.expect(Counter::Acknowledgements, 1)?;
+            let word = |index| words(index).before;
+            if own_rank == origin {
+                let region = Region::contiguous(bytes);
+                region.write(&mut endpoint.transport.slots(), 0, word, rank.ticker())?;
+                endpoint.transport.send(messages, layout.size)?;
+                endpoint.wait_for(Counter::Acknowledgements, 1)?;
                 checked.work += Work::new(messages as u64, layout.size as u64);
                 continue;
             }
-            end.expect(Counter::Messages, messages)?;
-            let wrong = first_wrong_byte(&mut end.signals.slots(), &mut copy[..bytes], word)?;
+            endpoint.wait_for(Counter::Messages, messages)?;
+            let copy = &mut copy[..bytes];
+            let wrong = first_wrong_byte(&mut endpoint.transport.slots(), copy, word)?;
             if checked.fault.is_none()
-                && let Some(WrongByte { at, expected, found }) = wrong
+                && let Some(WrongByte { offset, expected, found }) = wrong
             {
-                std::thread::sleep(LANDING);
-                let cause =
-                    match first_wrong_byte(&mut end.signals.slots(), &mut copy[..bytes], word)? {
-                        None => "data trailed its signal",
-                        Some(_) => "a signal came without its data",
-                    };
+                std::thread::sleep(LATE_DATA_TIMEOUT);
+                let cause = match first_wrong_byte(&mut endpoint.transport.slots(), copy, word)? {
+                    None => "data trailed its signal",
+                    Some(_) => "a signal came without its data",
+                };
                 checked.fault = Some(format!(
-                    "{cause}: in the memory that rank {origin} reached, the first bad byte is byte \
-                     {} of message {} (round {round}): expected {expected:#04x}, found {found:#04x}",
-                    at % layout.size,
-                    at / layout.size,
+                    "{cause}: in {}, the first bad byte is byte {} of message {} (round {round}): \
+                     expected {expected:#04x}, found {found:#04x}",
+                    Buffer::Target.describe(origin),
+                    offset % layout.size,
+                    offset / layout.size,
                 ));
             }
-            end.signals.acknowledge()?;
+            endpoint.transport.acknowledge()?;
             rank.tick();
         }
     }
@@ -126,17 +128,17 @@ fn first_wrong_byte(
     copy: &mut [u8],
     word: impl Fn(u64) -> u64,
 ) -> Result<Option<WrongByte>> {
-    for (index, piece) in copy.chunks_mut(PIECE).enumerate().rev() {
-        slots.read(Counter::BYTES + index * PIECE, piece)?;
+    for (index, chunk) in copy.chunks_mut(CHUNK_BYTES).enumerate().rev() {
+        slots.read(Counter::BYTES + index * CHUNK_BYTES, chunk)?;
     }
-    let mut expected = [0; PIECE];
-    for (index, found) in copy.chunks(PIECE).enumerate() {
+    let mut expected = [0; CHUNK_BYTES];
+    for (index, found) in copy.chunks(CHUNK_BYTES).enumerate() {
+        let chunk_offset = index * CHUNK_BYTES;
         let expected = &mut expected[..found.len()];
-        write_words(expected, index * PIECE, &word);
-        if found != expected {
-            let same = found.iter().zip(&*expected).take_while(|(a, b)| a == b).count();
-            let at = index * PIECE + same;
-            return Ok(Some(WrongByte { at, expected: expected[same], found: found[same] }));
+        write_words(expected, chunk_offset, &word);
+        if let Some(byte) = first_difference(found, expected) {
+            let offset = chunk_offset + byte;
+            return Ok(Some(WrongByte { offset, expected: expected[byte], found: found[byte] }));
         }
     }
     Ok(None)

@@ -1,48 +1,51 @@
-//! The guard bytes on either side of the slots that a rank receives into. Nothing rewrites them,
-//! so one look after sampling covers the checks and every batch.
+//! Writes and checks the guard bytes on either side of the slots that a rank receives into.
+//! Nothing rewrites them, so reading them once after sampling covers the checks and every batch.
 
-use super::{Counter, Layout};
-use crate::{GUARD_BYTES, Memory};
+use super::{Counter, SignalLayout};
+use crate::{Buffer, GUARD_BYTES, Memory};
 use bench_core::Result;
 use std::ops::Range;
 
 const GUARD: u8 = 0xc7;
 
 /// The first guard is the rest of the last counter's cache line.
-fn places(layout: Layout) -> [Range<usize>; 2] {
+fn guard_ranges(layout: SignalLayout) -> [Range<usize>; 2] {
     let counters_end = Counter::Acknowledgements.offset() + size_of::<u64>();
     let slots_end = Counter::BYTES + layout.bytes();
     [counters_end..Counter::BYTES, slots_end..slots_end + GUARD_BYTES]
 }
 
-impl Layout {
-    /// The bytes that the peer can reach: the counters, the slots and the guards.
+impl SignalLayout {
+    /// The bytes that are exposed to the peer: the counters, the slots and the guards.
     pub fn exposed_bytes(self) -> usize {
         Counter::BYTES + self.bytes() + GUARD_BYTES
     }
 
-    /// What they must hold before the first message.
+    /// What the exposed bytes must hold before the first message.
     pub fn initial_contents(self) -> Vec<u8> {
         let mut contents = vec![0; self.exposed_bytes()];
-        for place in places(self) {
-            contents[place].fill(GUARD);
+        for range in guard_ranges(self) {
+            contents[range].fill(GUARD);
         }
         contents
     }
 }
 
-pub fn first_fault(
+pub fn first_error(
     exposed: &mut impl Memory,
-    layout: Layout,
+    layout: SignalLayout,
     peer: usize,
 ) -> Result<Option<String>> {
-    for (place, side) in places(layout).into_iter().zip(["before the first", "after the last"]) {
-        let mut guard = vec![0; place.len()];
-        exposed.read(place.start, &mut guard)?;
+    for (range, side) in
+        guard_ranges(layout).into_iter().zip(["before the first", "after the last"])
+    {
+        let mut guard = vec![0; range.len()];
+        exposed.read(range.start, &mut guard)?;
         if let Some(found) = guard.into_iter().find(|&byte| byte != GUARD) {
             return Ok(Some(format!(
-                "in the memory that rank {peer} reached, the first bad byte is a guard byte {side} \
-                 message: expected {GUARD:#04x}, found {found:#04x}"
+                "in {}, the first bad byte is a guard byte {side} message: \
+                 expected {GUARD:#04x}, found {found:#04x}",
+                Buffer::Target.describe(peer),
             )));
         }
     }

@@ -1,12 +1,17 @@
-//! Puts that tell their target when they have arrived, between the two ranks of a pair.
+//! Implements the `signal` benchmark: puts that notify their target when the data has arrived,
+//! between the two ranks of each pair.
 
 mod axes;
 mod check;
-mod end;
+mod endpoint;
 mod guards;
 mod stamps;
 mod workload;
 
-pub use axes::{AXES, Layout, case};
-pub use end::{Counter, Signals};
-pub use workload::Signalled;
+pub use axes::{AXES, SignalLayout, case};
+pub use endpoint::{Counter, SignalTransport};
+pub use workload::SignalWorkload;
+
+pub use axes::SignalLayout as Layout; // TEMPORARY ALIAS
+pub use endpoint::SignalTransport as Signals; // TEMPORARY ALIAS
+pub use workload::SignalWorkload as Signalled; // TEMPORARY ALIAS

@@ -1,90 +1,99 @@
-//! The timed loops: a ping-pong, and windows that the target acknowledges.
+//! Runs the timed loops of `signal`: a ping-pong for the latency, and acknowledged windows of
+//! messages for the rate.
 
-use super::end::{Counter, End, Signals};
-use super::{Layout, check, stamps::Stamps};
+use super::endpoint::{Counter, Endpoint, SignalTransport};
+use super::{SignalLayout, check, stamps::Stamps};
 use crate::Memory;
 use bench_core::{
     Checked, Collective, Observations, Result, Team, Timing, Work, Workers, Workload,
 };
 
-pub struct Signalled<S> {
-    end: End<S>,
-    layout: Layout,
+pub struct SignalWorkload<T> {
+    endpoint: Endpoint<T>,
+    layout: SignalLayout,
     is_origin: bool,
     /// The batches that have begun, including those of the warm-up.
     batches: usize,
-    /// What was wrong after the first of them that did not deliver its data.
-    fault: Option<String>,
+    /// The error of the first batch that did not deliver its data.
+    batch_error: Option<String>,
 }
 
-impl<S: Signals> Signalled<S> {
+impl<T: SignalTransport> SignalWorkload<T> {
     /// Collective. It fills the source, which keeps page faults out of the timed loop.
-    pub fn new(mut signals: S, layout: Layout, team: &dyn Team) -> Result<Self> {
-        signals.slots().write(0, &vec![1; layout.bytes()])?;
+    pub fn new(mut transport: T, layout: SignalLayout, team: &dyn Team) -> Result<Self> {
+        transport.slots().write(0, &vec![1; layout.bytes()])?;
         team.barrier();
         let is_origin = team.rank() < team.size() / 2;
         Ok(Self {
-            end: End { signals, counts: [0; 2] },
+            endpoint: Endpoint::new(transport),
             layout,
             is_origin,
             batches: 0,
-            fault: None,
+            batch_error: None,
         })
     }
 }
 
-impl<S: Signals> Workload for Signalled<S> {
+impl<T: SignalTransport> Workload for SignalWorkload<T> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        Ok(check::before_sampling(&mut self.end, self.layout, workers.rank)?)
+        Ok(check::before_sampling(&mut self.endpoint, self.layout, workers.rank)?)
     }
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
         // A target must have read the last batch's stamps before new messages replace them.
         workers.rank.team.barrier();
-        let again = check::after_sampling(&mut self.end, self.layout, workers.rank)?;
-        Ok(Checked { work: again.work, fault: self.fault.take().or(again.fault) })
+        let again = check::after_sampling(&mut self.endpoint, self.layout, workers.rank)?;
+        Ok(Checked { work: again.work, fault: self.batch_error.take().or(again.fault) })
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-        let Layout { size, window, slots, is_ping_pong } = self.layout;
-        let end = &mut self.end;
+        let SignalLayout { size, window, slots, is_ping_pong } = self.layout;
+        let endpoint = &mut self.endpoint;
         self.batches += 1;
         let stamps = Stamps { layout: self.layout, batch: self.batches };
         if self.is_origin || is_ping_pong {
-            stamps.write(&mut end.signals.slots())?;
+            stamps.write(&mut endpoint.transport.slots())?;
         }
         let stride = if slots == window { size } else { 0 };
-        // The origin holds the clock, and counts both directions of a ping-pong.
-        let messages = usize::from(self.is_origin) * if is_ping_pong { 2 } else { window };
+        // Only the origin reports work, and it counts both directions of a ping-pong.
+        let messages = if !self.is_origin {
+            0
+        } else if is_ping_pong {
+            2
+        } else {
+            window
+        };
         let timing = workers.time_main_thread(|worker| {
             match (is_ping_pong, self.is_origin) {
                 (true, true) => worker.repeat(iterations, || {
-                    end.signals.send(1, 0)?;
-                    end.expect(Counter::Messages, 1)
+                    endpoint.transport.send(1, 0)?;
+                    endpoint.wait_for(Counter::Messages, 1)
                 }),
                 (true, false) => worker.repeat(iterations, || {
-                    end.expect(Counter::Messages, 1)?;
-                    end.signals.send(1, 0)
+                    endpoint.wait_for(Counter::Messages, 1)?;
+                    endpoint.transport.send(1, 0)
                 }),
                 (false, true) => worker.repeat(iterations, || {
-                    end.signals.send(window, stride)?;
-                    end.expect(Counter::Acknowledgements, 1)
+                    endpoint.transport.send(window, stride)?;
+                    endpoint.wait_for(Counter::Acknowledgements, 1)
                 }),
                 (false, false) => worker.repeat(iterations, || {
-                    end.expect(Counter::Messages, window)?;
-                    end.signals.acknowledge()
+                    endpoint.wait_for(Counter::Messages, window)?;
+                    endpoint.transport.acknowledge()
                 }),
-            }
-            .map(|()| Work::new(iterations * messages as u64, size as u64))
+            }?;
+            Ok(Work::new(iterations * messages as u64, size as u64))
         })?;
-        if self.fault.is_none() && (!self.is_origin || is_ping_pong) {
-            self.fault = stamps.first_fault(&mut end.signals.slots(), check::peer(workers.rank))?;
+        if self.batch_error.is_none() && (!self.is_origin || is_ping_pong) {
+            self.batch_error =
+                stamps.first_error(&mut endpoint.transport.slots(), check::peer(workers.rank))?;
         }
         Ok(vec![timing])
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
         workers.rank.team.barrier();
-        Ok(self.end.signals.close().map(|()| Observations::default())?)
+        self.endpoint.transport.close()?;
+        Ok(Observations::default())
     }
 }

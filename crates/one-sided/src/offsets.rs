@@ -1,14 +1,15 @@
-//! Where messages lie in a rank's buffers.
+//! Computes the sizes of a rank's buffers, and the offsets of the messages in them.
 //!
-//! Every buffer has a part for each thread, and every part an area for each peer. The timed loop
-//! and the check divide the same buffers differently. The timed loop uses the original's addresses.
-//! The check gives each message a slot of its own and surrounds the slots with guard bytes, which
-//! no operation may change. Its areas are larger, so they decide how much is allocated.
+//! Every buffer has a *part* for each thread, and every part has an *area* for each peer. The timed
+//! loop and the data check divide the same buffers differently. The timed loop uses the same
+//! addresses as the benchmark that it replaces. The check gives each message a *slot* of its own,
+//! and surrounds the slots with *guard* bytes, which no operation may change. The check's areas are
+//! larger, so they decide how much memory is allocated.
 
 use crate::traffic::SLOT_BYTES;
 use crate::{Buffer, Burst, Routes, Spacing, Stream, Traffic};
 
-/// Takes the place of `SLOT_BYTES` in a short round, which need not have the whole window in flight.
+/// The most memory for the slots of a short round, which need not have a whole window in flight.
 pub(crate) const SHORT_ROUND_BYTES: usize = 4 << 20;
 
 /// The length of a guard. It is a cache line, so that messages keep their alignment within one.
@@ -18,15 +19,15 @@ pub const GUARD_BYTES: usize = 64;
 pub const PAGE_GUARD_BYTES: usize = 4096;
 
 /// An area with more slots than this has guards only at its ends, to limit the memory they take.
-const MOST_GUARDED_SLOTS: usize = 4096;
+const MAX_GUARDED_SLOTS: usize = 4096;
 
 impl Traffic {
-    /// The messages in a full round of the check.
+    /// How many messages an area holds in a full round of the check.
     pub fn slots(&self) -> usize {
         self.messages_in(SLOT_BYTES).clamp(1, self.window_size)
     }
 
-    /// The messages in a short round. There are two if a full round has as many.
+    /// How many it holds in a short round: at least two, unless a full round has only one.
     pub(crate) fn short_slots(&self) -> usize {
         let slots = self.messages_in(SHORT_ROUND_BYTES).max(2).min(self.slots());
         slots - slots % self.slot_multiple.min(slots)
@@ -34,8 +35,8 @@ impl Traffic {
 
     /// How many messages each area can have if all of a buffer's areas share `bytes`.
     fn messages_in(&self, bytes: usize) -> usize {
-        let room = bytes / self.threads / self.routes.most_areas();
-        room / self.spread(self.size).max(1)
+        let bytes_per_area = bytes / self.threads / self.routes.most_areas();
+        bytes_per_area / self.spread(self.size).max(1)
     }
 
     /// The guard bytes before an area's first slot, and after its last.
@@ -49,32 +50,31 @@ impl Traffic {
 
     /// The guard bytes between two slots. Messages with blocks have gaps of their own instead.
     pub(crate) fn slot_gap(&self) -> usize {
-        if self.is_for_kernel || self.spacings.is_some() || self.slots() > MOST_GUARDED_SLOTS {
+        if self.is_for_kernel || self.spacings.is_some() || self.slots() > MAX_GUARDED_SLOTS {
             return 0;
         }
         self.guard_bytes()
     }
 
     pub fn spacing(&self, buffer: Buffer) -> Spacing {
-        self.spacings.map_or(Spacing::ADJACENT, |spacings| spacings[buffer as usize])
+        self.spacings.map_or(Spacing::CONTIGUOUS, |spacings| spacings[buffer as usize])
     }
 
-    /// The room that some payload takes in the buffer with the widest gaps.
-    pub(crate) fn spread(&self, bytes: usize) -> usize {
-        Buffer::ALL
-            .map(|buffer| self.spacing(buffer).place(bytes))
-            .into_iter()
-            .fold(bytes, usize::max)
+    /// The bytes that a payload spans, with its gaps, in the buffer that has the widest gaps.
+    pub(crate) fn spread(&self, payload_bytes: usize) -> usize {
+        let extents = Buffer::ALL.map(|buffer| self.spacing(buffer).offset_of(payload_bytes));
+        extents.into_iter().fold(payload_bytes, usize::max)
     }
 
     /// The bytes of a thread's part of a local buffer. With blocks, the second half is for packing.
     pub fn local_bytes(&self) -> usize {
-        self.own_bytes(Buffer::Origin) << usize::from(self.spacings.is_some())
+        let halves = if self.spacings.is_some() { 2 } else { 1 };
+        halves * self.own_bytes(Buffer::Origin)
     }
 
     /// The length of an area in the timed loop.
     pub(crate) fn timed_area_bytes(&self) -> usize {
-        // Packed messages lie one after another, even if they all come from one place.
+        // Packed messages lie one after another, even if they all come from the same address.
         let slots = if self.spacings.is_some() { self.window_size } else { self.slots() };
         let payload = (self.stride * self.window_size).max(slots * self.size);
         (self.padded)(self.spread(payload) + self.slack)
@@ -82,11 +82,11 @@ impl Traffic {
 
     /// The length of an area in the check.
     pub fn area_bytes(&self) -> usize {
-        let slots = self.slots() * (self.size + self.slot_gap()) + self.slack;
-        (self.padded)(slots.max(self.timed_area_bytes()) + 2 * self.guard_bytes())
+        let slot_bytes = self.slots() * (self.size + self.slot_gap()) + self.slack;
+        (self.padded)(slot_bytes.max(self.timed_area_bytes()) + 2 * self.guard_bytes())
     }
 
-    /// From one thread's part of a target buffer to the next. It is the same on every rank.
+    /// Bytes from one thread's part of a target buffer to the next. Every rank gets the same value.
     pub fn part_bytes(&self) -> usize {
         if !self.is_for_kernel {
             return self.routes.most.origins * self.area_bytes();
@@ -98,15 +98,16 @@ impl Traffic {
     /// The bytes that this rank uses of each part of a buffer.
     pub fn own_bytes(&self, buffer: Buffer) -> usize {
         let Routes { origins, targets, .. } = &self.routes;
-        self.area_bytes() * if buffer == Buffer::Target { origins.len() } else { targets.len() }
+        let areas = if buffer == Buffer::Target { origins.len() } else { targets.len() };
+        areas * self.area_bytes()
     }
 
-    /// Where the check's messages from a target's `area`th origin begin in each of its parts.
+    /// The offset of the check's first message in an area, from the start of a target's part.
     pub(crate) fn target_offset(&self, area: usize) -> usize {
         area * self.area_bytes() + self.guard_bytes() + self.offset
     }
 
-    /// The same for the timed loop's messages.
+    /// The offset of the timed loop's first message in an area, from the start of a target's part.
     pub(crate) fn timed_target_offset(&self, area: usize) -> usize {
         if self.is_one_location {
             self.offset
@@ -132,12 +133,12 @@ impl Traffic {
             thread_stride: areas * area_bytes,
             local_thread_stride: self.routes.targets.len() * area_bytes,
             streams: self.routes.targets.iter().enumerate().map(stream).collect(),
-            ..self.burst()
+            ..self.check_burst()
         }
     }
 
     /// The burst of a full round of the check.
-    pub fn burst(&self) -> Burst {
+    pub fn check_burst(&self) -> Burst {
         let stream = |(index, &(target, area)): (usize, _)| Stream {
             target,
             local: index * self.area_bytes() + self.guard_bytes(),
@@ -153,10 +154,15 @@ impl Traffic {
             thread_stride: self.part_bytes(),
             local_thread_stride: self.own_bytes(Buffer::Origin),
             in_turn: self.in_turn && self.routes.targets.len() > 1,
-            spacings: self.spacings.unwrap_or([Spacing::ADJACENT; 4]),
+            spacings: self.spacings.unwrap_or([Spacing::CONTIGUOUS; 4]),
             by_hand: self.by_hand,
             packs: self.is_on_host,
             streams: self.routes.targets.iter().enumerate().map(stream).collect(),
         }
+    }
+
+    #[deprecated(note = "use check_burst")]
+    pub fn burst(&self) -> Burst {
+        self.check_burst()
     }
 }
