@@ -4,11 +4,8 @@ use crate::host::{Demand, Launcher, memory_test};
 use crate::{Case, Error, Plan, Ranks, Result, SharedError, Team, limits};
 use crate::{measure::tails, run::LEAST_SAMPLES};
 use itertools::Itertools;
-use results::{
-    MAX_FILE_BYTES,
-    library::{Family, Profile},
-    units::plural,
-};
+use libraries::{Family, Profile};
+use results::{MAX_FILE_BYTES, units::plural};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The bytes that each part of a result file takes, with numbers of their usual lengths or more.

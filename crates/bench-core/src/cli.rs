@@ -3,7 +3,7 @@
 use crate::{Benchmark, Error, Options, Request, Result, write_manual};
 use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
 use itertools::Itertools;
-use results::library::{BuildInfo, Library};
+use libraries::{BuildInfo, Library};
 use std::{ffi::OsString, path::Path};
 
 /// A benchmark binary.

@@ -5,12 +5,13 @@ use crate::axes::{Direction, Target};
 use crate::{memory, title::title, transport::Windows, window_layout::WindowLayout};
 use bench_core::{Backend, Request, axes::SIZE, measure::Rate};
 use bench_core::{Benchmark, Case, Collective, Measure, Params, Plan, Result, Team, Workers};
+use libraries::Quirk;
 use mpi_runtime::{Datatype, Mpi, Op, Reduce, WindowKind};
 use one_sided::axes::{LOCATION, Location, with_ranks};
 use one_sided::{
     Burst, Bursts, Operation, Pattern, Traffic, Update, osu::SizeTable, pattern_axes, shapes,
 };
-use results::{Warning, WarningCode, library::Quirk};
+use results::{Warning, WarningCode};
 
 pub const BACKEND: &str = "mpi";
 

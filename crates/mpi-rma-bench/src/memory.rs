@@ -2,8 +2,9 @@
 
 use crate::axes::{OP, ORIGINAL, Original, REDUCE, WINDOW_KIND};
 use bench_core::{Case, Params, Plan, Result};
+use libraries::Quirk;
 use mpi_runtime::{MemoryKind, ORIGIN_MEMORY, Reduce, TARGET_MEMORY, WindowKind};
-use results::{Warning, WarningCode, library::Quirk};
+use results::{Warning, WarningCode};
 
 /// Where a rank has its own buffers, and its window.
 pub fn kinds(params: &Params, rank: usize) -> [MemoryKind; 2] {

@@ -2,7 +2,7 @@
 
 use bench_core::{Axis, Error, Params, Plan, Result, Setting, parse::word_of};
 use gpu_memory::{CUDA, Gpu, Maker, ROCM};
-use results::library::{Profile, Quirk};
+use libraries::{Profile, Quirk};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

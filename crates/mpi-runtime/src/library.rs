@@ -1,8 +1,8 @@
 //! Which MPI this binary runs on. None of this needs MPI to be started.
 
 use bench_core::linked_library;
+use libraries::{Api, Library};
 use mpi::ffi;
-use results::library::{Api, Library};
 
 /// The linked library, for `--build-info`.
 pub fn library() -> Option<Library> {

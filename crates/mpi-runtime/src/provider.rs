@@ -3,7 +3,7 @@
 //! No call tells. The libraries print it while they start, if a variable asks them to.
 
 use crate::library;
-use results::library::Profile;
+use libraries::Profile;
 use rustix::fs::{MemfdFlags, memfd_create};
 use std::io::{Read, Seek};
 use std::{env, fs::File};

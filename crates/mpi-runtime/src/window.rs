@@ -3,8 +3,8 @@
 use crate::call::{call, check_thread, constants, fit};
 use crate::{Allocation, Communicator, MemoryKind};
 use bench_core::{Error, Result};
+use libraries::Quirk;
 use mpi::ffi;
-use results::library::Quirk;
 use std::sync::atomic::AtomicU64;
 use std::{ffi::c_int, marker::PhantomData, mem::ManuallyDrop};
 

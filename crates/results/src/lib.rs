@@ -10,7 +10,6 @@ mod file;
 pub mod findings;
 mod json;
 pub mod layout;
-pub mod library;
 mod links;
 pub mod manifest;
 mod metric;
@@ -26,6 +25,7 @@ pub use check_summary::check_summary;
 pub use distribution::Distribution;
 pub use file::{FileError, FileFormat, decode, parse, read, read_bytes, read_text, read_with};
 pub use json::{MAX_FILE_BYTES, write_json};
+pub use libraries as library; // TEMPORARY ALIAS
 pub use links::{LinkFigure, Part, Suspect};
 pub use metric::Metric;
 pub use output::{Destination, append_whole, copy_file, replace_file};

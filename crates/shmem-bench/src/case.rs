@@ -8,12 +8,13 @@ use crate::title::title;
 use crate::transport::{PRIVATE_SOURCE, Regions, timed_operand};
 use bench_core::{Benchmark, Case, Collective, Measure, Params, Plan, Result, Team, Workers};
 use bench_core::{axes::SIZE, measure::Rate};
+use libraries::Quirk;
 use one_sided::axes::with_ranks;
 use one_sided::shapes::{self, BLOCK, STRIDE};
 use one_sided::{
     Bursts, Operation, Traffic, Update, osu::SizeTable, pattern_axes, traffic::OFFSET,
 };
-use results::{Warning, WarningCode, library::Quirk};
+use results::{Warning, WarningCode};
 
 const CACHE_LINE: usize = 64;
 

@@ -4,8 +4,8 @@ use crate::backend::{self, OPENSHMEM, Segment, Shmem, Signaller, Signalling};
 use bench_core::{
     Axis, Benchmark, Case, Collective, Error, Params, Result, Team, Workers, Workload,
 };
+use libraries::Quirk;
 use one_sided::signal::{self, Layout, Signalled, Signals};
-use results::library::Quirk;
 
 const OP: Axis<Signalling> = Axis::words(
     "op",

@@ -4,7 +4,7 @@ use super::calls::{DefaultContext, Handle};
 use super::library::{Library, Needs, Segment};
 use super::{ffi, global};
 use bench_core::{Description, Error, Result, address_space_left, linked_library, parse};
-use results::library::{Api, Profile, Quirk};
+use libraries::{Api, Profile, Quirk};
 use std::ffi::{CStr, OsStr};
 use std::{alloc::Layout, cell::Cell, env, ptr};
 
@@ -19,12 +19,12 @@ fn name() -> String {
     CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub fn library() -> Option<results::library::Library> {
+pub fn library() -> Option<libraries::Library> {
     let of = |function| linked_library(Api::OpenShmem, name(), function, env!("FARSIDE_OSHCC"));
     let open_mpi = Some(ffi::farside_shmem_open_mpi).filter(|&major| major > 0);
     // SAFETY: it only returns an address.
     let mpi = unsafe { ffi::farside_shmem_mpi_function() };
-    Some(results::library::Library {
+    Some(libraries::Library {
         built_for: open_mpi.map(|major| format!("Open MPI {major}")),
         mpi_path: open_mpi.and_then(|_| of(mpi.cast()).path),
         ..of(ffi::shmem_info_get_version as *const ())

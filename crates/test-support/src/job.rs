@@ -3,7 +3,7 @@
 use crate::outcome::RESULTS;
 use crate::shared_library::shared_library;
 use farside::launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher, find_launcher};
-use results::library::{Family, Library};
+use libraries::{Family, Library};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

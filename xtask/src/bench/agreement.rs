@@ -5,7 +5,8 @@ use crate::workspace;
 use anyhow::{Result, ensure};
 use farside::launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
 use itertools::Itertools;
-use results::{library::Library, stats::median};
+use libraries::Library;
+use results::stats::median;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

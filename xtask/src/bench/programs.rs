@@ -6,7 +6,7 @@ use anyhow::Result;
 use farside::launch::{Binary, CommandLine};
 use farside::{bail_usage, machine::which};
 use itertools::Itertools;
-use results::library::{Api, Library, Profile};
+use libraries::{Api, Library, Profile};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 

@@ -1,9 +1,9 @@
 //! What is recorded of a rank's machine and library.
 
 use super::Topology;
+use libraries::{Api, Library};
 use procfs::{CpuInfo, Current};
 use results::RankRecord;
-use results::library::{Api, Library};
 
 pub fn rank_record(topology: &Topology, gpu: Option<String>) -> RankRecord {
     RankRecord {

@@ -2,7 +2,7 @@
 
 use super::Variables;
 use bench_core::{Error, Result};
-use results::library::BuildInfo;
+use libraries::BuildInfo;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -6,7 +6,7 @@
 use super::{CommandLine, Found, LaunchContext, LaunchOptions, Scheduler, find_launcher, slurm};
 use crate::bail_usage;
 use bench_core::Result;
-use results::library::{Api, Family, Library, Profile, Quirk::*};
+use libraries::{Api, Family, Library, Profile, Quirk::*};
 use results::variables::TUNING;
 use std::ffi::OsString;
 

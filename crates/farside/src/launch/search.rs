@@ -6,7 +6,7 @@
 use crate::machine::{ask, folders_in, which};
 use bench_core::{Error, Result};
 use itertools::{Itertools, chain, iproduct};
-use results::library::{Api, Family, Library, Profile};
+use libraries::{Api, Family, Library, Profile};
 use std::path::{Path, PathBuf};
 
 /// A launcher, and the family whose options it takes.

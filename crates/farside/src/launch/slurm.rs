@@ -1,7 +1,7 @@
 //! Starting ranks inside a Slurm allocation.
 
 use super::{CommandLine, LaunchContext, LaunchOptions};
-use results::library::Profile;
+use libraries::Profile;
 
 /// `srun`, with the ranks in blocks over as many nodes as they can reach.
 ///

@@ -7,8 +7,8 @@ use super::StepLine;
 use super::settings::{host_name, measuring_arguments};
 use crate::launch::Variables;
 use itertools::Itertools;
+use libraries::{Family, Profile};
 use results::Results;
-use results::library::{Family, Profile};
 use results::variables::is_recorded;
 use std::ffi::OsString;
 

@@ -9,7 +9,7 @@ use crate::series::StepLine;
 use bench_core::run::StoppingRule;
 use bench_core::{Error, Result, parse};
 use itertools::Itertools;
-use results::library::Library;
+use libraries::Library;
 use std::ffi::OsString;
 
 /// The options with which a user decides how long a case is sampled.

@@ -1,7 +1,8 @@
 //! Command lines that are refused, and those that need no launcher.
 
 use crate::{BINARY, job};
-use results::{CaseStatus, library::Quirk};
+use libraries::Quirk;
+use results::CaseStatus;
 use test_support::{Job, assert_refused, planted};
 
 #[test]

@@ -1,4 +1,6 @@
 //! MPI and OpenSHMEM libraries: how a binary names its own, and what each needs or gets wrong.
+#![doc(hidden)]
+#![forbid(unsafe_code)]
 
 use Quirk::*;
 use serde::{Deserialize, Serialize};
