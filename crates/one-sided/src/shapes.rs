@@ -4,8 +4,9 @@
 //! differ only by how well the library handles each kind of description.
 
 use crate::Spacing;
+use bench_core::axes::{SIZE, Shown};
 use bench_core::measure::{Beside, Measure};
-use bench_core::{Axis, Case, Error, Params, Result, axes::SIZE};
+use bench_core::{Axis, Case, Error, Params, Result};
 use results::MetricName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -29,11 +30,13 @@ const WITH_BLOCKS: &str = "a buffer whose type is not contiguous";
 pub const BLOCK: Axis<u64> =
     Axis::numbers("block", "Bytes in each block of a type that is not contiguous [default: 8]")
         .only_for(WITH_BLOCKS, has_blocks)
+        .column("block", Shown::WhereItVaries, true)
         .default(8);
 
 pub const STRIDE: Axis<u64> =
     Axis::numbers("stride", "Bytes from the start of one block to the next [default: two blocks]")
         .only_for(WITH_BLOCKS, has_blocks)
+        .column("stride", Shown::WhereItVaries, true)
         .default_by(|params| params.get(&BLOCK).saturating_mul(2));
 
 /// Whether any buffer of a case has a shape that is not contiguous.
