@@ -50,6 +50,11 @@ impl<'a> TargetCheck<'a> {
         self.pending.is_some()
     }
 
+    #[deprecated(note = "use is_pending")]
+    pub fn is_due(&self) -> bool {
+        self.is_pending()
+    }
+
     /// Reads and compares this rank's memory, if the guarantee now applies. It does not wait.
     pub fn poll(&mut self, memory: &mut dyn Memory, start: usize) {
         let origins = &self.round.traffic.routes.origins;
