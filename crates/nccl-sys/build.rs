@@ -1,4 +1,4 @@
-//! Generates the bindings from the NCCL headers that the kernels are compiled against.
+//! This script generates the bindings from the NCCL headers that the kernels are compiled against.
 
 fn main() {
     println!("cargo::rerun-if-changed=src/initializers.c");
@@ -9,16 +9,19 @@ fn main() {
 #[cfg(feature = "nccl")]
 fn generate() -> gpu_toolkit::Result<()> {
     let search = gpu_toolkit::Search::from_environment();
-    let (cuda, nccl) = (search.cuda()?, search.nccl()?);
+    let cuda = search.cuda()?;
+    let nccl = search.nccl()?;
     let header = nccl.include.join("nccl.h");
     println!("cargo::rerun-if-changed={}", header.display());
     if let Some(library) = &nccl.library {
         println!("cargo::rustc-env=NCCL_LIBRARY={}", library.display());
     }
 
-    let includes = [&nccl.include, &cuda.include].map(|it| format!("-isystem{}", it.display()));
+    let includes =
+        [&nccl.include, &cuda.include].map(|folder| format!("-isystem{}", folder.display()));
     let mut initializers = cc::Build::new();
-    // NCCL's own macros leave fields out, and its headers declare functions that they never define.
+    // Warnings are off because NCCL's macros omit fields, and its headers declare functions that
+    // they never define.
     initializers.file("src/initializers.c").flags(&includes).flag("-w");
     initializers.try_compile("nccl_initializers").map_err(|error| error.to_string())?;
 
@@ -34,7 +37,7 @@ fn generate() -> gpu_toolkit::Result<()> {
         )
         .allowlist_function("ncclDevComm(Create|Destroy)")
         .allowlist_var("NCCL_(VERSION_CODE|WIN_GIN_ONLY)")
-        // Constants, not Rust enums: a newer library may return a value that is not listed.
+        // A Rust enum would be unsound, because a newer library may return an unlisted value.
         .default_enum_style(bindgen::EnumVariation::Consts)
         .prepend_enum_name(false)
         .derive_default(true)

@@ -1,41 +1,43 @@
-//! The commands, and the original's names for them.
+//! This module declares the commands, except for `dispatch`.
 
-use crate::axes::{self, LOOP, ORIGINALS};
-use crate::{backend::BackendName, case, classic::Tables, dispatch::DISPATCH, runtime::Gin};
-use bench_core::{Benchmark, Program, Ranks};
+use crate::axes::{self, LOOP};
+use crate::classic::NcclTestsTables;
+use crate::runtime::{GinRuntime, expected_backend};
+use crate::{case, review};
+use bench_core::{Benchmark, Ranks};
 use gpu_kernels::gin::Loop;
 use one_sided::pattern_axes;
 
-const PING: Benchmark<Gin> = Benchmark {
+pub const PING: Benchmark<GinRuntime> = Benchmark {
     name: "ping",
-    about: "Time one operation, to its local completion",
-    axes: axes::SHARED,
+    about: "Latency of one operation, until it is locally complete",
+    axes: axes::POINT_TO_POINT,
     own_axes: &[&LOOP.default(Loop::Ping)],
     slowest: axes::SLOWEST,
     help_order: axes::HELP_ORDER,
     ranks: pattern_axes::RANKS,
-    review: case::review,
-    classic: Some(Tables::boxed),
-    ..Benchmark::new(case::expected_backend, case::case, case::prepare)
+    review: review::review,
+    classic: Some(NcclTestsTables::boxed),
+    ..Benchmark::new(expected_backend, case::describe, case::prepare)
 };
 
-const PING_PONG: Benchmark<Gin> = Benchmark {
+pub const PING_PONG: Benchmark<GinRuntime> = Benchmark {
     name: "ping-pong",
-    about: "Time a message and its answer",
+    about: "Round-trip latency of a message and its reply",
     own_axes: &[&LOOP.default(Loop::PingPong)],
     ..PING
 };
 
-const BW: Benchmark<Gin> = Benchmark {
+pub const BANDWIDTH: Benchmark<GinRuntime> = Benchmark {
     name: "bw",
-    about: "Bandwidth and message rate, from many threads",
+    about: "Bandwidth and message rate, from one or many GPU threads",
     own_axes: &[&LOOP.default(Loop::Bandwidth)],
     ..PING
 };
 
-const ALL_TO_ALL: Benchmark<Gin> = Benchmark {
+pub const ALL_TO_ALL: Benchmark<GinRuntime> = Benchmark {
     name: "all-to-all",
-    about: "Time for every rank to send to every other, and to hear from all",
+    about: "Time for every rank to send to every other rank, and to receive from all of them",
     axes: axes::ALL_TO_ALL,
     own_axes: &[],
     slowest: &[],
@@ -45,34 +47,13 @@ const ALL_TO_ALL: Benchmark<Gin> = Benchmark {
     ..PING
 };
 
-/// What runs without a command: a put in each of the three, at a few sizes.
-const OVERVIEW: Benchmark<Gin> = Benchmark {
+/// This runs when no command is given. It measures a put in each of the three point-to-point loops,
+/// at a few sizes.
+pub const OVERVIEW: Benchmark<GinRuntime> = Benchmark {
     name: "gin-bench",
-    about: "Latency and bandwidth of GPU-initiated networking between two ranks",
+    about: "Latency and bandwidth of GPU-initiated networking (GIN) between two ranks",
     axes: axes::OVERVIEW,
     ranks: Ranks::Exactly(2),
     own_axes: &[&LOOP.unless_given(|_| vec![Loop::Ping, Loop::PingPong, Loop::Bandwidth])],
     ..PING
 };
-
-pub fn program() -> Program<Gin> {
-    let drop_in = |(name, loop_type, _)| {
-        let ours = match loop_type {
-            Loop::Ping => PING,
-            Loop::PingPong => PING_PONG,
-            _ => BW,
-        };
-        Benchmark { name, about: OVERVIEW.about, ranks: Ranks::Exactly(2), ..ours }
-    };
-    Program {
-        root: OVERVIEW,
-        commands: vec![PING, PING_PONG, BW, ALL_TO_ALL, DISPATCH],
-        drop_ins: ORIGINALS.map(drop_in).into(),
-        backends: BackendName::built().map(BackendName::as_str).collect(),
-        #[cfg(feature = "mpi")]
-        library: mpi_runtime::library,
-        #[cfg(not(feature = "mpi"))]
-        library: || None,
-        respelt: &[],
-    }
-}

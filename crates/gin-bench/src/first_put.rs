@@ -1,52 +1,70 @@
-//! One word over a new link, so that a network that does not deliver is named within seconds.
+//! This module tests a new connection with a put of one word. A network that delivers nothing is
+//! then reported within seconds, instead of after a long timeout.
 
-use crate::backend::{Link, agree};
+use crate::backend::{Connection, agree_on_wait};
 use bench_core::{Collective, Error, Result, Work, Workers};
-use gpu_kernels::gin::{BufferRole, Launch, Loop, LoopArgs, Op, Route};
+use gpu_kernels::gin::{BufferRole, KernelLaunch, Loop, LoopArgs, Op, Route};
 use std::time::{Duration, Instant};
 
 const WORD: [u8; 4] = *b"ping";
-const LONGEST: Duration = Duration::from_secs(10);
+const MAX_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
-pub fn first_put(link: &dyn Link, timed: &LoopArgs, workers: &mut Workers) -> Collective<Work> {
-    let timeout = LONGEST.min(Duration::from_nanos(timed.timeout));
+/// Sends a word from each rank in the first half of the job to one in the second half, unless the
+/// connection needs no test. Returns the work that this rank did.
+pub fn test_if_new(
+    connection: &dyn Connection,
+    timed: &LoopArgs,
+    workers: &mut Workers,
+) -> Collective<Work> {
+    if !connection.needs_test() {
+        return Ok(Work::default());
+    }
+    let timeout = MAX_TIMEOUT.min(Duration::from_nanos(timed.timeout));
     let args = LoopArgs {
         loop_type: Loop::Ping,
         op: Op::Put,
-        size: 4,
+        size: WORD.len() as u64,
         flags: 0,
         blocks: 1,
-        lanes: 1,
+        threads: 1,
         timeout: timeout.as_nanos() as u64,
         ..*timed
     };
-    // The first half of the ranks sends to the second half.
     let half = workers.rank.team.size() as u32 / 2;
-    let (sends, receives) = (args.rank < half, (half..2 * half).contains(&args.rank));
-    let routes = &[Route { peer: (args.rank + half).into(), ..Route::default() }];
-    if sends {
-        link.write(BufferRole::Local, 0, &WORD)?;
+    let routes = [Route { peer: (args.rank + half).into(), ..Route::default() }];
+    let mut launch = None;
+    if args.rank < half {
+        connection.write(BufferRole::Local, 0, &WORD)?;
+        launch = Some(KernelLaunch { args, routes: &routes });
     }
-    let timing = link.time(sends.then_some(Launch { args, routes }), &|_| 1, workers);
+    let timing = connection.run_timed(launch, &|_block| 1, workers);
     let work = timing.map_err(|error| error.at("the first put"))?.work();
-    let arrived = if receives { await_word(link, timeout) } else { Ok(()) };
-    agree(workers.rank.team, "prepare", arrived).map(|()| work)
+
+    let is_receiver = (half..2 * half).contains(&args.rank);
+    let arrival = if is_receiver { wait_for_word(connection, timeout) } else { Ok(()) };
+    agree_on_wait(workers.rank.team, "prepare", arrival)?;
+    Ok(work)
 }
 
-fn await_word(link: &dyn Link, timeout: Duration) -> Result<()> {
-    let (start, mut seen) = (Instant::now(), [0; 4]);
+fn wait_for_word(connection: &dyn Connection, timeout: Duration) -> Result<()> {
+    let start = Instant::now();
+    let mut seen = [0; 4];
     loop {
-        let is_last_look = start.elapsed() >= timeout;
-        link.read(BufferRole::Exposed, 0, &mut seen)?;
+        // The clock is read first, so that the word is read once more after the deadline.
+        let has_timed_out = start.elapsed() >= timeout;
+        connection.read(BufferRole::Exposed, 0, &mut seen)?;
         if seen == WORD {
             return Ok(());
-        } else if is_last_look {
-            let [expected, seen] = [WORD, seen].map(u32::from_ne_bytes);
+        }
+        if has_timed_out {
             return Err(Error::timed_out(format!(
-                "timed out: the first put never arrived: expected {expected:#x}, seen {seen:#x}; {}",
-                link.advice()
+                "timed out: the first put never arrived: expected {:#x}, seen {:#x}; {}",
+                u32::from_ne_bytes(WORD),
+                u32::from_ne_bytes(seen),
+                connection.timeout_advice()
             )));
         }
-        std::thread::sleep(Duration::from_micros(100));
+        std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -1,50 +1,79 @@
-//! The ranks, and the back end among them.
+//! This module starts the ranks, opens the back end among them, and shuts both down.
 
-use crate::axes::{LOOP, THREAD_RANKS, is_in_process};
-use crate::backend::{self, BackendName, Connector, Link};
-use crate::{experts, launch, team::AnyTeam};
-use bench_core::{Backend, Case, Collective, Description, Plan, Rank, Request, Result};
-use bench_core::{Runtime, StartThread, Team, Topology};
-use gpu_kernels::gin::{LinkConfig, Loop};
+use crate::axes::{THREAD_RANKS, is_in_process};
+use crate::backend::{self, BackendKind, Connection, Connector};
+use crate::loop_spec::LoopSpec;
+use crate::team::AnyTeam;
+use crate::{buffers, experts};
+use bench_core::{
+    Backend, Case, Collective, Description, Plan, Rank, Request, Result, Runtime, StartThread,
+    Team, Topology,
+};
+use gpu_kernels::gin::{ConnectionConfig, Loop};
 
-pub struct Gin {
-    pub team: AnyTeam,
-    /// There from `attach` on.
-    pub connector: Option<Box<dyn Connector>>,
+/// Returns the back end to plan for. For `auto` this is a guess, and the ranks make the final
+/// choice together in `attach`.
+pub fn expected_backend(request: &Request) -> Result<Backend> {
+    let in_process = is_in_process(request);
+    let kind = BackendKind::requested(request)?.unwrap_or_else(|| BackendKind::guess(in_process));
+    Ok(kind.describe(in_process))
 }
 
-impl Gin {
+pub struct GinRuntime {
+    team: AnyTeam,
+    /// `attach` sets this.
+    connector: Option<Box<dyn Connector>>,
+}
+
+impl GinRuntime {
     fn connector(&self) -> &dyn Connector {
-        self.connector.as_deref().expect("cases come only after attach")
+        self.connector.as_deref().expect("cases run only after attach")
     }
 
-    pub fn link(&self, config: &LinkConfig, rank: &Rank) -> Collective<Box<dyn Link + '_>> {
-        self.connector().link(&self.team, config, rank)
+    pub fn connect(
+        &self,
+        config: &ConnectionConfig,
+        rank: &Rank,
+    ) -> Collective<Box<dyn Connection + '_>> {
+        self.connector().connect(&self.team, config, rank)
+    }
+
+    fn check_memory(&self, case: &Case) -> Result<()> {
+        let spec = LoopSpec::new(&case.params);
+        let config = match spec.loop_type {
+            Loop::Dispatch => experts::connection_config(&case.params)?,
+            _ => buffers::connection_config(&spec, &case.params),
+        };
+        self.connector().check_memory(&config).map_err(|error| error.at(case.name()))
     }
 }
 
-impl Runtime for Gin {
+impl Runtime for GinRuntime {
     fn start(plan: Option<&Plan>) -> Result<Self> {
         #[cfg(feature = "mpi")]
         let team = AnyTeam::Processes(mpi_runtime::Mpi::start(None)?);
         #[cfg(not(feature = "mpi"))]
         let team = AnyTeam::Alone;
-        let gin = Self { team, connector: None };
-        // Someone trying a back end out should hear that it cannot run before finding a launcher.
-        if let Some(plan) = plan.filter(|_| gin.team().size() == 1)
-            && let Some(name) = BackendName::asked_for(&plan.request)?
-            && let Err(error) = name.is_present()
+        let runtime = Self { team, connector: None };
+
+        // A user who tries a back end without a launcher should learn first that it cannot run.
+        if runtime.team().size() == 1
+            && let Some(plan) = plan
+            && let Some(kind) = BackendKind::requested(&plan.request)?
+            && let Err(error) = kind.check_available()
         {
-            gin.finish();
+            runtime.finish();
             return Err(error);
         }
-        Ok(gin)
+        Ok(runtime)
     }
 
     fn in_process(request: &Request) -> Option<(usize, StartThread<Self>)> {
-        let start = |threads| Self { team: AnyTeam::Threads(threads), connector: None };
+        if !is_in_process(request) {
+            return None;
+        }
         let ranks = request.given(&THREAD_RANKS).map_or(2, |given| given[0]);
-        is_in_process(request).then_some((ranks, start))
+        Some((ranks, |threads| Self { team: AnyTeam::Threads(threads), connector: None }))
     }
 
     fn team(&self) -> &dyn Team {
@@ -52,24 +81,19 @@ impl Runtime for Gin {
     }
 
     fn attach(&mut self, request: &Request, topology: &Topology) -> Collective<Option<Backend>> {
-        let (connector, chosen) = match BackendName::asked_for(request)? {
-            Some(name) => (name.open(&self.team, topology)?, None),
-            None => backend::choose(&self.team, topology).map(|(it, chosen)| (it, Some(chosen)))?,
-        };
+        if let Some(kind) = BackendKind::requested(request)? {
+            self.connector = Some(kind.open(&self.team, topology)?);
+            return Ok(None);
+        }
+        let (connector, chosen) = backend::open_best(&self.team, topology)?;
         self.connector = Some(connector);
-        Ok(chosen)
+        Ok(Some(chosen))
     }
 
     fn admit(&self, plan: &Plan) -> Collective<()> {
-        let admit = |case: &Case| {
-            let config = match case.params.get(&LOOP) {
-                Loop::Dispatch => experts::link_config(&case.params)?,
-                _ => launch::link_config(&case.params),
-            };
-            self.connector().admit(&config).map_err(|it| it.at(case.name()))
-        };
-        // The last case tends to be the largest, and its needs are the ones worth telling.
-        Ok(self.team().agree(plan.runnable().rev().try_for_each(admit))?)
+        // The last case is usually the largest, so its error is the most useful one.
+        let outcome = plan.runnable().rev().try_for_each(|case| self.check_memory(case));
+        Ok(self.team().agree(outcome)?)
     }
 
     fn describe(&self) -> Description {
@@ -78,7 +102,9 @@ impl Runtime for Gin {
             AnyTeam::Processes(mpi) => mpi.describe(),
             AnyTeam::Threads(_) | AnyTeam::Alone => Description::default(),
         };
-        self.connector.iter().for_each(|connector| connector.describe(&mut description));
+        if let Some(connector) = &self.connector {
+            connector.describe(&mut description);
+        }
         description
     }
 

@@ -1,23 +1,30 @@
-//! From `--sizes`, or the original's `-b`, `-e`, `-f` and `-i`, to a list of sizes.
+//! This module turns `--sizes`, or nccl-tests' `-b`, `-e`, `-f` and `-i`, into a list of sizes.
 
 use bench_core::axes::SIZE;
 use bench_core::parse::{self, Parsed, Step};
 use bench_core::{Error, Request, Result, Setting};
 
-/// The original's `-e`.
-pub const DEFAULT_BUFFER: u64 = 4 << 20;
+/// This is the default of `-e` in nccl-tests.
+pub const DEFAULT_BUFFER_BYTES: u64 = 4 << 20;
 
-const LARGEST: u64 = 40 << 30;
+const MAX_MESSAGE_BYTES: u64 = 40 << 30;
 
-/// A size, and how the user wrote it.
-type Written = (u64, &'static str);
+/// A size, with the text that the user typed so that an error can quote it.
+#[derive(Clone, Copy)]
+pub struct SizeArgument {
+    bytes: u64,
+    text: &'static str,
+}
 
-pub const FIRST: Setting<Written> = Setting::setting("minbytes", "SIZE", written)
-    .help("The first size [default: 4]")
+const DEFAULT_FIRST: SizeArgument = SizeArgument { bytes: 4, text: "4" };
+const DEFAULT_LAST: SizeArgument = SizeArgument { bytes: DEFAULT_BUFFER_BYTES, text: "4M" };
+
+pub const FIRST: Setting<SizeArgument> = Setting::setting("minbytes", "SIZE", parse_size)
+    .help("The smallest message size [default: 4]")
     .clap(|arg| arg.short('b').conflicts_with("sizes"));
 
-pub const LAST: Setting<Written> = Setting::setting("maxbytes", "SIZE", written)
-    .help("The last size, and the buffer that a block's threads spread over [default: 4M]")
+pub const LAST: Setting<SizeArgument> = Setting::setting("maxbytes", "SIZE", parse_size)
+    .help("The largest message size, and the size of the buffer that a block uses [default: 4M]")
     .clap(|arg| arg.short('e').conflicts_with("sizes"));
 
 pub const FACTOR: Setting<u64> = Setting::setting("factor", "N", parse::whole)
@@ -28,54 +35,78 @@ pub const INCREMENT: Setting<u64> = Setting::setting("increment", "SIZE", parse:
     .help("Add this to the size at each step instead, unless it is 0")
     .clap(|arg| arg.short('i').long(None).conflicts_with("sizes"));
 
-fn written(text: &str) -> Parsed<Written> {
-    Ok((parse::positive(text)?, text.to_owned().leak()))
+fn parse_size(text: &str) -> Parsed<SizeArgument> {
+    // An axis's values must be `Copy`, so the text is leaked.
+    Ok(SizeArgument { bytes: parse::positive(text)?, text: text.to_owned().leak() })
+}
+
+/// Returns whether any of `-b`, `-e`, `-f` and `-i` was given.
+pub fn has_range_options(request: &Request) -> bool {
+    request.given(&FIRST).is_some()
+        || request.given(&LAST).is_some()
+        || request.given(&FACTOR).is_some()
+        || request.given(&INCREMENT).is_some()
 }
 
 pub struct Sweep {
     pub sizes: Vec<u64>,
-    /// The bytes that a block's threads spread their messages over.
-    pub buffer: u64,
+    /// The size of the buffer over which a block's threads spread their messages.
+    pub buffer_bytes: u64,
 }
 
-/// Whether any of the original's four flags was given.
-pub fn has_original_flags(request: &Request) -> bool {
-    request.given(&FIRST).or(request.given(&LAST)).is_some()
-        || request.given(&FACTOR).or(request.given(&INCREMENT)).is_some()
-}
-
-pub fn sweep(request: &Request) -> Result<Sweep> {
-    if let Some(sizes) = request.given(&SIZE) {
-        sizes.iter().try_for_each(|&size| admit("--sizes", size))?;
-        let buffer = sizes.iter().copied().fold(DEFAULT_BUFFER, u64::max);
-        return Ok(Sweep { sizes: sizes.to_vec(), buffer });
-    }
-    let (first, first_text) = request.given(&FIRST).map_or((4, "4"), |it| it[0]);
-    let (last, last_text) = request.given(&LAST).map_or((DEFAULT_BUFFER, "4M"), |it| it[0]);
-    admit("-b", first)?;
-    admit("-e", last)?;
-    if first > last {
-        return Err(Error::usage(format!("-b '{first_text}' is above -e '{last_text}'; raise -e")));
-    }
-    let step = match (request.given(&INCREMENT), request.given(&FACTOR).map_or(2, |it| it[0])) {
-        (Some(&[amount]), _) if amount > 0 => admit("-i", amount).map(|()| Step::Plus(amount))?,
-        (_, factor @ 2..) => Step::Times(factor),
-        (_, factor) => {
-            return Err(Error::usage(format!("-f {factor} never advances; give 2 or more, or -i")));
+impl Sweep {
+    pub fn new(request: &Request) -> Result<Self> {
+        if let Some(sizes) = request.given(&SIZE) {
+            for &size in sizes {
+                check_size("--sizes", size)?;
+            }
+            let buffer_bytes = sizes.iter().copied().fold(DEFAULT_BUFFER_BYTES, u64::max);
+            return Ok(Self { sizes: sizes.to_vec(), buffer_bytes });
         }
-    };
-    Ok(Sweep { sizes: parse::range(first, last, step).map_err(Error::usage)?, buffer: last })
+
+        let first = value_or(request, &FIRST, DEFAULT_FIRST);
+        let last = value_or(request, &LAST, DEFAULT_LAST);
+        check_size("-b", first.bytes)?;
+        check_size("-e", last.bytes)?;
+        if first.bytes > last.bytes {
+            let message = format!("-b '{}' is above -e '{}'; raise -e", first.text, last.text);
+            return Err(Error::usage(message));
+        }
+        let sizes = parse::range(first.bytes, last.bytes, step(request)?).map_err(Error::usage)?;
+        Ok(Self { sizes, buffer_bytes: last.bytes })
+    }
 }
 
-/// The original rounds a size down to whole words but counts it in full; we move what we count.
-fn admit(option: &str, size: u64) -> Result<()> {
-    if !size.is_multiple_of(4) {
-        Err(Error::usage(format!(
-            "{option} {size} is not a multiple of 4: messages are 4-byte words"
-        )))
-    } else if size > LARGEST {
-        Err(Error::usage(format!("{option} {size} is over the limit of {LARGEST} bytes (40 GiB)")))
-    } else {
-        Ok(())
+fn value_or<T: Copy>(request: &Request, setting: &Setting<T>, default: T) -> T {
+    request.given(setting).map_or(default, |values| values[0])
+}
+
+fn step(request: &Request) -> Result<Step> {
+    let increment = value_or(request, &INCREMENT, 0);
+    if increment > 0 {
+        check_size("-i", increment)?;
+        return Ok(Step::Plus(increment));
     }
+    let factor = value_or(request, &FACTOR, 2);
+    if factor < 2 {
+        let message = format!("-f {factor} never increases the size; give 2 or more, or use -i");
+        return Err(Error::usage(message));
+    }
+    Ok(Step::Times(factor))
+}
+
+/// nccl-tests rounds a size down to whole words, but reports the full size. Such a size is refused
+/// here, so that the bytes reported are the bytes moved.
+fn check_size(option: &str, size: u64) -> Result<()> {
+    if !size.is_multiple_of(4) {
+        return Err(Error::usage(format!(
+            "{option} {size} is not a multiple of 4, and messages consist of 4-byte words"
+        )));
+    }
+    if size > MAX_MESSAGE_BYTES {
+        return Err(Error::usage(format!(
+            "{option} {size} is over the limit of {MAX_MESSAGE_BYTES} bytes (40 GiB)"
+        )));
+    }
+    Ok(())
 }

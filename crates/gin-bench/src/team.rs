@@ -1,4 +1,4 @@
-//! What the ranks are: processes or threads.
+//! This module holds the team of ranks, which may be MPI processes or threads.
 
 use bench_core::{Solo, Team, ThreadTeam};
 
@@ -6,7 +6,7 @@ pub enum AnyTeam {
     #[cfg(feature = "mpi")]
     Processes(mpi_runtime::Mpi),
     Threads(ThreadTeam),
-    /// A process that only has an error to report.
+    /// A process of a build without MPI that has only an error to report.
     #[cfg_attr(feature = "mpi", expect(dead_code))]
     Alone,
 }

@@ -1,200 +1,218 @@
-//! The `Transport` over a link: launches, each followed by a count of the signals that arrived.
+//! This module implements `Transport` over a GIN connection. Each batch is one kernel launch, and a
+//! second kernel then checks that exactly the right number of signals and counts arrived.
 
-use crate::backend::{Link, agree};
-use crate::{first_put::first_put, launch};
+use crate::backend::{Connection, agree_on_wait};
+use crate::buffers::{self, TimedAreas};
+use crate::loop_spec::LoopSpec;
+use crate::{first_put, kernel_args};
 use bench_core::{Collective, Observations, Params, Result, Team, Timing, Work, Workers};
-use gpu_kernels::gin::{BufferRole, Launch, Loop, LoopArgs, Op, Route};
-use gpu_kernels::gin::{SKIP_CREDIT_CHECK, STOP_SHORT, STRONG_SIGNAL};
-use one_sided::{Buffer, Burst, Memory, Promise, Stream, TargetUpdated, Traffic, Transport};
+use gpu_kernels::gin::{
+    BufferRole, KernelLaunch, Loop, LoopArgs, Op, Route, SKIP_CREDIT_CHECK, SKIP_FINAL_STEP,
+};
+use one_sided::{Buffer, Burst, Memory, Promise, TargetUpdated, Traffic, Transport};
 use std::ops::Range;
 
-/// What says that an operation is done. Each would complete it for the others, so the check gives
-/// each a launch of its own.
+/// A call whose return guarantees that an operation is complete. One such call would complete the
+/// operation for the others, so the data check tests each in a launch of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Completion {
     Flush,
     Counter,
     Signal,
-    /// Of earlier puts that carry no signal.
+    /// A strong signal completes the earlier puts that have no signal of their own.
     StrongSignal,
 }
 
-fn completions(timed: &LoopArgs) -> Vec<Completion> {
-    let mut completions = match (timed.loop_type, timed.op) {
-        // These loops flush only when the wait has left nothing to complete.
+fn completions_to_check(spec: &LoopSpec) -> Vec<Completion> {
+    let mut completions = match (spec.loop_type, spec.op) {
+        // These two loops flush only after their wait has completed everything.
         (Loop::Ping, Op::PutCounter) => vec![Completion::Counter],
         (Loop::PingPong, Op::PutSignal) => vec![Completion::Signal],
         (_, Op::PutCounter) => vec![Completion::Flush, Completion::Counter],
         (_, Op::PutSignal) => vec![Completion::Flush, Completion::Signal],
         _ => vec![Completion::Flush],
     };
-    let is_strong = timed.op == Op::PutSignal && timed.flags & STRONG_SIGNAL != 0;
-    completions.extend(is_strong.then_some(Completion::StrongSignal));
+    if spec.op == Op::PutSignal && spec.has_strong_signals {
+        completions.push(Completion::StrongSignal);
+    }
     completions
 }
 
-pub struct Launches<'a> {
-    link: Box<dyn Link + 'a>,
-    /// One iteration of the timed launch.
+pub struct GinTransport<'a> {
+    connection: Box<dyn Connection + 'a>,
+    /// The arguments for one iteration of the timed kernel.
     timed: LoopArgs,
     timed_routes: Vec<Route>,
     checked_routes: Vec<Route>,
     traffic: Traffic,
-    target_base: usize,
-    /// The put that tried a new link out.
-    trial: Work,
+    checked_target_base: usize,
+    /// The work of the put that tested a new connection.
+    first_put: Work,
     completions: Vec<Completion>,
-    /// Which of those the check has come to.
-    turn: usize,
-    /// The last launch of `issue`, until it is settled.
-    unsettled: Option<LoopArgs>,
+    /// The index of the completion that the data check is testing.
+    completion_index: usize,
+    /// The last launch of `issue`, until its signals and counts have been waited for and reset.
+    unfinished: Option<LoopArgs>,
 }
 
-impl<'a> Launches<'a> {
+impl<'a> GinTransport<'a> {
     pub fn new(
-        link: Box<dyn Link + 'a>,
+        connection: Box<dyn Connection + 'a>,
+        spec: &LoopSpec,
         params: &Params,
         traffic: &Traffic,
         workers: &mut Workers,
     ) -> Collective<Self> {
-        let timed = launch::timed_args(params, workers.rank.team.rank());
-        let trial =
-            if link.is_untried() { first_put(&*link, &timed, workers)? } else { Work::default() };
-        let (target_base, timed_routes) =
-            (launch::target_base(traffic), launch::timed_routes(params, traffic).0);
-        // A ping-pong finds its markers without the route, so the first guard goes in the bases.
-        let route = |it: &Stream| Route {
-            local: (it.local - traffic.guard_bytes()) as u64,
-            remote: (it.remote - traffic.guard_bytes()) as u64,
-            peer: it.target as u64,
-        };
-        let checked_routes = traffic.burst().streams.iter().map(route).collect();
-        let (traffic, completions) = (traffic.clone(), completions(&timed));
+        let timed = kernel_args::timed(spec, params, workers.rank.team.rank());
+        let first_put = first_put::test_if_new(&*connection, &timed, workers)?;
+        // A ping-pong locates its markers from the bases alone. The leading guard is therefore
+        // left out of the routes, and `checked_args` adds it to the bases.
+        let mut checked_routes = Vec::new();
+        for stream in &traffic.burst().streams {
+            checked_routes.push(Route {
+                local: (stream.local - traffic.guard_bytes()) as u64,
+                remote: (stream.remote - traffic.guard_bytes()) as u64,
+                peer: stream.target as u64,
+            });
+        }
         Ok(Self {
-            link,
+            connection,
             timed,
-            timed_routes,
+            timed_routes: TimedAreas::new(spec, params, traffic).routes(),
             checked_routes,
-            traffic,
-            target_base,
-            trial,
-            completions,
-            turn: 0,
-            unsettled: None,
+            traffic: traffic.clone(),
+            checked_target_base: buffers::checked_target_base(traffic),
+            first_put,
+            completions: completions_to_check(spec),
+            completion_index: 0,
+            unfinished: None,
         })
     }
 
-    fn sends(&self) -> bool {
+    fn is_origin(&self) -> bool {
         !self.traffic.routes.targets.is_empty()
     }
 
-    fn is_reached(&self) -> bool {
+    fn is_target(&self) -> bool {
         !self.traffic.routes.origins.is_empty()
     }
 
-    /// In a ping-pong, whether this rank answers.
-    fn is_lower(&self) -> bool {
+    /// Returns whether this is the rank that replies in a ping-pong, which is the lower one.
+    fn replies(&self) -> bool {
         self.timed_routes.iter().all(|route| route.peer > self.timed.rank.into())
     }
 
-    /// The timed loop itself, with a slot for each message.
+    fn completion(&self) -> Completion {
+        self.completions[self.completion_index]
+    }
+
+    /// Returns arguments that run the timed loop with a separate slot for each message.
     fn checked_args(&self, burst: &Burst, blocks: Range<usize>) -> LoopArgs {
-        let messages = burst.messages as u64;
         let source_base = self.traffic.guard_bytes() as u64;
-        let remote_base = self.target_base as u64 + source_base;
-        let each = self.timed.messages().min(messages as u32);
-        // Such a rank's sources are the slots that it receives in.
-        let echoes = self.traffic.echoes && self.is_lower();
+        let remote_base = self.checked_target_base as u64 + source_base;
+        let per_iteration = self.timed.messages_per_route().min(burst.messages as u32);
+        // A rank that echoes messages sends from the slots in which it receives.
+        let echoes = self.traffic.echoes && self.replies();
+        let is_exchange = self.timed.loop_type.is_exchange();
         LoopArgs {
-            iterations: messages / u64::from(each),
+            iterations: burst.messages as u64 / u64::from(per_iteration),
             local_base: if echoes { remote_base } else { source_base },
             remote_base,
             block_step: (self.traffic.part_bytes() / self.traffic.size.max(1)) as u64,
-            iteration_step: each.into(),
+            iteration_step: per_iteration.into(),
             blocks: blocks.len() as u32,
-            lanes: if self.timed.loop_type.is_exchange() { self.timed.lanes } else { each },
-            slots: each,
+            threads: if is_exchange { self.timed.threads } else { per_iteration },
+            slots: per_iteration,
             first_context: blocks.start as u32,
             ..self.timed
         }
     }
 
-    /// Runs `args` on the ranks that send.
+    /// Runs a kernel on the ranks that are origins. This is collective.
     fn launch(&self, args: LoopArgs, routes: &[Route], workers: &mut Workers) -> Result<Timing> {
-        // The lower rank holds a ping-pong's clock, and answers for the messages in both directions.
-        let streams = match args.loop_type {
-            Loop::PingPong => 2 * usize::from(self.is_lower()),
-            _ => routes.len(),
+        // The replying rank times a ping-pong, and counts the messages in both directions.
+        let counted_routes = match args.loop_type {
+            Loop::PingPong if self.replies() => 2,
+            Loop::PingPong => 0,
+            _ => routes.len() as u64,
         };
-        let counted = args.iterations * u64::from(args.messages()) * streams as u64;
-        self.link.time(self.sends().then_some(Launch { args, routes }), &|_| counted, workers)
+        let messages = args.iterations * u64::from(args.messages_per_route()) * counted_routes;
+        let launch = if self.is_origin() { Some(KernelLaunch { args, routes }) } else { None };
+        self.connection.run_timed(launch, &|_block| messages, workers)
     }
 
-    /// The kernel that waits for the signals and counts that a launch owes this rank.
-    fn settling(&self, args: &LoopArgs) -> Launch<'static> {
-        launch::settling(args, self.traffic.routes.origins.len(), self.timed_routes.len())
+    fn wait_and_reset_launch(&self, previous: &LoopArgs) -> KernelLaunch<'static> {
+        let origins = self.traffic.routes.origins.len();
+        kernel_args::wait_and_reset(previous, origins, self.timed_routes.len())
     }
 
-    /// `phase` is for the error if a signal is lost.
-    fn settle(&self, args: &LoopArgs, phase: &str, team: &dyn Team) -> Collective<()> {
-        if matches!(args.op, Op::Put | Op::Get) {
+    /// Waits for the signals and counts of the kernel `previous`. An error names `phase`.
+    fn wait_and_reset(&self, previous: &LoopArgs, phase: &str, team: &dyn Team) -> Collective<()> {
+        if matches!(previous.op, Op::Put | Op::Get) {
             return Ok(());
         }
-        agree(team, phase, self.link.settle(self.settling(args)))
+        let outcome = self.connection.run_untimed(self.wait_and_reset_launch(previous));
+        agree_on_wait(team, phase, outcome)
     }
 
     /// Makes the calls that `issue` left out.
     fn finish_issued(&mut self, team: &dyn Team) -> Collective<()> {
-        let Some(issued) = self.unsettled.take() else { return Ok(()) };
-        // One rank's calls may complete the other's puts, whose sources must be overwritten first.
+        let Some(issued) = self.unfinished.take() else { return Ok(()) };
+        // One rank's calls may complete another's puts, whose sources must be overwritten first.
         team.barrier();
-        let args = LoopArgs { flags: issued.flags & !STOP_SHORT, ..issued };
-        let owes_flush = issued.flags & STOP_SHORT != 0 && self.sends();
-        // With no iterations, a loop is only its last flush.
-        let flush =
-            Launch { args: LoopArgs { iterations: 0, ..args }, routes: &self.checked_routes };
-        let flushed = owes_flush.then(|| self.link.settle(flush));
-        agree(team, "check", flushed.unwrap_or(Ok(())))?;
-        self.settle(&args, "check", team)
+        let args = LoopArgs { flags: issued.flags & !SKIP_FINAL_STEP, ..issued };
+        let mut flushed = Ok(());
+        if issued.has_flag(SKIP_FINAL_STEP) && self.is_origin() {
+            // A loop of no iterations runs only its final flush.
+            let args = LoopArgs { iterations: 0, ..args };
+            flushed =
+                self.connection.run_untimed(KernelLaunch { args, routes: &self.checked_routes });
+        }
+        agree_on_wait(team, "check", flushed)?;
+        self.wait_and_reset(&args, "check", team)
     }
 }
 
-impl Transport for Launches<'_> {
+impl Transport for GinTransport<'_> {
     fn memory(&mut self, buffer: Buffer, thread: usize) -> Option<(Box<dyn Memory + '_>, usize)> {
         let op = self.timed.op;
         let (role, base) = match buffer {
-            Buffer::Origin if self.sends() && op.is_put() => (BufferRole::Local, 0),
-            Buffer::Result if self.sends() && op == Op::Get => (BufferRole::Local, 0),
-            Buffer::Target if self.is_reached() => (BufferRole::Exposed, self.target_base),
+            Buffer::Origin if self.is_origin() && op.is_put() => (BufferRole::Local, 0),
+            Buffer::Result if self.is_origin() && op == Op::Get => (BufferRole::Local, 0),
+            Buffer::Target if self.is_target() => (BufferRole::Exposed, self.checked_target_base),
             _ => return None,
         };
         let start = base + thread * self.traffic.part_bytes();
-        Some((Box::new(LinkBuffer(&*self.link, role)), start))
+        Some((Box::new(ConnectionBuffer { connection: &*self.connection, role }), start))
     }
 
-    /// The timed launch addresses the link's buffer from its start.
+    /// The timed kernel addresses the buffer from its start.
     fn timed_memory(&mut self, buffer: Buffer, _: usize) -> Option<(Box<dyn Memory + '_>, usize)> {
         self.memory(buffer, 0).map(|(memory, _)| (memory, 0))
     }
 
     fn memory_outlasts_case(&self) -> bool {
-        self.link.outlasts_case()
+        self.connection.is_reused()
     }
 
-    /// A flush says only that a put has left. Its signal says that it has arrived.
+    /// A flush guarantees only that a put's source has been read. Its signal guarantees arrival.
     fn promise(&self) -> Promise {
-        let (signal, strong) = ("the wait for the signal", "the wait for a later strong signal");
-        let (call, arrival) = match self.completions[self.turn] {
-            Completion::Flush => ("the flush", signal),
-            Completion::Counter => ("the wait for the counter", signal),
-            Completion::Signal => (signal, signal),
-            Completion::StrongSignal => (strong, strong),
+        const SIGNAL: &str = "the wait for the signal";
+        const STRONG_SIGNAL: &str = "the wait for a later strong signal";
+        let (call, arrival) = match self.completion() {
+            Completion::Flush => ("the flush", SIGNAL),
+            Completion::Counter => ("the wait for the counter", SIGNAL),
+            Completion::Signal => (SIGNAL, SIGNAL),
+            Completion::StrongSignal => (STRONG_SIGNAL, STRONG_SIGNAL),
         };
-        let target = self.timed.op.sends_signal().then_some(TargetUpdated::AtTarget(arrival));
+        let mut target = None;
+        if self.timed.op.sends_signal() {
+            target = Some(TargetUpdated::AtTarget(arrival));
+        }
         Promise { call, target, carries_team: false }
     }
 
-    /// In the timed launch lanes wrap around the buffer, which no burst describes.
+    /// This ignores the burst, which cannot describe threads that wrap around the buffer.
     fn run(
         &mut self,
         workers: &mut Workers,
@@ -202,12 +220,13 @@ impl Transport for Launches<'_> {
         iterations: u64,
     ) -> Collective<Vec<Timing>> {
         if self.traffic.marker.is_some() {
-            // Whatever was there must not pass for the first marker.
-            self.link.write(BufferRole::Local, self.timed.size - 4, &[0; 4])?;
+            // Clear the last word, so that old data cannot be mistaken for the first marker.
+            self.connection.write(BufferRole::Local, self.timed.size - 4, &[0; 4])?;
         }
         let args = LoopArgs { iterations, ..self.timed };
         let timing = self.launch(args, &self.timed_routes, workers)?;
-        self.settle(&args, "batch", workers.rank.team).map(|()| vec![timing])
+        self.wait_and_reset(&args, "batch", workers.rank.team)?;
+        Ok(vec![timing])
     }
 
     fn run_checked(
@@ -218,42 +237,45 @@ impl Transport for Launches<'_> {
     ) -> Collective<Vec<Timing>> {
         let args = self.checked_args(burst, blocks);
         let timing = self.launch(args, &self.checked_routes, workers)?;
-        self.settle(&args, "check", workers.rank.team).map(|()| vec![timing])
+        self.wait_and_reset(&args, "check", workers.rank.team)?;
+        Ok(vec![timing])
     }
 
     fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {
-        let completion = self.completions[self.turn];
+        let completion = self.completion();
         let mut args = self.checked_args(burst, 0..self.traffic.threads);
         let mut work = Work::default();
-        // The flushes that stand in for credit checks would complete the operations too.
+        // The flushes that replace credit checks would complete the operations too early.
         args.flags &= !SKIP_CREDIT_CHECK;
         if completion != Completion::Flush {
-            args.flags |= STOP_SHORT;
+            args.flags |= SKIP_FINAL_STEP;
         }
         if completion == Completion::StrongSignal {
+            // Send plain puts first. The launch below then sends one strong signal after them.
             let local_base = self.traffic.guard_bytes() as u64;
             args = LoopArgs { loop_type: Loop::Bandwidth, op: Op::Put, local_base, ..args };
             work += self.launch(args, &self.checked_routes, workers)?.work();
-            args = LoopArgs { op: Op::Signal, iterations: 1, lanes: 1, size: 0, ..args };
-        } else if (completion, args.loop_type) == (Completion::Signal, Loop::Ping) {
-            // The same posts, without a ping's flush after each.
+            args = LoopArgs { op: Op::Signal, iterations: 1, threads: 1, size: 0, ..args };
+        } else if completion == Completion::Signal && args.loop_type == Loop::Ping {
+            // This loop posts the same operations, but does not flush after each.
             args.loop_type = Loop::Bandwidth;
         }
         work += self.launch(args, &self.checked_routes, workers)?.work();
-        self.unsettled = Some(args);
+        self.unfinished = Some(args);
 
-        // The other loops make the wait themselves.
+        // The other loops wait for their signals or counts themselves.
         if completion != Completion::Flush && args.loop_type == Loop::Bandwidth {
-            let wait = self.settling(&args);
-            let waited = (wait.args.signals + wait.args.counts > 0).then(|| self.link.settle(wait));
-            agree(workers.rank.team, "check", waited.unwrap_or(Ok(())))?;
+            let wait = self.wait_and_reset_launch(&args);
+            let must_wait = wait.args.expected_signals > 0 || wait.args.expected_count > 0;
+            let outcome = if must_wait { self.connection.run_untimed(wait) } else { Ok(()) };
+            agree_on_wait(workers.rank.team, "check", outcome)?;
         }
         Ok(work)
     }
 
-    /// Once the signal has come, the origin's flush must wait until the target has looked.
+    /// After a signal, the origin must not flush until the target has read its memory.
     fn complete(&mut self, workers: &mut Workers, _: &Burst) -> Collective<()> {
-        match self.completions[self.turn] {
+        match self.completion() {
             Completion::Flush | Completion::Counter => self.finish_issued(workers.rank.team),
             Completion::Signal | Completion::StrongSignal => Ok(()),
         }
@@ -261,27 +283,30 @@ impl Transport for Launches<'_> {
 
     fn next_promise(&mut self, workers: &mut Workers) -> Collective<bool> {
         self.finish_issued(workers.rank.team)?;
-        self.turn = (self.turn + 1) % self.completions.len();
-        Ok(self.turn != 0)
+        self.completion_index = (self.completion_index + 1) % self.completions.len();
+        Ok(self.completion_index != 0)
     }
 
     fn set_up_work(&self) -> Work {
-        self.trial
+        self.first_put
     }
 
     fn close(self: Box<Self>, _: &Workers) -> Collective<Observations> {
-        Ok(self.link.close()?)
+        Ok(self.connection.close()?)
     }
 }
 
-struct LinkBuffer<'a>(&'a dyn Link, BufferRole);
+struct ConnectionBuffer<'a> {
+    connection: &'a dyn Connection,
+    role: BufferRole,
+}
 
-impl Memory for LinkBuffer<'_> {
+impl Memory for ConnectionBuffer<'_> {
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.0.write(self.1, offset as u64, bytes)
+        self.connection.write(self.role, offset as u64, bytes)
     }
 
     fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.0.read(self.1, offset as u64, bytes)
+        self.connection.read(self.role, offset as u64, bytes)
     }
 }

@@ -1,8 +1,8 @@
-//! Compiles the sources in `device/` with the compilers that the enabled features call for.
+//! This script compiles the sources in `device/` that the enabled features need.
 
 mod compilers;
 
-use compilers::{driver_alias, fat_binary, hip_bundle, link_for_cpu};
+use compilers::{compile_fat_binary, compile_for_cpu, compile_hip_bundle};
 
 fn main() {
     println!("cargo::rerun-if-changed=device");
@@ -11,27 +11,24 @@ fn main() {
 
 fn build() -> gpu_toolkit::Result<()> {
     if cfg!(feature = "gin") {
-        link_for_cpu("gin_loops", &["device/gin/host.cpp"])
+        compile_for_cpu("device/gin/host.cpp", "gin_loops")
             .map_err(|error| format!("the GIN loops need a C++17 compiler: {error}"))?;
     }
-    if cfg!(feature = "cuda") {
-        driver_alias()?;
-    }
     if cfg!(feature = "gin-cuda") {
-        fat_binary("device/gin/peer.cu", "gin_peer", &[])?;
+        compile_fat_binary("device/gin/peer.cu", "gin_peer", &[])?;
         let nccl = gpu_toolkit::Search::from_environment().nccl()?;
         println!("cargo::rerun-if-changed={}", nccl.include.join("nccl.h").display());
-        fat_binary("device/gin/nccl.cu", "gin_nccl", &[nccl.include])?;
+        compile_fat_binary("device/gin/nccl.cu", "gin_nccl", &[nccl.include])?;
     }
     if cfg!(all(feature = "gups", feature = "cuda")) {
-        fat_binary("device/gups.cu", "gups", &[])?;
+        compile_fat_binary("device/gups.cu", "gups", &[])?;
     }
     if cfg!(all(feature = "gups", feature = "hip")) {
-        hip_bundle("device/gups.cu", "gups.hipfb")?;
+        compile_hip_bundle("device/gups.cu", "gups.hipfb")?;
     }
     if cfg!(feature = "gups-model") {
         println!("cargo::rerun-if-changed=tests/model");
-        link_for_cpu("gups_model", &["tests/model/gups.cpp"])?;
+        compile_for_cpu("tests/model/gups.cpp", "gups_model")?;
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
-// Random updates to a table of 64-bit words. nvcc and hipcc compile this file as it is, and the
-// host compiler does for tests. It has kernels only: src/gups/ loads and launches them.
+// This file has the kernels that update and traverse a table of 64-bit words. nvcc and hipcc both
+// compile it unchanged, and so does the host compiler for tests. src/gups/ launches the kernels.
 
 #ifdef __HIP__
 #include <hip/hip_runtime.h>
@@ -9,7 +9,7 @@ using Word = unsigned long long;
 
 constexpr unsigned BLOCK_THREADS = 256;
 
-// The one argument of every kernel.
+// Every kernel takes this as its only parameter.
 struct UpdateArgs {
   Word* table;
   Word words;
@@ -22,17 +22,17 @@ struct UpdateArgs {
 enum class Access {
   Xor,     // load, XOR, store
   Atomic,  // one atomic XOR
-  Count,   // load, add one, store: races as Xor does, but its losses cannot cancel
-  Bare,    // as Xor, but the index is computed, so only the table is touched
+  Count,   // load, add one, store; this races like Xor, but lost updates cannot cancel out
+  Bare,    // like Xor, but the index is computed, so only the table is accessed
 };
 
-__device__ inline Word first_of_thread() { return Word(blockIdx.x) * blockDim.x + threadIdx.x; }
+__device__ inline Word thread_in_grid() { return Word(blockIdx.x) * blockDim.x + threadIdx.x; }
 __device__ inline Word threads_in_grid() { return Word(gridDim.x) * blockDim.x; }
 
 template <Access kAccess>
-__device__ inline Word* target(const UpdateArgs& args, Word update) {
+__device__ inline Word* word_to_update(const UpdateArgs& args, Word update) {
   if (kAccess != Access::Bare) return args.table + args.indices[update];
-  // SplitMix64, as the host draws random indices, so that the host can check this kernel too.
+  // This is SplitMix64, which the host uses for random indices too, so that it can check this kernel.
   Word bits = args.seed + update * 0x9e3779b97f4a7c15ull;
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
@@ -46,7 +46,7 @@ template <Access kAccess, int kInFlight>
 __device__ inline void update_group(const UpdateArgs& args, Word first, Word stride) {
   Word* words[kInFlight];
 #pragma unroll
-  for (int k = 0; k < kInFlight; ++k) words[k] = target<kAccess>(args, first + k * stride);
+  for (int k = 0; k < kInFlight; ++k) words[k] = word_to_update<kAccess>(args, first + k * stride);
   if constexpr (kAccess == Access::Atomic) {
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) atomicXor(words[k], args.value);
@@ -61,12 +61,12 @@ __device__ inline void update_group(const UpdateArgs& args, Word first, Word str
   }
 }
 
-// Right for a grid of any size. With one update in flight and a thread for each, it is the
+// This is a grid-stride loop. With one update in flight and a thread for each update, it is the
 // plain kernel.
 template <Access kAccess, int kInFlight>
 __device__ inline void update_all(const UpdateArgs& args) {
   const Word stride = threads_in_grid();
-  Word next = first_of_thread();
+  Word next = thread_in_grid();
   if (kInFlight > 1) {
 #pragma unroll 1
     for (; next + (kInFlight - 1) * stride < args.updates; next += kInFlight * stride) {
@@ -79,7 +79,7 @@ __device__ inline void update_all(const UpdateArgs& args) {
 
 #define KERNEL(name) extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) name(UpdateArgs args)
 
-#define KERNELS(name, access)                     \
+#define KERNELS(name, access)                       \
   KERNEL(name##_1) { update_all<access, 1>(args); } \
   KERNEL(name##_2) { update_all<access, 2>(args); } \
   KERNEL(name##_4) { update_all<access, 4>(args); } \
@@ -91,21 +91,21 @@ KERNELS(gups_count, Access::Count)
 KERNELS(gups_bare, Access::Bare)
 
 KERNEL(gups_fill) {
-  for (Word at = first_of_thread(); at < args.words; at += threads_in_grid()) {
-    args.table[at] = args.value;
+  for (Word position = thread_in_grid(); position < args.words; position += threads_in_grid()) {
+    args.table[position] = args.value;
   }
 }
 
-// Each of `value` threads follows the table's links from its index, and leaves there where it
-// ended. They make `updates` loads in all.
+// This is a pointer chase on `value` threads. Each starts at its entry of `indices`, and stores its
+// final position there. Together they make `updates` loads.
 KERNEL(gups_chase) {
-  const Word chain = first_of_thread();
+  const Word chain = thread_in_grid();
   if (chain >= args.value) return;
-  Word at = args.indices[chain];
+  Word position = args.indices[chain];
 #pragma unroll 1
   for (Word steps = args.updates / args.value; steps > 0; --steps) {
-    const Word next = args.table[at];
-    at = next < args.words ? next : 0;
+    const Word next = args.table[position];
+    position = next < args.words ? next : 0;
   }
-  const_cast<Word*>(args.indices)[chain] = at;
+  const_cast<Word*>(args.indices)[chain] = position;
 }

@@ -1,16 +1,12 @@
-//! Farside's device code and its safe launchers. It is plumbing and promises no stable API.
+//! This crate holds Farside's device code, and safe functions that launch it. It has no stable API.
 #![doc(hidden)]
 
-pub mod buffer;
-#[cfg(feature = "cuda")]
-pub mod cuda;
 #[cfg(feature = "gin")]
 pub mod gin;
 #[cfg(feature = "gups")]
 pub mod gups;
-#[cfg(feature = "hip")]
-pub mod hip;
-pub mod vendor;
+#[cfg(all(test, any(feature = "gin-cuda", all(feature = "cuda", feature = "gups"))))]
+mod test_images;
 
-/// A result whose error is one line for the user: the cause, and the fix where one is known.
+/// The error is one line for the user. It names the cause, and the fix if one is known.
 pub type Result<T, E = String> = std::result::Result<T, E>;

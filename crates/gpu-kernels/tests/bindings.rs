@@ -1,26 +1,27 @@
-//! bindgen's output is committed, so that these kernels build with no libclang. This holds it current.
+//! These tests check that the committed output of bindgen is up to date. It is committed so that
+//! the kernels build without libclang.
 
 use bindgen::callbacks::{AttributeInfo, DeriveInfo, ParseCallbacks};
 use std::{fs, path::Path};
 
-/// The enums that users name on the command line.
-const WORDS: [&str; 2] = ["Op", "Sharing"];
+/// The enums whose variants users name on the command line.
+const COMMAND_LINE_ENUMS: [&str; 2] = ["Op", "ResourceSharing"];
+
+const STRUCTS_WITH_DEFAULT: [&str; 3] = ["UpdateArgs", "ExpertBuffers", "Route"];
 
 #[derive(Debug)]
 struct Derives;
 
 impl ParseCallbacks for Derives {
     fn add_derives(&self, info: &DeriveInfo) -> Vec<String> {
-        ["UpdateArgs", "Experts", "Route"]
-            .contains(&info.name)
-            .then(|| "Default".into())
-            .into_iter()
-            .collect()
+        if STRUCTS_WITH_DEFAULT.contains(&info.name) { vec!["Default".into()] } else { Vec::new() }
     }
 
     fn add_attributes(&self, info: &AttributeInfo) -> Vec<String> {
-        let words = ["#[derive(clap::ValueEnum)]", r#"#[value(rename_all = "snake_case")]"#];
-        if WORDS.contains(&info.name) { words.map(Into::into).into() } else { Vec::new() }
+        if !COMMAND_LINE_ENUMS.contains(&info.name) {
+            return Vec::new();
+        }
+        vec!["#[derive(clap::ValueEnum)]".into(), r#"#[value(rename_all = "snake_case")]"#.into()]
     }
 }
 
@@ -32,7 +33,9 @@ fn assert_current(committed: &str, source: &str, items: &str) {
         .opaque_type("farside::ContextCounters")
         .disable_name_namespacing()
         .disable_header_comment()
-        .raw_line(format!("//! Made by bindgen from `{source}`; see `tests/bindings.rs`."))
+        .raw_line(format!(
+            "//! bindgen generates this module from `{source}`; see `tests/bindings.rs`."
+        ))
         .default_enum_style(bindgen::EnumVariation::Rust { non_exhaustive: false })
         .parse_callbacks(Box::new(Derives))
         .ctypes_prefix("std::ffi")

@@ -1,63 +1,96 @@
-//! Which GPUs the device code is compiled for.
+//! This module chooses the GPU architectures for which the device code is compiled.
 
+use crate::build_script::{Result, run, variable};
 use crate::devices::amd_targets;
-use crate::script::{Result, run, variable};
 use crate::search::{Cuda, Search};
 
-/// Ampere, Hopper and both kinds of Blackwell, each with the first `CUDA_VERSION` that knows it.
-const CURRENT_CARDS: [(u32, u32); 4] = [(80, 11000), (90, 11080), (100, 12080), (120, 12080)];
+struct Architecture {
+    compute_capability: u32,
+    /// The first `CUDA_VERSION` that can compile for it.
+    first_toolkit: u32,
+}
 
-/// Compute capabilities in rising order: those in `FARSIDE_CUDA_ARCHS`, or else those of the
-/// current cards that the toolkit knows.
+/// Ampere, Hopper and both kinds of Blackwell.
+const DEFAULT_ARCHITECTURES: [Architecture; 4] = [
+    Architecture { compute_capability: 80, first_toolkit: 11000 },
+    Architecture { compute_capability: 90, first_toolkit: 11080 },
+    Architecture { compute_capability: 100, first_toolkit: 12080 },
+    Architecture { compute_capability: 120, first_toolkit: 12080 },
+];
+
+const LOWEST_COMPUTE_CAPABILITY: u32 = 70;
+
+/// Returns compute capabilities in ascending order: those in `FARSIDE_CUDA_ARCHS`, or else the
+/// defaults that the toolkit supports.
 pub fn cuda_architectures(cuda: &Cuda) -> Result<Vec<u32>> {
-    variable("FARSIDE_CUDA_ARCHS").map_or(Ok(current_cards(cuda.version)), |list| parse_cuda(&list))
+    match variable("FARSIDE_CUDA_ARCHS") {
+        Some(list) => parse_cuda(&list),
+        None => Ok(default_capabilities(cuda.version)),
+    }
 }
 
-fn current_cards(version: u32) -> Vec<u32> {
-    CURRENT_CARDS.into_iter().filter(|&(_, since)| version >= since).map(|(card, _)| card).collect()
+fn default_capabilities(toolkit_version: u32) -> Vec<u32> {
+    DEFAULT_ARCHITECTURES
+        .iter()
+        .filter(|architecture| toolkit_version >= architecture.first_toolkit)
+        .map(|architecture| architecture.compute_capability)
+        .collect()
 }
 
-/// Targets: those in `FARSIDE_HIP_ARCHS`, or else this machine's cards, or else MI200 and, if
-/// hipcc knows it, MI300.
+/// Returns the targets in `FARSIDE_HIP_ARCHS`, or else those of this machine's GPUs, or else MI200
+/// and, if hipcc supports it, MI300.
 ///
-/// Never leave the choice to hipcc: on a machine with no GPU it quietly picks gfx803.
+/// The choice is never left to hipcc, which silently picks gfx803 on a machine with no GPU.
 pub fn hip_architectures(search: &Search) -> Result<Vec<String>> {
     if let Some(list) = variable("FARSIDE_HIP_ARCHS") {
         return parse_hip(&list);
     }
-    let cards = amd_targets();
-    if !cards.is_empty() {
-        return Ok(cards);
+    let detected = amd_targets();
+    if !detected.is_empty() {
+        return Ok(detected);
     }
     let mut targets = vec!["gfx90a".to_owned(), "gfx942".to_owned()];
-    if run(search.hipcc_command(&targets)?.args(["-###", "-c", "-xhip", "/dev/null"])).is_err() {
+    let mut dry_run = search.hipcc_command(&targets)?;
+    dry_run.args(["-###", "-c", "-xhip", "/dev/null"]);
+    if run(&mut dry_run).is_err() {
         targets.pop();
     }
     Ok(targets)
 }
 
-/// CMake users part their lists with semicolons, PyTorch users with spaces.
-fn items(list: &str) -> impl Iterator<Item = &str> {
+/// Splits at commas, at semicolons as CMake does, and at spaces as PyTorch does.
+fn split_list(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', ';', ' ']).filter(|item| !item.is_empty())
 }
 
 fn parse_cuda(list: &str) -> Result<Vec<u32>> {
-    let parsed: Option<Vec<u32>> = items(list)
-        .map(|item| item.trim_start_matches("sm_").replace('.', "").parse().ok())
-        .map(|capability| capability.filter(|&capability| capability >= 70))
-        .collect();
-    let mut capabilities = parsed.filter(|parsed| !parsed.is_empty()).ok_or_else(|| {
-        format!("FARSIDE_CUDA_ARCHS is '{list}'; give compute capabilities from 70 up, like 80,90")
-    })?;
+    let invalid = || {
+        format!(
+            "FARSIDE_CUDA_ARCHS is '{list}'; give compute capabilities of \
+             {LOWEST_COMPUTE_CAPABILITY} or more, such as 80,90"
+        )
+    };
+    let mut capabilities = Vec::new();
+    for item in split_list(list) {
+        let digits = item.trim_start_matches("sm_").replace('.', "");
+        let capability: u32 = digits.parse().map_err(|_| invalid())?;
+        if capability < LOWEST_COMPUTE_CAPABILITY {
+            return Err(invalid());
+        }
+        capabilities.push(capability);
+    }
+    if capabilities.is_empty() {
+        return Err(invalid());
+    }
     capabilities.sort_unstable();
     capabilities.dedup();
     Ok(capabilities)
 }
 
 fn parse_hip(list: &str) -> Result<Vec<String>> {
-    let targets: Vec<String> = items(list).map(String::from).collect();
+    let targets: Vec<String> = split_list(list).map(String::from).collect();
     if targets.is_empty() || targets.iter().any(|target| !target.starts_with("gfx")) {
-        return Err(format!("FARSIDE_HIP_ARCHS is '{list}'; give targets like gfx90a,gfx942"));
+        return Err(format!("FARSIDE_HIP_ARCHS is '{list}'; give targets such as gfx90a,gfx942"));
     }
     Ok(targets)
 }
@@ -67,19 +100,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lists_are_read_as_people_write_them() {
+    fn lists_may_use_any_common_separator_and_spelling() {
         assert_eq!(parse_cuda("sm_100;9.0, 80,90"), Ok(vec![80, 90, 100]));
         assert_eq!(parse_hip("gfx90a:xnack-, gfx942").unwrap(), ["gfx90a:xnack-", "gfx942"]);
     }
 
     #[test]
-    fn blackwell_is_built_for_wherever_the_toolkit_knows_it() {
-        assert_eq!(current_cards(12060), [80, 90]);
-        assert_eq!(current_cards(13000), [80, 90, 100, 120]);
+    fn the_default_includes_blackwell_if_the_toolkit_supports_it() {
+        assert_eq!(default_capabilities(12060), [80, 90]);
+        assert_eq!(default_capabilities(13000), [80, 90, 100, 120]);
     }
 
     #[test]
-    fn bad_lists_are_quoted_back() {
+    fn an_error_quotes_the_invalid_list() {
         for list in ["hopper", "60", ","] {
             assert!(parse_cuda(list).unwrap_err().contains(&format!("'{list}'")));
             assert!(parse_hip(list).unwrap_err().contains(&format!("'{list}'")));

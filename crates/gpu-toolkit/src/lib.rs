@@ -1,14 +1,20 @@
-//! Finds GPUs, and the toolkits for Farside's build scripts, and promises no stable API.
+//! This crate answers the questions that come before any GPU library is loaded: which GPUs the
+//! machine has, and where the CUDA, NCCL and ROCm toolkits are. It has no stable API.
 //!
-//! A user's own toolkit comes first, then the one that `cargo xtask setup` put in `.farside/`.
+//! Build scripts, `xtask` and the front end use it, so it must not depend on a GPU library.
 #![doc(hidden)]
 
 mod architectures;
+mod build_script;
 mod devices;
-mod script;
 mod search;
 
 pub use architectures::{cuda_architectures, hip_architectures};
-pub use devices::{has_amd_gpu, has_nvidia_gpu};
-pub use script::{Result, out_dir, report, run, variable};
+pub use build_script::{Result, out_dir, report, run, variable};
+pub use devices::Vendor;
 pub use search::{Cuda, Nccl, Search};
+
+#[deprecated(note = "use gpu_toolkit::Vendor::Amd.is_detected()")]
+pub fn has_amd_gpu() -> bool {
+    Vendor::Amd.is_detected()
+}

@@ -1,6 +1,9 @@
-//! Where nvcc, NCCL and hipcc are looked for, and in which order.
+//! This module finds nvcc, NCCL and hipcc.
+//!
+//! It looks first where the user's environment variables point, then on `PATH` and in the system's
+//! prefixes, and last in `.farside/`, where `cargo xtask setup` installs toolkits.
 
-use crate::script::{Result, variable};
+use crate::build_script::{Result, variable};
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeMap, env, ffi::OsString, fs, process::Command};
 
@@ -22,23 +25,23 @@ pub struct Cuda {
 }
 
 impl Cuda {
-    /// Where under `.farside` the wheels for this toolkit go. An NCCL for CUDA 13 needs a driver
-    /// for it, which a site with CUDA 12 is unlikely to have.
+    /// Returns the folder under `.farside` for the Python wheels that match this toolkit. CUDA 12
+    /// has its own, because NCCL for CUDA 13 needs a driver that such a site is unlikely to have.
     pub fn wheel_folder(&self) -> &'static str {
         if self.version / 1000 == 12 { "cuda12" } else { "cuda" }
     }
 }
 
-/// An NCCL with the device API.
+/// An NCCL installation that has the device API.
 #[derive(Debug)]
 pub struct Nccl {
     /// The folder that holds `nccl_device.h`.
     pub include: PathBuf,
-    /// The library that goes with the headers, where it lies beside them.
+    /// The library that matches the headers, if it is installed under the same prefix.
     pub library: Option<PathBuf>,
 }
 
-/// The places to look in.
+/// The locations in which toolkits are looked for.
 #[derive(Debug, Default)]
 pub struct Search {
     variables: BTreeMap<&'static str, PathBuf>,
@@ -50,7 +53,7 @@ pub struct Search {
 }
 
 impl Search {
-    /// The places that the running build script's environment names.
+    /// Takes the locations from the environment of the running build script.
     pub fn from_environment() -> Self {
         let manifest = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
         Self {
@@ -78,12 +81,14 @@ impl Search {
             .into_iter()
             .filter_map(|nvcc| Some(nvcc.parent()?.parent()?.join("include")))
             .find(|include| include.join("cuda.h").is_file())
-            .ok_or_else(|| format!("no cuda.h beside {}: set CUDA_HOME", nvcc.display()))?;
-        let version = defined(&include.join("cuda.h"), "CUDA_VERSION").unwrap_or(0);
+            .ok_or_else(|| {
+                format!("the toolkit of {} has no cuda.h: set CUDA_HOME", nvcc.display())
+            })?;
+        let version = integer_macro(&include.join("cuda.h"), "CUDA_VERSION").unwrap_or(0);
         Ok(Cuda { nvcc, include, version })
     }
 
-    /// NCCL. One that is too old is passed over, unless `NCCL_HOME` names it.
+    /// Finds NCCL. A version that is too old is skipped, or is an error if `NCCL_HOME` names it.
     pub fn nccl(&self) -> Result<Nccl> {
         let cuda = self.cuda()?;
         if cuda.version < OLDEST_CUDA {
@@ -92,31 +97,35 @@ impl Search {
                 cuda.nvcc.display()
             ));
         }
-        let wheel = self.local.iter().map(|it| it.join(cuda.wheel_folder()).join("nvidia/nccl"));
-        let recent = |prefix: &PathBuf| {
-            defined(&prefix.join("include/nccl.h"), "NCCL_VERSION_CODE") >= Some(OLDEST_NCCL)
-        };
-        let prefix = match self.variables.get("NCCL_HOME") {
-            Some(home) => Some(home.clone()).filter(recent).ok_or_else(|| {
-                format!(
-                    "NCCL_HOME is {}, which has no include/nccl.h of version 2.32 or later: \
-                     correct it, or unset it and run `cargo xtask setup cuda`",
-                    home.display()
-                )
-            })?,
-            None => (self.variables.get("CUDA_HOME").into_iter().chain(&self.system).cloned())
-                .chain(wheel)
-                .find(recent)
-                .ok_or(
-                    "no NCCL 2.32 or later found: run `cargo xtask setup cuda`, \
-                     or set NCCL_HOME to your own",
-                )?,
-        };
+        let prefix = self.nccl_prefix(&cuda)?;
         let library = ["lib", "lib64"]
             .into_iter()
             .map(|folder| prefix.join(folder).join("libnccl.so.2"))
             .find(|library| library.is_file());
         Ok(Nccl { include: prefix.join("include"), library })
+    }
+
+    fn nccl_prefix(&self, cuda: &Cuda) -> Result<PathBuf> {
+        if let Some(home) = self.variables.get("NCCL_HOME") {
+            if !has_recent_nccl(home) {
+                return Err(format!(
+                    "NCCL_HOME is {}, which has no include/nccl.h of version 2.32 or later: \
+                     correct it, or unset it and run `cargo xtask setup cuda`",
+                    home.display()
+                ));
+            }
+            return Ok(home.clone());
+        }
+        let mut prefixes = Vec::new();
+        prefixes.extend(self.variables.get("CUDA_HOME").cloned());
+        prefixes.extend(self.system.iter().cloned());
+        if let Some(local) = &self.local {
+            prefixes.push(local.join(cuda.wheel_folder()).join("nvidia/nccl"));
+        }
+        prefixes.into_iter().find(|prefix| has_recent_nccl(prefix)).ok_or_else(|| {
+            "no NCCL 2.32 or later found: run `cargo xtask setup cuda`, or set NCCL_HOME to your own"
+                .into()
+        })
     }
 
     pub fn hipcc(&self) -> Result<PathBuf> {
@@ -125,16 +134,17 @@ impl Search {
         })
     }
 
-    /// The folder of the HIP runtime that belongs to hipcc, unless that is a distribution's.
+    /// Returns the folder of the HIP runtime that belongs to hipcc. A Linux distribution keeps the
+    /// runtime on the loader's own path instead, and then the result is `None`.
     pub fn hip_libraries(&self) -> Result<Option<PathBuf>> {
         let hipcc = self.hipcc()?;
         // The hipcc on PATH is often a link into ROCm.
         let programs = hipcc.canonicalize().into_iter().chain([hipcc]);
-        let mut folders = programs.filter_map(|it| Some(it.parent()?.with_file_name("lib")));
+        let mut folders = programs.filter_map(|path| Some(path.parent()?.with_file_name("lib")));
         Ok(folders.find(|folder| folder.join("libamdhip64.so").exists()))
     }
 
-    /// A command line for AMD's compiler that builds optimised code for `targets`.
+    /// Returns a command line for AMD's compiler that builds optimised code for `targets`.
     pub fn hipcc_command(&self, targets: &[String]) -> Result<Command> {
         let mut command = Command::new(self.hipcc()?);
         // Without the variable, hipcc 5.2 probes for a GPU and prints a traceback.
@@ -143,37 +153,51 @@ impl Search {
         Ok(command)
     }
 
-    /// A variable that is set must be right: building with some other toolkit would surprise.
+    /// Finds a compiler. `program_variable` names the program itself, and each of `home_variables`
+    /// names its prefix. A variable that is set but wrong is an error, because the user would not
+    /// expect a build with some other toolkit.
     fn program(
         &self,
         name: &str,
-        named_by: &str,
-        homes: &[&str],
-        last: impl IntoIterator<Item = PathBuf>,
+        program_variable: &str,
+        home_variables: &[&str],
+        fallback_prefixes: impl IntoIterator<Item = PathBuf>,
     ) -> Result<Option<PathBuf>> {
         let find = |program: &Path| which::which_in(program, self.path.as_ref(), ".").ok();
-        let wrong = |variable: &str, value: &Path| {
-            format!(
-                "{variable} is {}, but {name} is not there: correct or unset it",
-                value.display()
-            )
+        let find_under = |prefix: &Path| find(&prefix.join("bin").join(name));
+        let wrong_variable = |variable: &str, value: &Path| {
+            let value = value.display();
+            format!("{variable} is {value}, but {name} is not there: correct or unset it")
         };
-        if let Some(value) = self.variables.get(named_by) {
-            return find(value).map(Some).ok_or(wrong(named_by, value));
+
+        if let Some(value) = self.variables.get(program_variable) {
+            let program = find(value).ok_or_else(|| wrong_variable(program_variable, value))?;
+            return Ok(Some(program));
         }
-        let under = |prefix: &Path| find(&prefix.join("bin").join(name));
-        if let Some((home, value)) = homes.iter().find_map(|it| self.variables.get_key_value(it)) {
-            return under(value).map(Some).ok_or(wrong(home, value));
+        for variable in home_variables {
+            if let Some(home) = self.variables.get(variable) {
+                let program = find_under(home).ok_or_else(|| wrong_variable(variable, home))?;
+                return Ok(Some(program));
+            }
         }
-        let mut prefixes = self.system.iter().cloned().chain(last);
-        Ok(find(name.as_ref()).or_else(|| prefixes.find_map(|prefix| under(&prefix))))
+        if let Some(program) = find(name.as_ref()) {
+            return Ok(Some(program));
+        }
+        let mut prefixes = self.system.iter().cloned().chain(fallback_prefixes);
+        Ok(prefixes.find_map(|prefix| find_under(&prefix)))
     }
 }
 
-/// The number that a header defines `name` as.
-fn defined(header: &Path, name: &str) -> Option<u32> {
-    let (text, start) = (fs::read_to_string(header).ok()?, format!("#define {name} "));
-    text.lines().find_map(|line| line.strip_prefix(&start)?.trim().parse().ok())
+fn has_recent_nccl(prefix: &Path) -> bool {
+    let version = integer_macro(&prefix.join("include/nccl.h"), "NCCL_VERSION_CODE");
+    version.is_some_and(|version| version >= OLDEST_NCCL)
+}
+
+/// Returns the value of the line `#define NAME VALUE` in a C header.
+fn integer_macro(header: &Path, name: &str) -> Option<u32> {
+    let text = fs::read_to_string(header).ok()?;
+    let prefix = format!("#define {name} ");
+    text.lines().find_map(|line| line.strip_prefix(&prefix)?.trim().parse().ok())
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-/* bindgen drops NCCL's initializer macros, whose defaults differ between versions. */
+/* These functions expose NCCL's initializer macros, which bindgen cannot translate. Their default
+ * values differ between NCCL's versions. */
 
 #include <nccl_device/host.h>
 

@@ -1,6 +1,6 @@
-//! Raw bindings to the host side of NCCL's device API. They promise no stable API.
+//! This crate has raw bindings to the host side of NCCL's device API. It has no stable API.
 //!
-//! The library is opened at run time through `Nccl::new`, so a program starts without it.
+//! `Nccl::new` loads the library at run time, so a program starts without it.
 #![doc(hidden)]
 
 #[cfg(feature = "nccl")]
@@ -11,20 +11,21 @@ pub use bindings::*;
 mod bindings {
     include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
 
-    /// The library that lay beside the headers when this crate was built.
+    /// The path of the library that was installed with the headers when this crate was built.
     pub const LIBRARY_AT_BUILD: Option<&str> = option_env!("NCCL_LIBRARY");
 
     unsafe extern "C" {
-        /// `NCCL_DEV_COMM_REQUIREMENTS_INITIALIZER`.
+        /// Returns `NCCL_DEV_COMM_REQUIREMENTS_INITIALIZER`.
         pub safe fn farside_nccl_requirements() -> ncclDevCommRequirements;
-        /// `NCCL_COMM_PROPERTIES_INITIALIZER`.
+        /// Returns `NCCL_COMM_PROPERTIES_INITIALIZER`.
         pub safe fn farside_nccl_properties() -> ncclCommProperties;
     }
 
-    /// NCCL writes its own `sizeof` into each, so this compares bindgen's layout with the compiler's.
+    /// Each initializer stores its own `sizeof`, so this compares bindgen's layout with C's.
     #[test]
     fn initializers_fit_the_bindings() {
-        let (requirements, properties) = (farside_nccl_requirements(), farside_nccl_properties());
+        let requirements = farside_nccl_requirements();
+        let properties = farside_nccl_properties();
         assert_eq!(requirements.size, size_of_val(&requirements));
         assert_eq!(properties.size, size_of_val(&properties));
         assert_eq!(requirements.version, NCCL_VERSION_CODE);

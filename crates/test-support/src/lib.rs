@@ -10,6 +10,7 @@
 
 pub mod checks;
 mod endings;
+pub mod fake_gpu;
 mod job;
 mod outcome;
 pub mod patterns;

@@ -1,10 +1,12 @@
-//! The `host` back end: the same loops on CPU threads, through shared memory.
+//! This module is the `host` back end, which runs the loops on CPU threads over shared memory.
 
-use super::link::{Connector, Link, Messages, wait_error};
+use super::connection::{Connection, Connector, MessagesOfBlock, observed_transport, wait_error};
 use crate::team::AnyTeam;
 use bench_core::{Collective, Error, Observations, Rank, Result, Team, Timing, Work, Workers};
-use gpu_kernels::gin::{BufferRole, Launch, LinkConfig, host::Segments};
+use gpu_kernels::gin::host::Segments;
+use gpu_kernels::gin::{BlockReport, BufferRole, ConnectionConfig, KernelLaunch};
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -12,23 +14,26 @@ pub struct SharedMemory;
 
 type HeapSegment = Arc<Vec<AtomicU64>>;
 
-enum AllSegments<'a> {
+/// The memory that holds every rank's segment.
+enum SegmentMemory<'a> {
     #[cfg(feature = "mpi")]
     Window(mpi_runtime::SharedWindow<'a>),
-    Heap(Vec<HeapSegment>, std::marker::PhantomData<&'a ()>),
+    /// The marker uses the lifetime in a build without MPI.
+    Heap(Vec<HeapSegment>, PhantomData<&'a ()>),
 }
 
-impl<'a> AllSegments<'a> {
-    #[cfg_attr(not(feature = "mpi"), expect(unused_variables))]
-    fn new(ranks: &'a AnyTeam, bytes: usize, rank: &Rank) -> Collective<Self> {
+impl<'a> SegmentMemory<'a> {
+    fn allocate(ranks: &'a AnyTeam, bytes: usize) -> Collective<Self> {
+        let team = ranks.as_team();
         #[cfg(feature = "mpi")]
         if let AnyTeam::Processes(mpi) = ranks {
-            let all = rank.team.agree_after_collective(mpi_runtime::Communicator::split(mpi, 0))?;
-            let window =
-                rank.team.agree_after_collective(mpi_runtime::SharedWindow::new(&all, bytes))?;
-            return Ok(all.free().map(|()| Self::Window(window))?);
+            use mpi_runtime::{Communicator, SharedWindow};
+            let all_ranks = team.agree_after_collective(Communicator::split(mpi, 0))?;
+            let window = team.agree_after_collective(SharedWindow::new(&all_ranks, bytes))?;
+            all_ranks.free()?;
+            return Ok(Self::Window(window));
         }
-        Ok(Self::Heap(heap_segments(ranks.as_team(), bytes)?, std::marker::PhantomData))
+        Ok(Self::Heap(allocate_heap_segments(team, bytes)?, PhantomData))
     }
 
     fn segment(&self, rank: usize) -> &[AtomicU64] {
@@ -40,54 +45,69 @@ impl<'a> AllSegments<'a> {
     }
 }
 
-/// Each thread allocates its own segment, so that it is near its CPU.
-fn heap_segments(team: &dyn Team, bytes: usize) -> Collective<Vec<HeapSegment>> {
-    static OFFERED: Mutex<BTreeMap<usize, HeapSegment>> = Mutex::new(BTreeMap::new());
-    let offered = || OFFERED.lock().expect("a panic ends the process");
+/// Returns every thread's segment. Each thread allocates its own, so that first touch places it on
+/// that thread's NUMA node.
+fn allocate_heap_segments(team: &dyn Team, bytes: usize) -> Collective<Vec<HeapSegment>> {
+    static BY_RANK: Mutex<BTreeMap<usize, HeapSegment>> = Mutex::new(BTreeMap::new());
+    let by_rank = || BY_RANK.lock().expect("a panic ends the process");
+
+    let words = bytes / size_of::<AtomicU64>();
     let mut own = Vec::new();
-    team.agree(own.try_reserve_exact(bytes / 8).map_err(|_| {
-        Error::system(format!("cannot allocate {bytes} bytes; lower -e or --sizes"))
-    }))?;
-    own.resize_with(bytes / 8, AtomicU64::default);
-    offered().insert(team.rank(), Arc::new(own));
+    let reserved = own
+        .try_reserve_exact(words)
+        .map_err(|_| Error::system(format!("cannot allocate {bytes} bytes; lower -e or --sizes")));
+    team.agree(reserved)?;
+    own.resize_with(words, AtomicU64::default);
+
+    by_rank().insert(team.rank(), Arc::new(own));
     team.barrier();
-    let segments = offered().values().cloned().collect();
+    let segments = by_rank().values().cloned().collect();
     team.barrier();
-    offered().remove(&team.rank());
+    by_rank().remove(&team.rank());
     Ok(segments)
 }
 
 impl Connector for SharedMemory {
-    fn link<'a>(
+    fn connect<'a>(
         &'a self,
         ranks: &'a AnyTeam,
-        config: &LinkConfig,
+        config: &ConnectionConfig,
         rank: &Rank,
-    ) -> Collective<Box<dyn Link + 'a>> {
+    ) -> Collective<Box<dyn Connection + 'a>> {
         let bytes = Segments::size(config.contexts, config.bytes) as usize;
-        let memory = AllSegments::new(ranks, bytes, rank)?;
-        let link =
-            HostLink { memory, config: *config, rank: rank.team.rank(), ranks: rank.team.size() };
-        link.segments().clear();
-        Ok(Box::new(link))
+        let connection = HostConnection {
+            memory: SegmentMemory::allocate(ranks, bytes)?,
+            config: *config,
+            rank: rank.team.rank(),
+            ranks: rank.team.size(),
+        };
+        connection.segments().clear();
+        Ok(Box::new(connection))
     }
 }
 
-struct HostLink<'a> {
-    memory: AllSegments<'a>,
-    config: LinkConfig,
+struct HostConnection<'a> {
+    memory: SegmentMemory<'a>,
+    config: ConnectionConfig,
     rank: usize,
     ranks: usize,
 }
 
-impl HostLink<'_> {
+impl HostConnection<'_> {
     fn segments(&self) -> Segments<'_> {
         let all = (0..self.ranks).map(|rank| self.memory.segment(rank));
         Segments::new(all, self.rank, self.config.contexts, self.config.bytes)
     }
 }
 
-impl Link for HostLink<'_> {
+/// The work of one CPU thread.
+struct BlockTask<'a> {
+    launch: KernelLaunch<'a>,
+    block: u32,
+    failure: Option<BlockReport>,
+}
+
+impl Connection for HostConnection<'_> {
     fn write(&self, _: BufferRole, offset: u64, data: &[u8]) -> Result<()> {
         self.segments().write(offset, data);
         Ok(())
@@ -98,44 +118,56 @@ impl Link for HostLink<'_> {
         Ok(())
     }
 
-    fn time(
+    fn run_timed(
         &self,
-        launch: Option<Launch>,
-        messages: Messages,
+        launch: Option<KernelLaunch>,
+        messages: MessagesOfBlock,
         workers: &mut Workers,
     ) -> Result<Timing> {
         let segments = self.segments();
-        let blocks = launch
-            .into_iter()
-            .flat_map(|it| (0..it.args.blocks).map(move |block| (it, block, None)));
-        let mut blocks: Vec<_> = blocks.collect();
-        let timing = workers.time(&mut blocks, |worker, (launch, block, failed)| {
-            let work = Work::new(messages(*block), launch.args.size);
-            *failed = segments.run(*launch, *block, &|| worker.tick()).err();
-            // The error is worded below, on the thread that may ask the link.
-            failed.map_or(Ok(work), |_| Err(Error::timed_out("")))
-        });
-        match blocks.into_iter().find_map(|(launch, _, failed)| Some((launch.args, failed?))) {
-            Some((args, failed)) => Err(wait_error(failed, &args, self)),
-            None => timing,
+        let mut tasks = Vec::new();
+        if let Some(launch) = launch {
+            for block in 0..launch.args.blocks {
+                tasks.push(BlockTask { launch, block, failure: None });
+            }
         }
+        let timing = workers.time(&mut tasks, |worker, task| {
+            let work = Work::new(messages(task.block), task.launch.args.size);
+            task.failure = segments.run(task.launch, task.block, &|| worker.tick()).err();
+            if task.failure.is_some() {
+                // The main thread replaces this error below, because only it may use `self`.
+                return Err(Error::timed_out(""));
+            }
+            Ok(work)
+        });
+        for task in tasks {
+            if let Some(failure) = task.failure {
+                return Err(wait_error(failure, &task.launch.args, self));
+            }
+        }
+        timing
     }
 
-    fn settle(&self, launch: Launch) -> Result<()> {
-        let run = |block| self.segments().run(launch, block, &|| ());
-        (0..launch.args.blocks).try_for_each(run).map_err(|it| wait_error(it, &launch.args, self))
+    fn run_untimed(&self, launch: KernelLaunch) -> Result<()> {
+        let segments = self.segments();
+        for block in 0..launch.args.blocks {
+            let outcome = segments.run(launch, block, &|| ());
+            outcome.map_err(|failure| wait_error(failure, &launch.args, self))?;
+        }
+        Ok(())
     }
 
-    fn advice(&self) -> String {
-        "back end host: another rank has stopped, or has no CPU to run on".into()
+    fn timeout_advice(&self) -> String {
+        "on the host back end, this means that another rank has stopped or has no CPU to run on"
+            .into()
     }
 
     fn close(self: Box<Self>) -> Result<Observations> {
         #[cfg(feature = "mpi")]
-        if let AllSegments::Window(window) = self.memory {
+        if let SegmentMemory::Window(window) = self.memory {
             window.free()?;
         }
-        Ok(Observations::default())
+        Ok(observed_transport("shared memory"))
     }
 }
 
@@ -147,7 +179,8 @@ mod tests {
     #[test]
     fn an_allocation_that_fails_on_one_rank_is_both_ranks_error() {
         let sizes = [8, 1 << 62];
-        for outcome in ThreadTeam::run(2, |team| heap_segments(&team, sizes[team.rank()])) {
+        for outcome in ThreadTeam::run(2, |team| allocate_heap_segments(&team, sizes[team.rank()]))
+        {
             let Err(JobError::Shared(error)) = outcome else { panic!("{outcome:?}") };
             assert!(error.to_string().starts_with("rank 1: cannot allocate 4611686018427387904"));
         }

@@ -1,12 +1,12 @@
-//! What moves the data.
+//! This module has the back ends, which own the buffers and run the kernels.
 
+mod connection;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod host;
-mod link;
-mod name;
+mod kind;
 mod open;
 
-pub use link::{Connector, Link, agree};
-pub use name::BackendName;
-pub use open::choose;
+pub use connection::{Connection, Connector, agree_on_wait};
+pub use kind::{BackendKind, Capabilities};
+pub use open::open_best;

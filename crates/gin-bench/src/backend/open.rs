@@ -1,24 +1,28 @@
-//! Opening a back end, and how `auto` chooses one.
+//! This module opens a named back end, or chooses one for `--backend auto`.
 
+use super::connection::Connector;
 #[cfg(feature = "cuda")]
 use super::gpu;
-use super::{host, link::Connector, name::BackendName};
+use super::host::SharedMemory;
+use super::kind::BackendKind;
 use crate::team::AnyTeam;
 use bench_core::{Backend, Collective, Error, Result, SharedError, Topology};
-use gpu_kernels::gin::MOST_NEIGHBOURS;
-use gpu_toolkit::has_nvidia_gpu;
+use gpu_toolkit::Vendor;
 use results::{Warning, WarningCode};
 
-impl BackendName {
-    /// Whether this build and this machine have what the back end needs. Not collective.
-    pub fn is_present(self) -> Result<()> {
+impl BackendKind {
+    /// Fails unless this build and this machine have what the back end needs. It is not collective.
+    pub fn check_available(self) -> Result<()> {
+        if !self.capabilities().runs_on_gpu {
+            return Ok(());
+        }
         #[cfg(feature = "cuda")]
-        let found = if self == Self::Host { Ok(()) } else { gpu::is_present(self) };
+        let available = gpu::check_available(self);
         #[cfg(not(feature = "cuda"))]
-        let found = (self == Self::Host).then_some(()).ok_or(
+        let available = Err(
             "this build has no GPU code (build with --features cuda); --backend host needs none",
         );
-        found.map_err(|cause| Error::system(format!("{} cannot run: {cause}", self.as_str())))
+        available.map_err(|cause| Error::system(format!("{} cannot run: {cause}", self.name())))
     }
 
     pub fn open(
@@ -27,49 +31,70 @@ impl BackendName {
         topology: &Topology,
     ) -> Result<Box<dyn Connector>, SharedError> {
         let team = ranks.as_team();
-        team.agree(self.is_present())?;
-        let is_in_reach = self == Self::Nccl || is_one_host(ranks, topology);
-        team.agree(is_in_reach.then_some(()).ok_or(Error::usage(format!(
-            "the {} back end needs all ranks on one host; only nccl crosses a network",
-            self.as_str()
-        ))))?;
-        let (size, name) = (team.size(), self.as_str());
-        let are_few = self == Self::Nccl || size <= MOST_NEIGHBOURS as usize;
-        let limit =
-            format!("the job has {size} ranks, and the {name} back end takes {MOST_NEIGHBOURS}");
-        team.agree(are_few.then_some(()).ok_or(Error::usage(limit)))?;
+        team.agree(self.check_available())?;
+        team.agree(self.check_job(ranks, topology))?;
         #[cfg(feature = "cuda")]
-        if self != Self::Host {
+        if self.capabilities().runs_on_gpu {
             return gpu::open(self, ranks, topology);
         }
-        Ok(Box::new(host::SharedMemory))
+        Ok(Box::new(SharedMemory))
+    }
+
+    /// Fails if the job has more hosts or more ranks than the back end supports.
+    fn check_job(self, ranks: &AnyTeam, topology: &Topology) -> Result<()> {
+        let name = self.name();
+        let capabilities = self.capabilities();
+        if !capabilities.spans_hosts && !is_on_one_host(ranks, topology) {
+            return Err(Error::usage(format!(
+                "the {name} back end needs all ranks on one host; only nccl can use a network"
+            )));
+        }
+        let size = ranks.as_team().size();
+        if let Some(limit) = capabilities.max_ranks
+            && size > limit
+        {
+            return Err(Error::usage(format!(
+                "the job has {size} ranks, and the {name} back end supports at most {limit}"
+            )));
+        }
+        Ok(())
     }
 }
 
-fn is_one_host(ranks: &AnyTeam, topology: &Topology) -> bool {
+fn is_on_one_host(ranks: &AnyTeam, topology: &Topology) -> bool {
     topology.local_ranks().count() == ranks.as_team().size()
 }
 
-/// Opens the best back end that works, with a warning if that is not the first.
-pub fn choose(ranks: &AnyTeam, topology: &Topology) -> Collective<(Box<dyn Connector>, Backend)> {
-    let mut reasons = Vec::new();
-    if cfg!(not(feature = "cuda")) && (has_nvidia_gpu() || !is_one_host(ranks, topology)) {
-        reasons.extend(BackendName::Nccl.is_present().err().map(|error| error.message));
+/// Opens the first back end that works. The `Backend` has a warning if a better one failed.
+pub fn open_best(
+    ranks: &AnyTeam,
+    topology: &Topology,
+) -> Collective<(Box<dyn Connector>, Backend)> {
+    let mut failures = Vec::new();
+    // A build without CUDA has only the host back end. Say so if the job could have used another.
+    let could_use_gpu = Vendor::Nvidia.is_detected() || !is_on_one_host(ranks, topology);
+    if cfg!(not(feature = "cuda"))
+        && could_use_gpu
+        && let Err(error) = BackendKind::Nccl.check_available()
+    {
+        failures.push(error.message);
     }
-    for name in BackendName::candidates(ranks.is_in_process()) {
-        match name.open(ranks, topology) {
+
+    for kind in BackendKind::auto_candidates(ranks.is_in_process()) {
+        match kind.open(ranks, topology) {
             Ok(connector) => {
-                let mut backend = name.describe(ranks.is_in_process());
-                if !reasons.is_empty() {
-                    let reasons = reasons.join("; and ");
-                    let message = format!("auto chose {}, because {reasons}", backend.name);
+                let mut backend = kind.describe(ranks.is_in_process());
+                if !failures.is_empty() {
+                    let causes = failures.join("; and ");
+                    let message = format!("auto chose {}, because {causes}", kind.name());
                     backend.warnings.push(Warning::new(WarningCode::PassedOver, message));
                 }
                 return Ok((connector, backend));
             }
-            Err(error) if name == BackendName::Host => reasons.insert(0, error.to_string()),
-            Err(error) => reasons.push(error.to_string()),
+            Err(error) => failures.push(error.to_string()),
         }
     }
-    Ok(ranks.as_team().agree(Err(Error::usage(reasons.join("; and "))))?)
+    // The last resort's failure is reported first.
+    failures.rotate_right(1);
+    Ok(ranks.as_team().agree(Err(Error::usage(failures.join("; and "))))?)
 }

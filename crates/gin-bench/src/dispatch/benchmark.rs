@@ -1,19 +1,25 @@
-//! The command and its cases.
+//! This module declares the `dispatch` command, and describes its cases.
 
-use super::{measure::Phases, workload::Tokens};
+use super::measure::DispatchAndCombine;
+use super::workload::DispatchWorkload;
 use crate::axes::{
-    BLOCKS, BUFFER, COUNTS, DEPTH, IN_PROCESS, LOOP, OP, SHARING, SHARING_LANES, THREAD_RANKS,
+    BLOCKS, BUFFER_BYTES, DEPTH, EXCHANGE_THREADS, IN_PROCESS, ITERATIONS, LOOP, OP, SHARING,
+    THREAD_RANKS, WARMUP,
 };
+use crate::backend::BackendKind;
 use crate::experts::{self, EXPERTS, HIDDEN, SEED, SKEW, TOKENS, TOP_K};
-use crate::{backend::BackendName, case, runtime::Gin};
-use bench_core::{Benchmark, Case, Column, Params, Ranks, Result, axes::BACKEND, limits};
-use gpu_kernels::gin::{Loop, NARROW_LANES, Op};
+use crate::loop_spec::LoopSpec;
+use crate::runtime::{GinRuntime, expected_backend};
+use crate::{case, review, skip};
+use bench_core::axes::BACKEND;
+use bench_core::{Benchmark, Case, Column, Params, Ranks, Result, limits};
+use gpu_kernels::gin::{Loop, Op, SMALL_BLOCK_THREADS};
 use one_sided::pattern_axes::ACTIVE_RANKS;
 use results::MetricName;
 
-pub const DISPATCH: Benchmark<Gin> = Benchmark {
+pub const DISPATCH: Benchmark<GinRuntime> = Benchmark {
     name: "dispatch",
-    about: "Mixture-of-experts traffic: tokens go to their top-k experts, and are combined again",
+    about: "Mixture-of-experts traffic: send tokens to their top-k experts, and combine the replies",
     axes: &[
         &BACKEND,
         &LOOP.default(Loop::Dispatch),
@@ -23,15 +29,17 @@ pub const DISPATCH: Benchmark<Gin> = Benchmark {
         &TOP_K,
         &SKEW,
         &SEED,
-        &BUFFER,
+        &BUFFER_BYTES,
         &BLOCKS
-            .help("Thread blocks, each with a context and a share of the tokens [default: 16; 1 on host]")
-            .default_by(|params| if BackendName::Host.runs(params) { 1 } else { 16 }),
-        &SHARING_LANES.default(NARROW_LANES as usize),
+            .help("Thread blocks, which divide the tokens among them [default: 16; 1 on host]")
+            .default_by(default_blocks),
+        &EXCHANGE_THREADS
+            .help("GPU threads in each block, which divide its messages among them [default: 256]")
+            .default(SMALL_BLOCK_THREADS as usize),
         &HIDDEN,
         &TOKENS,
-        COUNTS[0],
-        COUNTS[1],
+        &WARMUP,
+        &ITERATIONS,
         &SHARING,
         &DEPTH,
         &IN_PROCESS,
@@ -39,22 +47,36 @@ pub const DISPATCH: Benchmark<Gin> = Benchmark {
     ],
     help_order: &["tokens", "hidden", "experts", "top-k", "skew", "seed"],
     ranks: Ranks::AtLeast(2),
-    review: case::review,
-    ..Benchmark::new(case::expected_backend, describe, |case, gin, workers| {
-        Ok(Box::new(Tokens::new(&case.params, gin, workers)?))
+    review: review::review,
+    ..Benchmark::new(expected_backend, describe, |case, runtime, workers| {
+        Ok(Box::new(DispatchWorkload::new(&case.params, runtime, workers)?))
     })
 };
 
+/// On a CPU each block needs a core, so the default is one.
+fn default_blocks(params: &Params) -> u32 {
+    if BackendKind::planned(&params.request).capabilities().runs_on_gpu { 16 } else { 1 }
+}
+
 fn describe(params: Params) -> Result<Case> {
-    let (ranks, row) = (experts::ranks(&params), experts::row_bytes(&params));
-    let picks = params.get(&TOKENS).saturating_mul(params.get(&TOP_K));
-    let mut case = Case::new("gin/dispatch", params, Phases { ranks, picks });
-    case.skip = experts::obstacle(&case.params).or_else(|| case::obstacle(&case.params));
-    let (config, count) = (experts::link_config(&case.params)?, case.iterations.max(case.warmup));
-    limits::product("the bytes of a batch", &[2 * ranks as u64, picks, row, count.unwrap_or(1)])?;
-    (case.timed_ranks, case.columns) = (ranks, &[Column::Metric(MetricName::Imbalance)]);
-    // One rank may get every rank's tokens, at 100 MB/s.
-    case.slowest_iteration += 2.0 * ranks as f64 * picks as f64 * (1e-6 + row as f64 / 1e8);
-    case::declare_link(&mut case, &config);
+    let spec = LoopSpec::new(&params);
+    let ranks = experts::ranks(&params);
+    let row_bytes = experts::row_bytes(&params);
+    let rows_per_rank = params.get(&TOKENS).saturating_mul(params.get(&TOP_K));
+    let config = experts::connection_config(&params)?;
+    let skip = experts::skip_reason(&params).or_else(|| skip::skip_reason(&spec, &params));
+
+    let mut case = Case::new("gin/dispatch", params, DispatchAndCombine { ranks, rows_per_rank });
+    let iterations = case.iterations.max(case.warmup).unwrap_or(1);
+    let batch_factors = [2 * ranks as u64, rows_per_rank, row_bytes, iterations];
+    limits::product("the bytes of a batch", &batch_factors)?;
+
+    case.skip = skip;
+    case.timed_ranks = ranks;
+    case.columns = &[Column::Metric(MetricName::Imbalance)];
+    // In the worst case one rank receives every rank's tokens, at 100 MB/s.
+    let seconds_per_row = 1e-6 + row_bytes as f64 / 1e8;
+    case.slowest_iteration += 2.0 * ranks as f64 * rows_per_rank as f64 * seconds_per_row;
+    case::declare_resources(&mut case, spec.backend, &config);
     Ok(case)
 }

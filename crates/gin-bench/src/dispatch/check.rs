@@ -1,123 +1,189 @@
-//! What every row and list must hold, and the first that does not.
+//! This module writes the tokens, and compares every row and list with what it should hold.
 
-use crate::backend::Link;
+use super::routing::Routing;
+use crate::backend::Connection;
 use bench_core::Result;
-use gpu_kernels::gin::{BufferRole, LoopArgs, Pick};
+use gpu_kernels::gin::{Assignment, BufferRole, LoopArgs};
 use one_sided::pattern::split_mix;
 
-/// One rank's buffer, in one round.
-pub struct Rows<'a> {
-    pub link: &'a dyn Link,
+/// The description of the first wrong byte, or `None` if the data is right.
+pub type Mismatch = Option<String>;
+
+/// One rank's buffer. Each round of the data check fills it with different tokens.
+pub struct TokenBuffer<'a> {
+    pub connection: &'a dyn Connection,
     pub args: &'a LoopArgs,
+    pub routing: &'a Routing,
     pub round: u64,
+    /// This is called after each copy, to keep the watchdog from expiring.
     pub tick: &'a dyn Fn(),
 }
 
-/// A list as the kernels read it.
-pub fn list_words(list: &[Pick]) -> Vec<u32> {
-    [list.len() as u32, 0]
-        .into_iter()
-        .chain(list.iter().flat_map(|it| [it.index, it.expert]))
-        .collect()
-}
-
-impl Rows<'_> {
-    /// A token's numbers lie between 2^-31 and 2 in size, so that no sum of them is out of range.
+impl TokenBuffer<'_> {
+    /// Returns a token as words of two bfloat16 values. Their magnitudes lie between 2^-31 and 2,
+    /// so that no sum overflows, and no word is zero.
     pub fn token(&self, rank: u32, token: u32) -> Vec<u32> {
-        let mut state =
-            split_mix(&mut (self.round << 56 ^ u64::from(rank) << 32 ^ u64::from(token)));
-        (0..self.args.size / 4)
-            .map(|_| split_mix(&mut state) as u32 & 0xbfff_bfff | 0x3000_3000)
-            .collect()
+        const TOP_EXPONENT_BITS: u32 = 0x4000_4000;
+        const NEXT_EXPONENT_BITS: u32 = 0x3000_3000;
+        let mut seed = self.round << 56 ^ u64::from(rank) << 32 ^ u64::from(token);
+        let mut random_state = split_mix(&mut seed);
+        let mut words = Vec::new();
+        for _ in 0..self.args.size / 4 {
+            let bits = split_mix(&mut random_state) as u32;
+            words.push(bits & !TOP_EXPONENT_BITS | NEXT_EXPONENT_BITS);
+        }
+        words
     }
 
     pub fn write(&self, offset: u64, words: &[u32]) -> Result<()> {
         (self.tick)();
-        self.link.write(
-            BufferRole::Local,
-            offset,
-            &Vec::from_iter(words.iter().flat_map(|it| it.to_ne_bytes())),
-        )
+        self.connection.write(BufferRole::Local, offset, &to_bytes(words))
     }
 
     pub fn write_tokens(&self) -> Result<()> {
         let LoopArgs { experts, size, rank, .. } = *self.args;
-        let place = |token| experts.source + u64::from(token) * size;
-        (0..experts.tokens).try_for_each(|token| self.write(place(token), &self.token(rank, token)))
+        for token in 0..experts.tokens {
+            self.write(experts.source + u64::from(token) * size, &self.token(rank, token))?;
+        }
+        Ok(())
     }
 
-    /// From the first list to the `place`th.
-    pub fn list_offset(&self, place: usize) -> u64 {
-        place as u64 * (1 + u64::from(self.args.experts.capacity)) * size_of::<Pick>() as u64
+    pub fn write_sent_lists(&self) -> Result<()> {
+        for (list_index, list) in self.routing.sent.iter().enumerate() {
+            let offset = self.args.experts.sent_lists + self.list_offset(list_index);
+            self.write(offset, &encode_list(list))?;
+        }
+        Ok(())
     }
 
+    /// Returns the offset of a list from the first one.
+    fn list_offset(&self, list_index: usize) -> u64 {
+        let entries = 1 + u64::from(self.args.experts.capacity);
+        list_index as u64 * entries * size_of::<Assignment>() as u64
+    }
+
+    /// Returns the offset of the row that belongs to one entry of a received list.
+    pub fn inbox_offset(&self, list_index: usize, slot: usize) -> u64 {
+        let LoopArgs { experts, size, .. } = *self.args;
+        experts.inbox + (list_index as u64 * u64::from(experts.capacity) + slot as u64) * size
+    }
+
+    /// Returns the offset at which an expert returns the row of an assignment.
+    pub fn returned_offset(&self, assignment: &Assignment) -> u64 {
+        self.args.experts.returned + u64::from(assignment.index) * self.args.size
+    }
+
+    /// Returns the other rank that a list concerns.
+    pub fn rank_of_list(&self, list_index: usize) -> u32 {
+        list_index as u32 / self.args.blocks
+    }
+
+    pub fn token_of(&self, assignment: &Assignment) -> u32 {
+        assignment.index / self.args.experts.top_k
+    }
+
+    /// Compares the buffer at `offset` with `expected`. `describe` names the range for the error.
     pub fn compare(
         &self,
         offset: u64,
-        words: &[u32],
-        name: impl Fn() -> String,
-    ) -> Result<Option<String>> {
-        let mut found = vec![0; 4 * words.len()];
-        self.link.read(BufferRole::Exposed, offset, &mut found)?;
+        expected: &[u32],
+        describe: impl Fn() -> String,
+    ) -> Result<Mismatch> {
+        let expected = to_bytes(expected);
+        let mut found = vec![0; expected.len()];
+        self.connection.read(BufferRole::Exposed, offset, &mut found)?;
         (self.tick)();
-        let expected = words.iter().flat_map(|word| word.to_ne_bytes());
-        let wrong =
-            expected.zip(found).enumerate().find(|(_, (expected, found))| expected != found);
-        Ok(wrong.map(|(at, (expected, found))| {
-            format!(
-                "in {} (round {}), the first bad byte is byte {at}: expected {expected:#04x}, found {found:#04x}",
-                name(),
-                self.round
-            )
-        }))
+        let Some(index) = (0..found.len()).find(|&index| found[index] != expected[index]) else {
+            return Ok(None);
+        };
+        Ok(Some(format!(
+            "in {} (round {}), the first bad byte is byte {index}: expected {:#04x}, found {:#04x}",
+            describe(),
+            self.round,
+            expected[index],
+            found[index]
+        )))
     }
 
-    /// `received` has the lists that this rank must have got, for each origin and block.
-    pub fn after_dispatch(&self, received: &[Vec<Pick>]) -> Result<Option<String>> {
-        let LoopArgs { experts, size, blocks, .. } = *self.args;
-        for (place, list) in received.iter().enumerate() {
-            let (origin, start) =
-                (place as u32 / blocks, place as u64 * u64::from(experts.capacity));
-            let name = || format!("the list of tokens that rank {origin} dispatched");
-            let of_list =
-                self.compare(experts.received + self.list_offset(place), &list_words(list), name);
-            let of_rows = (start..).zip(list).map(|(row, &Pick { index, expert })| {
-                let token = index / experts.top_k;
-                let name =
+    /// Checks the lists and the rows that this rank's experts should have received.
+    pub fn check_dispatched(&self) -> Result<Mismatch> {
+        for (list_index, list) in self.routing.received.iter().enumerate() {
+            let origin = self.rank_of_list(list_index);
+            let offset = self.args.experts.received_lists + self.list_offset(list_index);
+            let describe = || format!("the list of tokens that rank {origin} dispatched");
+            if let Some(mismatch) = self.compare(offset, &encode_list(list), describe)? {
+                return Ok(Some(mismatch));
+            }
+            for (slot, assignment) in list.iter().enumerate() {
+                let token = self.token_of(assignment);
+                let expert = assignment.expert;
+                let offset = self.inbox_offset(list_index, slot);
+                let describe =
                     || format!("token {token} of rank {origin}, as dispatched to expert {expert}");
-                self.compare(experts.inbox + row * size, &self.token(origin, token), name)
-            });
-            if let Some(fault) = [of_list].into_iter().chain(of_rows).find_map(Result::transpose) {
-                return fault.map(Some);
+                if let Some(mismatch) =
+                    self.compare(offset, &self.token(origin, token), describe)?
+                {
+                    return Ok(Some(mismatch));
+                }
             }
         }
         Ok(None)
     }
 
-    /// `sent` has this rank's own lists. The experts return their rows as they came.
-    pub fn after_combine(&self, sent: &[Vec<Pick>]) -> Result<Option<String>> {
-        let LoopArgs { experts, size, blocks, rank, .. } = *self.args;
-        let picks = (0..)
-            .zip(sent)
-            .flat_map(|(place, list)| list.iter().map(move |it| (place / blocks, it)));
-        let of_rows = picks.map(|(holder, &Pick { index, expert }): (u32, _)| {
-            let token = index / experts.top_k;
-            let name = || format!("token {token}, as returned by expert {expert} on rank {holder}");
-            self.compare(experts.returned + u64::from(index) * size, &self.token(rank, token), name)
-        });
-        let of_sums = (0..experts.tokens).map(|token| {
-            let sums = self.token(rank, token).into_iter().map(|word| summed(word, experts.top_k));
-            let name = || format!("the combined token {token}");
-            self.compare(experts.combined + u64::from(token) * size, &Vec::from_iter(sums), name)
-        });
-        of_rows.chain(of_sums).find_map(Result::transpose).transpose()
+    /// Checks the rows that the experts returned, which are unchanged tokens, and their sums.
+    pub fn check_combined(&self) -> Result<Mismatch> {
+        let LoopArgs { experts, size, rank, .. } = *self.args;
+        for (list_index, list) in self.routing.sent.iter().enumerate() {
+            let expert_rank = self.rank_of_list(list_index);
+            for assignment in list {
+                let token = self.token_of(assignment);
+                let expert = assignment.expert;
+                let offset = self.returned_offset(assignment);
+                let describe = || {
+                    format!("token {token}, as returned by expert {expert} on rank {expert_rank}")
+                };
+                if let Some(mismatch) = self.compare(offset, &self.token(rank, token), describe)? {
+                    return Ok(Some(mismatch));
+                }
+            }
+        }
+        for token in 0..experts.tokens {
+            let words = self.token(rank, token);
+            let sums: Vec<u32> = words.iter().map(|&word| combine(word, experts.top_k)).collect();
+            let offset = experts.combined + u64::from(token) * size;
+            let describe = || format!("the combined token {token}");
+            if let Some(mismatch) = self.compare(offset, &sums, describe)? {
+                return Ok(Some(mismatch));
+            }
+        }
+        Ok(None)
     }
 }
 
-/// The weighted sums of `top_k` copies of a word's two numbers.
-fn summed(word: u32, top_k: u32) -> u32 {
-    let sum = |bits| {
-        (1..=top_k).fold(0.0, |sum, k| sum + k as f32 / 32.0 * f32::from_bits(bits)).to_bits()
+fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_ne_bytes()).collect()
+}
+
+/// Encodes a list as the kernels read it. The first entry holds the length.
+fn encode_list(list: &[Assignment]) -> Vec<u32> {
+    let mut words = vec![list.len() as u32, 0];
+    for assignment in list {
+        words.extend([assignment.index, assignment.expert]);
+    }
+    words
+}
+
+/// Computes what `sum_rows` in `exchanges.h` makes of `top_k` copies of a word.
+fn combine(word: u32, top_k: u32) -> u32 {
+    const HIGH_HALF: u32 = 0xffff_0000;
+    let weighted_sum = |bits: u32| {
+        let mut sum = 0.0;
+        for k in 1..=top_k {
+            sum += k as f32 / 32.0 * f32::from_bits(bits);
+        }
+        sum.to_bits()
     };
-    sum(word << 16) >> 16 | sum(word & 0xffff_0000) & 0xffff_0000
+    let low = weighted_sum(word << 16) >> 16;
+    let high = weighted_sum(word & HIGH_HALF) & HIGH_HALF;
+    high | low
 }

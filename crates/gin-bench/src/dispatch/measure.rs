@@ -1,52 +1,62 @@
-//! The time of each phase, and of both.
+//! This module computes the latency and bandwidth of each phase, and the latency of both together.
 
 use bench_core::Measure;
 use bench_core::measure::series_of_two;
 use results::MetricName::{
     self, CombineBandwidth, CombineLatency, DispatchBandwidth, DispatchLatency,
 };
-use results::{Better, CaseRecord, Metric, Sample, Unit, stats::summarise};
+use results::stats::summarise;
+use results::{Better, CaseRecord, Metric, Sample, Unit};
 
-/// Each batch has a sample of dispatches, and then one of combines.
-pub struct Phases {
+/// Each batch yields one sample of dispatches, followed by one sample of combines.
+pub struct DispatchAndCombine {
     pub ranks: usize,
-    /// The rows that each rank sends in a phase.
-    pub picks: u64,
+    /// The rows that each rank sends in one phase.
+    pub rows_per_rank: u64,
 }
 
-impl Phases {
+impl DispatchAndCombine {
+    /// Returns the time of one iteration of a phase.
     fn latency(&self, sample: &Sample) -> f64 {
-        sample.seconds * self.ranks as f64 * self.picks as f64 / sample.operations as f64
+        sample.seconds * self.ranks as f64 * self.rows_per_rank as f64 / sample.operations as f64
+    }
+
+    /// DeepEP also reports bandwidth per rank.
+    fn bandwidth_per_rank(&self, sample: &Sample) -> f64 {
+        sample.bytes as f64 / sample.seconds / self.ranks as f64
     }
 }
 
-impl Measure for Phases {
+impl Measure for DispatchAndCombine {
     fn headline(&self) -> MetricName {
         MetricName::Latency
     }
 
     fn figure(&self, samples: &[Sample]) -> Metric {
-        let both = samples.chunks(2).map(|phases| phases.iter().map(|it| self.latency(it)).sum());
-        summarise(both, Unit::Seconds, Better::Lower)
+        let total = |phases: &[Sample]| phases.iter().map(|phase| self.latency(phase)).sum();
+        summarise(samples.chunks(2).map(total), Unit::Seconds, Better::Lower)
     }
 
-    /// Bandwidth is for each rank, as DeepEP gives it.
     fn add_figures(&self, record: &mut CaseRecord) {
         let names = [(DispatchLatency, DispatchBandwidth), (CombineLatency, CombineBandwidth)];
-        for (phase, (latency, bandwidth)) in names.into_iter().enumerate() {
+        for (phase, (latency_name, bandwidth_name)) in names.into_iter().enumerate() {
             let samples = series_of_two(&record.samples, phase);
-            let times = samples.iter().map(|it| self.latency(it));
-            let rates = samples.iter().map(|it| it.bytes as f64 / it.seconds / self.ranks as f64);
-            record.metrics.insert(latency, summarise(times, Unit::Seconds, Better::Lower));
-            record
-                .metrics
-                .insert(bandwidth, summarise(rates, Unit::BytesPerSecond, Better::Higher));
+            let latencies = samples.iter().map(|sample| self.latency(sample));
+            let bandwidths = samples.iter().map(|sample| self.bandwidth_per_rank(sample));
+            let latency = summarise(latencies, Unit::Seconds, Better::Lower);
+            let bandwidth = summarise(bandwidths, Unit::BytesPerSecond, Better::Higher);
+            record.metrics.insert(latency_name, latency);
+            record.metrics.insert(bandwidth_name, bandwidth);
         }
     }
 
     fn columns(&self) -> Vec<(&'static str, MetricName)> {
-        let names = [DispatchLatency, DispatchBandwidth, CombineLatency, CombineBandwidth];
-        ["dispatch", "each rank", "combine", "each rank"].into_iter().zip(names).collect()
+        vec![
+            ("dispatch time", DispatchLatency),
+            ("dispatch bw per rank", DispatchBandwidth),
+            ("combine time", CombineLatency),
+            ("combine bw per rank", CombineBandwidth),
+        ]
     }
 
     fn series(&self) -> usize {

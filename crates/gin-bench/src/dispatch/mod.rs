@@ -1,8 +1,10 @@
-//! `dispatch`: tokens go to their experts and come back combined, as in DeepEP.
+//! This module is the `dispatch` command, which measures the traffic of a mixture of experts. As in
+//! DeepEP, tokens are dispatched to their experts, and the returned rows are combined.
 
 mod benchmark;
 mod check;
 mod measure;
+mod routing;
 mod sentinels;
 mod workload;
 

@@ -1,103 +1,109 @@
-//! Confirms that a timed launch moved its rows, and that no launch wrote past them.
+//! This module confirms that a timed kernel moved its rows, and that no kernel wrote past them.
 //!
-//! A sentinel is a word at either end of a row that the launch is about to write. It is cleared
-//! beforehand, and no token has a word of 0.
+//! A sentinel is the first or the last word of a row that the kernel is about to write. It is
+//! cleared beforehand, and no token contains a word that is zero. A guard is a known pattern in
+//! memory that no kernel should write.
 
-use super::check::Rows;
+use super::check::{Mismatch, TokenBuffer};
 use bench_core::Result;
-use gpu_kernels::gin::{Loop, LoopArgs, Pick};
+use gpu_kernels::gin::Loop;
 use one_sided::GUARD_BYTES;
 
-/// The most rows that have sentinels in one launch. The next batch has them in others.
-const MOST_ROWS: usize = 16;
+/// At most this many rows have sentinels in one launch. Successive batches use different rows.
+const MAX_ROWS: usize = 16;
 
-const GUARD: u32 = 0xc7c7_c7c7;
+const GUARD_WORD: u32 = 0xc7c7_c7c7;
 
-pub struct Sentinels<'a> {
-    pub rows: &'a Rows<'a>,
-    /// This rank's lists for each rank and block, and theirs for it.
-    pub sent: &'a [Vec<Pick>],
-    pub received: &'a [Vec<Pick>],
-}
-
-/// A row of this rank's buffer, and the token that a launch must leave in it.
-struct Row {
+/// A row of this rank's buffer, and the token that a kernel must leave in it.
+struct ExpectedRow {
     offset: u64,
-    owner: u32,
+    token_rank: u32,
     token: u32,
 }
 
-impl Sentinels<'_> {
-    /// The rows that have sentinels in one phase of a batch.
-    fn chosen(&self, phase: Loop, batch: usize) -> impl Iterator<Item = Row> {
-        let LoopArgs { experts, size, blocks, rank, .. } = *self.rows.args;
-        let mut all = Vec::new();
-        let lists = if phase == Loop::Dispatch { self.received } else { self.sent };
-        for (place, list) in lists.iter().enumerate() {
-            for (slot, pick) in list.iter().enumerate() {
-                let token = pick.index / experts.top_k;
-                all.push(if phase == Loop::Dispatch {
-                    Row { offset: self.inbox(place, slot), owner: place as u32 / blocks, token }
-                } else {
-                    Row {
-                        offset: experts.returned + u64::from(pick.index) * size,
-                        owner: rank,
-                        token,
-                    }
-                });
-            }
-        }
-        let step = all.len().div_ceil(MOST_ROWS).max(1);
-        all.into_iter().skip(batch % step).step_by(step)
-    }
-
-    /// Where a row of the `place`th list that this rank receives lies.
-    fn inbox(&self, place: usize, slot: usize) -> u64 {
-        let LoopArgs { experts, size, .. } = *self.rows.args;
-        experts.inbox + (place as u64 * u64::from(experts.capacity) + slot as u64) * size
-    }
-
-    pub fn write(&self, phase: Loop, batch: usize) -> Result<()> {
-        for row in self.chosen(phase, batch) {
-            self.rows.write(row.offset, &[0])?;
-            self.rows.write(row.offset + self.rows.args.size - 4, &[0])?;
+impl TokenBuffer<'_> {
+    pub fn clear_sentinels(&self, phase: Loop, batch: usize) -> Result<()> {
+        for row in self.rows_with_sentinels(phase, batch) {
+            self.write(row.offset, &[0])?;
+            self.write(row.offset + self.args.size - 4, &[0])?;
         }
         Ok(())
     }
 
-    pub fn first_fault(&self, phase: Loop, batch: usize) -> Result<Option<String>> {
-        let how = if phase == Loop::Dispatch { "dispatched" } else { "returned" };
-        for Row { offset, owner, token } in self.chosen(phase, batch) {
-            let words = self.rows.token(owner, token);
+    pub fn check_sentinels(&self, phase: Loop, batch: usize) -> Result<Mismatch> {
+        let action = if phase == Loop::Dispatch { "dispatched" } else { "returned" };
+        for ExpectedRow { offset, token_rank, token } in self.rows_with_sentinels(phase, batch) {
+            let words = self.token(token_rank, token);
             for index in [0, words.len() - 1] {
-                let name = || format!("word {index} of token {token} of rank {owner}, as {how}");
-                let place = offset + 4 * index as u64;
-                if let Some(fault) = self.rows.compare(place, &[words[index]], name)? {
-                    return Ok(Some(format!("after timed batch {batch}, {fault}")));
+                let describe =
+                    || format!("word {index} of token {token} of rank {token_rank}, as {action}");
+                let word_offset = offset + 4 * index as u64;
+                if let Some(mismatch) = self.compare(word_offset, &[words[index]], describe)? {
+                    return Ok(Some(format!("after timed batch {batch}, {mismatch}")));
                 }
             }
         }
         Ok(None)
     }
 
-    /// A guard begins the first unused row of each list that does not fill its room.
-    fn guards(&self) -> impl Iterator<Item = u64> {
-        let capacity = self.rows.args.experts.capacity as usize;
-        let with_room = self.received.iter().enumerate().filter(move |it| it.1.len() < capacity);
-        with_room.map(|(place, list)| self.inbox(place, list.len()))
+    fn rows_with_sentinels(&self, phase: Loop, batch: usize) -> Vec<ExpectedRow> {
+        let rows = if phase == Loop::Dispatch { self.inbox_rows() } else { self.returned_rows() };
+        let stride = rows.len().div_ceil(MAX_ROWS).max(1);
+        rows.into_iter().skip(batch % stride).step_by(stride).collect()
     }
 
-    fn guard_words(&self) -> Vec<u32> {
-        vec![GUARD; GUARD_BYTES.min(self.rows.args.size as usize) / 4]
+    fn inbox_rows(&self) -> Vec<ExpectedRow> {
+        let mut rows = Vec::new();
+        for (list_index, list) in self.routing.received.iter().enumerate() {
+            for (slot, assignment) in list.iter().enumerate() {
+                rows.push(ExpectedRow {
+                    offset: self.inbox_offset(list_index, slot),
+                    token_rank: self.rank_of_list(list_index),
+                    token: self.token_of(assignment),
+                });
+            }
+        }
+        rows
+    }
+
+    fn returned_rows(&self) -> Vec<ExpectedRow> {
+        let row = |assignment| ExpectedRow {
+            offset: self.returned_offset(assignment),
+            token_rank: self.args.rank,
+            token: self.token_of(assignment),
+        };
+        self.routing.sent.iter().flatten().map(row).collect()
     }
 
     pub fn write_guards(&self) -> Result<()> {
-        self.guards().try_for_each(|offset| self.rows.write(offset, &self.guard_words()))
+        for offset in self.guard_offsets() {
+            self.write(offset, &self.guard())?;
+        }
+        Ok(())
     }
 
-    pub fn fault_in_guards(&self) -> Result<Option<String>> {
-        let name = || "the guard after the last token that a rank dispatched".to_owned();
-        let compare = |offset| self.rows.compare(offset, &self.guard_words(), name).transpose();
-        self.guards().find_map(compare).transpose()
+    pub fn check_guards(&self) -> Result<Mismatch> {
+        let describe = || "the guard after the last token that a rank dispatched".to_owned();
+        for offset in self.guard_offsets() {
+            if let Some(mismatch) = self.compare(offset, &self.guard(), describe)? {
+                return Ok(Some(mismatch));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Each received list that is not full has a guard at the start of its first unused row.
+    fn guard_offsets(&self) -> Vec<u64> {
+        let mut offsets = Vec::new();
+        for (list_index, list) in self.routing.received.iter().enumerate() {
+            if list.len() < self.args.experts.capacity as usize {
+                offsets.push(self.inbox_offset(list_index, list.len()));
+            }
+        }
+        offsets
+    }
+
+    fn guard(&self) -> Vec<u32> {
+        vec![GUARD_WORD; GUARD_BYTES.min(self.args.size as usize) / 4]
     }
 }

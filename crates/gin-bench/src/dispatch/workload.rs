@@ -1,110 +1,122 @@
-//! Launches of each phase, for the check and for the samples.
+//! This module launches the dispatch and combine kernels, for the data check and for the samples.
 
-use super::check::{Rows, list_words};
-use super::sentinels::Sentinels;
-use crate::backend::{Link, agree};
-use crate::{experts, experts::Router, first_put::first_put, launch, runtime::Gin};
+use super::check::{Mismatch, TokenBuffer};
+use super::routing::{AssignmentLists, Routing};
+use crate::backend::{Connection, agree_on_wait};
+use crate::loop_spec::LoopSpec;
+use crate::runtime::GinRuntime;
+use crate::{experts, first_put, kernel_args};
 use bench_core::{Checked, Collective, Observations, Params, Timing, Work, Workers, Workload};
-use gpu_kernels::gin::{Launch, Loop, LoopArgs, Pick, STOP_SHORT};
-use results::{Better, MetricName, Unit, stats::summarise};
+use gpu_kernels::gin::{KernelLaunch, Loop, LoopArgs, SKIP_FINAL_STEP};
+use results::stats::summarise;
+use results::{Better, MetricName, Unit};
 use std::time::Duration;
 
 const PHASES: [(Loop, &str); 2] = [(Loop::Dispatch, "dispatch"), (Loop::Combine, "combine")];
 
-/// The timed launches have the tokens of round 0. The check has these, so that stale data shows.
-const ROUNDS: [u64; 2] = [1, 2];
+// Each round has different tokens, so that stale data is detected.
+const TIMED_ROUND: u64 = 0;
+const ROUNDS_BEFORE_SAMPLING: [u64; 2] = [1, 2];
 const ROUND_AFTER_SAMPLING: u64 = 3;
 
-pub struct Tokens<'a> {
-    link: Box<dyn Link + 'a>,
-    /// One iteration.
+pub struct DispatchWorkload<'a> {
+    connection: Box<dyn Connection + 'a>,
+    /// The arguments for one iteration.
     args: LoopArgs,
-    /// This rank's lists for each rank and block, and theirs for it.
-    sent: Vec<Vec<Pick>>,
-    received: Vec<Vec<Pick>>,
-    /// The put that tried a new link out.
-    trial: Work,
-    /// The batches that have begun, including those of the warm-up.
+    routing: Routing,
+    /// The work of the put that tested a new connection.
+    first_put: Work,
+    /// The number of batches that have begun, including those of the warm-up.
     batches: usize,
-    /// What was wrong after the first of them that did not deliver its rows.
-    fault: Option<String>,
+    /// The first mismatch that was found after a timed batch.
+    timed_mismatch: Mismatch,
 }
 
-impl<'a> Tokens<'a> {
-    /// The routing is worked out here, and not in the timed kernels.
-    pub fn new(params: &Params, gin: &'a Gin, workers: &mut Workers) -> Collective<Self> {
-        let (rank, own) = (workers.rank, workers.rank.team.rank());
-        let (link, (experts, bytes)) =
-            (gin.link(&experts::link_config(params)?, rank)?, experts::layout(params)?);
+impl<'a> DispatchWorkload<'a> {
+    /// The routing is computed here, so it is not part of the timed kernels.
+    pub fn new(
+        params: &Params,
+        runtime: &'a GinRuntime,
+        workers: &mut Workers,
+    ) -> Collective<Self> {
+        let rank = workers.rank;
+        let connection = runtime.connect(&experts::connection_config(params)?, rank)?;
+        let layout = experts::layout(params)?;
         let mut args = LoopArgs {
-            experts,
+            experts: layout.buffers,
             size: experts::row_bytes(params),
             progress_mask: 0,
-            ..launch::timed_args(params, own)
+            ..kernel_args::timed(&LoopSpec::new(params), params, rank.team.rank())
         };
-        // The rows may move at only 100 MB/s.
-        args.timeout += Duration::from_micros(bytes / 100).as_nanos() as u64;
-        let trial =
-            if link.is_untried() { first_put(&*link, &args, workers)? } else { Work::default() };
+        let transfer_at_100_mb_per_second = Duration::from_micros(layout.total_bytes / 100);
+        args.timeout += transfer_at_100_mb_per_second.as_nanos() as u64;
+        let first_put = first_put::test_if_new(&*connection, &args, workers)?;
 
-        let (router, blocks, tick) = (Router::new(params), args.blocks as usize, &rank.ticker());
-        let for_us =
-            |origin| router.lists(origin, tick).into_iter().skip(own * blocks).take(blocks);
-        let (sent, received) =
-            (router.lists(own, tick), (0..rank.team.size()).flat_map(for_us).collect());
+        let tick = rank.ticker();
+        let routing = Routing::new(params, rank.team.rank(), &tick);
+        let workload =
+            Self { connection, args, routing, first_put, batches: 0, timed_mismatch: None };
         rank.team.barrier();
-        let rows = Rows { link: &*link, args: &args, round: 0, tick };
-        for (place, list) in sent.iter().enumerate() {
-            rows.write(experts.sent + rows.list_offset(place), &list_words(list))?;
-        }
-        rows.write_tokens()?;
-        Ok(Self { link, args, sent, received, trial, batches: 0, fault: None })
+        let buffer = workload.buffer(TIMED_ROUND, &tick);
+        buffer.write_sent_lists()?;
+        buffer.write_tokens()?;
+        Ok(workload)
+    }
+
+    fn buffer<'b>(&'b self, round: u64, tick: &'b dyn Fn()) -> TokenBuffer<'b> {
+        let connection = &*self.connection;
+        TokenBuffer { connection, args: &self.args, routing: &self.routing, round, tick }
     }
 
     fn launch(&self, args: LoopArgs, workers: &mut Workers) -> Collective<Timing> {
-        // A block answers for the tokens that are its own, whichever way they go.
-        let picks = |block: u32| {
-            let own = self.sent.iter().skip(block as usize).step_by(args.blocks as usize);
-            args.iterations * own.map(Vec::len).sum::<usize>() as u64
-        };
-        let picks = Vec::from_iter((0..args.blocks).map(picks));
-        Ok(self.link.time(
-            Some(Launch { args, routes: &[] }),
-            &|block| picks[block as usize],
-            workers,
-        )?)
+        // In both phases, a block's work is the rows of its own tokens.
+        let mut rows_by_block = vec![0; args.blocks as usize];
+        for (list_index, list) in self.routing.sent.iter().enumerate() {
+            rows_by_block[list_index % args.blocks as usize] += args.iterations * list.len() as u64;
+        }
+        let launch = KernelLaunch { args, routes: &[] };
+        let messages = |block: u32| rows_by_block[block as usize];
+        Ok(self.connection.run_timed(Some(launch), &messages, workers)?)
     }
 
-    fn settle(&self, args: &LoopArgs, phase: &str, workers: &Workers) -> Collective<()> {
-        let (team, ranks) = (workers.rank.team, args.experts.ranks as usize);
-        agree(team, phase, self.link.settle(launch::settling(args, ranks, ranks)))
+    /// Waits for the signals of the kernel `previous`. An error names `phase`.
+    fn wait_and_reset(
+        &self,
+        previous: &LoopArgs,
+        phase: &str,
+        workers: &Workers,
+    ) -> Collective<()> {
+        let ranks = previous.experts.ranks as usize;
+        let launch = kernel_args::wait_and_reset(previous, ranks, ranks);
+        agree_on_wait(workers.rank.team, phase, self.connection.run_untimed(launch))
     }
 
-    /// Each rank looks once it has been signalled, before any has flushed.
+    /// Each rank reads its buffer as soon as its signals have arrived, before any rank has flushed.
     fn check_rounds(&self, rounds: &[u64], workers: &mut Workers) -> Collective<Checked> {
-        let (team, tick, mut checked) =
-            (workers.rank.team, &workers.rank.ticker(), Checked::default());
+        let team = workers.rank.team;
+        let tick = workers.rank.ticker();
+        let mut checked = Checked::default();
         for &round in rounds {
-            let rows = Rows { link: &*self.link, args: &self.args, round, tick };
-            let sentinels = Sentinels { rows: &rows, sent: &self.sent, received: &self.received };
-            rows.write_tokens()?;
-            sentinels.write_guards()?;
+            let buffer = self.buffer(round, &tick);
+            buffer.write_tokens()?;
+            buffer.write_guards()?;
             for (loop_type, _) in PHASES {
                 let args = LoopArgs { loop_type, ..self.args };
-                checked.work +=
-                    self.launch(LoopArgs { flags: STOP_SHORT, ..args }, workers)?.work();
+                let without_flush = LoopArgs { flags: SKIP_FINAL_STEP, ..args };
+                checked.work += self.launch(without_flush, workers)?.work();
                 checked.note(match loop_type {
-                    Loop::Dispatch => rows.after_dispatch(&self.received)?,
-                    _ => rows.after_combine(&self.sent)?,
+                    Loop::Dispatch => buffer.check_dispatched()?,
+                    _ => buffer.check_combined()?,
                 });
-                checked.note(sentinels.fault_in_guards()?);
-                let is_wrong = team.exchange(&checked.fault.is_some()).contains(&true);
-                // With no iterations, a loop is only its last flush.
-                let flush = Launch { args: LoopArgs { iterations: 0, ..args }, routes: &[] };
-                agree(team, "check", self.link.settle(flush))?;
-                self.settle(&args, "check", workers)?;
-                // A wrong row would come back, and its owner be blamed.
-                if is_wrong {
+                checked.note(buffer.check_guards()?);
+                let any_rank_failed = team.exchange(&checked.fault.is_some()).contains(&true);
+
+                // A loop of no iterations runs only its final flush.
+                let flush = KernelLaunch { args: LoopArgs { iterations: 0, ..args }, routes: &[] };
+                agree_on_wait(team, "check", self.connection.run_untimed(flush))?;
+                self.wait_and_reset(&args, "check", workers)?;
+                // The next phase would return a wrong row to its origin, which would be blamed too.
+                if any_rank_failed {
                     return Ok(checked);
                 }
             }
@@ -113,52 +125,55 @@ impl<'a> Tokens<'a> {
     }
 }
 
-impl Workload for Tokens<'_> {
+fn total_length(lists: &AssignmentLists) -> usize {
+    lists.iter().map(Vec::len).sum()
+}
+
+impl Workload for DispatchWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let checked = self.check_rounds(&ROUNDS, workers)?;
-        let tick = &workers.rank.ticker();
-        Rows { link: &*self.link, args: &self.args, round: 0, tick }.write_tokens()?;
+        let checked = self.check_rounds(&ROUNDS_BEFORE_SAMPLING, workers)?;
+        self.buffer(TIMED_ROUND, &workers.rank.ticker()).write_tokens()?;
         Ok(checked)
     }
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let tick = &workers.rank.ticker();
-        let rows = Rows { link: &*self.link, args: &self.args, round: 0, tick };
-        let sentinels = Sentinels { rows: &rows, sent: &self.sent, received: &self.received };
-        let fault = self.fault.take().or(sentinels.fault_in_guards()?);
-        let again = self.check_rounds(&[ROUND_AFTER_SAMPLING], workers)?;
-        Ok(Checked { work: again.work, fault: fault.or(again.fault) })
+        let guard_mismatch = self.buffer(TIMED_ROUND, &workers.rank.ticker()).check_guards()?;
+        let earlier_mismatch = self.timed_mismatch.take().or(guard_mismatch);
+        let checked = self.check_rounds(&[ROUND_AFTER_SAMPLING], workers)?;
+        Ok(Checked { work: checked.work, fault: earlier_mismatch.or(checked.fault) })
     }
 
+    /// Nothing is tuned. This reports the first put, so that all untimed work is accounted for.
     fn tune(&mut self, _: &mut Workers) -> Collective<Work> {
-        Ok(self.trial)
+        Ok(self.first_put)
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.batches += 1;
-        let tick = &workers.rank.ticker();
-        let rows = Rows { link: &*self.link, args: &self.args, round: 0, tick };
-        let sentinels = Sentinels { rows: &rows, sent: &self.sent, received: &self.received };
+        let tick = workers.rank.ticker();
         let mut timings = Vec::new();
         for (loop_type, name) in PHASES {
             let args = LoopArgs { loop_type, iterations, ..self.args };
-            sentinels.write(loop_type, self.batches)?;
+            let buffer = self.buffer(TIMED_ROUND, &tick);
+            buffer.clear_sentinels(loop_type, self.batches)?;
             timings.push(self.launch(args, workers)?.named(name));
-            self.settle(&args, "batch", workers)?;
-            if self.fault.is_none() {
-                self.fault = sentinels.first_fault(loop_type, self.batches)?;
+            self.wait_and_reset(&args, "batch", workers)?;
+            if self.timed_mismatch.is_none() {
+                self.timed_mismatch = buffer.check_sentinels(loop_type, self.batches)?;
             }
         }
         Ok(timings)
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
-        let [received, mean] =
-            [&self.received, &self.sent].map(|it| it.iter().map(Vec::len).sum::<usize>());
-        let most = workers.rank.team.exchange(&received).into_iter().fold(0, usize::max);
-        let imbalance = summarise([most as f64 / mean as f64], Unit::Factor, Better::Lower);
-        let mut observed = self.link.close()?;
-        observed.metrics.insert(MetricName::Imbalance, imbalance);
-        Ok(observed)
+        let received = total_length(&self.routing.received);
+        let most_received = workers.rank.team.exchange(&received).into_iter().fold(0, usize::max);
+        // Every rank sends the same number of rows, which is therefore the mean number received.
+        let mean_received = total_length(&self.routing.sent);
+        let ratio = most_received as f64 / mean_received as f64;
+        let mut observations = self.connection.close()?;
+        let imbalance = summarise([ratio], Unit::Factor, Better::Lower);
+        observations.metrics.insert(MetricName::Imbalance, imbalance);
+        Ok(observations)
     }
 }

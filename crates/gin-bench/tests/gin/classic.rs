@@ -1,4 +1,4 @@
-//! The original's eight names, and its tables.
+//! These tests check the eight drop-ins for nccl-tests, and their tables.
 
 use crate::{alone, assert_refused, pair};
 
@@ -6,7 +6,7 @@ const LATENCY: &str = "     Size(B)     Iters     Latency(us)";
 const THROUGHPUT: &str = "     Size(B)    Num_Messages    Bandwidth(MiB/s)    Message_Rate(MPPS)";
 
 #[test]
-fn each_name_prints_the_originals_table() {
+fn each_drop_in_prints_the_table_of_nccl_tests() {
     for (name, op, title) in [
         ("ginPutLatency_ping_perf", "", "PUT PING LATENCY"),
         ("ginPutLatency_ping_perf", "--gin_op put_signal", "PUT_SIGNAL PING LATENCY"),
@@ -24,8 +24,8 @@ fn each_name_prints_the_originals_table() {
     ] {
         let job = alone(&format!("--backend host --in-process -e 16 {op}")).named(name);
         let outcome = job.exclusive().with_results().run().success();
-        let (lines, cases): (Vec<_>, _) =
-            (outcome.stdout.lines().collect(), outcome.results().cases);
+        let lines: Vec<&str> = outcome.stdout.lines().collect();
+        let cases = outcome.results().cases;
         let is_bandwidth = name.contains("BW");
         let grid = if is_bandwidth { ", ctas=1, threads=1" } else { "" };
         let memory = "local mem type=device, remote mem type=device";
@@ -33,18 +33,18 @@ fn each_name_prints_the_originals_table() {
         assert_eq!(lines[2], if is_bandwidth { THROUGHPUT } else { LATENCY });
         assert_eq!((lines.len(), cases.len()), (6, 3), "{outcome}");
 
-        // The original's arithmetic, from one sample of its 500 iterations.
+        // This is the arithmetic of nccl-tests, on one sample of its 500 iterations.
         for ((line, case), size) in lines[3..].iter().zip(cases).zip([4, 8, 16]) {
             let [sample] = &case.samples[..] else { panic!("{outcome}") };
             let moved = if name.contains("Signal") { 0.0 } else { f64::from(size) };
-            let figures = match sample.seconds {
+            let expected = match sample.seconds {
                 time if is_bandwidth => vec![500.0 * moved / 1048576.0 / time, 500.0 / 1e6 / time],
                 time => vec![time * 1e6 / 500.0 / 2.0],
             };
             let printed: Vec<f64> = line.split_whitespace().map(|it| it.parse().unwrap()).collect();
             assert_eq!((&printed[..2], line.len()), (&[size.into(), 500.0][..], lines[2].len()));
             assert!(
-                printed[2..].iter().zip(figures).all(|(a, b)| (a - b).abs() < 6e-4),
+                printed[2..].iter().zip(expected).all(|(a, b)| (a - b).abs() < 6e-4),
                 "{outcome}"
             );
             assert_eq!(
@@ -74,7 +74,7 @@ fn all_seventeen_flags_are_taken_and_shown() {
 }
 
 #[test]
-fn an_originals_name_never_falls_back_from_nccl() {
+fn a_drop_in_never_falls_back_from_nccl() {
     let outcome = pair("-e 4").named("ginPutBW_perf").env("CUDA_VISIBLE_DEVICES", "").run();
     assert_refused(&outcome, 1, "nccl cannot run: ");
     assert_eq!(outcome.stdout, "");
@@ -84,16 +84,16 @@ fn an_originals_name_never_falls_back_from_nccl() {
 fn the_format_changes_no_signal_cases_name() {
     for format in ["table", "classic", "json", "csv"] {
         let options = format!("--list --backend host --in-process -e 8 --format {format}");
-        let ours = alone("ping --op signal").args(&options).run().success();
-        assert_eq!(ours.stdout, "gin/ping/backend:host/op:signal/in_process:true\n");
-        let theirs = alone(&options).named("ginSignalLatency_ping_perf").run().success();
+        let command = alone("ping --op signal").args(&options).run().success();
+        assert_eq!(command.stdout, "gin/ping/backend:host/op:signal/in_process:true\n");
+        let drop_in = alone(&options).named("ginSignalLatency_ping_perf").run().success();
         let row = |size| format!("gin/ping/backend:host/op:signal/row:{size}/in_process:true\n");
-        assert_eq!(theirs.stdout, row(4) + &row(8));
+        assert_eq!(drop_in.stdout, row(4) + &row(8));
     }
 }
 
 #[test]
-fn under_our_name_a_signals_one_figure_fills_every_row() {
+fn a_command_repeats_a_signals_one_result_in_every_row() {
     let job = alone("ping --op signal --format classic --backend host --in-process -e 16 -n 9");
     let outcome = job.args("--samples 1").with_results().run().success();
     let [case] = &outcome.results().cases[..] else { panic!("{outcome}") };

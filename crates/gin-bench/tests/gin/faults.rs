@@ -1,4 +1,4 @@
-//! Faults planted in the real binary's messages, through `fixtures/copies.c`.
+//! These tests inject faults into the host back end's copies, through `fixtures/copies.c`.
 
 use crate::{operations, pair, shared_library};
 use results::{MetricName, Verified};
@@ -14,15 +14,15 @@ pub static COPIES: LazyLock<PathBuf> = LazyLock::new(|| {
     shared_library("gin-copies.so", compiler)
 });
 
-/// The library knows messages by this size.
-fn watched(arguments: &str) -> Job {
+/// The preloaded library recognises messages by their size, 1236 bytes.
+fn with_copy_hooks(arguments: &str) -> Job {
     pair(&format!("{arguments} --backend host --sizes 1236"))
         .rank_env("LD_PRELOAD", &*COPIES)
         .with_results()
 }
 
-fn spoilt(arguments: &str, fault: &str, message: &str) -> Job {
-    watched(arguments).rank_env("COPIES_FAULT", fault).rank_env("COPIES_AT", message)
+fn with_fault(arguments: &str, fault: &str, message: &str) -> Job {
+    with_copy_hooks(arguments).rank_env("COPIES_FAULT", fault).rank_env("COPIES_AT", message)
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn the_messages_counted_are_the_messages_reported() {
         "ping-pong --op put_signal",
         "bw --op put,put_signal,put_counter,get -c 2 -t 32 --gin_ag --gin_bd",
     ] {
-        let outcome = watched(arguments).args("--budget 5ms").run().success();
+        let outcome = with_copy_hooks(arguments).args("--budget 5ms").run().success();
         let counts = outcome.stderr.lines().filter_map(|line| line.strip_prefix("copies: "));
         let counted: u64 = counts.map(|count| count.parse::<u64>().unwrap()).sum();
         assert_eq!(
@@ -44,7 +44,7 @@ fn the_messages_counted_are_the_messages_reported() {
 }
 
 #[test]
-fn wrong_data_gives_status_3_and_no_figure() {
+fn wrong_data_gives_status_3_and_no_result() {
     for (arguments, fault, place) in [
         (
             "bw -t 32",
@@ -57,7 +57,7 @@ fn wrong_data_gives_status_3_and_no_figure() {
             "rank 0: in what was fetched from rank 1, the first bad byte is byte 77 of message 6 ",
         ),
     ] {
-        let outcome = spoilt(arguments, fault, "7").run().expect_status(3).expect_stderr(place);
+        let outcome = with_fault(arguments, fault, "7").run().expect_status(3).expect_stderr(place);
         let case = outcome.results().cases.remove(0);
         assert_eq!((case.verified, case.metrics.len()), (Verified::Failed, 0));
         assert!(matches!(outcome.errors()[..], [error] if error.contains(&case.name)), "{outcome}");
@@ -69,7 +69,7 @@ const BEFORE_BATCHES: u64 = 3 * 64;
 
 /// Runs three batches of ten iterations, in which `fault` affects a range of messages.
 fn assert_caught(arguments: &str, fault: &str, messages: RangeInclusive<u64>, words: &str) {
-    let job = spoilt(arguments, fault, &messages.start().to_string());
+    let job = with_fault(arguments, fault, &messages.start().to_string());
     let job = job.rank_env("COPIES_UNTIL", messages.end().to_string());
     let outcome = job.args("-w 0 -n 10 --samples 3").run().expect_status(3).expect_stderr(words);
     let case = outcome.results().cases.remove(0);
@@ -116,7 +116,8 @@ fn a_signal_that_never_comes_gives_status_4_and_the_values() {
         ),
     ] {
         let arguments = format!("{command} --op put_signal -n 50 -w 0 --no-verify --timeout 4s");
-        let outcome = spoilt(&arguments, "deaf", "7").run().expect_status(4).expect_stderr(cause);
+        let outcome =
+            with_fault(&arguments, "deaf", "7").run().expect_status(4).expect_stderr(cause);
         let results = outcome.results();
         assert!(!results.complete && results.cases[0].status == results::CaseStatus::Failed);
         assert!(outcome.elapsed.as_secs() < 70 && outcome.left_behind == 0, "{outcome}");
@@ -125,7 +126,7 @@ fn a_signal_that_never_comes_gives_status_4_and_the_values() {
 
 #[cfg(feature = "mpi")]
 #[test]
-fn a_rank_stopped_in_mid_rally_is_found_by_the_other_ranks_wait() {
+fn a_rank_stopped_during_a_ping_pong_is_found_by_the_other_ranks_wait() {
     // Only the second size is held up.
     let job = pair("ping-pong --backend host --op put_signal --sizes 4,1236 --no-verify");
     let job = job.args("-w 0 -n 20000 --samples 1 --timeout 4s").with_results();
@@ -143,7 +144,7 @@ fn a_rank_stopped_in_mid_rally_is_found_by_the_other_ranks_wait() {
 #[test]
 fn a_long_healthy_batch_does_not_time_out() {
     // The batch takes over 6 s, and each message far less than the limit.
-    let job = watched("ping -n 6000 -w 0 --samples 1 --no-verify --timeout 4s");
+    let job = with_copy_hooks("ping -n 6000 -w 0 --samples 1 --no-verify --timeout 4s");
     let case = job.rank_env("COPIES_DELAY_US", "1000").run().success().results().cases.remove(0);
     assert!(case.value(MetricName::Latency).unwrap() >= 1e-3);
 }

@@ -1,5 +1,5 @@
-//! The `nccl` and `peer` back ends, on the stand-in of `fixtures/fake-gpu`. This runs all of their
-//! Rust, their kernels and NCCL's own proxy code, on a CPU.
+//! These tests run the `nccl` and `peer` back ends on the fake driver of `test-support/fake-gpu`.
+//! That covers all of their Rust code, their kernels and NCCL's own proxy code, on a CPU.
 
 mod endpoint;
 mod fake;
@@ -10,14 +10,18 @@ mod start_up;
 
 use crate::{BENCHMARKS, alone, assert_refused, images, operations, pair};
 use fake::{assert_logged, gdaki, on_fake, proxy};
-use gpu_kernels::gin::gpu::RESOURCE_USAGE;
+use gpu_kernels::gin::gpu::{NCCL_RESOURCE_USAGE, PEER_RESOURCE_USAGE};
 use results::{Verified, WarningCode};
 
 const QUICK: &str = "-n 9 -w 2 --samples 2";
 
 #[test]
 fn all_thirteen_benchmarks_run_checked_on_each_back_end() {
-    for (backend, usage) in [("peer --in-process", 0), ("peer", 0), ("nccl", 1)] {
+    for (backend, usage, transport) in [
+        ("peer --in-process", PEER_RESOURCE_USAGE, "GPU peer memory"),
+        ("peer", PEER_RESOURCE_USAGE, "GPU peer memory"),
+        ("nccl", NCCL_RESOURCE_USAGE, "NCCL GIN (proxy), through NCCL's network layer"),
+    ] {
         for (command, ops) in BENCHMARKS {
             let grid = if command == "bw" { "-c 1,2 -t 3" } else { "" };
             let arguments =
@@ -32,13 +36,14 @@ fn all_thirteen_benchmarks_run_checked_on_each_back_end() {
             for case in &results.cases {
                 assert_eq!(case.verified, Verified::Passed, "{}", case.name);
                 assert_eq!(case.details["span"].to_string(), "device events");
+                assert_eq!(case.details["transport"].to_string(), transport);
                 assert_eq!(case.note.is_some(), backend != "nccl");
             }
             let in_process = results.cases[0].name.contains("in_process");
             let gpu = if in_process && backend != "nccl" { "Fake GPU 0" } else { "Fake GPU 1" };
             assert_eq!(results.environment.ranks[1].gpu.as_deref(), Some(gpu));
             for kernel in log.iter().filter_map(|line| line.strip_prefix("load ")) {
-                assert!(images::usage(RESOURCE_USAGE[usage]).any(|it| it.kernel == kernel));
+                assert!(images::usage(usage).any(|it| it.kernel == kernel));
             }
         }
     }
@@ -68,7 +73,7 @@ fn every_option_reaches_its_nccl_call() {
     assert_logged(&log, &["window in host memory", "window in device memory"]);
     assert_logged(&log, &["put rsm=gpu", "get rsm=gpu"]);
     for kernel in ["bw_put", "bw_put_host", "bw_get", "bw_get_host"] {
-        assert_logged(&log, &[&format!("launch {kernel}_narrow with 1 threads")]);
+        assert_logged(&log, &[&format!("launch {kernel}_small_block with 1 threads")]);
     }
 }
 
@@ -85,7 +90,7 @@ fn the_operations_that_nccl_saw_are_those_reported() {
 }
 
 #[test]
-fn what_is_missing_is_named() {
+fn an_error_names_the_missing_resource() {
     for (name, value, cause) in [
         ("FAKE_GPUS", "0", "no NVIDIA GPU is visible"),
         ("FAKE_GPUS", "1", "two ranks have the same GPU"),
@@ -107,7 +112,7 @@ fn what_is_missing_is_named() {
 
 #[cfg(feature = "mpi")]
 #[test]
-fn auto_takes_the_best_back_end_that_works_and_says_what_it_passed_over() {
+fn auto_takes_the_best_back_end_that_works_and_warns_if_a_better_one_failed() {
     for (name, value, chosen) in
         [("FAKE_GPUS", "2", "nccl"), ("FAKE_GIN_TYPE", "0", "peer"), ("FAKE_GPUS", "1", "host")]
     {
@@ -139,6 +144,6 @@ fn a_block_gets_the_kernel_that_is_bounded_to_its_size() {
     outcome.success();
     assert_logged(
         &log,
-        &["launch bw_put_narrow with 256 threads", "launch bw_put with 257 threads"],
+        &["launch bw_put_small_block with 256 threads", "launch bw_put with 257 threads"],
     );
 }

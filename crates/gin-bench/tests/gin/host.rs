@@ -1,4 +1,4 @@
-//! Healthy runs on the host back end.
+//! These tests run the benchmarks successfully on the host back end.
 
 use crate::{BENCHMARKS, alone, pair};
 use results::{MetricName, Verified};
@@ -13,6 +13,7 @@ fn all_thirteen_benchmarks_run_checked() {
             format!("{command} --op {ops} --sizes 4,4100 -n 20 -w 2 --samples 2 --backend host");
         for case in pair(&arguments).with_results().run().success().results().cases {
             assert_eq!(case.verified, Verified::Passed, "{}", case.name);
+            assert_eq!(case.details["transport"].to_string(), "shared memory");
             let sample = &case.samples[0];
             assert_eq!(sample.operations, if command == "ping-pong" { 40 } else { 20 });
             assert_eq!(sample.bytes, sample.operations * case.count("size").unwrap_or(0));
@@ -57,7 +58,8 @@ fn a_round_trip_and_half_of_one_have_different_names_and_a_ping_is_not_halved() 
     };
     let is_near =
         |value: Option<f64>, expected: f64| (value.unwrap() / expected - 1.0).abs() < 1e-9;
-    let (ping, ping_pong) = (case("ping"), case("ping-pong"));
+    let ping = case("ping");
+    let ping_pong = case("ping-pong");
     assert!(is_near(ping.value(MetricName::Latency), ping.samples[0].seconds / 1000.0));
     assert!(is_near(ping_pong.value(MetricName::RoundTrip), ping_pong.samples[0].seconds / 1000.0));
     assert!(is_near(ping_pong.value(MetricName::Latency), ping_pong.samples[0].seconds / 2000.0));
@@ -118,6 +120,6 @@ fn the_list_says_which_cases_can_never_run() {
     outcome.expect_stderr("op:get/size:8").expect_stderr("ping-pong cannot use get");
     if cfg!(feature = "mpi") {
         let job = alone("bw --list --backend peer --remote_mem_type device,host --sizes 8");
-        job.run().success().expect_stderr("remote_mem:host: the peer back end reaches");
+        job.run().success().expect_stderr("remote_mem:host: the peer back end cannot access");
     }
 }

@@ -1,7 +1,7 @@
-//! What the CUDA build embeds.
+//! These tests inspect the device code that a CUDA build embeds.
 
 use crate::BINARY;
-use gpu_kernels::gin::gpu::{NCCL_KERNELS, PEER_KERNELS, RESOURCE_USAGE};
+use gpu_kernels::gin::gpu::{NCCL_KERNELS, NCCL_RESOURCE_USAGE, PEER_KERNELS, PEER_RESOURCE_USAGE};
 
 #[test]
 fn the_binary_embeds_both_images() {
@@ -13,12 +13,12 @@ fn the_binary_embeds_both_images() {
     }
 }
 
-/// What ptxas says of a kernel for one architecture.
+/// ptxas's report on one kernel for one architecture.
 #[derive(Debug)]
 pub struct Usage<'a> {
     pub kernel: &'a str,
     registers: u32,
-    spilt_bytes: u32,
+    spilled_bytes: u32,
 }
 
 pub fn usage(reports: &str) -> impl Iterator<Item = Usage<'_>> {
@@ -29,21 +29,22 @@ pub fn usage(reports: &str) -> impl Iterator<Item = Usage<'_>> {
         Usage {
             kernel: report.split('\'').next().unwrap(),
             registers: number_before(" registers"),
-            spilt_bytes: number_before(" bytes spill stores") + number_before(" bytes spill loads"),
+            spilled_bytes: number_before(" bytes spill stores")
+                + number_before(" bytes spill loads"),
         }
     })
 }
 
 #[test]
-fn wide_kernels_can_launch_1024_threads_and_no_other_spills() {
+fn kernels_for_1024_threads_fit_their_registers_and_no_other_kernel_spills() {
     for (reports, image, counts) in
-        [(RESOURCE_USAGE[0], PEER_KERNELS, [5, 17]), (RESOURCE_USAGE[1], NCCL_KERNELS, [7, 21])]
+        [(PEER_RESOURCE_USAGE, PEER_KERNELS, [5, 17]), (NCCL_RESOURCE_USAGE, NCCL_KERNELS, [7, 21])]
     {
         let (wide, others): (Vec<_>, Vec<_>) = usage(reports)
-            .partition(|it| it.kernel.starts_with("bw_") && !it.kernel.ends_with("_narrow"));
+            .partition(|it| it.kernel.starts_with("bw_") && !it.kernel.ends_with("_small_block"));
         let architectures = image.architectures().len() - 1;
         assert_eq!([wide.len(), others.len()], counts.map(|count| count * architectures));
         assert!(wide.iter().all(|it| it.registers <= 64), "{wide:#?}");
-        assert!(others.iter().all(|it| it.spilt_bytes == 0), "{others:#?}");
+        assert!(others.iter().all(|it| it.spilled_bytes == 0), "{others:#?}");
     }
 }

@@ -1,11 +1,11 @@
-//! Patterns, `all-to-all` and `dispatch` on the host back end.
+//! These tests run the patterns, `all-to-all` and `dispatch` on the host back end.
 
 use crate::{alone, assert_refused, faults::COPIES, operations};
 use results::MetricName::{self, CombineLatency, DispatchLatency, Imbalance, Latency};
 use results::{CaseRecord, Verified};
 use test_support::Job;
 
-/// Every benchmark that takes more than a pair. All their messages have 1236 bytes.
+/// These are the benchmarks that take more than two ranks. All their messages have 1236 bytes.
 pub const BEYOND_PAIRS: [&str; 4] = [
     "bw --pattern many-to-one,one-to-many,all-to-all,ring,random --op put,put_signal,put_counter,get \
      -c 2 -t 3 --sizes 1236",
@@ -14,24 +14,21 @@ pub const BEYOND_PAIRS: [&str; 4] = [
     "dispatch --tokens 1,9 --hidden 618 --experts 5,16 --top-k 3 --skew 0,2 -c 2 -t 3",
 ];
 
-/// Processes if the build has MPI, and threads if not.
+/// Returns a job whose ranks are processes if the build has MPI, and threads if not.
 pub fn on_ranks(ranks: u32, arguments: &str) -> Job {
-    match cfg!(feature = "mpi") {
-        true => alone(arguments).ranks(ranks),
-        false => on_threads(ranks, arguments),
-    }
+    if cfg!(feature = "mpi") { alone(arguments).ranks(ranks) } else { on_threads(ranks, arguments) }
 }
 
 pub fn on_threads(ranks: u32, arguments: &str) -> Job {
     alone(arguments).args(&format!("--in-process --ranks {ranks}")).exclusive()
 }
 
-fn watched(job: Job) -> Job {
+fn with_copy_hooks(job: Job) -> Job {
     let job = job.args("--backend host -w 1 -n 3").with_results();
     job.rank_env("LD_PRELOAD", &*COPIES)
 }
 
-/// The copies of a checked run that its results do not report.
+/// Returns the number of copies in a checked run that its results do not report.
 fn unreported(job: Job) -> i64 {
     let outcome = job.run().success();
     let cases = outcome.results().cases;
@@ -45,8 +42,9 @@ fn unreported(job: Job) -> i64 {
 fn all_are_checked_and_report_the_messages_that_were_sent() {
     for arguments in BEYOND_PAIRS {
         for job in [on_threads(2, arguments), on_ranks(3, arguments), on_threads(4, arguments)] {
-            // The check of tokens copies them too, but no more for more samples.
-            let run = |samples| unreported(watched(job.clone()).args("--samples").arg(samples));
+            // The data check of `dispatch` copies tokens too, but equally many for any sample count.
+            let run =
+                |samples| unreported(with_copy_hooks(job.clone()).args("--samples").arg(samples));
             let expected = if arguments.starts_with("dispatch") { run("1") } else { 0 };
             assert_eq!(run("2"), expected, "{arguments}");
         }
@@ -56,7 +54,7 @@ fn all_are_checked_and_report_the_messages_that_were_sent() {
 const TOKENS: &str = "dispatch --tokens 4 --hidden 618 --experts 6 --top-k 2";
 
 #[test]
-fn a_spoilt_message_is_named() {
+fn a_corrupted_message_is_named() {
     // A phase has 24 rows. The check's own copies come before and between the phases.
     for (arguments, message, place) in [
         ("bw --pattern many-to-one --sizes 1236", 70, "wrong data on rank 0: "),
@@ -66,29 +64,30 @@ fn a_spoilt_message_is_named() {
         (TOKENS, 150, "(round 2)"),
     ] {
         for fault in ["drop", "flip"] {
-            let job = watched(on_threads(3, arguments)).rank_env("COPIES_FAULT", fault);
+            let job = with_copy_hooks(on_threads(3, arguments)).rank_env("COPIES_FAULT", fault);
             assert_refused(&job.rank_env("COPIES_AT", message.to_string()).run(), 3, place);
         }
     }
 }
 
 #[test]
-fn rows_that_are_spoilt_after_the_first_check_are_wrong_data() {
+fn rows_that_are_corrupted_after_the_first_check_are_wrong_data() {
     // Preparing and checking make 264 copies. The first batch then has 24 in each phase.
     for (fault, first, last, place) in [
         ("drop", "265", "288", "after timed batch 1, in word 0 of token "),
         ("drop", "289", "312", ", as returned (round 0)"),
         ("overrun", "265", "288", "the guard after the last token"),
     ] {
-        let job =
-            watched(on_threads(3, TOKENS)).args("--samples 1").rank_env("COPIES_FAULT", fault);
+        let job = with_copy_hooks(on_threads(3, TOKENS))
+            .args("--samples 1")
+            .rank_env("COPIES_FAULT", fault);
         let job = job.rank_env("COPIES_AT", first).rank_env("COPIES_UNTIL", last);
         job.run().expect_status(3).expect_stderr(place);
     }
 }
 
 fn only_case(job: Job) -> CaseRecord {
-    watched(job).args("--samples 2").run().success().results().cases.remove(0)
+    with_copy_hooks(job).args("--samples 2").run().success().results().cases.remove(0)
 }
 
 #[test]

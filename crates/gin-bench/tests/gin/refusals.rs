@@ -1,12 +1,16 @@
-//! What is refused: one line, and status 2.
+//! These tests check that a bad command line is refused with one line and status 2.
 
 use crate::{alone, assert_refused};
 
 #[test]
-fn the_originals_ten_refusals_hold_in_its_order() {
+fn the_ten_rules_of_nccl_tests_apply_in_its_order() {
     // Each line also breaks a later rule, where one can be broken.
     for (name, arguments, cause) in [
-        ("ginPutBW_perf", "--gin_rsm thread --gin_strong_signal", "--gin_rsm thread gives"),
+        (
+            "ginPutBW_perf",
+            "--gin_rsm thread --gin_strong_signal",
+            "--gin_rsm thread lets only one thread",
+        ),
         ("ginGetBW_perf", "--gin_op put --gin_strong_signal", "takes no --gin_op"),
         ("ginSignalLatency_ping_perf", "--gin_op put", "takes no --gin_op"),
         (
@@ -24,12 +28,12 @@ fn the_originals_ten_refusals_hold_in_its_order() {
         (
             "ginPutLatency_pingPong_perf",
             "--remote_mem_type host -c 2",
-            "not offered in signal tests or ping-pong",
+            "not supported in signal tests or ping-pong",
         ),
         (
             "ginSignalBW_perf",
             "--local_mem_type host --gin_ag",
-            "not offered in signal tests or ping-pong",
+            "not supported in signal tests or ping-pong",
         ),
         (
             "ginPutLatency_ping_perf",
@@ -44,7 +48,7 @@ fn the_originals_ten_refusals_hold_in_its_order() {
         (
             "ginPutBW_perf",
             "--gin_op put_counter --remote_mem_type host",
-            "not offered with put_counter",
+            "not supported with put_counter",
         ),
     ] {
         assert_refused(&alone(arguments).named(name).run(), 2, cause);
@@ -69,7 +73,7 @@ fn what_cannot_work_or_would_mislead_is_refused() {
         ("ping -b 1M -e 1K", "-b '1M' is above -e '1K'"),
         ("ping -b 8x", "'8x'"),
         ("ping --sizes 4,,8", "'4,,8'"),
-        ("ping -f 1", "-f 1 never advances"),
+        ("ping -f 1", "-f 1 never increases the size"),
         ("ping -e 1G -i 4", "at most 100000 cases"),
         ("ping --op signal --sizes 1K", "--sizes does not apply to --op signal"),
         ("ping --sizes 8 -b 8", "cannot be used with"),
@@ -77,7 +81,7 @@ fn what_cannot_work_or_would_mislead_is_refused() {
         ("bw --op put --gin_op put", "cannot be used with"),
         ("bw --gin_op get", "--op also has get and signal"),
         ("ping-pong --op get", "cannot use get"),
-        ("ping-pong --pattern ring", "are for --pattern pairs"),
+        ("ping-pong --pattern ring", "need --pattern pairs"),
         ("bw --in-process --ranks 129", "over the limit of 128"),
         ("all-to-all -t 257", "over the limit of 256"),
         ("dispatch --hidden 7", "--hidden 7 is odd"),
@@ -113,8 +117,8 @@ fn a_result_file_is_estimated_from_the_ranks_that_are_timed() {
 #[cfg(feature = "mpi")]
 #[test]
 fn a_wrong_number_of_ranks_is_refused() {
-    let original = alone("--backend host").named("ginPutBW_perf");
-    assert_refused(&original.ranks(3).run(), 2, "needs exactly 2 ranks, and has 3");
+    let drop_in = alone("--backend host").named("ginPutBW_perf");
+    assert_refused(&drop_in.ranks(3).run(), 2, "needs exactly 2 ranks, and has 3");
     assert_refused(&alone("dispatch --backend host").ranks(1).run(), 2, "2 ranks, and has 1");
     assert_refused(&alone("ping --backend host").ranks(3).run(), 2, "and has 3");
 }

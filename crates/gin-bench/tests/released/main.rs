@@ -1,4 +1,4 @@
-//! What every release must keep, as snapshots of the real binary on the host back end.
+//! These snapshots of the real binary on the host back end record what every release must keep.
 
 use insta::assert_snapshot;
 use test_support::{Job, released};

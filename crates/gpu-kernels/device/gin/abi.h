@@ -1,4 +1,5 @@
-// All that Rust and the GIN loops share. bindgen makes src/gin/sys.rs from it.
+// This header has every type and constant that Rust and the GIN loops share. bindgen generates
+// src/gin/sys.rs from it.
 #pragma once
 
 #include <stdint.h>
@@ -13,138 +14,149 @@ struct ncclWindow_vidmem;
 
 namespace farside {
 
-// Settle is untimed: it waits for `signals` and `counts`, then zeroes both. Its op is Signal. That of
-// the three exchanges among all ranks is PutSignal.
-enum class Loop : uint32_t { Ping, PingPong, Bandwidth, Settle, AllToAll, Dispatch, Combine };
+// WaitAndReset is not timed. It waits for the signals and the count that the previous kernel should
+// produce, and then zeroes them. Its Op is always Signal. AllToAll, Dispatch and Combine are
+// exchanges among all ranks, and their Op is always PutSignal.
+enum class Loop : uint32_t { Ping, PingPong, Bandwidth, WaitAndReset, AllToAll, Dispatch, Combine };
 
-// After PutSignal's data the peer's signal goes up; Signal raises it with no data. PutCounter
-// raises the sender's counter once the source has been read.
+// PutSignal increments the target's signal after the data has arrived. Signal increments it and
+// sends no data. PutCounter increments the origin's counter after the source has been read.
 enum class Op : uint32_t { Put, PutSignal, PutCounter, Get, Signal };
 
-// How widely a queue is shared, which sets the scope of the atomics that guard it.
-enum class Sharing : uint32_t { Thread, Cta, Gpu };
+// This says how widely a send queue is shared, which sets the scope of the atomics that guard it.
+enum class ResourceSharing : uint32_t { Thread, Cta, Gpu };
 
-// Bits of LoopArgs::flags, and of the flags that go with each request.
-constexpr uint32_t STRONG_SIGNAL = 1;      // a signal implies that its context's earlier puts arrived
-constexpr uint32_t SKIP_CREDIT_CHECK = 2;  // post without looking for a free queue entry
-constexpr uint32_t AGGREGATE = 4;          // post without ringing the doorbell
-// The peer watches this put's last word, so a transport that can write that word last must.
-constexpr uint32_t MARKED = 8;
-// For the data check, which looks before a later call can complete anything: a loop leaves out the
-// flush that follows it, and Settle ends with the wait for `signals`, or else for `counts`.
-constexpr uint32_t STOP_SHORT = 16;
-// Raises a context's second signal. An exchange takes turns with the two, since a rank may be one
-// iteration ahead of another, and its signal must not stand in for a third rank's.
-constexpr uint32_t ODD_SIGNAL = 32;
+// The following are bits of LoopArgs::flags, and of the flags of each request.
 
-// Each bandwidth kernel is built twice. A block of 1024 threads leaves each 64 registers, too few
-// for NCCL's code, so blocks up to this size get a kernel of their own, named with `_narrow`.
-// The exchanges have only that one.
-constexpr uint32_t NARROW_LANES = 256;
+// The arrival of a signal implies the arrival of all earlier puts on its context.
+constexpr uint32_t STRONG_SIGNAL = 1;
+// Post a request without checking for a free queue entry.
+constexpr uint32_t SKIP_CREDIT_CHECK = 2;
+// Post a request without ringing the doorbell.
+constexpr uint32_t AGGREGATE = 4;
+// The target polls this put's last word, called its marker. A transport must write that word last
+// if it is able to.
+constexpr uint32_t ENDS_WITH_MARKER = 8;
+// The data check sets this, so that it can inspect memory before a later call completes anything.
+// A loop then omits its final flush. WaitAndReset returns after its wait for the signals, or after
+// its wait for the count if no signal is expected, and resets nothing.
+constexpr uint32_t SKIP_FINAL_STEP = 16;
+// Increment the context's second signal. An exchange alternates between the two signals. A rank may
+// be one iteration ahead, and its next signal must not be counted in place of a slower rank's.
+constexpr uint32_t SECOND_SIGNAL = 32;
 
-// The most ranks that reach each other by loads and stores. A kernel's parameters name them all.
-constexpr uint32_t MOST_NEIGHBOURS = 128;
+// Each bandwidth kernel is compiled twice. In a block of 1024 threads each thread has 64 registers,
+// which is too few for NCCL's code. Blocks up to this size therefore get a kernel of their own,
+// whose name ends in `_small_block`. The exchanges support only blocks up to this size.
+constexpr uint32_t SMALL_BLOCK_THREADS = 256;
 
-// A target, and how far the messages to it lie from the bases.
+// The limit on ranks for a load/store transport, whose kernel parameters list every rank's address.
+constexpr uint32_t MAX_LOAD_STORE_RANKS = 128;
+
+// A target rank, with the offsets of its messages from local_base and remote_base.
 struct Route {
   uint64_t local;
   uint64_t remote;
   uint64_t peer;
 };
 
-// One of a token's experts. `index` is  token * top_k + k.
-struct Pick {
+// The assignment of a token to its kth expert. `index` is  token * top_k + k.
+struct Assignment {
   uint32_t index;
   uint32_t expert;
 };
 
-// Where Dispatch and Combine have their rows, each of LoopArgs::size bytes of bfloat16. Block b has
-// tokens b, b + blocks... A list, and its `capacity` rows in the inbox, belong to one rank's block.
-// Lists begin with a Pick whose index is their length.
-struct Experts {
-  uint64_t source;    // a row for each token
-  uint64_t sent;      // for each rank, the picks whose experts it has
-  uint64_t received;  // each rank's list for this one
-  uint64_t inbox;     // the rows of those lists
-  uint64_t returned;  // a row for each pick, back from its expert
-  uint64_t combined;  // for each token, the sum of its rows, the kth weighing (k + 1) / 32
+// The offsets of the arrays that Dispatch and Combine use. A row is one token's LoopArgs::size bytes
+// of bfloat16 values. Block b handles tokens b, b + blocks, and so on. Each pair of a rank and a
+// block has one list of assignments and `capacity` rows of the inbox. A list begins with an
+// Assignment whose index is the list's length.
+struct ExpertBuffers {
+  uint64_t source;          // one row for each of this rank's tokens
+  uint64_t sent_lists;      // for each rank, the assignments to its experts
+  uint64_t received_lists;  // from each rank, the assignments to this rank's experts
+  uint64_t inbox;           // the rows that received_lists describe
+  uint64_t returned;        // one row for each assignment, as its expert returned it
+  uint64_t combined;        // for each token, the sum of its rows; row k has the weight (k + 1) / 32
   uint32_t tokens;
   uint32_t top_k;
   uint32_t capacity;
   uint32_t ranks;
 };
 
-// One launch. A message's slot is  block * block_step + iteration * iteration_step + lane % slots,
-// and it lies at base + route + slot * size on either side.
+// The arguments of one kernel launch. A message's slot is
+//   block * block_step + iteration * iteration_step + thread % slots
+// and its offset in either buffer is  base + the route's offset + slot * size.
 struct LoopArgs {
   uint64_t iterations;
-  uint64_t size;         // a multiple of 4
+  uint64_t size;  // bytes in a message, a multiple of 4
   uint64_t local_base;
-  uint64_t remote_base;  // in the peer's exposed buffer, and in a ping-pong in this rank's too
+  uint64_t remote_base;  // in the target's exposed buffer, and for a ping-pong in this rank's too
   uint64_t block_step;
   uint64_t iteration_step;
-  uint64_t flush_every;    // iterations between flushes when credits go unchecked
+  uint64_t flush_every;    // iterations between flushes under SKIP_CREDIT_CHECK
   uint64_t progress_mask;  // progress is reported every mask + 1 iterations, a power of two
-  uint64_t timeout;        // the longest wait in nanoseconds; a GPU's launcher turns it into cycles
-  uint64_t signals;        // Settle: what each context's signal must reach
-  uint64_t odd_signals;    // and its second
-  uint64_t counts;         // Settle: what each context's counter must reach
-  Experts experts;
-  Route route;             // the first; the launcher sets it and `routes`
-  uint32_t routes;
+  uint64_t timeout;        // the longest wait in nanoseconds; the GPU launcher converts it to cycles
+  // WaitAndReset waits until each context's signals and counter have these values.
+  uint64_t expected_signals;
+  uint64_t expected_second_signals;
+  uint64_t expected_count;
+  ExpertBuffers experts;
+  // The launcher sets these two.
+  Route first_route;
+  uint32_t route_count;
   Loop loop_type;
   Op op;
-  Sharing sharing;
+  ResourceSharing sharing;
   uint32_t flags;
   uint32_t rank;
   uint32_t blocks;
-  uint32_t lanes;
+  uint32_t threads;  // in each block
   uint32_t slots;
   uint32_t first_context;  // block b uses context first_context + b
   uint32_t depth;          // entries in a context's send queue
 };
 
-// A marker is the last word of a put.
 enum class Awaited : uint32_t { Nothing, Flush, Signal, Counter, Marker };
 
-// How one block ended. Unless `awaited` is Nothing, a wait timed out or, in Settle, saw too much.
+// The outcome of one block. If `awaited` is not Nothing, that wait timed out, or WaitAndReset saw
+// a higher value than it expected.
 struct BlockReport {
   uint64_t expected;
   uint64_t seen;
-  uint64_t iteration;  // from 0; LoopArgs::iterations if the loop had ended
-  uint64_t progress;   // goes up while a GPU kernel is healthy
+  uint64_t iteration;  // counted from 0; LoopArgs::iterations if the loop had ended
+  uint64_t progress;   // increases while a GPU kernel advances
   Awaited awaited;
   uint32_t context;
 };
 
-// One context's signals and counter, a cache line apart from each other and from the next.
+// One context's signals and counter. The two do not share a cache line.
 struct ContextCounters {
   alignas(128) uint64_t signals[2];
   alignas(128) uint64_t counter;
 };
 constexpr uint64_t COUNTERS_BYTES = sizeof(ContextCounters);
 
-// What a load/store transport works on.
+// The memory that a load/store transport accesses.
 struct Addresses {
   char* local;
   const Route* routes;
-  // For each rank, this one included.
-  char* remote[MOST_NEIGHBOURS];
-  ContextCounters* counters[MOST_NEIGHBOURS];
+  // These have an entry for every rank, including this one.
+  char* remote[MAX_LOAD_STORE_RANKS];
+  ContextCounters* counters[MAX_LOAD_STORE_RANKS];
 };
 
-// What the NCCL transport works on.
+// The memory that the NCCL transport accesses.
 struct Windows {
   ncclWindow_vidmem* local;
   ncclWindow_vidmem* remote;
-  // A GIN-only window need not have the mapping that ncclGetLocalPointer uses.
+  // A GIN-only window may lack the mapping that ncclGetLocalPointer uses.
   char* local_memory;
   const Route* routes;
 };
 
 extern "C" {
 void farside_gin_host(const LoopArgs* args, const Addresses* memory, uint32_t block,
-                      void (*on_progress)(void*), void* watcher, BlockReport* report);
+                      void (*on_progress)(void*), void* progress_data, BlockReport* report);
 void farside_gin_copy(char* to, const char* from, uint64_t size);
 }
 

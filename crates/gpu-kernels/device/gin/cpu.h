@@ -1,4 +1,5 @@
-// A CPU as the loops see it: one thread is a block, and steps through its lanes.
+// This header lets the loops run on a CPU. One CPU thread simulates a block, and does the work of
+// its GPU threads one after another.
 #pragma once
 
 #include <sched.h>
@@ -11,8 +12,8 @@
 namespace farside {
 
 struct Cpu {
-  // Timed messages may overlap, so their bytes race, as they would under a NIC. The barrier keeps
-  // the compiler from merging one iteration's copy with the next.
+  // Timed messages may overlap, so their bytes race, as they would with a NIC. The compiler barrier
+  // keeps one iteration's copy from being merged with the next.
   static void copy(char* to, const char* from, uint64_t size) {
     std::memcpy(to, from, size);
     asm volatile("" ::: "memory");
@@ -24,40 +25,41 @@ struct Cpu {
   static void add(uint64_t* word) { __atomic_fetch_add(word, 1, __ATOMIC_RELAXED); }
   static void release() { __atomic_thread_fence(__ATOMIC_RELEASE); }
   static void acquire() { __atomic_thread_fence(__ATOMIC_ACQUIRE); }
-  static void drain() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+  static void full_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
   static uint64_t now() {
     timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return uint64_t(time.tv_sec) * 1000000000 + time.tv_nsec;
   }
-  // The other rank may be waiting for this very core.
-  static void relax() { sched_yield(); }
+  // The rank that this one waits for may need the same core.
+  static void yield() { sched_yield(); }
 };
 
 struct CpuBlock {
-  uint32_t index_, lanes_;
+  uint32_t index_;
+  uint32_t threads_;
 
   uint32_t index() const { return index_; }
-  uint32_t lanes() const { return lanes_; }
-  bool leads() const { return true; }
+  uint32_t threads() const { return threads_; }
+  bool is_leader() const { return true; }
   void sync() const {}
   bool all(bool vote) const { return vote; }
   template <class F>
-  DEVICE void each(F f) const {
-    for (uint32_t lane = 0; lane < lanes_; lane++) f(lane);
+  DEVICE void for_each_thread(F f) const {
+    for (uint32_t thread = 0; thread < threads_; thread++) f(thread);
   }
   template <class F>
-  DEVICE void share(uint32_t count, uint32_t, F f) const {
+  DEVICE void distribute(uint32_t count, uint32_t, F f) const {
     for (uint32_t index = 0; index < count; index++) f(index);
   }
 };
 
-// Runs the kernel that `args` names as one block.
+// Runs one block of the kernel that `args` selects.
 template <class Transport, class Block>
-void run_named(const LoopArgs args, Transport transport, Block block, BlockReport& report) {
-#define FARSIDE_CASE(name, kind, operation)                  \
-  if (args.loop_type == Loop::kind && args.op == Op::operation)   \
+void run_selected_kernel(const LoopArgs args, Transport transport, Block block, BlockReport& report) {
+#define FARSIDE_CASE(name, kind, operation)                     \
+  if (args.loop_type == Loop::kind && args.op == Op::operation) \
     return run<Loop::kind, Op::operation>(args, transport, block, report);
   FARSIDE_GIN_THREAD_KERNELS(FARSIDE_CASE)
   FARSIDE_GIN_BLOCK_KERNELS(FARSIDE_CASE)

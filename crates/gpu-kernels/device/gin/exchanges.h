@@ -1,5 +1,5 @@
-// The loops in which every rank sends to every other, and waits until it has heard from all.
-// A block deals only with the same block of the other ranks.
+// This header has the loops in which every rank sends to every other rank, and then waits for a
+// signal from each. A block communicates only with the block of the same index on the other ranks.
 #pragma once
 
 #include <string.h>
@@ -14,86 +14,98 @@ class Exchanges {
   DEVICE Exchanges(const LoopArgs& args, Transport& transport, Block block, BlockReport& report)
       : steps_{args, transport, block, report}, args_(args), experts_(args.experts), transport_(transport), block_(block) {}
 
-  // One message along each route, with its signal. The lanes share the routes.
+  // Sends one put with a signal along each route. The threads divide the routes among them.
   DEVICE void all_to_all() {
-    repeat(args_.routes, [] {}, [&](uint64_t i, uint32_t signal) {
-      block_.share(args_.routes, 0, [&](uint32_t index) {
-        steps_.post(steps_.route(index), steps_.offset(i, 0), args_.flags | signal);
+    const auto send = [&](uint64_t i, uint32_t signal_flag) {
+      block_.distribute(args_.route_count, 0, [&](uint32_t index) {
+        steps_.post(steps_.route(index), steps_.slot_offset(i, 0), args_.flags | signal_flag);
       });
-    });
+    };
+    iterate(args_.route_count, send, [] {});
   }
 
-  // Each token goes to each of its experts. Then each rank gets the list of what it was sent, with
-  // a signal that vouches for the tokens too.
+  // Sends each token to each of its experts. Then sends each rank the list of its assignments, with
+  // a strong signal, whose arrival implies that the tokens have arrived too.
   DEVICE void dispatch() {
-    repeat(experts_.ranks, [] {}, [&](uint64_t, uint32_t signal) {
-      each_pick(experts_.sent, [&](uint32_t peer, uint32_t slot, uint32_t pick) {
-        put_row(peer, experts_.source + pick / experts_.top_k * args_.size, inbox(args_.rank, slot));
+    const auto send = [&](uint64_t, uint32_t signal_flag) {
+      for_each_assignment(experts_.sent_lists, [&](uint32_t peer, uint32_t slot, uint32_t assignment) {
+        const uint32_t token = assignment / experts_.top_k;
+        put_row(peer, experts_.source + token * args_.size, inbox_offset(args_.rank, slot));
       });
-      block_.share(experts_.ranks, 0, [&](uint32_t peer) {
-        const uint64_t from = list(experts_.sent, peer), bytes = (1 + length(from)) * sizeof(Pick);
-        transport_.template post<Op::PutSignal>(peer, from, list(experts_.received, args_.rank), bytes, STRONG_SIGNAL | signal);
+      block_.distribute(experts_.ranks, 0, [&](uint32_t peer) {
+        const uint64_t from = list_offset(experts_.sent_lists, peer);
+        const uint64_t bytes = (1 + list_length(from)) * sizeof(Assignment);
+        const uint64_t to = list_offset(experts_.received_lists, args_.rank);
+        transport_.template post<Op::PutSignal>(peer, from, to, bytes, STRONG_SIGNAL | signal_flag);
       });
-    });
+    };
+    iterate(experts_.ranks, send, [] {});
   }
 
-  // The rows go back as the lists that came with them say, and each token's are summed.
+  // Returns each received row to its origin, and then sums the rows of each of this rank's tokens.
   DEVICE void combine() {
-    repeat(experts_.ranks, [&] { sum_rows(); }, [&](uint64_t, uint32_t signal) {
-      each_pick(experts_.received, [&](uint32_t peer, uint32_t slot, uint32_t pick) {
-        put_row(peer, inbox(peer, slot), experts_.returned + pick * args_.size);
+    const auto send = [&](uint64_t, uint32_t signal_flag) {
+      for_each_assignment(experts_.received_lists, [&](uint32_t peer, uint32_t slot, uint32_t assignment) {
+        put_row(peer, inbox_offset(peer, slot), experts_.returned + assignment * args_.size);
       });
-      block_.share(experts_.ranks, 0, [&](uint32_t peer) {
-        transport_.template post<Op::Signal>(peer, 0, 0, 0, STRONG_SIGNAL | signal);
+      block_.distribute(experts_.ranks, 0, [&](uint32_t peer) {
+        transport_.template post<Op::Signal>(peer, 0, 0, 0, STRONG_SIGNAL | signal_flag);
       });
-    });
+    };
+    iterate(experts_.ranks, send, [&] { sum_rows(); });
   }
 
  private:
-  // An iteration sends, waits for a signal from each origin, uses what came, and flushes.
-  template <class Use, class Send>
-  DEVICE void repeat(uint32_t origins, Use use, Send send) {
+  // Each iteration sends, waits for a signal from each origin, consumes the data, and flushes.
+  template <class Send, class Consume>
+  DEVICE void iterate(uint32_t origins, Send send, Consume consume) {
     for (uint64_t i = 0; i < args_.iterations; i++) {
-      if (i > 0 && !steps_.stops_short() && !steps_.flush(i - 1)) return;
-      send(i, i % 2 * ODD_SIGNAL);
-      const uint64_t due = (i / 2 + 1) * origins;
-      if (!block_.all(!block_.leads() || steps_.check(Awaited::Signal, due, transport_.wait_signal(i % 2, due), i))) return;
-      use();
-      steps_.on_progress(i);
+      if (i > 0 && !steps_.skips_final_step() && !steps_.flush(i - 1)) return;
+      send(i, i % 2 * SECOND_SIGNAL);
+      const uint64_t expected = (i / 2 + 1) * origins;
+      const bool has_arrived =
+          !block_.is_leader() || steps_.check_wait(Awaited::Signal, expected, transport_.wait_signal(i % 2, expected), i);
+      if (!block_.all(has_arrived)) return;
+      consume();
+      steps_.report_progress(i);
     }
-    steps_.last_flush();
+    steps_.final_flush();
   }
 
-  DEVICE uint64_t place(uint32_t rank) const { return uint64_t{rank} * args_.blocks + block_.index(); }
+  // Returns the index of the list that this block has for `rank`.
+  DEVICE uint64_t list_index(uint32_t rank) const { return uint64_t{rank} * args_.blocks + block_.index(); }
 
-  DEVICE uint64_t list(uint64_t lists, uint32_t rank) const {
-    return lists + place(rank) * (1 + experts_.capacity) * sizeof(Pick);
+  DEVICE uint64_t list_offset(uint64_t lists, uint32_t rank) const {
+    return lists + list_index(rank) * (1 + experts_.capacity) * sizeof(Assignment);
   }
 
-  DEVICE uint64_t inbox(uint32_t rank, uint32_t slot) const {
-    return experts_.inbox + (place(rank) * experts_.capacity + slot) * args_.size;
+  DEVICE uint64_t inbox_offset(uint32_t rank, uint32_t slot) const {
+    return experts_.inbox + (list_index(rank) * experts_.capacity + slot) * args_.size;
   }
 
   template <class T>
-  DEVICE T* at(uint64_t offset) const { return reinterpret_cast<T*>(transport_.local() + offset); }
+  DEVICE T* local_pointer(uint64_t offset) const { return reinterpret_cast<T*>(transport_.local() + offset); }
 
-  // A list may have come through a faulty network, and must lead nowhere outside the buffers.
-  DEVICE uint32_t length(uint64_t list) const {
-    const uint32_t told = at<Pick>(list)->index;
-    return told < experts_.capacity ? told : experts_.capacity;
+  // A faulty network may have corrupted the list, so its length is clamped to stay in the buffer.
+  DEVICE uint32_t list_length(uint64_t list) const {
+    const uint32_t stored = local_pointer<Assignment>(list)->index;
+    return stored < experts_.capacity ? stored : experts_.capacity;
   }
 
-  // Begins with the next rank, so that they do not all reach one at once, and ends in a barrier.
+  // Calls f(peer, slot, assignment) for every entry of this block's lists, and ends with a barrier.
+  // Each rank starts with the next rank's list, so that not all ranks send to one target at once.
   template <class F>
-  DEVICE void each_pick(uint64_t lists, F f) {
+  DEVICE void for_each_assignment(uint64_t lists, F f) {
+    uint32_t distributed = 0;
 #pragma unroll 1
-    for (uint32_t step = 1, dealt = 0; step <= experts_.ranks; step++) {
-      const uint32_t peer = (args_.rank + step) % experts_.ranks, count = length(list(lists, peer));
-      block_.share(count, dealt, [&](uint32_t slot) {
-        const uint32_t pick = at<Pick>(list(lists, peer))[1 + slot].index;
-        if (pick < experts_.tokens * experts_.top_k) f(peer, slot, pick);
+    for (uint32_t step = 1; step <= experts_.ranks; step++) {
+      const uint32_t peer = (args_.rank + step) % experts_.ranks;
+      const uint32_t count = list_length(list_offset(lists, peer));
+      block_.distribute(count, distributed, [&](uint32_t slot) {
+        const uint32_t assignment = local_pointer<Assignment>(list_offset(lists, peer))[1 + slot].index;
+        if (assignment < experts_.tokens * experts_.top_k) f(peer, slot, assignment);
       });
-      dealt += count;
+      distributed += count;
     }
     block_.sync();
   }
@@ -103,33 +115,37 @@ class Exchanges {
   }
 
   template <class To, class From>
-  DEVICE static To same_bits(From from) {
+  DEVICE static To bit_cast(From from) {
     To to;
     memcpy(&to, &from, sizeof to);
     return to;
   }
 
-  // A word holds two numbers. The products are exact, so fusing them with the sums changes nothing.
+  // Each word holds two bfloat16 values. The products are exact, so the result is the same whether
+  // or not the compiler uses fused multiply-add.
   DEVICE void sum_rows() {
-    const uint32_t words = args_.size / sizeof(uint32_t), top_k = experts_.top_k;
+    const uint32_t words = args_.size / sizeof(uint32_t);
+    const uint32_t top_k = experts_.top_k;
     for (uint64_t token = block_.index(); token < experts_.tokens; token += args_.blocks) {
-      const uint32_t* rows = at<uint32_t>(experts_.returned + token * top_k * args_.size);
-      uint32_t* sums = at<uint32_t>(experts_.combined + token * args_.size);
-      block_.share(words, 0, [&](uint32_t word) {
-        float low = 0, high = 0;
+      const uint32_t* rows = local_pointer<uint32_t>(experts_.returned + token * top_k * args_.size);
+      uint32_t* sums = local_pointer<uint32_t>(experts_.combined + token * args_.size);
+      block_.distribute(words, 0, [&](uint32_t word) {
+        float low = 0;
+        float high = 0;
         for (uint32_t k = 0; k < top_k; k++) {
-          const uint32_t both = rows[uint64_t{k} * words + word];
-          low += float(k + 1) / 32 * same_bits<float>(both << 16);
-          high += float(k + 1) / 32 * same_bits<float>(both & 0xffff0000);
+          const uint32_t pair = rows[uint64_t{k} * words + word];
+          const float weight = float(k + 1) / 32;
+          low += weight * bit_cast<float>(pair << 16);
+          high += weight * bit_cast<float>(pair & 0xffff0000);
         }
-        sums[word] = same_bits<uint32_t>(low) >> 16 | (same_bits<uint32_t>(high) & 0xffff0000);
+        sums[word] = bit_cast<uint32_t>(low) >> 16 | (bit_cast<uint32_t>(high) & 0xffff0000);
       });
     }
   }
 
   Steps<Op::PutSignal, Transport, Block> steps_;
   const LoopArgs& args_;
-  const Experts& experts_;
+  const ExpertBuffers& experts_;
   Transport& transport_;
   Block block_;
 };

@@ -1,4 +1,4 @@
-// An NVIDIA GPU as the loops see it.
+// This header lets the loops run on an NVIDIA GPU.
 #pragma once
 
 #include <cuda/atomic>
@@ -9,7 +9,7 @@
 namespace farside {
 
 struct Gpu {
-  // One thread moves the whole message, as one thread posts it under GIN.
+  // One thread copies the whole message, because under GIN one thread posts it.
   DEVICE static void copy(char* to, const char* from, uint64_t size) {
     const bool aligned = (uintptr_t(to) | uintptr_t(from)) % sizeof(uint4) == 0;
     const uint64_t wide = aligned ? size - size % sizeof(uint4) : 0;
@@ -18,8 +18,8 @@ struct Gpu {
     asm volatile("" ::: "memory");
   }
 
-  // Several loads are in flight before the first store. __ldcv fetches afresh: a cached copy of
-  // the peer's memory would turn a get into a local read.
+  // Several loads are in flight before the first store. __ldcv bypasses the cache, because a cached
+  // copy of the peer's memory would turn a get into a local read.
   template <class Word>
   DEVICE static void copy_words(char* to, const char* from, uint64_t size) {
     constexpr int kInFlight = 4;
@@ -45,25 +45,26 @@ struct Gpu {
   }
   DEVICE static void release() { cuda::atomic_thread_fence(cuda::memory_order_release); }
   DEVICE static void acquire() { cuda::atomic_thread_fence(cuda::memory_order_acquire); }
-  DEVICE static void drain() { __threadfence_system(); }
+  DEVICE static void full_fence() { __threadfence_system(); }
   DEVICE static uint64_t now() { return clock64(); }
-  DEVICE static void relax() {}
+  DEVICE static void yield() {}
 };
 
 struct WholeBlock {
   static constexpr bool kOneThread = false;
 
   DEVICE uint32_t index() const { return blockIdx.x; }
-  DEVICE uint32_t lanes() const { return blockDim.x; }
-  DEVICE bool leads() const { return threadIdx.x == 0; }
+  DEVICE uint32_t threads() const { return blockDim.x; }
+  DEVICE bool is_leader() const { return threadIdx.x == 0; }
   DEVICE void sync() const { __syncthreads(); }
   DEVICE bool all(bool vote) const { return __syncthreads_and(vote); }
   template <class F>
-  DEVICE void each(F f) const { f(threadIdx.x); }
+  DEVICE void for_each_thread(F f) const { f(threadIdx.x); }
   template <class F>
-  DEVICE void share(uint32_t count, uint32_t first, F f) const {
+  DEVICE void distribute(uint32_t count, uint32_t first, F f) const {
+    const uint32_t own_first = (threadIdx.x + blockDim.x - first % blockDim.x) % blockDim.x;
 #pragma unroll 1
-    for (uint32_t index = (threadIdx.x + blockDim.x - first % blockDim.x) % blockDim.x; index < count; index += blockDim.x) f(index);
+    for (uint32_t index = own_first; index < count; index += blockDim.x) f(index);
   }
 };
 
@@ -71,20 +72,21 @@ struct OneThread {
   static constexpr bool kOneThread = true;
 
   DEVICE uint32_t index() const { return blockIdx.x; }
-  DEVICE bool leads() const { return true; }
+  DEVICE bool is_leader() const { return true; }
   DEVICE void sync() const {}
 };
 
 template <Loop loop>
-using BlockOf = std::conditional_t<loop == Loop::Ping || loop == Loop::PingPong || loop == Loop::Settle, OneThread, WholeBlock>;
+using BlockOf =
+    std::conditional_t<loop == Loop::Ping || loop == Loop::PingPong || loop == Loop::WaitAndReset, OneThread, WholeBlock>;
 
-// Declares a kernel for blocks of at most `threads`, which bounds the registers that it may take.
-// The tests' GPU has its own definition, by which it learns of every kernel.
+// Declares a kernel for blocks of at most `threads`, which limits the registers that it may use.
+// The fake GPU of the tests has its own definition, which registers each kernel.
 #ifndef FARSIDE_KERNEL
 #define FARSIDE_KERNEL(name, threads, ...) extern "C" __global__ void __launch_bounds__(threads, 1) name(__VA_ARGS__)
 #endif
 
-// The host reads the count while the kernel runs.
+// The host reads this counter while the kernel runs, to tell a slow kernel from one that hangs.
 struct ProgressCounter {
   BlockReport* report;
   uint64_t progress = 0;

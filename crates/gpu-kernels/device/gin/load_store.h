@@ -1,17 +1,17 @@
-// The transport for ranks that can address each other's memory. It has no queue, so the sharing
-// mode, credits and aggregation mean nothing to it, and every signal is strong.
+// This header has the transport for ranks that can address each other's memory. It has no send
+// queue, so it ignores the sharing mode, credits and aggregation. Every signal is strong.
 //
-// A Processor supplies copy, load, store, add, the fences release, acquire and drain, a clock
-// `now`, and `relax` for long waits.
+// A Processor supplies copy, load, store and add; the fences release, acquire and full_fence; a
+// clock, now; and yield, which is called during long waits.
 #pragma once
 
 #include "steps.h"
 
 namespace farside {
 
-// Spins until `done(*word)`. The clock is read only once a wait has grown long.
+// Spins until `done(*word)` is true. A short wait never reads the clock.
 template <class Processor, class Word, class Done>
-DEVICE Wait spin(const Word* word, uint64_t timeout, Done done) {
+DEVICE WaitResult spin_until(const Word* word, uint64_t timeout, Done done) {
   uint64_t start = 0;
   for (uint32_t spins = 1;; spins++) {
     const Word seen = Processor::load(word);
@@ -23,11 +23,11 @@ DEVICE Wait spin(const Word* word, uint64_t timeout, Done done) {
     const uint64_t now = Processor::now();
     if (start == 0) start = now;
     if (now - start >= timeout) return {false, seen};
-    Processor::relax();
+    Processor::yield();
   }
 }
 
-// The marker of a put ping-pong is in local memory on every transport.
+// Every transport has this base class, because the marker of a put ping-pong is in local memory.
 template <class Processor>
 class Markers {
  public:
@@ -35,14 +35,14 @@ class Markers {
 
   DEVICE char* local() const { return local_; }
 
-  DEVICE void set_marker(uint64_t offset, uint32_t word) { Processor::store(at(offset), word); }
+  DEVICE void set_marker(uint64_t offset, uint32_t word) { Processor::store(marker_at(offset), word); }
 
-  DEVICE Wait wait_marker(uint64_t offset, uint32_t word) {
-    return spin<Processor>(at(offset), timeout_, [=](uint32_t seen) { return seen == word; });
+  DEVICE WaitResult wait_marker(uint64_t offset, uint32_t word) {
+    return spin_until<Processor>(marker_at(offset), timeout_, [=](uint32_t seen) { return seen == word; });
   }
 
  protected:
-  DEVICE uint32_t* at(uint64_t offset) { return reinterpret_cast<uint32_t*>(local_ + offset); }
+  DEVICE uint32_t* marker_at(uint64_t offset) { return reinterpret_cast<uint32_t*>(local_ + offset); }
 
   char* local_;
   uint64_t timeout_;
@@ -56,59 +56,59 @@ class LoadStore : public Markers<Processor> {
         on_progress(on_progress),
         memory_(memory),
         context_(args.first_context + block),
-        own_(memory.counters[args.rank] + context_) {}
+        own_counters_(memory.counters[args.rank] + context_) {}
 
   DEVICE const Route* routes() const { return memory_.routes; }
 
   template <Op op>
   DEVICE void post(uint32_t peer, uint64_t local, uint64_t remote, uint64_t size, uint32_t flags) {
-    char* here = this->local_ + local;
-    char* there = memory_.remote[peer] + remote;
+    char* local_address = this->local_ + local;
+    char* remote_address = memory_.remote[peer] + remote;
     if constexpr (op == Op::Get) {
-      Processor::copy(here, there, size);
-    } else if (op == Op::Put && (flags & MARKED)) {
+      Processor::copy(local_address, remote_address, size);
+    } else if (op == Op::Put && (flags & ENDS_WITH_MARKER)) {
       const uint64_t body = size - sizeof(uint32_t);
-      const uint32_t word = Processor::load(reinterpret_cast<uint32_t*>(here + body));
+      const uint32_t word = Processor::load(reinterpret_cast<uint32_t*>(local_address + body));
       if (body != 0) {
-        Processor::copy(there, here, body);
+        Processor::copy(remote_address, local_address, body);
         Processor::release();
       }
-      Processor::store(reinterpret_cast<uint32_t*>(there + body), word);
+      Processor::store(reinterpret_cast<uint32_t*>(remote_address + body), word);
     } else if constexpr (op != Op::Signal) {
-      Processor::copy(there, here, size);
+      Processor::copy(remote_address, local_address, size);
     }
     if constexpr (op == Op::PutSignal || op == Op::Signal || op == Op::PutCounter) {
       Processor::release();
-      uint64_t* signal = &memory_.counters[peer][context_].signals[(flags & ODD_SIGNAL) != 0];
-      Processor::add(op == Op::PutCounter ? &own_->counter : signal);
+      uint64_t* signal = &memory_.counters[peer][context_].signals[(flags & SECOND_SIGNAL) != 0];
+      Processor::add(op == Op::PutCounter ? &own_counters_->counter : signal);
     }
   }
 
   template <Op, class Block>
   DEVICE bool flush(Block block, uint32_t) {
-    Processor::drain();
+    Processor::full_fence();
     block.sync();
     return true;
   }
 
-  DEVICE Wait wait_signal(uint32_t which, uint64_t least) { return wait(&own_->signals[which], least); }
-  DEVICE Wait wait_counter(uint64_t least) { return wait(&own_->counter, least); }
+  DEVICE WaitResult wait_signal(uint32_t which, uint64_t minimum) { return wait(&own_counters_->signals[which], minimum); }
+  DEVICE WaitResult wait_counter(uint64_t minimum) { return wait(&own_counters_->counter, minimum); }
 
   DEVICE void reset() {
-    for (uint64_t& signal : own_->signals) Processor::store(&signal, uint64_t{0});
-    Processor::store(&own_->counter, uint64_t{0});
+    for (uint64_t& signal : own_counters_->signals) Processor::store(&signal, uint64_t{0});
+    Processor::store(&own_counters_->counter, uint64_t{0});
   }
 
   OnProgress on_progress;
 
  private:
-  DEVICE Wait wait(const uint64_t* word, uint64_t least) {
-    return spin<Processor>(word, this->timeout_, [=](uint64_t seen) { return seen >= least; });
+  DEVICE WaitResult wait(const uint64_t* word, uint64_t minimum) {
+    return spin_until<Processor>(word, this->timeout_, [=](uint64_t seen) { return seen >= minimum; });
   }
 
   const Addresses& memory_;
   uint32_t context_;
-  ContextCounters* own_;
+  ContextCounters* own_counters_;
 };
 
 }  // namespace farside

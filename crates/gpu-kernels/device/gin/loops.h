@@ -1,4 +1,5 @@
-// The loops of the original's thirteen benchmarks, each over one route or several.
+// This header has the loops of the thirteen GIN benchmarks in nccl-tests. Each can run over one
+// route or over several.
 #pragma once
 
 #include "steps.h"
@@ -11,115 +12,129 @@ class Loops {
   DEVICE Loops(const LoopArgs& args, Transport& transport, Block block, BlockReport& report)
       : steps_{args, transport, block, report}, args_(args), transport_(transport), block_(block) {}
 
-  // One operation at a time, each followed by its local completion.
+  // Posts one operation at a time, and waits for its local completion.
   DEVICE void ping() {
-    for (uint64_t i = 0, posted = 0; i < args_.iterations; i++) {
+    uint64_t posted = 0;
+    for (uint64_t i = 0; i < args_.iterations; i++) {
 #pragma unroll 1
-      for (uint32_t index = 0; index < args_.routes; index++) {
+      for (uint32_t index = 0; index < args_.route_count; index++) {
         const Route to = steps_.route(index);
-        steps_.post(to, steps_.offset(i, 0), args_.flags);
+        steps_.post(to, steps_.slot_offset(i, 0), args_.flags);
         if constexpr (op == Op::PutCounter) {
-          if (flush_is_due() && !steps_.flush(i)) return;
+          if (is_flush_due() && !steps_.flush(i)) return;
           posted++;
-          if (!steps_.check(Awaited::Counter, posted, transport_.wait_counter(posted), i)) return;
+          if (!steps_.check_wait(Awaited::Counter, posted, transport_.wait_counter(posted), i)) return;
         } else {
-          if (!steps_.flush_to(to, i)) return;
+          if (!steps_.flush_route(to, i)) return;
         }
       }
-      steps_.on_progress(i);
+      steps_.report_progress(i);
     }
-    if constexpr (op == Op::PutCounter) steps_.last_flush();
+    if constexpr (op == Op::PutCounter) steps_.final_flush();
   }
 
-  // The higher rank serves, and the lower answers each message once it has arrived.
+  // The higher rank sends a ping, and the lower rank replies when the ping has arrived.
   DEVICE void ping_pong() {
-    const bool serves = args_.rank > args_.route.peer;
+    const bool sends_ping = args_.rank > args_.first_route.peer;
     for (uint64_t i = 0; i < args_.iterations; i++) {
-      if (!serves && !receive(i, serves)) return;
-      if constexpr (op == Op::Put) transport_.set_marker(last_word(args_.local_base, i), marker(i, serves));
-      steps_.post(args_.route, steps_.offset(i, 0), args_.flags | (op == Op::Put ? MARKED : 0));
-      if (flush_is_due() && !steps_.flush(i)) return;
-      if (serves && !receive(i, serves)) return;
-      steps_.on_progress(i);
+      if (!sends_ping && !receive(i, sends_ping)) return;
+      if constexpr (op == Op::Put) transport_.set_marker(marker_offset(args_.local_base, i), marker(i, sends_ping));
+      steps_.post(args_.first_route, steps_.slot_offset(i, 0), args_.flags | (op == Op::Put ? ENDS_WITH_MARKER : 0));
+      if (is_flush_due() && !steps_.flush(i)) return;
+      if (sends_ping && !receive(i, sends_ping)) return;
+      steps_.report_progress(i);
     }
-    steps_.last_flush();
+    steps_.final_flush();
   }
 
-  // Every lane posts once an iteration to each target. The kernel ends at local completion.
+  // In each iteration, every thread posts one operation to each target. The kernel returns when all
+  // operations are locally complete.
   DEVICE void bandwidth() {
     for (uint64_t i = 0; i < args_.iterations; i++) {
 #pragma unroll 1
-      for (uint32_t index = 0; index < args_.routes; index++) post_from_each_lane(steps_.route(index), i);
+      for (uint32_t index = 0; index < args_.route_count; index++) post_from_each_thread(steps_.route(index), i);
       if (!(args_.flags & SKIP_CREDIT_CHECK)) block_.sync();
-      if (flush_is_due() && !(steps_.flush(i) && make_room_for_counts(i))) return;
-      steps_.on_progress(i);
+      if (is_flush_due() && !(steps_.flush(i) && wait_for_counter_queue(i))) return;
+      steps_.report_progress(i);
     }
-    steps_.last_flush();
+    steps_.final_flush();
   }
 
-  // Untimed: waits for every signal and count that the last launch owes, then zeroes them. A
-  // reset at the end of the timed kernel would race with increments that are still on their way.
-  DEVICE void settle() {
-    const auto exactly = [&](Awaited awaited, uint64_t expected, Wait wait) {
-      return steps_.check(awaited, expected, Wait{wait.arrived && wait.seen == expected, wait.seen}, args_.iterations);
-    };
-    if (!exactly(Awaited::Signal, args_.signals, transport_.wait_signal(0, args_.signals))) return;
-    if (steps_.stops_short() && args_.signals != 0) return;
-    if (!exactly(Awaited::Signal, args_.odd_signals, transport_.wait_signal(1, args_.odd_signals))) return;
-    if (!exactly(Awaited::Counter, args_.counts, transport_.wait_counter(args_.counts))) return;
-    if (!steps_.stops_short()) transport_.reset();
+  // Waits for every signal and count of the previous kernel, and then zeroes them. If the timed
+  // kernel zeroed them itself, it would race with increments that are still in flight.
+  DEVICE void wait_and_reset() {
+    const uint64_t signals = args_.expected_signals;
+    if (!check_exactly(Awaited::Signal, signals, transport_.wait_signal(0, signals))) return;
+    if (steps_.skips_final_step() && signals != 0) return;
+
+    const uint64_t second_signals = args_.expected_second_signals;
+    if (!check_exactly(Awaited::Signal, second_signals, transport_.wait_signal(1, second_signals))) return;
+
+    const uint64_t count = args_.expected_count;
+    if (!check_exactly(Awaited::Counter, count, transport_.wait_counter(count))) return;
+    if (!steps_.skips_final_step()) transport_.reset();
   }
 
  private:
-  // When aggregating, the last lane posts after all the others, and rings the doorbell for them.
-  // Two turns of one loop keep a single copy of the transport's large inlined code.
-  DEVICE void post_from_each_lane(const Route to, uint64_t i) {
+  // Fails a wait that saw more increments than were expected, as well as one that timed out.
+  DEVICE bool check_exactly(Awaited awaited, uint64_t expected, WaitResult wait) {
+    const WaitResult exact{wait.succeeded && wait.seen == expected, wait.seen};
+    return steps_.check_wait(awaited, expected, exact, args_.iterations);
+  }
+
+  // Under AGGREGATE, the last thread posts after all the others and rings the doorbell for them.
+  // The two passes share one loop, so that the transport's large code is inlined only once.
+  DEVICE void post_from_each_thread(const Route to, uint64_t i) {
     const bool aggregate = args_.flags & AGGREGATE;
-    const uint32_t last = block_.lanes() - 1;
+    const uint32_t last = block_.threads() - 1;
 #pragma unroll 1
-    for (bool rings = !aggregate;; rings = true) {
-      const uint32_t flags = rings ? args_.flags & ~AGGREGATE : args_.flags;
-      block_.each([&](uint32_t lane) {
-        if (!aggregate || rings == (lane == last)) steps_.post(to, steps_.offset(i, lane), flags);
+    for (bool rings_doorbell = !aggregate;; rings_doorbell = true) {
+      const uint32_t flags = rings_doorbell ? args_.flags & ~AGGREGATE : args_.flags;
+      block_.for_each_thread([&](uint32_t thread) {
+        if (!aggregate || rings_doorbell == (thread == last)) steps_.post(to, steps_.slot_offset(i, thread), flags);
       });
-      if (rings) break;
+      if (rings_doorbell) break;
       block_.sync();
     }
   }
 
-  // With credits unchecked, only these flushes keep the queues from overrunning. The first is due
+  // Under SKIP_CREDIT_CHECK, only these flushes keep the queues from overflowing. The first is due
   // in iteration 0.
-  DEVICE bool flush_is_due() {
+  DEVICE bool is_flush_due() {
     if (!(args_.flags & SKIP_CREDIT_CHECK) || --until_flush_ != 0) return false;
     until_flush_ = args_.flush_every;
     return true;
   }
 
-  // GDAKI raises a counter through a companion queue, two entries a put, which no flush empties.
-  // This waits until each has room for every put before the next flush, as it usually has already.
-  // One counter serves all targets, so all that is outstanding may be in one queue.
-  DEVICE bool make_room_for_counts(uint64_t i) {
+  // GDAKI increments a counter through a companion queue. Each put takes two entries there, and a
+  // flush does not empty it. This function waits until that queue has room for every put before the
+  // next flush, which it usually has already. One counter serves all targets, so the function must
+  // assume that everything outstanding is in one queue.
+  DEVICE bool wait_for_counter_queue(uint64_t i) {
     if constexpr (op != Op::PutCounter) return true;
-    const uint64_t posted = (i + 1) * args_.routes * block_.lanes(), room = args_.depth / 2;
-    const uint64_t by_next_flush = posted + args_.flush_every * block_.lanes();
-    if (by_next_flush <= room) return true;
-    const uint64_t least = by_next_flush - room;
-    return block_.all(!block_.leads() || steps_.check(Awaited::Counter, least, transport_.wait_counter(least), i));
+    const uint64_t posted = (i + 1) * args_.route_count * block_.threads();
+    const uint64_t capacity = args_.depth / 2;
+    const uint64_t posted_by_next_flush = posted + args_.flush_every * block_.threads();
+    if (posted_by_next_flush <= capacity) return true;
+    const uint64_t minimum = posted_by_next_flush - capacity;
+    return block_.all(!block_.is_leader() ||
+                      steps_.check_wait(Awaited::Counter, minimum, transport_.wait_counter(minimum), i));
   }
 
-  // Serves are odd and answers even, so a launch leaves behind no word that looks like a serve.
-  DEVICE static uint32_t marker(uint64_t i, bool is_serve) { return uint32_t(2 * i + 2 - is_serve); }
+  // A ping's marker is odd and a reply's is even, so a launch leaves no word that looks like a ping.
+  DEVICE static uint32_t marker(uint64_t i, bool is_ping) { return uint32_t(2 * i + 2 - is_ping); }
 
-  DEVICE uint64_t last_word(uint64_t base, uint64_t i) const {
-    return base + steps_.offset(i, 0) + args_.size - sizeof(uint32_t);
+  DEVICE uint64_t marker_offset(uint64_t base, uint64_t i) const {
+    return base + steps_.slot_offset(i, 0) + args_.size - sizeof(uint32_t);
   }
 
-  DEVICE bool receive(uint64_t i, bool serves) {
+  DEVICE bool receive(uint64_t i, bool sends_ping) {
     if constexpr (op == Op::Put) {
-      const uint32_t word = marker(i, !serves);
-      return steps_.check(Awaited::Marker, word, transport_.wait_marker(last_word(args_.remote_base, i), word), i);
+      const uint32_t word = marker(i, !sends_ping);
+      const WaitResult wait = transport_.wait_marker(marker_offset(args_.remote_base, i), word);
+      return steps_.check_wait(Awaited::Marker, word, wait, i);
     } else {
-      return steps_.check(Awaited::Signal, i + 1, transport_.wait_signal(0, i + 1), i);
+      return steps_.check_wait(Awaited::Signal, i + 1, transport_.wait_signal(0, i + 1), i);
     }
   }
 

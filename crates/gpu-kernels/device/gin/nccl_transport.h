@@ -1,4 +1,4 @@
-// The transport over NCCL's GPU-initiated networking.
+// This header has the transport over NCCL's GPU-initiated networking.
 #pragma once
 
 #include <nccl_device.h>
@@ -29,9 +29,9 @@ class Gin : public Markers<Processor> {
     const uint32_t options = (flags & SKIP_CREDIT_CHECK ? ncclGinOptFlagsMaySkipCreditCheck : 0) |
                              (flags & AGGREGATE ? ncclGinOptFlagsAggregateRequests : 0);
     const ncclTeam world = ncclTeamWorld(comm_);
-    // Thread scope, both given and required, asks NCCL for no fence of its own.
+    // When the given and the required scope are both one thread, NCCL adds no fence.
     constexpr auto scope = cuda::thread_scope_thread;
-    // Our buffers are single allocations. Saying so drops NCCL's code for windows in pieces.
+    // Each buffer is one allocation. This test lets the compiler drop NCCL's code for other windows.
     if constexpr (!std::is_same_v<Segments, ncclGin_SegmentDevice>) {
       if (windows_.local->numSegments != 1 || windows_.remote->numSegments != 1) __trap();
     }
@@ -60,19 +60,19 @@ class Gin : public Markers<Processor> {
     if constexpr (Block::kOneThread) {
       return flush_with<op>(ncclCoopThread{}, peer) == ncclSuccess;
     } else {
-      // Only the thread that polled a peer's queue learns of a time-out.
+      // Only the thread that polled a peer's queue sees a timeout.
       return block.all(flush_with<op>(ncclCoopCta{}, peer) == ncclSuccess);
     }
   }
 
-  DEVICE Wait wait_signal(uint32_t which, uint64_t least) {
-    const auto result = gin_.waitSignal(ncclCoopThread{}, which, least, 64, kAcquire, this->timeout_);
-    return {result == ncclSuccess, wants_value(result) ? gin_.readSignal(which) : least};
+  DEVICE WaitResult wait_signal(uint32_t which, uint64_t minimum) {
+    const auto result = gin_.waitSignal(ncclCoopThread{}, which, minimum, 64, kAcquire, this->timeout_);
+    return {result == ncclSuccess, needs_value(result) ? gin_.readSignal(which) : minimum};
   }
 
-  DEVICE Wait wait_counter(uint64_t least) {
-    const auto result = gin_.waitCounter(ncclCoopThread{}, 0, least, 56, kAcquire, this->timeout_);
-    return {result == ncclSuccess, wants_value(result) ? gin_.readCounter(0) : least};
+  DEVICE WaitResult wait_counter(uint64_t minimum) {
+    const auto result = gin_.waitCounter(ncclCoopThread{}, 0, minimum, 56, kAcquire, this->timeout_);
+    return {result == ncclSuccess, needs_value(result) ? gin_.readCounter(0) : minimum};
   }
 
   DEVICE void reset() {
@@ -86,26 +86,30 @@ class Gin : public Markers<Processor> {
  private:
   static constexpr auto kAcquire = cuda::memory_order_acquire;
 
-  DEVICE static ncclGinResourceSharingMode sharing_mode(Sharing sharing) {
-    return sharing == Sharing::Thread ? NCCL_GIN_RESOURCE_SHARING_THREAD
-           : sharing == Sharing::Cta  ? NCCL_GIN_RESOURCE_SHARING_CTA
-                                      : NCCL_GIN_RESOURCE_SHARING_GPU;
+  DEVICE static ncclGinResourceSharingMode sharing_mode(ResourceSharing sharing) {
+    if (sharing == ResourceSharing::Thread) return NCCL_GIN_RESOURCE_SHARING_THREAD;
+    if (sharing == ResourceSharing::Cta) return NCCL_GIN_RESOURCE_SHARING_CTA;
+    return NCCL_GIN_RESOURCE_SHARING_GPU;
   }
 
-  // A second read of the value has no place in a timed loop that is going well.
-  DEVICE bool wants_value(ncclResult_t result) const {
-    return result != ncclSuccess || args_.loop_type == Loop::Settle;
+  // Reading the value again costs time, so a timed loop does it only after a timeout.
+  DEVICE bool needs_value(ncclResult_t result) const {
+    return result != ncclSuccess || args_.loop_type == Loop::WaitAndReset;
   }
 
   template <class F>
   DEVICE static void with_signal(uint32_t flags, F f) {
-    const ncclGinSignal_t which = (flags & ODD_SIGNAL) != 0;
-    flags & STRONG_SIGNAL ? f(ncclGin_StrongSignalInc{which}) : f(ncclGin_WeakSignalInc{which});
+    const ncclGinSignal_t which = (flags & SECOND_SIGNAL) != 0;
+    if (flags & STRONG_SIGNAL) {
+      f(ncclGin_StrongSignalInc{which});
+    } else {
+      f(ncclGin_WeakSignalInc{which});
+    }
   }
 
-  // In NCCL 2.32 the time-limited flush of the proxy and of GDAKI leaves out the step that makes a
-  // get's data visible, which their plain flush takes through flushAsync and wait. Those two do
-  // nothing on EFA, so they cannot serve everywhere.
+  // In NCCL 2.32, the proxy's and GDAKI's flush with a timeout omits the step that makes a get's data
+  // visible. Their plain flush takes that step through flushAsync and wait, so this transport calls
+  // those two instead. It cannot do so on every back end, because on EFA they do nothing.
   DEVICE bool flush_skips_gets() const {
     const auto backend = comm_.ginNetDeviceTypes[0];
     return backend == NCCL_NET_DEVICE_GIN_PROXY || backend == NCCL_NET_DEVICE_GIN_GDAKI;

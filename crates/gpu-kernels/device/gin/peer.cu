@@ -1,4 +1,4 @@
-// The loops on a GPU, as loads and stores to the other ranks' memory.
+// This file instantiates the loops for a GPU, as loads and stores to the other ranks' memory.
 
 #include "gpu.cuh"
 #include "load_store.h"
@@ -14,8 +14,9 @@ using namespace farside;
   }
 
 #define THREAD_KERNEL(name, loop, op) KERNEL(name, 1, loop, op)
-#define BLOCK_KERNELS(name, loop, op) KERNEL(name, 1024, loop, op) KERNEL(name##_narrow, NARROW_LANES, loop, op)
-#define EXCHANGE_KERNEL(name, loop, op) KERNEL(name, NARROW_LANES, loop, op)
+#define BLOCK_KERNELS(name, loop, op) \
+  KERNEL(name, 1024, loop, op) KERNEL(name##_small_block, SMALL_BLOCK_THREADS, loop, op)
+#define EXCHANGE_KERNEL(name, loop, op) KERNEL(name, SMALL_BLOCK_THREADS, loop, op)
 FARSIDE_GIN_EXCHANGE_KERNELS(EXCHANGE_KERNEL)
 FARSIDE_GIN_THREAD_KERNELS(THREAD_KERNEL)
 FARSIDE_GIN_BLOCK_KERNELS(BLOCK_KERNELS)

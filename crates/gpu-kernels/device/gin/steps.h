@@ -1,36 +1,42 @@
-// The steps that every GIN loop is made of. This one source runs on NCCL, on GPU peer memory and on
-// a CPU's shared memory.
+// This header has the steps that all GIN loops share. The loops are templates over a Transport and
+// a Block, so that one source runs over NCCL, over GPU peer memory and over a CPU's shared memory.
 //
-// A Transport is one context's channel to the other ranks:
-//   post<op>(peer, local, remote, size, flags)   starts one operation, from one lane
-//   flush<op>(block, peer)                waits until all sources can be reused, and all gets from peer
-//                                         have landed; every lane calls it; false if it timed out
-//   wait_signal(which, n), wait_counter(n)   wait for at least n
-//   local(), routes()                     the local buffer, and the launch's routes
-//   set_marker(offset, word), wait_marker(offset, word)   write and watch a word of local memory
-//   reset()                               zeroes the signals and the counter
-//   on_progress()                         tells the watchdog that the loop is advancing
+// A Transport is one context's connection to the other ranks. It has these methods:
+//   post<op>(peer, local, remote, size, flags)
+//       Starts one operation, from one thread.
+//   flush<op>(block, peer)
+//       Waits until every source can be reused and every get from `peer` has arrived. All threads
+//       of the block call it. It returns false if it timed out.
+//   wait_signal(which, minimum), wait_counter(minimum)
+//       Waits until the signal or the counter is at least `minimum`.
+//   set_marker(offset, word), wait_marker(offset, word)
+//       Writes, or waits for, a word in the local buffer.
+//   local(), routes()
+//       Return the local buffer and the launch's routes.
+//   reset()
+//       Zeroes the signals and the counter.
+//   on_progress()
+//       Tells the watchdog that the loop is advancing.
 //
-// A Block is a set of lanes:
-//   index(), lanes()
-//   each(f)    runs f(lane): once on each GPU thread, or lane after lane on one CPU thread
-//   share(n, first, f)   runs f(0) to f(n - 1), dealt out to the lanes from lane `first` on
-//   leads()    true on just one of the threads
-//   sync()     a barrier among the lanes
-//   all(vote)  the same, and whether every thread's vote was true
+// A Block is a GPU thread block, or a CPU thread that simulates one. It has these methods:
+//   index(), threads()
+//   for_each_thread(f)           Calls f(thread) once for each thread.
+//   distribute(count, first, f)  Calls f(0) to f(count - 1), round-robin from thread `first`.
+//   is_leader()                  Is true on exactly one thread.
+//   sync()                       Is a barrier among the threads.
+//   all(vote)                    Is a barrier that returns whether every thread's vote was true.
 #pragma once
 
 #include "abi.h"
 
 namespace farside {
 
-// The end of a wait.
-struct Wait {
-  bool arrived;
+struct WaitResult {
+  bool succeeded;
   uint64_t seen;
 };
 
-// Those that return false have written the report, and the loop must end.
+// A step that returns false has filled in the report, and its loop must return.
 template <Op op, class Transport, class Block>
 struct Steps {
   const LoopArgs& args;
@@ -38,50 +44,55 @@ struct Steps {
   Block block;
   BlockReport& report;
 
-  DEVICE Route route(uint32_t index) const { return index == 0 ? args.route : transport.routes()[index]; }
+  DEVICE Route route(uint32_t index) const { return index == 0 ? args.first_route : transport.routes()[index]; }
 
-  DEVICE uint64_t offset(uint64_t i, uint32_t lane) const {
-    const uint32_t slot = lane < args.slots ? lane : lane % args.slots;
-    return (block.index() * args.block_step + i * args.iteration_step + slot) * args.size;
+  DEVICE uint64_t slot_offset(uint64_t iteration, uint32_t thread) const {
+    // The test avoids a division in the usual case.
+    const uint32_t slot = thread < args.slots ? thread : thread % args.slots;
+    return (block.index() * args.block_step + iteration * args.iteration_step + slot) * args.size;
   }
 
-  DEVICE void post(const Route& to, uint64_t at, uint32_t flags) {
-    transport.template post<op>(uint32_t(to.peer), args.local_base + to.local + at,
-                                args.remote_base + to.remote + at, args.size, flags);
+  DEVICE void post(const Route& to, uint64_t offset, uint32_t flags) {
+    transport.template post<op>(uint32_t(to.peer), args.local_base + to.local + offset,
+                                args.remote_base + to.remote + offset, args.size, flags);
   }
 
-  DEVICE bool flush_to(const Route& to, uint64_t i) {
-    return check(Awaited::Flush, 0, Wait{transport.template flush<op>(block, uint32_t(to.peer)), 0}, i);
+  DEVICE bool flush_route(const Route& to, uint64_t iteration) {
+    const bool succeeded = transport.template flush<op>(block, uint32_t(to.peer));
+    return check_wait(Awaited::Flush, 0, WaitResult{succeeded, 0}, iteration);
   }
 
-  DEVICE bool flush(uint64_t i) {
-    if constexpr (op != Op::Get) return flush_to(args.route, i);
+  // One flush completes the puts to every peer, but gets need a flush for each peer.
+  DEVICE bool flush(uint64_t iteration) {
+    if constexpr (op != Op::Get) return flush_route(args.first_route, iteration);
 #pragma unroll 1
-    for (uint32_t index = 0; index < args.routes; index++) {
-      if (!flush_to(route(index), i)) return false;
+    for (uint32_t index = 0; index < args.route_count; index++) {
+      if (!flush_route(route(index), iteration)) return false;
     }
     return true;
   }
 
-  DEVICE bool stops_short() const { return args.flags & STOP_SHORT; }
+  DEVICE bool skips_final_step() const { return args.flags & SKIP_FINAL_STEP; }
 
-  DEVICE void last_flush() {
-    if (!stops_short()) flush(args.iterations);
+  DEVICE void final_flush() {
+    if (!skips_final_step()) flush(args.iterations);
   }
 
-  DEVICE bool check(Awaited awaited, uint64_t expected, Wait wait, uint64_t i) {
-    if (!wait.arrived && block.leads()) {
+  // Returns whether a wait succeeded, and reports it if it did not.
+  DEVICE bool check_wait(Awaited awaited, uint64_t expected, WaitResult wait, uint64_t iteration) {
+    if (!wait.succeeded && block.is_leader()) {
       report.awaited = awaited;
       report.context = args.first_context + block.index();
       report.expected = expected;
       report.seen = wait.seen;
-      report.iteration = i;
+      report.iteration = iteration;
     }
-    return wait.arrived;
+    return wait.succeeded;
   }
 
-  DEVICE void on_progress(uint64_t i) {
-    if ((~i & args.progress_mask) == 0 && block.leads()) transport.on_progress();
+  DEVICE void report_progress(uint64_t iteration) {
+    const bool is_due = (~iteration & args.progress_mask) == 0;
+    if (is_due && block.is_leader()) transport.on_progress();
   }
 };
 

@@ -1,97 +1,125 @@
-//! The loops on a CPU, over memory that the ranks share.
+//! This module runs the GIN loops on a CPU, over memory that the ranks share.
 
-use super::Launch;
-use super::sys::{self, Addresses, BlockReport, COUNTERS_BYTES, MOST_NEIGHBOURS};
-use std::array::from_fn;
+use super::launch::{KernelLaunch, LaunchLimits};
+use super::sys::{self, Addresses, BlockReport, COUNTERS_BYTES, MAX_LOAD_STORE_RANKS};
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-const PAGE: u64 = 4096;
+const PAGE_BYTES: u64 = 4096;
 
-/// One rank's view of every rank's segment. A segment holds the signals and counters on pages of
-/// their own, and then the one buffer that serves as both local and exposed.
+/// One rank's view of every rank's segment of shared memory.
 ///
-/// The loops copy bytes while other threads may be copying the same ones, as a NIC would. Rust
-/// touches those bytes only as atomics, and leaves every copy to the loops' own routine.
+/// A segment begins with the signals and counters, on pages of their own. One buffer follows, which
+/// serves as both the local and the exposed buffer.
+///
+/// The loops may copy bytes that other threads are copying too, as a NIC would. Rust code therefore
+/// accesses a segment only as atomics, and leaves every copy to the loops' own C++ routine.
 pub struct Segments<'a> {
     own: &'a [AtomicU64],
     all: Vec<&'a [AtomicU64]>,
     contexts: u32,
-    bytes: u64,
+    buffer_bytes: u64,
 }
 
-fn counter_pages(contexts: u32) -> u64 {
-    (u64::from(contexts) * COUNTERS_BYTES).next_multiple_of(PAGE)
+/// Returns the offset of the buffer in a segment.
+fn buffer_offset(contexts: u32) -> u64 {
+    (u64::from(contexts) * COUNTERS_BYTES).next_multiple_of(PAGE_BYTES)
 }
 
 impl<'a> Segments<'a> {
-    /// The size of a segment for a buffer of `bytes`. It has a page to spare, for alignment.
-    pub fn size(contexts: u32, bytes: u64) -> u64 {
-        bytes.div_ceil(8).saturating_mul(8).saturating_add(PAGE + counter_pages(contexts))
+    /// Returns the size of a segment, which includes a spare page for alignment.
+    pub fn size(contexts: u32, buffer_bytes: u64) -> u64 {
+        let whole_words = buffer_bytes.div_ceil(8).saturating_mul(8);
+        whole_words.saturating_add(PAGE_BYTES + buffer_offset(contexts))
     }
 
-    /// Each segment must start at the same place in a page for all ranks.
+    /// Each segment must start at the same offset within a page in every rank's address space.
     pub fn new(
-        all: impl Iterator<Item = &'a [AtomicU64]>,
+        segments: impl Iterator<Item = &'a [AtomicU64]>,
         rank: usize,
         contexts: u32,
-        bytes: u64,
+        buffer_bytes: u64,
     ) -> Self {
-        let usable = |segment: &'a [AtomicU64]| {
-            assert!(size_of_val(segment) as u64 >= Self::size(contexts, bytes), "too small");
-            &segment[segment.as_ptr().align_offset(PAGE as usize)..]
-        };
-        let all = Vec::from_iter(all.map(usable));
-        assert!(all.len() <= MOST_NEIGHBOURS as usize);
-        Self { own: all[rank], all, contexts, bytes }
+        let needed = Self::size(contexts, buffer_bytes);
+        let mut all = Vec::new();
+        for segment in segments {
+            assert!(size_of_val(segment) as u64 >= needed, "a segment is too small");
+            let padding = segment.as_ptr().align_offset(PAGE_BYTES as usize);
+            all.push(&segment[padding..]);
+        }
+        assert!(all.len() <= MAX_LOAD_STORE_RANKS as usize);
+        Self { own: all[rank], all, contexts, buffer_bytes }
     }
 
-    /// Zeroes this rank's segment. No rank may run a loop before all have done so.
+    /// Zeroes this rank's segment. No rank may run a loop until all ranks have done so.
     pub fn clear(&self) {
-        self.own.iter().for_each(|word| word.store(0, Ordering::Relaxed));
+        for word in self.own {
+            word.store(0, Ordering::Relaxed);
+        }
     }
 
     pub fn write(&self, offset: u64, data: &[u8]) {
-        let (bytes, from) = (data.len() as u64, data.as_ptr().cast());
-        // SAFETY: the range is in bounds, and `data` cannot alias atomics.
-        unsafe { sys::farside_gin_copy(self.range(self.own, offset, bytes), from, bytes) }
+        let bytes = data.len() as u64;
+        let to = self.checked_pointer(self.own, offset, bytes);
+        // SAFETY: the range is in bounds, and `data` cannot overlap atomics.
+        unsafe { sys::farside_gin_copy(to, data.as_ptr().cast(), bytes) }
     }
 
     pub fn read(&self, offset: u64, data: &mut [u8]) {
-        let (bytes, to) = (data.len() as u64, data.as_mut_ptr().cast());
-        // SAFETY: as in `write`.
-        unsafe { sys::farside_gin_copy(to, self.range(self.own, offset, bytes), bytes) }
+        let bytes = data.len() as u64;
+        let from = self.checked_pointer(self.own, offset, bytes);
+        // SAFETY: the range is in bounds, and `data` cannot overlap atomics.
+        unsafe { sys::farside_gin_copy(data.as_mut_ptr().cast(), from, bytes) }
     }
 
-    /// Runs one block on this thread, calling `on_progress` now and then while it advances.
+    /// Runs one block on the calling thread, and calls `on_progress` regularly while it advances.
     pub fn run(
         &self,
-        launch: Launch,
+        launch: KernelLaunch,
         block: u32,
         on_progress: &dyn Fn(),
     ) -> Result<(), BlockReport> {
-        unsafe extern "C" fn call(on_progress: *mut c_void) {
-            // SAFETY: `run` passed a reference to its own argument.
-            (unsafe { *on_progress.cast::<&dyn Fn()>() })();
+        unsafe extern "C" fn call_closure(closure: *mut c_void) {
+            // SAFETY: `run` passed a pointer to its own `on_progress` argument.
+            let on_progress = unsafe { *closure.cast::<&dyn Fn()>() };
+            on_progress();
         }
-        let args = &launch.checked(self.bytes, self.contexts, self.all.len() as u32);
+
+        let args = launch.validate(LaunchLimits {
+            buffer_bytes: self.buffer_bytes,
+            contexts: self.contexts,
+            ranks: self.all.len() as u32,
+        });
         assert!(block < args.blocks);
-        let segment = |rank| self.all.get(rank).unwrap_or(&self.own);
+        // The entries beyond the last rank are never used.
+        let segment_of = |rank: usize| self.all.get(rank).unwrap_or(&self.own);
+        let buffer_in = |segment| self.checked_pointer(segment, 0, self.buffer_bytes);
         let addresses = Addresses {
-            local: self.range(self.own, 0, self.bytes),
+            local: buffer_in(self.own),
             routes: launch.routes.as_ptr(),
-            remote: from_fn(|rank| self.range(segment(rank), 0, self.bytes)),
-            counters: from_fn(|rank| segment(rank).as_ptr() as _),
+            remote: std::array::from_fn(|rank| buffer_in(segment_of(rank))),
+            counters: std::array::from_fn(|rank| segment_of(rank).as_ptr() as _),
         };
-        let (watcher, mut report) = (&raw const on_progress as _, BlockReport::BLANK);
-        // SAFETY: the launch fits every segment, and they are borrowed for the length of the call.
-        unsafe { sys::farside_gin_host(args, &addresses, block, Some(call), watcher, &mut report) };
-        report.outcome()
+        let closure = (&raw const on_progress).cast_mut().cast();
+        let mut report = BlockReport::EMPTY;
+        // SAFETY: the launch fits every segment, and they all stay borrowed during the call.
+        unsafe {
+            sys::farside_gin_host(
+                &args,
+                &addresses,
+                block,
+                Some(call_closure),
+                closure,
+                &mut report,
+            )
+        };
+        report.into_result()
     }
 
-    fn range(&self, segment: &[AtomicU64], offset: u64, bytes: u64) -> *mut c_char {
-        assert!(offset.checked_add(bytes).is_some_and(|end| end <= self.bytes));
-        let start = (counter_pages(self.contexts) + offset) as usize;
+    /// Returns a pointer to a range of a segment's buffer. Panics if it is out of bounds.
+    fn checked_pointer(&self, segment: &[AtomicU64], offset: u64, bytes: u64) -> *mut c_char {
+        assert!(offset.checked_add(bytes).is_some_and(|end| end <= self.buffer_bytes));
+        let start = (buffer_offset(self.contexts) + offset) as usize;
         segment.as_ptr().cast::<c_char>().cast_mut().wrapping_add(start)
     }
 }
@@ -102,8 +130,8 @@ mod tests {
 
     #[test]
     #[should_panic(expected = "too small")]
-    fn a_size_that_would_wrap_fits_no_segment() {
-        let segment: Vec<_> = (0..PAGE).map(AtomicU64::new).collect();
-        Segments::new([&segment[..]].into_iter(), 0, 1, u64::MAX - PAGE);
+    fn a_size_that_would_overflow_fits_no_segment() {
+        let segment: Vec<_> = (0..PAGE_BYTES).map(AtomicU64::new).collect();
+        Segments::new([&segment[..]].into_iter(), 0, 1, u64::MAX - PAGE_BYTES);
     }
 }

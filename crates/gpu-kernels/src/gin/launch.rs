@@ -1,94 +1,87 @@
-//! What one launch may be asked to do. Holding it to that makes the launchers safe to call.
+//! This module validates a kernel launch. The launchers are safe to call because they validate
+//! every launch first.
 
-use super::sys::{Experts, Loop, LoopArgs, Op, Pick, Route};
+use super::experts::ExpertShape;
+use super::sys::{Loop, LoopArgs, Op, Route};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Launch<'a> {
+pub struct KernelLaunch<'a> {
     pub args: LoopArgs,
-    /// Settle, Dispatch and Combine need none.
+    /// `WaitAndReset`, `Dispatch` and `Combine` need no routes.
     pub routes: &'a [Route],
 }
 
-impl Launch<'_> {
-    /// Panics unless it stays within buffers of `bytes`, and within `contexts` and `ranks`.
-    pub(super) fn checked(self, bytes: u64, contexts: u32, ranks: u32) -> LoopArgs {
+/// The resources that a launch must stay within.
+pub(super) struct LaunchLimits {
+    pub buffer_bytes: u64,
+    pub contexts: u32,
+    pub ranks: u32,
+}
+
+impl KernelLaunch<'_> {
+    /// Returns the complete arguments for the kernel. Panics if the launch exceeds `limits`.
+    pub(super) fn validate(self, limits: LaunchLimits) -> LoopArgs {
         let Self { args, routes } = self;
-        assert!(args.loop_type.offers(args.op) && (args.size > 0 || args.op == Op::Signal));
-        assert!(args.rank < ranks && args.blocks > 0 && args.slots > 0 && args.flush_every > 0);
-        assert!((1..=args.loop_type.most_lanes()).contains(&args.lanes));
-        assert!(u64::from(args.first_context) + u64::from(args.blocks) <= u64::from(contexts));
-        assert!(routes.len() <= ranks as usize && routes.iter().all(|it| it.peer < ranks.into()));
-        let offsets = routes.iter().flat_map(|route| [route.local, route.remote]);
-        let aligned =
-            [args.size, args.local_base, args.remote_base].into_iter().chain(offsets.clone());
-        assert!(aligned.into_iter().all(|bytes| bytes % 4 == 0));
+        assert!(args.loop_type.supports(args.op));
+        assert!(args.size > 0 || args.op == Op::Signal);
+        assert!(args.rank < limits.ranks);
+        assert!(args.blocks > 0 && args.slots > 0 && args.flush_every > 0);
+        assert!((1..=args.loop_type.max_block_threads()).contains(&args.threads));
+        assert!(u64::from(args.first_context) + u64::from(args.blocks) <= limits.contexts.into());
+
+        let is_aligned = |bytes: u64| bytes.is_multiple_of(4);
+        assert!(is_aligned(args.size));
+        assert!(is_aligned(args.local_base) && is_aligned(args.remote_base));
+        assert!(routes.len() <= limits.ranks as usize);
+        for route in routes {
+            assert!(route.peer < limits.ranks.into());
+            assert!(is_aligned(route.local) && is_aligned(route.remote));
+        }
+
         let end = match args.loop_type {
-            Loop::Dispatch | Loop::Combine => {
-                let Experts { tokens, top_k, capacity, .. } = args.experts;
-                let laid_out =
-                    Experts::lay_out([ranks, args.blocks, tokens, top_k, capacity], args.size);
-                laid_out
-                    .filter(|it| {
-                        it.0.places() == args.experts.places() && args.experts.ranks == ranks
-                    })
-                    .map(|it| it.1)
-            }
-            _ => args.end().and_then(|end| end.checked_add(offsets.max().unwrap_or(0))),
+            Loop::Dispatch | Loop::Combine => self.end_of_expert_buffers(limits.ranks),
+            _ => self.end_of_slots(),
         };
+        let bytes = limits.buffer_bytes;
         assert!(end.is_some_and(|end| end <= bytes), "{args:?} overruns {bytes} bytes");
+
         LoopArgs {
-            route: routes.first().copied().unwrap_or_default(),
-            routes: routes.len() as u32,
+            first_route: routes.first().copied().unwrap_or_default(),
+            route_count: routes.len() as u32,
             ..args
         }
     }
-}
 
-impl LoopArgs {
-    /// The messages that a block sends along each route in an iteration.
-    pub fn messages(&self) -> u32 {
-        if self.loop_type.is_exchange() { 1 } else { self.lanes }
+    /// Returns the offset just past the last message in either buffer, or `None` on overflow.
+    fn end_of_slots(&self) -> Option<u64> {
+        let args = &self.args;
+        let last_block = args.block_step.checked_mul(u64::from(args.blocks) - 1)?;
+        let last_iteration = args.iteration_step.checked_mul(args.iterations.saturating_sub(1))?;
+        let slots_per_iteration = u64::from(args.slots.min(args.messages_per_route()));
+        let slots = last_block.checked_add(last_iteration)?.checked_add(slots_per_iteration)?;
+
+        let base = args.local_base.max(args.remote_base);
+        let route_offsets = self.routes.iter().map(|route| route.local.max(route.remote));
+        let route_offset = route_offsets.max().unwrap_or(0);
+        slots.checked_mul(args.size)?.checked_add(base)?.checked_add(route_offset)
     }
 
-    fn end(&self) -> Option<u64> {
-        let blocks = self.block_step.checked_mul(u64::from(self.blocks) - 1)?;
-        let iterations = self.iteration_step.checked_mul(self.iterations.saturating_sub(1))?;
-        let slots =
-            blocks.checked_add(iterations)?.checked_add(self.slots.min(self.messages()).into())?;
-        slots.checked_mul(self.size)?.checked_add(self.local_base.max(self.remote_base))
-    }
-}
-
-impl Experts {
-    /// For rows of `size` bytes. Also gives the bytes that all of it takes; `None` if a count would overflow.
-    pub fn lay_out(
-        [ranks, blocks, tokens, top_k, capacity]: [u32; 5],
-        size: u64,
-    ) -> Option<(Self, u64)> {
-        let (lists, picks) = (u64::from(ranks) * u64::from(blocks), tokens.checked_mul(top_k)?);
-        let list_bytes = u64::from(capacity.checked_add(1)?) * size_of::<Pick>() as u64;
-        let mut end = 0u64;
-        let mut place = |count: u64, bytes: u64| {
-            let start = end;
-            end = end.checked_add(count.checked_mul(bytes)?)?.checked_next_multiple_of(256)?;
-            Some(start)
-        };
-        let experts = Self {
-            source: place(tokens.into(), size)?,
-            sent: place(lists, list_bytes)?,
-            received: place(lists, list_bytes)?,
-            inbox: place(lists.checked_mul(capacity.into())?, size)?,
-            returned: place(picks.into(), size)?,
-            combined: place(tokens.into(), size)?,
-            tokens,
-            top_k,
-            capacity,
+    /// Returns the offset just past the last array, or `None` if the arrays are not where
+    /// `ExpertShape::layout` puts them.
+    fn end_of_expert_buffers(&self, ranks: u32) -> Option<u64> {
+        let given = self.args.experts;
+        let shape = ExpertShape {
             ranks,
+            blocks: self.args.blocks,
+            tokens: given.tokens,
+            top_k: given.top_k,
+            capacity: given.capacity,
+            row_bytes: self.args.size,
         };
-        (size <= u32::MAX.into() && picks < 1 << 31).then_some((experts, end))
-    }
-
-    fn places(&self) -> [u64; 6] {
-        [self.source, self.sent, self.received, self.inbox, self.returned, self.combined]
+        let layout = shape.layout()?;
+        if given.ranks != ranks || given.offsets() != layout.buffers.offsets() {
+            return None;
+        }
+        Some(layout.total_bytes)
     }
 }

@@ -1,6 +1,12 @@
-//! Which loops there are, and how one ended.
+//! This module states the properties of each loop and operation that host code depends on.
 
-use super::sys::{Awaited, BlockReport, Loop, NARROW_LANES, Op};
+use super::sys::{Awaited, BlockReport, Loop, LoopArgs, Op, SMALL_BLOCK_THREADS};
+
+/// CUDA's limit on the threads in a block.
+pub const MAX_BLOCK_THREADS: u32 = 1024;
+
+/// NCCL splits larger messages into requests of this size.
+const MAX_REQUEST_BYTES: u64 = 1 << 30;
 
 impl Op {
     pub fn is_put(self) -> bool {
@@ -11,41 +17,62 @@ impl Op {
         matches!(self, Self::PutSignal | Self::Signal)
     }
 
-    /// NCCL splits a message of over 1 GiB. Each piece takes an entry, and so does a put's action.
+    /// Returns the send queue entries that one operation takes: one for each request, and one for
+    /// a put's signal or counter.
     pub fn queue_entries(self, size: u64) -> u64 {
-        size.div_ceil(1 << 30).max(1)
-            + u64::from(matches!(self, Self::PutSignal | Self::PutCounter))
+        let requests = size.div_ceil(MAX_REQUEST_BYTES).max(1);
+        if matches!(self, Self::PutSignal | Self::PutCounter) { requests + 1 } else { requests }
     }
 }
 
 impl Loop {
-    /// Whether there is a kernel for this loop with `op`.
-    pub fn offers(self, op: Op) -> bool {
+    pub const ALL: [Self; 7] = [
+        Self::Ping,
+        Self::PingPong,
+        Self::Bandwidth,
+        Self::WaitAndReset,
+        Self::AllToAll,
+        Self::Dispatch,
+        Self::Combine,
+    ];
+
+    /// Returns whether there is a kernel for this loop with `op`.
+    pub fn supports(self, op: Op) -> bool {
         match self {
             Self::Ping | Self::Bandwidth => true,
             Self::PingPong => op == Op::Put || op.sends_signal(),
-            Self::Settle => op == Op::Signal,
+            Self::WaitAndReset => op == Op::Signal,
             Self::AllToAll | Self::Dispatch | Self::Combine => op == Op::PutSignal,
         }
     }
 
-    /// Whether every rank waits for every other in each iteration.
+    /// Returns whether every rank waits for every other rank in each iteration.
     pub fn is_exchange(self) -> bool {
         matches!(self, Self::AllToAll | Self::Dispatch | Self::Combine)
     }
 
-    /// The most threads in one of its blocks.
-    pub fn most_lanes(self) -> u32 {
+    pub fn max_block_threads(self) -> u32 {
         match self {
-            Self::Bandwidth => 1024,
-            _ if self.is_exchange() => NARROW_LANES,
-            _ => 1,
+            Self::Ping | Self::PingPong | Self::WaitAndReset => 1,
+            Self::Bandwidth => MAX_BLOCK_THREADS,
+            Self::AllToAll | Self::Dispatch | Self::Combine => SMALL_BLOCK_THREADS,
         }
     }
 }
 
+impl LoopArgs {
+    /// Returns the number of messages that a block sends along each route in one iteration.
+    pub fn messages_per_route(&self) -> u32 {
+        if self.loop_type.is_exchange() { 1 } else { self.threads }
+    }
+
+    pub fn has_flag(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+}
+
 impl BlockReport {
-    pub(super) const BLANK: Self = Self {
+    pub(super) const EMPTY: Self = Self {
         expected: 0,
         seen: 0,
         iteration: 0,
@@ -54,8 +81,8 @@ impl BlockReport {
         context: 0,
     };
 
-    /// The report itself is the error if a wait failed.
-    pub(super) fn outcome(self) -> Result<(), Self> {
+    /// Returns the report as an error if it describes a failed wait.
+    pub(super) fn into_result(self) -> Result<(), Self> {
         if self.awaited == Awaited::Nothing { Ok(()) } else { Err(self) }
     }
 }

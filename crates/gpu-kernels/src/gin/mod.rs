@@ -1,18 +1,23 @@
-//! Launchers for the GIN loops of `device/gin/kernels.h`, one for each transport. The types that
-//! they share with the loops are described in `device/gin/abi.h`.
+//! This module launches the GIN loops of `device/gin/kernels.h`, on a CPU or on an NVIDIA GPU.
+//!
+//! `device/gin/abi.h` documents the types that it shares with the loops.
 
+mod connection;
+mod experts;
 #[cfg(feature = "gin-cuda")]
 pub mod gpu;
 pub mod host;
 mod launch;
-mod link;
 mod loops;
-#[allow(dead_code, reason = "some of it serves only the GPU, or only C++")]
+#[allow(dead_code, reason = "only the GPU launcher or the C++ code uses some of it")]
 mod sys;
 
-pub use launch::Launch;
-pub use link::{BufferRole, LinkConfig, MemoryType};
+pub use connection::{BufferRole, ConnectionConfig, MemoryType};
+pub use experts::{ExpertLayout, ExpertShape};
+pub use launch::KernelLaunch;
+pub use loops::MAX_BLOCK_THREADS;
 pub use sys::{
-    AGGREGATE, MOST_NEIGHBOURS, NARROW_LANES, SKIP_CREDIT_CHECK, STOP_SHORT, STRONG_SIGNAL,
+    AGGREGATE, Assignment, Awaited, BlockReport, ExpertBuffers, Loop, LoopArgs,
+    MAX_LOAD_STORE_RANKS, Op, ResourceSharing, Route, SKIP_CREDIT_CHECK, SKIP_FINAL_STEP,
+    SMALL_BLOCK_THREADS, STRONG_SIGNAL,
 };
-pub use sys::{Awaited, BlockReport, Experts, Loop, LoopArgs, Op, Pick, Route, Sharing};

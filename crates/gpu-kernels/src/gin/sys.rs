@@ -1,4 +1,4 @@
-//! Made by bindgen from `device/gin/abi.h`; see `tests/bindings.rs`.
+//! bindgen generates this module from `device/gin/abi.h`; see `tests/bindings.rs`.
 
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -11,7 +11,7 @@ pub enum Loop {
     Ping = 0,
     PingPong = 1,
     Bandwidth = 2,
-    Settle = 3,
+    WaitAndReset = 3,
     AllToAll = 4,
     Dispatch = 5,
     Combine = 6,
@@ -31,7 +31,7 @@ pub enum Op {
 #[derive(clap :: ValueEnum)]
 #[value(rename_all = "snake_case")]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
-pub enum Sharing {
+pub enum ResourceSharing {
     Thread = 0,
     Cta = 1,
     Gpu = 2,
@@ -39,11 +39,11 @@ pub enum Sharing {
 pub const STRONG_SIGNAL: u32 = 1;
 pub const SKIP_CREDIT_CHECK: u32 = 2;
 pub const AGGREGATE: u32 = 4;
-pub const MARKED: u32 = 8;
-pub const STOP_SHORT: u32 = 16;
-pub const ODD_SIGNAL: u32 = 32;
-pub const NARROW_LANES: u32 = 256;
-pub const MOST_NEIGHBOURS: u32 = 128;
+pub const ENDS_WITH_MARKER: u32 = 8;
+pub const SKIP_FINAL_STEP: u32 = 16;
+pub const SECOND_SIGNAL: u32 = 32;
+pub const SMALL_BLOCK_THREADS: u32 = 256;
+pub const MAX_LOAD_STORE_RANKS: u32 = 128;
 #[repr(C)]
 #[derive(Debug, Copy, Clone, Default)]
 pub struct Route {
@@ -53,16 +53,16 @@ pub struct Route {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct Pick {
+pub struct Assignment {
     pub index: u32,
     pub expert: u32,
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone, Default)]
-pub struct Experts {
+pub struct ExpertBuffers {
     pub source: u64,
-    pub sent: u64,
-    pub received: u64,
+    pub sent_lists: u64,
+    pub received_lists: u64,
     pub inbox: u64,
     pub returned: u64,
     pub combined: u64,
@@ -83,19 +83,19 @@ pub struct LoopArgs {
     pub flush_every: u64,
     pub progress_mask: u64,
     pub timeout: u64,
-    pub signals: u64,
-    pub odd_signals: u64,
-    pub counts: u64,
-    pub experts: Experts,
-    pub route: Route,
-    pub routes: u32,
+    pub expected_signals: u64,
+    pub expected_second_signals: u64,
+    pub expected_count: u64,
+    pub experts: ExpertBuffers,
+    pub first_route: Route,
+    pub route_count: u32,
     pub loop_type: Loop,
     pub op: Op,
-    pub sharing: Sharing,
+    pub sharing: ResourceSharing,
     pub flags: u32,
     pub rank: u32,
     pub blocks: u32,
-    pub lanes: u32,
+    pub threads: u32,
     pub slots: u32,
     pub first_context: u32,
     pub depth: u32,
@@ -147,7 +147,7 @@ unsafe extern "C" {
         memory: *const Addresses,
         block: u32,
         on_progress: ::std::option::Option<unsafe extern "C" fn(arg1: *mut std::ffi::c_void)>,
-        watcher: *mut std::ffi::c_void,
+        progress_data: *mut std::ffi::c_void,
         report: *mut BlockReport,
     );
     pub fn farside_gin_copy(to: *mut std::ffi::c_char, from: *const std::ffi::c_char, size: u64);

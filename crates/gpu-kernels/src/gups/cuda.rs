@@ -1,18 +1,41 @@
-//! The GUPS kernels on an NVIDIA GPU.
+//! This module runs the GUPS kernels on an NVIDIA GPU.
 
-use super::gpu::{Gpu, kernel_names};
+use super::gpu::{Device, Gpu, kernel_names};
+use super::sys::{BLOCK_THREADS, UpdateArgs};
 use crate::Result;
-use crate::cuda::{Device, Image};
+use gpu_runtime::cuda::{CudaGpu, CudaModule, FatBinary};
+use gpu_runtime::{Buffer, GridSize};
+use std::sync::Arc;
 
-const IMAGE: Image = Image(include_bytes!(concat!(env!("OUT_DIR"), "/gups.fatbin")));
+// SAFETY: the build script made this file with `nvcc --fatbin`.
+const IMAGE: FatBinary =
+    unsafe { FatBinary::new(include_bytes!(concat!(env!("OUT_DIR"), "/gups.fatbin"))) };
 
-/// Opens the first visible GPU, or says why there is none. If the driver has to compile the
-/// kernels, what `compiling` returns is kept until it has.
-pub fn open<Guard>(compiling: impl FnOnce() -> Guard) -> Result<Gpu> {
-    let mut device = Device::open(0)?;
-    let _guard = device.must_compile(IMAGE).then(compiling);
-    device.load(IMAGE, kernel_names())?;
-    Gpu::new(device)
+/// Opens the first visible GPU. If the driver has to JIT-compile the kernels, `begin_jit` is called
+/// first, and the guard that it returns is dropped afterwards.
+pub fn open<Guard>(begin_jit: impl FnOnce() -> Guard) -> Result<Gpu> {
+    let gpu = CudaGpu::open(0)?;
+    let _guard = if gpu.needs_jit(IMAGE) { Some(begin_jit()) } else { None };
+    let module = CudaModule::load(gpu, IMAGE, kernel_names())?;
+    Ok(Gpu { info: module.gpu().info()?, device: Arc::new(module) })
+}
+
+impl Device for CudaModule {
+    fn allocate(&self, bytes: u64) -> Result<Buffer> {
+        self.gpu().allocate(bytes)
+    }
+
+    fn occupancy(&self, kernel: &str) -> Result<u32> {
+        CudaModule::occupancy(self, kernel, BLOCK_THREADS)
+    }
+
+    unsafe fn run(&self, kernel: &str, grid: GridSize, args: &UpdateArgs) -> Result<f64> {
+        let mut parameters = [std::ptr::from_ref(args).cast_mut().cast()];
+        // SAFETY: every kernel takes one `UpdateArgs`, which the caller guarantees to be valid.
+        // Its buffers outlive the kernel, because both `wait` and freeing a buffer wait for it.
+        unsafe { self.launch(kernel, grid, &mut parameters) }?;
+        self.wait()
+    }
 }
 
 #[cfg(test)]
@@ -21,7 +44,7 @@ mod tests {
 
     #[test]
     fn every_kernel_is_embedded_for_the_chosen_architectures() {
-        IMAGE.assert_chosen_architectures();
+        crate::test_images::assert_chosen_architectures(IMAGE);
         let usage = include_str!(concat!(env!("OUT_DIR"), "/gups.usage"));
         for name in kernel_names() {
             assert!(usage.contains(&format!("entry function '{name}'")), "{name} is missing");

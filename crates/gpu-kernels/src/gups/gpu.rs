@@ -1,14 +1,14 @@
-//! The kernels' names, and launching one on a grid that suits the GPU.
+//! This module names the GUPS kernels, and chooses the size of the grid for a launch.
 
 use super::sys::{BLOCK_THREADS, UpdateArgs};
 use crate::Result;
-use crate::vendor::{GpuDevice, GpuInfo};
+use gpu_runtime::{Buffer, GpuInfo, GridSize};
 use std::sync::Arc;
 
-/// HIP allows a grid fewer than 2^32 threads. Past that, a thread takes several updates.
+/// HIP limits a grid to fewer than 2^32 threads. Beyond that, each thread makes several updates.
 const MAX_BLOCKS: u32 = u32::MAX / BLOCK_THREADS;
 
-/// The numbers of updates in flight per thread that there are kernels for.
+/// There is a kernel for each of these numbers of updates in flight per thread.
 pub(super) const IN_FLIGHT: [u32; 4] = [1, 2, 4, 8];
 
 pub(super) const FILL: &str = "gups_fill";
@@ -19,20 +19,35 @@ pub(super) fn kernel_name(family: &str, in_flight: u32) -> String {
 }
 
 #[cfg(any(feature = "cuda", feature = "hip"))]
-pub(super) fn kernel_names() -> impl Iterator<Item = String> {
-    let members = |family| IN_FLIGHT.map(|in_flight| kernel_name(family, in_flight));
-    ["xor", "atomic", "count", "bare"]
-        .into_iter()
-        .flat_map(members)
-        .chain([FILL, CHASE].map(Into::into))
+pub(super) fn kernel_names() -> Vec<String> {
+    let mut names = vec![FILL.to_owned(), CHASE.to_owned()];
+    for family in ["xor", "atomic", "count", "bare"] {
+        names.extend(IN_FLIGHT.map(|in_flight| kernel_name(family, in_flight)));
+    }
+    names
 }
 
-/// How updates are shared among threads.
+/// A GPU, or a model of one, that has loaded the kernels. Every call is complete on return.
+pub(super) trait Device: Send + Sync {
+    /// Allocates uninitialised device memory.
+    fn allocate(&self, bytes: u64) -> Result<Buffer>;
+
+    /// Returns how many blocks of `BLOCK_THREADS` can be resident on one multiprocessor.
+    fn occupancy(&self, kernel: &str) -> Result<u32>;
+
+    /// Runs a kernel, and returns the seconds between the device events around it.
+    ///
+    /// # Safety
+    /// Every word that the kernel accesses through `args` must lie in a live buffer of this device.
+    unsafe fn run(&self, kernel: &str, grid: GridSize, args: &UpdateArgs) -> Result<f64>;
+}
+
+/// How the updates are divided among threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grid {
     ThreadPerIndex,
-    /// The threads that the device holds at once, or one in `divisor` of them. Each has one of
-    /// `IN_FLIGHT` updates in flight.
+    /// As many threads as can be resident on the device, divided by `divisor`. Each thread has
+    /// `in_flight` updates in flight, which must be one of `IN_FLIGHT`.
     Resident {
         in_flight: u32,
         divisor: u32,
@@ -42,36 +57,39 @@ pub enum Grid {
 impl Grid {
     pub(super) const FULL: Self = Self::Resident { in_flight: 1, divisor: 1 };
 
-    /// Every grid worth trying, the plain kernel's first. More updates in flight than the memory
-    /// can serve only crowd each other out of the TLB and the caches, so fewer may be faster.
+    /// Returns every grid that tuning tries, starting with the plain kernel's.
+    ///
+    /// A smaller grid can be faster. Updates in flight beyond what the memory can serve only evict
+    /// each other's entries from the TLB and the caches.
     pub fn all() -> impl Iterator<Item = Self> {
-        let grids = |divisor| IN_FLIGHT.map(|in_flight| Self::Resident { in_flight, divisor });
-        [Self::ThreadPerIndex].into_iter().chain([1, 2, 4, 8].into_iter().flat_map(grids))
+        let mut grids = vec![Self::ThreadPerIndex];
+        for divisor in [1, 2, 4, 8] {
+            grids.extend(IN_FLIGHT.map(|in_flight| Self::Resident { in_flight, divisor }));
+        }
+        grids.into_iter()
     }
 
     pub fn in_flight(self) -> u32 {
-        if let Self::Resident { in_flight, .. } = self { in_flight } else { 1 }
+        match self {
+            Self::ThreadPerIndex => 1,
+            Self::Resident { in_flight, .. } => in_flight,
+        }
     }
 }
 
-/// An open GPU with the kernels loaded.
+/// An open GPU with the GUPS kernels loaded.
 #[derive(Clone)]
 pub struct Gpu {
-    pub(super) device: Arc<dyn GpuDevice>,
-    /// As it was when it was opened.
+    pub(super) device: Arc<dyn Device>,
+    /// The GPU's properties at the time when it was opened.
     pub info: GpuInfo,
 }
 
 impl Gpu {
-    #[cfg(any(feature = "cuda", feature = "hip", feature = "gups-model"))]
-    pub(super) fn new(device: impl GpuDevice + 'static) -> Result<Self> {
-        Ok(Self { info: device.info()?, device: Arc::new(device) })
-    }
-
-    /// Runs a kernel over `items` items, and returns the device's seconds.
+    /// Runs a kernel over `items` items, and returns the seconds that it took on the device.
     ///
     /// # Safety
-    /// Every word that the kernel reaches through `args` must lie in a live buffer of this GPU.
+    /// Every word that the kernel accesses through `args` must lie in a live buffer of this GPU.
     pub(super) unsafe fn launch(
         &self,
         kernel: &str,
@@ -80,21 +98,20 @@ impl Gpu {
         args: UpdateArgs,
     ) -> Result<f64> {
         let blocks = self.blocks(kernel, grid, items)?;
-        // SAFETY: each kernel takes one `UpdateArgs`, which has no padding.
-        unsafe {
-            let argument = std::slice::from_raw_parts((&raw const args).cast(), size_of_val(&args));
-            self.device.time(kernel, blocks, BLOCK_THREADS, argument)
-        }
+        let size = GridSize { blocks, threads_per_block: BLOCK_THREADS };
+        // SAFETY: the caller guarantees that `args` is valid.
+        unsafe { self.device.run(kernel, size, &args) }
     }
 
     pub(super) fn blocks(&self, kernel: &str, grid: Grid, items: u64) -> Result<u32> {
-        let most = match grid {
+        let limit = match grid {
             Grid::ThreadPerIndex => MAX_BLOCKS,
             Grid::Resident { divisor, .. } => {
-                let each = self.device.occupancy(kernel, BLOCK_THREADS)?.div_ceil(divisor);
-                each * self.info.multiprocessors
+                let per_multiprocessor = self.device.occupancy(kernel)?.div_ceil(divisor);
+                per_multiprocessor * self.info.multiprocessors
             }
         };
-        Ok(items.div_ceil(BLOCK_THREADS.into()).min(most.into()).max(1) as u32)
+        let needed = items.div_ceil(BLOCK_THREADS.into());
+        Ok(needed.min(limit.into()).max(1) as u32)
     }
 }

@@ -1,20 +1,45 @@
-//! The GUPS kernels on an AMD GPU.
+//! This module runs the GUPS kernels on an AMD GPU.
 
-use super::gpu::{Gpu, kernel_names};
-use crate::{Result, hip};
+use super::gpu::{Device, Gpu, kernel_names};
+use super::sys::{BLOCK_THREADS, UpdateArgs};
+use crate::Result;
+use gpu_runtime::hip::{CodeBundle, HipGpu, HipModule};
+use gpu_runtime::{Buffer, GridSize};
+use std::sync::Arc;
 
-/// The runtime reads ELF headers in place, at offsets that are multiples of a page.
 #[repr(C, align(4096))]
-struct Aligned<T: ?Sized>(T);
+struct PageAligned<T: ?Sized>(T);
 
-static IMAGE: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/gups.hipfb")));
+static IMAGE_BYTES: &PageAligned<[u8]> =
+    &PageAligned(*include_bytes!(concat!(env!("OUT_DIR"), "/gups.hipfb")));
 
-/// Opens the first visible GPU, or says why there is none.
+fn image() -> CodeBundle {
+    // SAFETY: the build script made the file with `hipcc --genco`, and its copy is page-aligned.
+    unsafe { CodeBundle::new(&IMAGE_BYTES.0) }
+}
+
+/// Opens the first visible GPU.
 pub fn open() -> Result<Gpu> {
-    let mut device = hip::Device::open()?;
-    // SAFETY: the build script made the image with `hipcc --genco`.
-    unsafe { device.load(&IMAGE.0, kernel_names()) }?;
-    Gpu::new(device)
+    let module = HipModule::load(HipGpu::open(0)?, image(), kernel_names())?;
+    Ok(Gpu { info: module.gpu().info()?, device: Arc::new(module) })
+}
+
+impl Device for HipModule {
+    fn allocate(&self, bytes: u64) -> Result<Buffer> {
+        self.gpu().allocate(bytes)
+    }
+
+    fn occupancy(&self, kernel: &str) -> Result<u32> {
+        HipModule::occupancy(self, kernel, BLOCK_THREADS)
+    }
+
+    unsafe fn run(&self, kernel: &str, grid: GridSize, args: &UpdateArgs) -> Result<f64> {
+        let start = std::ptr::from_ref(args).cast();
+        // SAFETY: `UpdateArgs` has no padding, so all of its bytes are initialised.
+        let parameters = unsafe { std::slice::from_raw_parts(start, size_of_val(args)) };
+        // SAFETY: every kernel takes one `UpdateArgs`, which the caller guarantees to be valid.
+        unsafe { HipModule::run(self, kernel, grid, parameters) }
+    }
 }
 
 #[cfg(test)]
@@ -24,12 +49,13 @@ mod tests {
     #[test]
     fn every_kernel_is_embedded_for_the_chosen_architectures() {
         let chosen: Vec<_> = env!("HIP_ARCHITECTURES").split(',').collect();
-        let held = hip::architectures(&IMAGE.0);
-        assert_eq!(held.len(), chosen.len(), "{held:?}");
-        assert!(held.iter().all(|target| chosen.contains(&target.as_str())), "{held:?}");
+        let embedded = image().architectures();
+        assert_eq!(embedded.len(), chosen.len(), "{embedded:?}");
+        assert!(embedded.iter().all(|target| chosen.contains(&target.as_str())), "{embedded:?}");
         for name in kernel_names() {
             let symbol = format!("{name}.kd");
-            assert!(IMAGE.0.windows(symbol.len()).any(|it| it == symbol.as_bytes()), "no {name}");
+            let mut windows = image().bytes().windows(symbol.len());
+            assert!(windows.any(|bytes| bytes == symbol.as_bytes()), "{name} is missing");
         }
     }
 }

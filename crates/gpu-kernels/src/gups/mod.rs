@@ -1,7 +1,7 @@
-//! The GUPS kernels of `device/gups.cu`, on whichever device has loaded them.
+//! This module launches the GUPS kernels of `device/gups.cu`.
 //!
-//! A device supplies memory and one kind of launch. Everything else, from the size of the grid
-//! to the bounds of an index, is decided here, where tests reach it without a GPU.
+//! A `Device` only allocates memory and runs a kernel. Everything else, from the size of the grid
+//! to the bounds of an index, is decided in shared code that tests can reach without a GPU.
 
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -10,7 +10,7 @@ mod gpu;
 pub mod hip;
 #[cfg(feature = "gups-model")]
 pub mod model;
-#[allow(dead_code, reason = "only the model has the function")]
+#[allow(dead_code, reason = "only the CPU model calls the function")]
 mod sys;
 mod table;
 

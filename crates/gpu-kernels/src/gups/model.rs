@@ -1,56 +1,53 @@
-//! For tests: the GUPS kernels compiled for the CPU, with a grid's threads run one after another.
+//! This module runs the GUPS kernels on the CPU, for tests. A grid's threads run one after another.
 
-use super::gpu::Gpu;
+use super::gpu::{Device, Gpu};
 use super::sys::{UpdateArgs, gups_model_launch};
 use crate::Result;
-use crate::buffer::{Allocation, Buffer};
-use crate::vendor::{GpuDevice, GpuInfo};
-use std::{ffi::CString, ptr};
+use gpu_runtime::{Allocation, Buffer, GpuInfo, GridSize};
+use std::ffi::CString;
+use std::ptr;
+use std::sync::Arc;
 
-/// What the model says that an update takes, so that tests know what figure to expect.
+/// The time that the model reports for each update, so that tests know which result to expect.
 pub const SECONDS_PER_UPDATE: f64 = 1e-9;
 
-/// A GPU of two multiprocessors that hold two blocks each, with 64 MiB of memory.
+/// Returns a GPU with 64 MiB of memory, and two multiprocessors that hold two blocks each.
 pub fn open() -> Gpu {
-    Gpu::new(Model).expect("the model never fails")
+    let info = GpuInfo {
+        name: "model".into(),
+        version: "none".into(),
+        free_memory: 64 << 20,
+        l2_cache_bytes: 64 << 10,
+        multiprocessors: 2,
+    };
+    Gpu { device: Arc::new(Model), info }
 }
 
 struct Model;
 
-impl GpuDevice for Model {
-    fn info(&self) -> Result<GpuInfo> {
-        Ok(GpuInfo {
-            name: "model".into(),
-            version: "none".into(),
-            free_memory: 64 << 20,
-            l2_cache_bytes: 64 << 10,
-            multiprocessors: 2,
-        })
-    }
-
+impl Device for Model {
     fn allocate(&self, bytes: u64) -> Result<Buffer> {
         let mut words = vec![0xdead_beef_dead_beef; bytes.div_ceil(8) as usize];
         let address = words.as_mut_ptr() as u64;
-        // SAFETY: the vector has the bytes, and is touched again only to be dropped.
+        // SAFETY: the vector holds the bytes, and nothing uses it again except to drop it.
         Ok(unsafe { Buffer::new(Heap { _words: words }, address, bytes) })
     }
 
-    fn occupancy(&self, _kernel: &str, _threads: u32) -> Result<u32> {
+    fn occupancy(&self, _kernel: &str) -> Result<u32> {
         Ok(2)
     }
 
-    unsafe fn time(&self, kernel: &str, blocks: u32, threads: u32, argument: &[u8]) -> Result<f64> {
-        let name = CString::new(kernel).expect("names hold no NUL");
-        // SAFETY: every kernel takes one `UpdateArgs`.
-        let args: UpdateArgs = unsafe { ptr::read_unaligned(argument.as_ptr().cast()) };
-        // SAFETY: the caller vouches for its addresses.
-        let found = unsafe { gups_model_launch(name.as_ptr(), blocks, threads, &args) };
-        assert!(found, "there is no kernel {name:?}");
+    unsafe fn run(&self, kernel: &str, grid: GridSize, args: &UpdateArgs) -> Result<f64> {
+        let name = CString::new(kernel).expect("a kernel's name has no NUL");
+        // SAFETY: the caller guarantees that the addresses in `args` are valid.
+        let exists =
+            unsafe { gups_model_launch(name.as_ptr(), grid.blocks, grid.threads_per_block, args) };
+        assert!(exists, "there is no kernel {name:?}");
         Ok(args.updates as f64 * SECONDS_PER_UPDATE)
     }
 }
 
-/// Only a `Table` holds one, and it writes only while it is borrowed mutably.
+/// Only a `Table` holds one of these, and it writes only while it is borrowed mutably.
 struct Heap {
     _words: Vec<u64>,
 }

@@ -1,4 +1,4 @@
-//! Made by bindgen from `tests/model/gups.cpp`; see `tests/bindings.rs`.
+//! bindgen generates this module from `tests/model/gups.cpp`; see `tests/bindings.rs`.
 
 pub type Word = std::ffi::c_ulonglong;
 pub const BLOCK_THREADS: std::ffi::c_uint = 256;

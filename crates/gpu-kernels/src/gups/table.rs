@@ -1,102 +1,126 @@
-//! The table, and which kernel updates it with what grid.
+//! This module owns a GUPS table in GPU memory, and launches the kernels that access it.
 
 use super::gpu::{CHASE, FILL, Gpu, Grid, IN_FLIGHT, kernel_name};
 use super::sys::UpdateArgs;
-use crate::{Result, buffer::Buffer};
+use crate::Result;
+use gpu_runtime::Buffer;
 
-/// What is done to each word that an index names.
+const WORD_BYTES: u64 = 8;
+
+/// Lengths must be below this, so that their sizes in bytes cannot overflow.
+const MAX_WORDS: u64 = 1 << 60;
+
+/// What a kernel does to the word at each index.
 #[derive(Clone, Copy, Debug)]
 pub enum Access {
-    /// Load, XOR with this value, store.
+    /// Load, XOR with this value, and store.
     Xor(u64),
     AtomicXor(u64),
-    /// Load, add one, store.
+    /// Load, add one, and store.
     Count,
-    /// As `Xor`, at indices that each thread computes by SplitMix64 instead of loading them.
+    /// Like `Xor`, but each thread computes its indices with SplitMix64 instead of loading them.
     Bare {
         value: u64,
         seed: u64,
     },
 }
 
-/// A table and a list of indices into it, both in a GPU's memory. Offsets count words.
+/// A table and an array of indices into it, both in GPU memory. Offsets are counted in words.
 pub struct Table {
     table: Buffer,
-    /// Each is inside the table.
+    /// Every index is within the table. The kernels rely on that.
     indices: Buffer,
     gpu: Gpu,
 }
 
-fn words(buffer: &Buffer) -> u64 {
-    buffer.bytes() / 8
+fn words_in(buffer: &Buffer) -> u64 {
+    buffer.bytes() / WORD_BYTES
 }
 
-fn fill(gpu: &Gpu, buffer: &Buffer, value: u64) -> Result<()> {
-    let (table, words) = (buffer.address() as _, words(buffer));
-    let args = UpdateArgs { table, words, value, ..UpdateArgs::default() };
-    // SAFETY: the kernel writes just the buffer, which both callers allocated on this GPU.
-    unsafe { gpu.launch(FILL, Grid::FULL, words, args) }.map(drop)
+/// An offset that overflows saturates, and so fails the buffer's bounds check.
+fn byte_offset(words: u64) -> u64 {
+    words.saturating_mul(WORD_BYTES)
 }
 
 impl Table {
-    /// Allocates `words` words, to be set by `fill`, and `capacity` indices that are all 0.
+    /// Allocates an uninitialised table of `words` words, and `capacity` indices that are all 0.
     pub fn new(gpu: &Gpu, words: u64, capacity: u64) -> Result<Self> {
-        assert!((1..1 << 60).contains(&words) && (1..1 << 60).contains(&capacity));
-        let table = gpu.device.allocate(words * 8)?;
-        let indices = gpu.device.allocate(capacity * 8)?;
-        fill(gpu, &indices, 0)?;
-        Ok(Self { table, indices, gpu: gpu.clone() })
+        assert!((1..MAX_WORDS).contains(&words));
+        assert!((1..MAX_WORDS).contains(&capacity));
+        let table = Self {
+            table: gpu.device.allocate(words * WORD_BYTES)?,
+            indices: gpu.device.allocate(capacity * WORD_BYTES)?,
+            gpu: gpu.clone(),
+        };
+        table.fill_buffer(&table.indices, 0)?;
+        Ok(table)
     }
 
     pub fn fill(&mut self, value: u64) -> Result<()> {
-        fill(&self.gpu, &self.table, value)
+        self.fill_buffer(&self.table, value)
+    }
+
+    fn fill_buffer(&self, buffer: &Buffer, value: u64) -> Result<()> {
+        let words = words_in(buffer);
+        let args = UpdateArgs { table: buffer.address() as _, words, value, ..Default::default() };
+        // SAFETY: the kernel writes only the buffer, which both callers take from this table.
+        unsafe { self.gpu.launch(FILL, Grid::FULL, words, args) }?;
+        Ok(())
     }
 
     pub fn set_indices(&mut self, offset: u64, indices: &[u64]) -> Result<()> {
-        let end = words(&self.table);
+        let end = words_in(&self.table);
         assert!(indices.iter().all(|index| *index < end), "an index is outside the table");
-        self.indices.write(offset.saturating_mul(8), bytemuck::cast_slice(indices))
+        self.indices.write(byte_offset(offset), bytemuck::cast_slice(indices))
     }
 
     pub fn read(&self, offset: u64, words: &mut [u64]) -> Result<()> {
-        self.table.read(offset.saturating_mul(8), bytemuck::cast_slice_mut(words))
+        self.table.read(byte_offset(offset), bytemuck::cast_slice_mut(words))
     }
 
     pub fn write(&mut self, offset: u64, words: &[u64]) -> Result<()> {
-        self.table.write(offset.saturating_mul(8), bytemuck::cast_slice(words))
+        self.table.write(byte_offset(offset), bytemuck::cast_slice(words))
     }
 
     pub fn read_indices(&self, indices: &mut [u64]) -> Result<()> {
         self.indices.read(0, bytemuck::cast_slice_mut(indices))
     }
 
-    /// Replaces every index `steps` times by the word that it names, on a thread for each index.
-    /// Returns the device's seconds.
+    /// Runs a pointer chase of `steps` loads from each index, with one thread for each. Each index
+    /// is replaced by its final position. Returns the seconds that the kernel took.
     pub fn chase(&mut self, steps: u64) -> Result<f64> {
-        let (table, indices) = (self.table.address() as _, self.indices.address() as _);
-        let (chains, words) = (words(&self.indices), words(&self.table));
-        let updates = steps.saturating_mul(chains);
-        let args = UpdateArgs { table, words, indices, updates, value: chains, seed: 0 };
-        // SAFETY: the kernel reaches the indices that exist, and keeps each inside the table.
+        let chains = words_in(&self.indices);
+        let args = self.kernel_args(steps.saturating_mul(chains), chains, 0);
+        // SAFETY: the kernel accesses only indices that exist, and keeps each inside the table.
         unsafe { self.gpu.launch(CHASE, Grid::ThreadPerIndex, chains, args) }
     }
 
-    /// Makes an access for each of the first `updates` indices, and returns the device's seconds.
+    /// Makes one access for each of the first `updates` indices, and returns the seconds that the
+    /// kernel took.
     pub fn run(&mut self, access: Access, grid: Grid, updates: u64) -> Result<f64> {
-        assert!(updates <= words(&self.indices), "more updates than indices");
+        assert!(updates <= words_in(&self.indices), "there are more updates than indices");
         assert!(IN_FLIGHT.contains(&grid.in_flight()), "there is no kernel for {grid:?}");
-        let (family, value, seed) = match access {
-            Access::Xor(value) => ("xor", value, 0),
-            Access::AtomicXor(value) => ("atomic", value, 0),
-            Access::Count => ("count", 0, 0),
-            Access::Bare { value, seed } => ("bare", value, seed),
+        let (family, args) = match access {
+            Access::Xor(value) => ("xor", self.kernel_args(updates, value, 0)),
+            Access::AtomicXor(value) => ("atomic", self.kernel_args(updates, value, 0)),
+            Access::Count => ("count", self.kernel_args(updates, 0, 0)),
+            Access::Bare { value, seed } => ("bare", self.kernel_args(updates, value, seed)),
         };
         let kernel = kernel_name(family, grid.in_flight());
-        let (table, indices) = (self.table.address() as _, self.indices.address() as _);
-        let args = UpdateArgs { table, words: words(&self.table), indices, updates, value, seed };
         // SAFETY: the kernel reads `updates` indices, which exist, and each is inside the table.
-        // A computed index is the high half of a product with `words`, so it is inside too.
+        // A computed index is the high half of a product with the table's length, so it is too.
         unsafe { self.gpu.launch(&kernel, grid, updates, args) }
+    }
+
+    fn kernel_args(&self, updates: u64, value: u64, seed: u64) -> UpdateArgs {
+        UpdateArgs {
+            table: self.table.address() as _,
+            words: words_in(&self.table),
+            indices: self.indices.address() as _,
+            updates,
+            value,
+            seed,
+        }
     }
 }
 
@@ -107,7 +131,7 @@ mod tests {
 
     const WORDS: u64 = 10_007;
 
-    fn after(indices: &[u64], access: Access, grid: Grid) -> Vec<u64> {
+    fn table_after(indices: &[u64], access: Access, grid: Grid) -> Vec<u64> {
         let mut table = Table::new(&model::open(), WORDS, indices.len() as u64).unwrap();
         table.fill(8).unwrap();
         table.set_indices(0, indices).unwrap();
@@ -122,10 +146,12 @@ mod tests {
         for count in [1, 255, 256, 257, 1024, 4097, 8191, 8192, WORDS] {
             let indices: Vec<u64> = (0..count).map(|at| at * 7919 % WORDS).collect();
             let mut expected = vec![8; WORDS as usize];
-            indices.iter().for_each(|index| expected[*index as usize] = 9);
+            for &index in &indices {
+                expected[index as usize] = 9;
+            }
             for access in [Access::Xor(1), Access::AtomicXor(1), Access::Count] {
                 for grid in Grid::all() {
-                    assert!(after(&indices, access, grid) == expected, "{access:?} {grid:?}");
+                    assert!(table_after(&indices, access, grid) == expected, "{access:?} {grid:?}");
                 }
             }
         }
@@ -135,16 +161,16 @@ mod tests {
     fn atomic_kernels_lose_no_repeated_index() {
         for grid in Grid::all() {
             for (count, expected) in [(8192, 8), (8193, 9), (2048, 8), (3073, 9)] {
-                assert_eq!(after(&vec![5; count], Access::AtomicXor(1), grid)[5], expected);
+                assert_eq!(table_after(&vec![5; count], Access::AtomicXor(1), grid)[5], expected);
             }
         }
     }
 
     #[test]
     fn the_bare_kernel_does_all_its_updates_all_over_the_table() {
-        let bare = |grid| after(&[0; 9000], Access::Bare { value: 1, seed: 3 }, grid);
+        let bare = |grid| table_after(&[0; 9000], Access::Bare { value: 1, seed: 3 }, grid);
         let one_by_one = bare(Grid::ThreadPerIndex);
-        // 9000 even draws hit about 417 of any 1000 words an odd number of times.
+        // 9000 uniform draws hit about 417 of any 1000 words an odd number of times.
         for part in one_by_one.chunks_exact(1000) {
             assert!((340..500).contains(&part.iter().filter(|word| **word == 9).count()));
         }
@@ -169,7 +195,7 @@ mod tests {
     #[test]
     #[should_panic(expected = "outside the table")]
     fn an_index_outside_the_table_never_reaches_a_kernel() {
-        after(&[WORDS], Access::Count, Grid::ThreadPerIndex);
+        table_after(&[WORDS], Access::Count, Grid::ThreadPerIndex);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-// For tests: the GUPS kernels as plain C++, with a grid's threads run one after another.
+// This file compiles the GUPS kernels for the CPU, for tests. A grid's threads run one after another.
 
 #include <string.h>
 

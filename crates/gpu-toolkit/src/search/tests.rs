@@ -1,7 +1,9 @@
+//! These tests run the search over toolkits that are installed in temporary folders.
+
 use super::*;
 use std::{fs::Permissions, os::unix::fs::PermissionsExt};
 
-/// A prefix with a CUDA toolkit and an NCCL of the given version.
+/// Creates a prefix with a CUDA toolkit and an NCCL of the given version.
 fn install(prefix: PathBuf, nccl: u32) -> PathBuf {
     let header = format!("#define NCCL_VERSION_CODE {nccl}\n");
     for (file, text) in [
@@ -20,7 +22,10 @@ fn install(prefix: PathBuf, nccl: u32) -> PathBuf {
 fn a_users_toolkit_comes_before_the_projects() {
     let root = tempfile::tempdir().unwrap();
     let at = |name: &str| install(root.path().join(name), 23207);
-    let (wheel, path, home, named) = (at("cuda/nvidia/cu13"), at("path"), at("home"), at("named"));
+    let wheel = at("cuda/nvidia/cu13");
+    let path = at("path");
+    let home = at("home");
+    let named = at("named");
     let mut search = Search { local: Some(root.path().into()), ..Search::default() };
     assert_eq!(search.cuda().unwrap().nvcc, wheel.join("bin/nvcc"));
     search.path = Some(path.join("bin").into());
@@ -34,7 +39,7 @@ fn a_users_toolkit_comes_before_the_projects() {
 }
 
 #[test]
-fn an_old_nccl_is_passed_over_unless_named() {
+fn an_old_nccl_is_skipped_unless_named() {
     let root = tempfile::tempdir().unwrap();
     let old = install(root.path().join("usr"), 22809);
     let wheel = install(root.path().join("cuda/nvidia/nccl"), 23207);

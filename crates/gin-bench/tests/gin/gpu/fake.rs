@@ -1,49 +1,52 @@
-//! Building the stand-in of `fixtures/fake-gpu`, and running jobs on it.
+//! This module builds the fake driver with the GIN kernels and a fake NCCL, and runs jobs on it.
 
 use crate::{alone, shared_library};
 use gpu_kernels::gin::gpu::PEER_KERNELS;
 use std::path::{Path, PathBuf};
-use std::{process::Command, sync::LazyLock};
-use test_support::{Job, Outcome};
+use std::process::Command;
+use std::sync::LazyLock;
+use test_support::{Job, Outcome, fake_gpu};
 
 pub const DEVICE_CODE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../gpu-kernels/device/gin");
 
-/// The host compiler, with NCCL's and CUDA's installed headers.
-fn compiler() -> Command {
-    let (search, mut compiler) = (gpu_toolkit::Search::from_environment(), Command::new("c++"));
-    compiler.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
-    compiler.args(["-std=c++17", "-Ifake-gpu"]);
+/// Returns the path of one of the fake driver's source files.
+pub fn fake_source(name: &str) -> PathBuf {
+    Path::new(fake_gpu::SOURCES).join(name)
+}
+
+/// Adds the headers of NCCL and CUDA. The fake versions of some of them take precedence.
+fn add_includes(compiler: &mut Command) {
+    let search = gpu_toolkit::Search::from_environment();
+    compiler.arg("-I").arg(fake_source("gin"));
     for include in [search.nccl().unwrap().include, search.cuda().unwrap().include] {
         compiler.arg("-isystem").arg(include);
     }
-    compiler
 }
 
-/// The driver and NCCL's host calls, as one unit so that the headers are read once.
+/// The driver and NCCL's host library, without any kernels.
 static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let mut compiler = compiler();
-    for part in ["memory", "threads", "drainer", "nccl"] {
-        compiler.arg("-include").arg(format!("fake-gpu/{part}.cpp"));
-    }
+    let mut compiler = fake_gpu::driver_compiler();
+    add_includes(&mut compiler);
     compiler.arg(format!("-DPEER_IMAGE_BYTES={}", PEER_KERNELS.bytes().len()));
-    compiler.args(["-I", DEVICE_CODE, "fake-gpu/driver.cpp"]);
+    compiler.args(["-I", DEVICE_CODE]).arg(fake_source("gin/host_side.cpp"));
     shared_library("gin-fake-driver.so", compiler)
 });
 
-/// Builds `.cu` files for the stand-in, and links them with it.
+/// Returns a command that compiles `.cu` files for the CPU, and links them with the fake driver.
 pub fn device_compiler(sources: &[PathBuf]) -> Command {
-    let mut compiler = compiler();
-    compiler.args(["-include", "builtins.h", "-xc++"]).args(sources);
+    let mut compiler = Command::new("c++");
+    add_includes(&mut compiler);
+    compiler.args(["-std=c++17", "-include", "builtins.h", "-xc++"]).args(sources);
     compiler.arg("-xnone").arg(&*DRIVER);
     compiler
 }
 
-static KERNELS: LazyLock<PathBuf> = LazyLock::new(|| {
+static DRIVER_WITH_KERNELS: LazyLock<PathBuf> = LazyLock::new(|| {
     let sources = ["peer.cu", "nccl.cu"].map(|name| Path::new(DEVICE_CODE).join(name));
     shared_library("gin-fake-gpu.so", device_compiler(&sources))
 });
 
-/// A folder in which the loader finds `library` under both its names.
+/// Returns a folder in which the loader finds `library` both as the driver and as NCCL.
 fn folder_with(library: &Path) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for name in ["libcuda.so.1", "libnccl.so.2"] {
@@ -53,16 +56,17 @@ fn folder_with(library: &Path) -> tempfile::TempDir {
 }
 
 pub fn fake_folder() -> tempfile::TempDir {
-    folder_with(&KERNELS)
+    folder_with(&DRIVER_WITH_KERNELS)
 }
 
-/// Runs `job` on the stand-in, and returns the stand-in's log too.
+/// Runs `job` on the fake driver, and returns its outcome and the driver's log.
 pub fn on_fake(job: Job) -> (Outcome, Vec<String>) {
     in_folder(fake_folder().path(), job)
 }
 
 pub fn on_library(library: &Path, job: Job) -> Outcome {
-    in_folder(folder_with(library).path(), job).0
+    let (outcome, _log) = in_folder(folder_with(library).path(), job);
+    outcome
 }
 
 pub fn in_folder(folder: &Path, job: Job) -> (Outcome, Vec<String>) {
@@ -72,12 +76,12 @@ pub fn in_folder(folder: &Path, job: Job) -> (Outcome, Vec<String>) {
     (outcome, log.lines().map(str::to_owned).collect())
 }
 
-/// Two threads over NCCL's proxy.
+/// Returns a job of two threads that uses NCCL's proxy.
 pub fn proxy(arguments: &str) -> Job {
     alone(arguments).args("--backend nccl --in-process --samples 2")
 }
 
-/// The same, held to GDAKI's limits.
+/// Returns a job of two threads whose requests are checked against GDAKI's limits.
 pub fn gdaki(arguments: &str) -> Job {
     proxy(arguments).rank_env("FAKE_GIN_TYPE", "3")
 }
@@ -85,12 +89,13 @@ pub fn gdaki(arguments: &str) -> Job {
 #[track_caller]
 pub fn assert_logged(log: &[String], lines: &[&str]) {
     for line in lines {
-        assert!(log.iter().any(|it| it == line), "'{line}' is not in {log:#?}");
+        assert!(log.iter().any(|logged| logged == line), "'{line}' is not in {log:#?}");
     }
 }
 
-/// The loader reads its path at start-up, so a test that itself calls the stand-in runs again in
-/// a process of its own, which has `FAKE_DIR`. Returns what it printed.
+/// Runs the calling test again in a new process that has `FAKE_DIR`, and returns what it printed.
+///
+/// A test that calls the driver itself needs this, because the loader reads its path at start-up.
 pub fn this_test_again(variables: &[(&str, &str)]) -> String {
     let folder = fake_folder();
     let output = Command::new(std::env::current_exe().unwrap())

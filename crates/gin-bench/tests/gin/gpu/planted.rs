@@ -1,4 +1,4 @@
-//! Faults planted in the drainer, and what gin-bench says of them.
+//! These tests inject faults into the fake network, and check how gin-bench reports them.
 
 use super::fake::{gdaki, on_fake, proxy};
 use crate::assert_refused;
@@ -6,7 +6,7 @@ use itertools::Itertools;
 use results::Verified;
 use test_support::{Job, Outcome};
 
-/// Runs a job that must print no figure.
+/// Runs a job that must print no result.
 fn failing(job: Job) -> Outcome {
     let outcome = on_fake(job.args("-w 0 -n 5")).0;
     assert!(outcome.results().cases.iter().all(|case| case.metrics.is_empty()), "{outcome}");
@@ -18,20 +18,23 @@ fn with_fault(arguments: &str, message: u64, fault: &str) -> Outcome {
     failing(job.rank_env("FAKE_MESSAGE", message.to_string()))
 }
 
-/// One size, with buffers no larger than it needs.
+/// These options select one size, with buffers no larger than it needs.
 const SMALL: &str = "-b 16 -e 1k -f 100";
 
 #[test]
 fn a_dropped_altered_or_stale_message_is_named_for_every_operation() {
-    // After the link's first put, a round of the check has 64 messages from each sender.
+    // After the connection's first put, a round of the check has 64 messages from each sender.
     let one_way = ["put", "put_signal", "put_counter", "get"].map(|op| (op, 1 + 64 + 9));
     let commands = ["ping", "bw -t 32"].into_iter().cartesian_product(one_way);
-    let rallies = ["put_signal", "put"].map(|op| ("ping-pong", (op, 1 + 128 + 18)));
+    let ping_pongs = ["put_signal", "put"].map(|op| ("ping-pong", (op, 1 + 128 + 18)));
     std::thread::scope(|scope| {
-        for (command, (op, message)) in commands.chain(rallies) {
+        for (command, (op, message)) in commands.chain(ping_pongs) {
             // With its last word lost, a put ping-pong times out instead.
-            let drop = ((command, op) != ("ping-pong", "put")).then_some(("drop", 0));
-            for (fault, byte) in [("flip", 5), ("stale", 0)].into_iter().chain(drop) {
+            let mut faults = vec![("flip", 5), ("stale", 0)];
+            if (command, op) != ("ping-pong", "put") {
+                faults.push(("drop", 0));
+            }
+            for (fault, byte) in faults {
                 scope.spawn(move || {
                     let outcome =
                         with_fault(&format!("{command} --op {op} {SMALL}"), message, fault);
@@ -58,7 +61,7 @@ fn a_fault_in_either_direction_fails_a_bidirectional_test() {
 
 #[test]
 fn a_block_that_has_slots_only_in_a_later_round_is_checked_and_named() {
-    // Only one message fits in a round. The link's first put is message 0.
+    // Only one message fits in a round. The connection's first put is message 0.
     let outcome = with_fault("bw -c 2 --op put_signal --sizes 33M", 2, "flip");
     assert_refused(&outcome, 3, "byte 5 of message 0 (thread 1, round 1)");
 }
@@ -73,16 +76,16 @@ const ONE_WAY: [&str; 5] = [
 ];
 
 #[track_caller]
-fn assert_names(outcome: &Outcome, promise: &str) {
-    assert_refused(outcome, 3, &format!("early completion: {promise}: "));
+fn assert_names(outcome: &Outcome, guarantee: &str) {
+    assert_refused(outcome, 3, &format!("early completion: {guarantee}: "));
     assert_eq!(outcome.results().cases[0].verified, Verified::Failed);
 }
 
 #[track_caller]
-fn assert_caught(early: &str, commands: &[&str], options: &str, promise: &str) {
+fn assert_caught(early: &str, commands: &[&str], options: &str, guarantee: &str) {
     for command in commands {
         let job = gdaki(command).args(options).args(SMALL);
-        assert_names(&failing(job.rank_env("FAKE_EARLY", early)), promise);
+        assert_names(&failing(job.rank_env("FAKE_EARLY", early)), guarantee);
     }
 }
 
@@ -182,7 +185,7 @@ fn a_lost_signal_or_count_times_out_with_the_values_and_nccls_back_end() {
 }
 
 #[test]
-fn a_signal_too_many_is_wrong_data() {
+fn an_extra_signal_is_wrong_data() {
     let outcome = with_fault("bw --op signal --no-verify", 1, "double_action");
     assert_refused(&outcome, 3, "expected 5, seen 6");
 }

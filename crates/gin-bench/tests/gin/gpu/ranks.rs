@@ -1,4 +1,4 @@
-//! More than a pair, over peer memory and NCCL's proxy.
+//! These tests run more than two ranks, over peer memory and over NCCL's proxy.
 
 use super::fake::on_fake;
 use crate::ranks::{BEYOND_PAIRS, on_ranks, on_threads};
@@ -30,7 +30,7 @@ fn patterns_and_exchanges_are_checked_on_two_to_four_ranks() {
 }
 
 #[test]
-fn the_thirteen_run_as_two_pairs() {
+fn the_thirteen_benchmarks_run_as_two_pairs() {
     for (command, ops) in BENCHMARKS {
         assert_checked(run(on_ranks(4, &format!("{command} --op {ops} --sizes 4,100")), "nccl"));
     }
@@ -40,14 +40,15 @@ fn the_thirteen_run_as_two_pairs() {
 fn short_queues_hold_under_gdakis_limits() {
     for arguments in BEYOND_PAIRS {
         let job = on_threads(3, arguments).args("--gin_tx_depth 8");
-        let is_original = !matches!(arguments.split(' ').next(), Some("all-to-all" | "dispatch"));
-        let job = job.args(if is_original { "--gin_skip_credit_check" } else { "" });
+        let is_point_to_point =
+            !matches!(arguments.split(' ').next(), Some("all-to-all" | "dispatch"));
+        let job = job.args(if is_point_to_point { "--gin_skip_credit_check" } else { "" });
         assert_checked(run(job.rank_env("FAKE_GIN_TYPE", "3"), "nccl"));
     }
 }
 
 #[test]
-fn a_signal_that_does_not_vouch_for_its_data_is_caught() {
+fn a_completion_that_comes_before_its_data_is_caught() {
     for (arguments, early, cause) in [
         (
             "all-to-all --sizes 8",

@@ -1,6 +1,7 @@
-//! The kernels keep GIN's rules, and the drainer notices when they do not.
+//! These tests check that the kernels obey GIN's rules, and that the fake network detects it when
+//! they do not.
 
-use super::fake::{DEVICE_CODE, device_compiler, gdaki, on_fake, on_library, proxy};
+use super::fake::{DEVICE_CODE, device_compiler, fake_source, gdaki, on_fake, on_library, proxy};
 use crate::{assert_refused, shared_library};
 use itertools::Itertools;
 use results::{CaseStatus, Verified};
@@ -78,12 +79,13 @@ fn without_the_check_the_timed_launches_and_their_memory_are_the_same() {
     }
 }
 
-/// Steps that the kernels cannot do without, and what takes the place of each. No case meets two.
+/// Each entry is a file, a necessary step in it, and the text that replaces that step. No test case
+/// is affected by more than one of them.
 const REMOVED: [(&str, &str, &str); 5] = [
-    ("exchanges.h", "bytes, STRONG_SIGNAL | signal", "bytes, signal"),
+    ("exchanges.h", "bytes, STRONG_SIGNAL | signal_flag", "bytes, signal_flag"),
     ("nccl_transport.h", "op == Op::Get && flush_skips_gets()", "false"),
-    ("loops.h", " && make_room_for_counts(i)", ""),
-    ("loops.h", "if (rings) break;\n      block_.sync();", "if (rings) break;"),
+    ("loops.h", " && wait_for_counter_queue(i)", ""),
+    ("loops.h", "if (rings_doorbell) break;\n      block_.sync();", "if (rings_doorbell) break;"),
     (
         "loops.h",
         "until_flush_ = args_.flush_every;",
@@ -103,7 +105,7 @@ fn removing_a_step_from_the_kernels_fails_them() {
         fs::write(copy.path().join(file), text.replace(step, instead)).unwrap();
     }
     let compiler = device_compiler(&[copy.path().join("nccl.cu")]);
-    let library = shared_library("gin-fake-gpu-spoilt.so", compiler);
+    let library = shared_library("gin-fake-gpu-broken.so", compiler);
 
     let hidden = "early completion: the flush returned before the result was readable";
     for (job, status, cause) in [
@@ -121,9 +123,9 @@ fn removing_a_step_from_the_kernels_fails_them() {
 }
 
 #[test]
-fn the_drainer_keeps_each_promise_and_no_more_on_any_number_of_ranks() {
+fn the_fake_network_gives_each_guarantee_and_no_more_on_any_number_of_ranks() {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("gin-fake-ranks");
-    let mut compiler = device_compiler(&["fake-gpu/ranks.cu".into()]);
+    let mut compiler = device_compiler(&[fake_source("gin/ranks.cu")]);
     assert!(compiler.arg("-o").arg(&program).status().unwrap().success());
     for ranks in [1, 2, 3, 4, 7] {
         let folder = tempfile::tempdir().unwrap();

@@ -1,6 +1,7 @@
-//! What a first run meets on a real node: other libraries, a newer card, a container, few CPUs.
+//! These tests cover the conditions of a real node: other libraries, a newer GPU, a container, and
+//! few CPUs.
 
-use super::fake::{assert_logged, fake_folder, in_folder, on_fake, proxy};
+use super::fake::{assert_logged, fake_folder, fake_source, in_folder, on_fake, proxy};
 use crate::{alone, assert_refused, shared_library};
 use results::WarningCode;
 use std::{fs, process::Command};
@@ -10,8 +11,9 @@ const PING: &str = "ping --sizes 8 -n 1 -w 0";
 #[test]
 fn the_toolkits_stub_is_not_taken_for_the_driver() {
     let mut compiler = Command::new("cc");
-    compiler.args(["-Wl,-soname,libcuda.so.1", "fake-gpu/stub.c"]);
-    let (stub, folder) = (shared_library("gin-cuda-stub.so", compiler), fake_folder());
+    compiler.arg("-Wl,-soname,libcuda.so.1").arg(fake_source("toolkit_stub.c"));
+    let stub = shared_library("gin-cuda-stub.so", compiler);
+    let folder = fake_folder();
     fs::copy(&stub, folder.path().join("libcuda.so")).unwrap();
     in_folder(folder.path(), proxy(PING)).0.success();
 
@@ -35,13 +37,13 @@ fn the_nccl_of_the_build_is_preferred_to_an_older_or_a_newer_one() {
 }
 
 #[test]
-fn compiling_for_a_newer_card_is_no_hang_but_a_slow_load_otherwise_is() {
+fn the_watchdog_allows_a_slow_load_only_for_jit_compilation() {
     let slow = |capability| {
         let job = proxy(PING).args("--timeout 2s").rank_env("FAKE_LOAD_MS", "4000");
         on_fake(job.rank_env("FAKE_CAPABILITY", capability)).0
     };
-    let held = gpu_kernels::gin::gpu::NCCL_KERNELS.architectures();
-    let card = held.iter().find_map(|name| name.strip_prefix("sm_")).unwrap();
+    let architectures = gpu_kernels::gin::gpu::NCCL_KERNELS.architectures();
+    let card = architectures.iter().find_map(|name| name.strip_prefix("sm_")).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| slow("990").success());
         slow(card).expect_status(4).expect_stderr("nothing advanced");
@@ -62,16 +64,17 @@ fn in_a_container_peer_has_host_memory_and_nccl_names_the_remedy() {
 fn nccls_proxy_thread_gets_all_of_the_ranks_cpus_and_one_is_too_few() {
     let status = fs::read_to_string("/proc/self/status").unwrap();
     let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
-    let [a, b, ..] = bench_core::parse::cpus(list.trim()).unwrap()[..] else {
+    let [first, second, ..] = bench_core::parse::cpus(list.trim()).unwrap()[..] else {
+        assert!(std::env::var_os("CI").is_none(), "this test needs two CPUs");
         return eprintln!("skipped: this needs two CPUs");
     };
-    for (count, lists) in
-        [(1, [a, b].map(|it| it.to_string())), (2, [0; 2].map(|_| format!("{a},{b}")))]
-    {
-        let job = crate::pair(PING).args("--backend nccl");
-        let job = (0..)
-            .zip(lists)
-            .fold(job, |job, (rank, list)| job.rank_wrapper(rank, &format!("taskset -c {list}")));
+    let one_cpu_each = [first.to_string(), second.to_string()];
+    let both_cpus = [format!("{first},{second}"), format!("{first},{second}")];
+    for (count, lists) in [(1, one_cpu_each), (2, both_cpus)] {
+        let mut job = crate::pair(PING).args("--backend nccl");
+        for (rank, list) in (0..).zip(lists) {
+            job = job.rank_wrapper(rank, &format!("taskset -c {list}"));
+        }
         let (outcome, log) = on_fake(job);
         assert_logged(&log, &[&format!("the proxy thread inherits {count} CPUs")]);
         let warnings = outcome.success().results().cases.remove(0).warnings;

@@ -1,219 +1,292 @@
-//! One rank's GPU and its link to the others. It owns all that a kernel or a NIC can reach,
-//! and frees it only when all ranks know that nothing is in flight.
+//! This module owns one rank's GPU and its connection to the other ranks.
+//!
+//! An `Endpoint` owns all the memory that a kernel or a NIC can access. It frees that memory only
+//! when all ranks have agreed that nothing is in flight, and otherwise leaks it.
 
-use super::kernels::{Kernels, NCCL_KERNELS, PEER_KERNELS, kernel_name};
-use super::nccl::{Communicator, Registration};
-use super::peer::{Exchange, Sharing};
-use super::{host_memory, nccl_library::NcclLibrary};
-use crate::gin::link::{BufferRole, LinkConfig, MemoryType};
-use crate::gin::sys::{self, Addresses, BlockReport, COUNTERS_BYTES, MOST_NEIGHBOURS};
-use crate::{Result, buffer::Buffer, cuda::Device, gin::Launch, vendor::GpuDevice};
-use std::{array::from_fn, cell::Cell, ffi::c_void, mem::ManuallyDrop, sync::Arc};
+use super::kernels::{Kernels, TransportParameters, kernel_name};
+use super::nccl::{Communicator, GinType, Registration};
+use super::nccl_library::NcclLibrary;
+use super::peer::PeerMapping;
+use super::ranks::{AllGather, RankInJob};
+use crate::Result;
+use crate::gin::connection::{BufferRole, ConnectionConfig, MemoryType};
+use crate::gin::launch::{KernelLaunch, LaunchLimits};
+use crate::gin::sys::{Addresses, BlockReport, COUNTERS_BYTES, MAX_LOAD_STORE_RANKS, Route};
+use gpu_runtime::Buffer;
+use gpu_runtime::cuda::CudaGpu;
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
-const FAILED: &str = "a launch failed, and its operations may still be in flight";
+const EARLIER_FAILURE: &str = "a kernel failed, and its operations may still be in flight";
 
-/// All ranks make the same calls in the same order, but for `run`. Dropping one frees no link.
+/// All ranks must make the same calls in the same order, except for `run`. Dropping an endpoint
+/// leaks its connection, and `close` frees it.
 pub struct Endpoint {
-    /// This rank, and how many there are.
-    place: (u32, u32),
+    job: RankInJob,
     kernels: Kernels,
     network: Network,
-    link: Option<ManuallyDrop<Link>>,
+    connection: Option<ManuallyDrop<Connection>>,
 }
 
 enum Network {
-    Peer(Sharing),
+    Peer(PeerMapping),
     Nccl(Communicator),
 }
 
-struct Link {
-    config: LinkConfig,
-    /// One for each `BufferRole`.
-    buffers: [Arc<Buffer>; 2],
+struct Connection {
+    config: ConnectionConfig,
+    local: Arc<Buffer>,
+    exposed: Arc<Buffer>,
     reports: Arc<Buffer>,
-    /// Room for a launch's.
+    /// This has room for the routes of one launch.
     routes: Arc<Buffer>,
-    reach: Reach,
-    /// Cleared only when a launch has ended well. While it is set, nothing is launched or freed.
-    busy: Cell<bool>,
+    remote: RemoteAccess,
+    /// This is cleared only when a kernel succeeds. While it is set, nothing is launched or freed.
+    is_busy: Cell<bool>,
 }
 
-/// How a kernel reaches the other ranks.
-enum Reach {
-    /// `all` are every rank's exposed buffers, and every rank's counters.
-    Peer {
-        _counters: Arc<Buffer>,
-        all: [Vec<Arc<Buffer>>; 2],
-    },
+/// The resources through which a kernel accesses the other ranks.
+enum RemoteAccess {
+    Peer(PeerBuffers),
     Nccl(Box<Registration>),
 }
 
+struct PeerBuffers {
+    /// This keeps the rank's own counters allocated until the other ranks have unmapped them.
+    _own_counters: Arc<Buffer>,
+    exposed_by_rank: Vec<Arc<Buffer>>,
+    counters_by_rank: Vec<Arc<Buffer>>,
+}
+
 impl Endpoint {
-    /// For ranks on one host: processes, or threads with the same GPU.
-    pub fn peer(device: Device, place: (u32, u32), in_process: bool) -> Result<Self> {
-        assert!(place.1 <= MOST_NEIGHBOURS);
-        let sharing = if in_process { Sharing::Threads } else { Sharing::Processes };
-        let kernels = Kernels::load(device, PEER_KERNELS, false)?;
-        Ok(Self { place, kernels, network: Network::Peer(sharing), link: None })
+    /// Creates an endpoint for ranks on one host, which access each other's memory directly.
+    pub fn peer(gpu: CudaGpu, job: RankInJob, mapping: PeerMapping) -> Result<Self> {
+        assert!(job.size <= MAX_LOAD_STORE_RANKS);
+        let kernels = Kernels::load_peer(gpu)?;
+        Ok(Self { job, kernels, network: Network::Peer(mapping), connection: None })
     }
 
-    /// All ranks give rank 0's `id`.
+    /// Creates an endpoint that uses GIN. All ranks must pass rank 0's `unique_id`.
     pub fn nccl(
-        device: Device,
+        gpu: CudaGpu,
+        job: RankInJob,
         library: NcclLibrary,
-        place: (u32, u32),
-        id: &[u8],
+        unique_id: &[u8],
     ) -> Result<Self> {
-        device.select()?;
-        let network = Network::Nccl(Communicator::new(library, place, id)?);
-        Ok(Self { place, kernels: Kernels::load(device, NCCL_KERNELS, true)?, network, link: None })
+        gpu.select()?;
+        let network = Network::Nccl(Communicator::new(library, job, unique_id)?);
+        Ok(Self { job, kernels: Kernels::load_nccl(gpu)?, network, connection: None })
     }
 
-    pub fn device(&self) -> &Device {
-        &self.kernels.device
+    pub fn gpu(&self) -> &CudaGpu {
+        self.kernels.gpu()
     }
 
-    /// The back end that NCCL chose for the link.
-    pub fn gin_backend(&self) -> Option<String> {
-        let Reach::Nccl(registration) = &self.link().reach else { return None };
-        Some(registration.gin_backend())
+    /// Returns the GIN implementation that NCCL chose for the connection, or `None` for `peer`.
+    pub fn gin_type(&self) -> Option<GinType> {
+        match &self.connection().remote {
+            RemoteAccess::Nccl(registration) => Some(registration.gin_type()),
+            RemoteAccess::Peer(_) => None,
+        }
     }
 
-    /// Whether NCCL's proxy thread serves the link, and has only the one CPU that its rank has too.
+    /// Returns whether the connection uses NCCL's proxy thread, and the rank has only one CPU.
     pub fn proxy_shares_cpu(&self) -> bool {
         let Network::Nccl(communicator) = &self.network else { return false };
-        communicator.cpus() == 1 && self.gin_backend().is_some_and(|name| name == "proxy")
+        communicator.cpu_count() == 1 && self.gin_type() == Some(GinType::Proxy)
     }
 
     pub fn buffer(&self, role: BufferRole) -> &Buffer {
-        &self.link().buffers[role as usize]
+        match role {
+            BufferRole::Local => &self.connection().local,
+            BufferRole::Exposed => &self.connection().exposed,
+        }
     }
 
-    /// Provides a link, and says whether it is new. Queues and registered memory are slow to make,
-    /// so the last link is kept if it will serve.
-    pub fn connect(&mut self, config: &LinkConfig, exchange: Exchange) -> Result<bool> {
-        let serves =
-            |old: LinkConfig| old == LinkConfig { bytes: config.bytes.max(old.bytes), ..*config };
-        if self.link.as_ref().is_some_and(|link| serves(link.config)) {
-            return Ok(false);
+    /// Connects the ranks, and returns whether the connection is new. Creating queues and
+    /// registering memory is slow, so the previous connection is reused if it satisfies `config`.
+    pub fn connect(&mut self, config: &ConnectionConfig, all_gather: AllGather) -> Result<bool> {
+        if let Some(connection) = &self.connection {
+            let bytes = config.bytes.max(connection.config.bytes);
+            if connection.config == (ConnectionConfig { bytes, ..*config }) {
+                return Ok(false);
+            }
         }
-        self.disconnect(exchange)?;
+        self.disconnect(all_gather)?;
+
         let local = self.allocate(config.local, config.bytes)?;
-        let is_one = config.exposed == config.local;
-        let exposed =
-            if is_one { local.clone() } else { self.allocate(config.exposed, config.bytes)? };
+        let exposed = if config.exposed == config.local {
+            local.clone()
+        } else {
+            self.allocate(config.exposed, config.bytes)?
+        };
         let reports = self.zeroed(self.kernels.allocate_reports(config.contexts)?)?;
-        let routes = u64::from(self.place.1) * size_of::<sys::Route>() as u64;
-        let routes = self.zeroed(self.device().allocate(routes)?)?;
-        // The ranks meet once all have their memory, so that none enters NCCL alone.
-        let wanted = format!("{config:?}").into_bytes();
-        if exchange(&wanted) != vec![wanted; self.place.1 as usize] {
-            return Err("the ranks asked for different links".into());
+        let route_bytes = u64::from(self.job.size) * size_of::<Route>() as u64;
+        let routes = self.zeroed(self.gpu().allocate(route_bytes)?)?;
+        // This also waits until every rank has its memory, so that no rank enters NCCL alone.
+        if !self.job.all_agree(format!("{config:?}").as_bytes(), all_gather) {
+            return Err("the ranks asked for different connections".into());
         }
 
-        // From here on an error frees nothing, since another rank or the NIC may have reached it.
-        let buffers = ManuallyDrop::new([local, exposed]);
-        let reach = match &self.network {
-            Network::Nccl(nccl) => {
+        // From here on an error must leak the buffers, because another rank or the NIC may use them.
+        let local = ManuallyDrop::new(local);
+        let exposed = ManuallyDrop::new(exposed);
+        let remote = match &self.network {
+            Network::Nccl(communicator) => {
                 // SAFETY: only `disconnect` frees the buffers, after it has deregistered them.
-                Reach::Nccl(unsafe { nccl.register(config, &buffers, &routes) }?)
+                let registration =
+                    unsafe { communicator.register(config, &local, &exposed, &routes) }?;
+                RemoteAccess::Nccl(registration)
             }
-            Network::Peer(sharing) => {
-                let bytes = u64::from(config.contexts) * COUNTERS_BYTES;
-                let counters = ManuallyDrop::new(self.allocate(MemoryType::Device, bytes)?);
-                let share = |own| sharing.share(self.device(), own, self.place, exchange);
-                let all = [share(&buffers[1])?, share(&counters)?];
-                Reach::Peer { _counters: ManuallyDrop::into_inner(counters), all }
+            Network::Peer(mapping) => {
+                RemoteAccess::Peer(self.map_peers(*mapping, config, &exposed, all_gather)?)
             }
         };
-        let buffers = ManuallyDrop::into_inner(buffers);
-        let link =
-            Link { config: *config, buffers, reports, routes, reach, busy: Cell::new(false) };
-        self.link = Some(ManuallyDrop::new(link));
+        self.connection = Some(ManuallyDrop::new(Connection {
+            config: *config,
+            local: ManuallyDrop::into_inner(local),
+            exposed: ManuallyDrop::into_inner(exposed),
+            reports,
+            routes,
+            remote,
+            is_busy: Cell::new(false),
+        }));
         Ok(true)
     }
 
-    /// Launches a loop and waits for it, calling `on_progress` for as long as it advances. Gives
-    /// the seconds between events on either side of the kernel, or the report of a failed wait.
-    pub fn run(&self, launch: Launch, on_progress: &dyn Fn()) -> Result<Result<f64, BlockReport>> {
-        let Link { config, reports, routes, reach, busy, .. } = self.link();
-        let args = &launch.checked(config.bytes, config.contexts, self.place.1);
-        if busy.replace(true) {
-            return Err(FAILED.into());
+    fn map_peers(
+        &self,
+        mapping: PeerMapping,
+        config: &ConnectionConfig,
+        exposed: &Arc<Buffer>,
+        all_gather: AllGather,
+    ) -> Result<PeerBuffers> {
+        let counter_bytes = u64::from(config.contexts) * COUNTERS_BYTES;
+        let counters = ManuallyDrop::new(self.allocate(MemoryType::Device, counter_bytes)?);
+        // SAFETY: a rank frees its buffers only in `disconnect`, after all ranks have unmapped them.
+        let share = |own| unsafe { mapping.share(self.gpu(), own, self.job, all_gather) };
+        let exposed_by_rank = share(exposed)?;
+        let counters_by_rank = share(&counters)?;
+        let own_counters = ManuallyDrop::into_inner(counters);
+        Ok(PeerBuffers { _own_counters: own_counters, exposed_by_rank, counters_by_rank })
+    }
+
+    /// Runs a kernel to its end, and calls `on_progress` regularly while it advances. Returns the
+    /// seconds between the events around the kernel, or the report of a failed wait.
+    pub fn run(
+        &self,
+        launch: KernelLaunch,
+        on_progress: &dyn Fn(),
+    ) -> Result<Result<f64, BlockReport>> {
+        let connection = self.connection();
+        let config = &connection.config;
+        let args = launch.validate(LaunchLimits {
+            buffer_bytes: config.bytes,
+            contexts: config.contexts,
+            ranks: self.job.size,
+        });
+        if connection.is_busy.replace(true) {
+            return Err(EARLIER_FAILURE.into());
         }
+        // The first route is passed in `args`.
         if launch.routes.len() > 1 {
-            let words = launch.routes.iter().flat_map(|it| [it.local, it.remote, it.peer]);
-            routes.write(0, bytemuck::cast_slice(&Vec::from_iter(words)))?;
+            connection.upload_routes(launch.routes)?;
         }
-        let on_host = matches!(reach, Reach::Nccl(_))
-            && [config.local, config.exposed].contains(&MemoryType::Host);
-        let name = kernel_name(args.loop_type, args.op, args.lanes, on_host);
+
         let addresses;
-        let parameters = match reach {
-            Reach::Peer { all, .. } => {
-                let address = |which: usize, rank| {
-                    all[which].get(rank).map_or(0, |it: &Arc<Buffer>| it.address())
-                };
-                addresses = Addresses {
-                    local: self.buffer(BufferRole::Local).address() as _,
-                    routes: routes.address() as _,
-                    remote: from_fn(|rank| address(0, rank) as _),
-                    counters: from_fn(|rank| address(1, rank) as _),
-                };
-                ((&raw const addresses).cast::<c_void>(), None)
+        let mut has_host_window = false;
+        let transport = match &connection.remote {
+            RemoteAccess::Peer(peers) => {
+                addresses = connection.addresses(peers);
+                let memory = (&raw const addresses).cast();
+                TransportParameters { memory, device_communicator: None }
             }
-            Reach::Nccl(registration) => registration.parameters(args, config),
+            RemoteAccess::Nccl(registration) => {
+                has_host_window = config.uses(MemoryType::Host);
+                registration.parameters(&args, config)
+            }
         };
-        // SAFETY: these are the parameters in `peer.cu` or `nccl.cu`, the launch fits the link,
-        // and unless it ends well the link stays busy.
-        let outcome = unsafe { self.kernels.run(&name, args, parameters, reports, on_progress) }?;
-        busy.set(outcome.is_err());
+        let name = kernel_name(args.loop_type, args.op, args.threads, has_host_window);
+        // SAFETY: these are the parameters that `peer.cu` or `nccl.cu` declares, and the launch
+        // fits the connection. Unless the kernel succeeds, `is_busy` keeps the memory allocated.
+        let outcome =
+            unsafe { self.kernels.run(&name, &args, transport, &connection.reports, on_progress) }?;
+        connection.is_busy.set(outcome.is_err());
         Ok(outcome)
     }
 
-    pub fn close(mut self, exchange: Exchange) -> Result<()> {
-        self.disconnect(exchange)?;
-        let Network::Nccl(communicator) = self.network else { return Ok(()) };
-        // SAFETY: no link is left, so no kernel is running or can be launched.
-        unsafe { communicator.destroy() }
+    pub fn close(mut self, all_gather: AllGather) -> Result<()> {
+        self.disconnect(all_gather)?;
+        match self.network {
+            // SAFETY: no connection is left, so no kernel is running or can be launched.
+            Network::Nccl(communicator) => unsafe { communicator.destroy() },
+            Network::Peer(_) => Ok(()),
+        }
     }
 
-    fn disconnect(&mut self, exchange: Exchange) -> Result<()> {
-        let Some(link) = self.link.as_deref_mut() else { return Ok(()) };
-        let is_idle = !link.busy.replace(true);
-        // Memory must not be freed while another process has it mapped.
-        if is_idle && let Reach::Peer { all, .. } = &mut link.reach {
-            *all = Default::default();
+    fn disconnect(&mut self, all_gather: AllGather) -> Result<()> {
+        let Some(connection) = self.connection.as_deref_mut() else { return Ok(()) };
+        let is_idle = !connection.is_busy.replace(true);
+        // Every rank unmaps the others' memory before any rank frees its own.
+        if is_idle && let RemoteAccess::Peer(peers) = &mut connection.remote {
+            peers.exposed_by_rank.clear();
+            peers.counters_by_rank.clear();
         }
-        if exchange(&[is_idle.into()]) != vec![[1]; self.place.1 as usize] || !is_idle {
-            return Err(FAILED.into());
+        let ranks_agree = self.job.all_agree(&[is_idle.into()], all_gather);
+        if !(ranks_agree && is_idle) {
+            return Err(EARLIER_FAILURE.into());
         }
-        let link = self.link.take().expect("there is a link");
-        if let (Network::Nccl(communicator), Reach::Nccl(registration)) =
-            (&self.network, &link.reach)
+
+        let connection = self.connection.take().expect("there is a connection");
+        if let Network::Nccl(communicator) = &self.network
+            && let RemoteAccess::Nccl(registration) = &connection.remote
         {
-            // SAFETY: the registration is this communicator's, and all ranks are done with it.
+            // SAFETY: the registration is this communicator's, and all ranks have finished with it.
             unsafe { communicator.deregister(registration) }?;
         }
-        drop(ManuallyDrop::into_inner(link));
+        drop(ManuallyDrop::into_inner(connection));
         Ok(())
     }
 
-    fn link(&self) -> &Link {
-        self.link.as_ref().expect("the endpoint is connected")
+    fn connection(&self) -> &Connection {
+        self.connection.as_ref().expect("the endpoint is connected")
     }
 
     fn allocate(&self, memory: MemoryType, bytes: u64) -> Result<Arc<Buffer>> {
-        self.zeroed(match (memory, &self.network) {
-            (MemoryType::Host, Network::Peer(_)) => host_memory::pinned(self.device(), bytes)?,
-            (MemoryType::Host, Network::Nccl(_)) => host_memory::for_window(self.device(), bytes)?,
-            (MemoryType::Device, Network::Peer(_)) => self.device().allocate(bytes)?,
-            (MemoryType::Device, Network::Nccl(nccl)) => nccl.allocate(self.device(), bytes)?,
-        })
+        let gpu = self.gpu();
+        let buffer = match (memory, &self.network) {
+            (MemoryType::Host, Network::Peer(_)) => gpu.allocate_pinned(bytes)?,
+            (MemoryType::Host, Network::Nccl(_)) => gpu.allocate_pinned_on_numa_node(bytes)?,
+            (MemoryType::Device, Network::Peer(_)) => gpu.allocate(bytes)?,
+            (MemoryType::Device, Network::Nccl(nccl)) => nccl.allocate(gpu, bytes)?,
+        };
+        self.zeroed(buffer)
     }
 
     fn zeroed(&self, buffer: Buffer) -> Result<Arc<Buffer>> {
-        // SAFETY: its callers have just allocated the buffer on this GPU.
-        unsafe { self.device().clear(&buffer) }.map(|()| Arc::new(buffer))
+        // SAFETY: every caller has just allocated the buffer on this GPU.
+        unsafe { self.gpu().zero(&buffer) }?;
+        Ok(Arc::new(buffer))
+    }
+}
+
+impl Connection {
+    fn upload_routes(&self, routes: &[Route]) -> Result<()> {
+        let words: Vec<u64> =
+            routes.iter().flat_map(|route| [route.local, route.remote, route.peer]).collect();
+        self.routes.write(0, bytemuck::cast_slice(&words))
+    }
+
+    fn addresses(&self, peers: &PeerBuffers) -> Addresses {
+        let address = |buffers: &[Arc<Buffer>], rank: usize| {
+            buffers.get(rank).map_or(0, |buffer| buffer.address())
+        };
+        Addresses {
+            local: self.local.address() as _,
+            routes: self.routes.address() as _,
+            remote: std::array::from_fn(|rank| address(&peers.exposed_by_rank, rank) as _),
+            counters: std::array::from_fn(|rank| address(&peers.counters_by_rank, rank) as _),
+        }
     }
 }

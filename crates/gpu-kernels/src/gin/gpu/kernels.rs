@@ -1,129 +1,185 @@
-//! The GIN kernels: their names, launching one, watching it from the host, and how it ended.
+//! This module loads the GIN kernels, launches one, and monitors it from the host until it ends.
 
-use crate::cuda::{Device, Image};
-use crate::gin::sys::{BlockReport, Loop, LoopArgs, NARROW_LANES, Op};
-use crate::{Result, buffer::Buffer, vendor::GpuDevice};
+use crate::Result;
+use crate::gin::MAX_BLOCK_THREADS;
+use crate::gin::sys::{BlockReport, Loop, LoopArgs, Op, SMALL_BLOCK_THREADS};
 use clap::ValueEnum;
-use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE;
+use gpu_runtime::cuda::{CudaGpu, CudaModule, FatBinary};
+use gpu_runtime::{Buffer, GridSize};
+use std::collections::BTreeSet;
+use std::ffi::c_void;
 use std::time::{Duration, Instant};
-use std::{collections::BTreeSet, ffi::c_void, ptr};
 
-pub const PEER_KERNELS: Image = Image(include_bytes!(concat!(env!("OUT_DIR"), "/gin_peer.fatbin")));
-pub const NCCL_KERNELS: Image = Image(include_bytes!(concat!(env!("OUT_DIR"), "/gin_nccl.fatbin")));
-/// What ptxas reported of both, registers included.
-pub const RESOURCE_USAGE: [&str; 2] = [
-    include_str!(concat!(env!("OUT_DIR"), "/gin_peer.usage")),
-    include_str!(concat!(env!("OUT_DIR"), "/gin_nccl.usage")),
-];
+// SAFETY: the build script made this file with `nvcc --fatbin`.
+pub const PEER_KERNELS: FatBinary =
+    unsafe { FatBinary::new(include_bytes!(concat!(env!("OUT_DIR"), "/gin_peer.fatbin"))) };
+// SAFETY: the build script made this file with `nvcc --fatbin`.
+pub const NCCL_KERNELS: FatBinary =
+    unsafe { FatBinary::new(include_bytes!(concat!(env!("OUT_DIR"), "/gin_nccl.fatbin"))) };
 
-/// How often the host looks at a long kernel's progress.
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+/// ptxas's report of the registers that each kernel in `PEER_KERNELS` uses.
+pub const PEER_RESOURCE_USAGE: &str = include_str!(concat!(env!("OUT_DIR"), "/gin_peer.usage"));
+/// ptxas's report of the registers that each kernel in `NCCL_KERNELS` uses.
+pub const NCCL_RESOURCE_USAGE: &str = include_str!(concat!(env!("OUT_DIR"), "/gin_nccl.usage"));
 
-/// `on_host` says that NCCL has a window in host memory, for which puts and gets have kernels of
-/// their own.
-pub fn kernel_name(loop_type: Loop, op: Op, lanes: u32, on_host: bool) -> String {
-    let host = if on_host && matches!(op, Op::Put | Op::Get) { "_host" } else { "" };
-    let narrow = if lanes <= NARROW_LANES { "_narrow" } else { "" };
-    let op = op.to_possible_value().expect("every operation has a word");
+/// How often the host reads the progress counters of a running kernel.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// `has_host_window` says that an NCCL window is in host memory. Plain puts and gets have separate
+/// kernels for that case.
+pub fn kernel_name(loop_type: Loop, op: Op, threads: u32, has_host_window: bool) -> String {
+    let memory = if has_host_window && matches!(op, Op::Put | Op::Get) { "_host" } else { "" };
+    let block = if threads <= SMALL_BLOCK_THREADS { "_small_block" } else { "" };
+    let op_value = op.to_possible_value().expect("every operation has a name");
+    let op = op_value.get_name();
     match loop_type {
-        Loop::Ping => format!("ping_{}{host}", op.get_name()),
-        Loop::PingPong => format!("ping_pong_{}", op.get_name()),
-        Loop::Bandwidth => format!("bw_{}{host}{narrow}", op.get_name()),
-        Loop::Settle => "settle".into(),
+        Loop::Ping => format!("ping_{op}{memory}"),
+        Loop::PingPong => format!("ping_pong_{op}"),
+        Loop::Bandwidth => format!("bw_{op}{memory}{block}"),
+        Loop::WaitAndReset => "wait_and_reset".into(),
         Loop::AllToAll => "all_to_all".into(),
         Loop::Dispatch => "dispatch".into(),
         Loop::Combine => "combine".into(),
     }
 }
 
-/// One transport's kernels, loaded.
+fn kernel_names(has_host_window: bool) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for loop_type in Loop::ALL {
+        for &op in Op::value_variants().iter().filter(|&&op| loop_type.supports(op)) {
+            for threads in [SMALL_BLOCK_THREADS, MAX_BLOCK_THREADS] {
+                names.insert(kernel_name(loop_type, op, threads, has_host_window));
+            }
+        }
+    }
+    names
+}
+
+/// Pointers to the kernel parameters that differ between the two back ends.
+pub struct TransportParameters {
+    /// This points to `Addresses` for `peer`, and to `Windows` for `nccl`.
+    pub memory: *const c_void,
+    /// This points to the `ncclDevComm`, which only NCCL's kernels take.
+    pub device_communicator: Option<*const c_void>,
+}
+
+/// The loaded kernels of one back end.
 pub struct Kernels {
-    pub device: Device,
-    /// The same GPU with a second stream, whose buffers can be read while a kernel runs.
-    watcher: Device,
-    kilohertz: u64,
+    module: CudaModule,
+    /// The same GPU with a second stream, on which the reports can be read while a kernel runs.
+    monitor: CudaGpu,
+    clock_kilohertz: u64,
 }
 
 impl Kernels {
-    pub fn load(mut device: Device, image: Image, has_host_kernels: bool) -> Result<Self> {
-        let mut names = BTreeSet::new();
-        let exchanges = [Loop::AllToAll, Loop::Dispatch, Loop::Combine];
-        for loop_type in
-            [Loop::Ping, Loop::PingPong, Loop::Bandwidth, Loop::Settle].into_iter().chain(exchanges)
-        {
-            for &op in Op::value_variants().iter().filter(|&&op| loop_type.offers(op)) {
-                for on_host in [false, has_host_kernels] {
-                    names.extend([1, 1024].map(|lanes| kernel_name(loop_type, op, lanes, on_host)));
-                }
-            }
-        }
-        device.load(image, names.into_iter())?;
+    pub fn load_peer(gpu: CudaGpu) -> Result<Self> {
+        Self::load(gpu, PEER_KERNELS, kernel_names(false))
+    }
+
+    pub fn load_nccl(gpu: CudaGpu) -> Result<Self> {
+        let mut names = kernel_names(false);
+        names.extend(kernel_names(true));
+        Self::load(gpu, NCCL_KERNELS, names)
+    }
+
+    fn load(gpu: CudaGpu, image: FatBinary, names: BTreeSet<String>) -> Result<Self> {
         Ok(Self {
-            watcher: Device::open(device.context().ordinal())?,
-            kilohertz: device.attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
-            device,
+            monitor: gpu.with_new_stream()?,
+            clock_kilohertz: gpu.clock_kilohertz()?.into(),
+            module: CudaModule::load(gpu, image, names)?,
         })
     }
 
-    /// Room for the reports of `blocks` blocks, not initialised.
-    pub fn allocate_reports(&self, blocks: u32) -> Result<Buffer> {
-        self.watcher.allocate(u64::from(blocks) * size_of::<BlockReport>() as u64)
+    pub fn gpu(&self) -> &CudaGpu {
+        self.module.gpu()
     }
 
-    /// Runs `name(args, memory, reports, comm)` to its end, where `comm` may be absent.
+    /// Allocates uninitialised memory for the reports of `blocks` blocks.
+    pub fn allocate_reports(&self, blocks: u32) -> Result<Buffer> {
+        self.monitor.allocate(u64::from(blocks) * size_of::<BlockReport>() as u64)
+    }
+
+    /// Runs a kernel to its end. Returns its time in seconds, or the report of a failed wait.
     ///
     /// # Safety
-    /// The kernel must take just these parameters, and `args` must fit what `memory` describes.
-    /// `reports` must have room for each block, and have been zeroed. After an error or a panic,
-    /// the kernel may still be using all of them.
+    /// `transport` must be what the kernel takes, and `args` must fit the memory that it describes.
+    /// `reports` must have room for each block, and must have been zeroed. After an error or a
+    /// panic, the kernel may still be using all of them.
     pub unsafe fn run(
         &self,
         name: &str,
         args: &LoopArgs,
-        (memory, comm): (*const c_void, Option<*const c_void>),
+        transport: TransportParameters,
         reports: &Buffer,
         on_progress: &dyn Fn(),
     ) -> Result<Result<f64, BlockReport>> {
-        let timeout = (args.timeout / 1_000_000).max(1).saturating_mul(self.kilohertz);
-        let (args, address) = (LoopArgs { timeout, ..*args }, reports.address());
-        let parameters = [(&raw const args).cast(), memory, (&raw const address).cast()];
-        let mut parameters: Vec<_> =
-            parameters.into_iter().chain(comm).map(|it| it.cast_mut()).collect();
-        // SAFETY: the caller vouches for the parameters, which the driver only reads.
-        unsafe { self.device.start(name, args.blocks, args.lanes, &mut parameters) }?;
+        let timeout_milliseconds = (args.timeout / 1_000_000).max(1);
+        let timeout_cycles = timeout_milliseconds.saturating_mul(self.clock_kilohertz);
+        let args = LoopArgs { timeout: timeout_cycles, ..*args };
+        let reports_address = reports.address();
+        let mut parameters: Vec<*mut c_void> = vec![
+            (&raw const args).cast_mut().cast(),
+            transport.memory.cast_mut(),
+            (&raw const reports_address).cast_mut().cast(),
+        ];
+        parameters.extend(transport.device_communicator.map(|pointer| pointer.cast_mut()));
+        let grid = GridSize { blocks: args.blocks, threads_per_block: args.threads };
+        // SAFETY: the caller guarantees the parameters, which the driver only reads.
+        unsafe { self.module.launch(name, grid, &mut parameters) }?;
 
-        let look = || {
-            let mut bytes = vec![0; args.blocks as usize * size_of::<BlockReport>()];
-            reports.read(0, &mut bytes).map(|()| bytes)
-        };
-        // If the kernel never ends, its reports stop changing, and the caller's watchdog ends the
-        // process: NCCL's wait for a free queue entry takes no time limit.
-        let (mut looked, mut seen) = (Instant::now(), Vec::new());
-        while !self.device.finished()? {
-            // NCCL's proxy thread may need this core.
-            std::thread::yield_now();
-            if looked.elapsed() >= LOOK_EVERY {
-                let latest = look()?;
-                if latest != seen {
-                    on_progress();
-                }
-                (looked, seen) = (Instant::now(), latest);
+        self.poll_until_finished(reports, args.blocks, on_progress)?;
+        let seconds = self.module.wait()?;
+        for bytes in read_reports(reports, args.blocks)?.chunks(size_of::<BlockReport>()) {
+            // SAFETY: zeroes are a valid report, and the finished kernel wrote only valid ones.
+            let report: BlockReport = unsafe { std::ptr::read_unaligned(bytes.as_ptr().cast()) };
+            if let Err(failure) = report.into_result() {
+                return Ok(Err(failure));
             }
         }
-        let seconds = self.device.seconds()?;
-        // SAFETY: zero bytes are a report, and the kernel, which has ended, wrote only valid ones.
-        let report = |bytes: &[u8]| unsafe { ptr::read_unaligned(bytes.as_ptr().cast()) };
-        let outcome =
-            look()?.chunks(size_of::<BlockReport>()).map(report).try_for_each(BlockReport::outcome);
-        Ok(outcome.map(|()| seconds))
+        Ok(Ok(seconds))
     }
+
+    /// Calls `on_progress` whenever the reports have changed.
+    ///
+    /// A kernel can hang, because NCCL's wait for a free queue entry has no timeout. Its reports
+    /// then stop changing, and the caller's watchdog ends the process.
+    fn poll_until_finished(
+        &self,
+        reports: &Buffer,
+        blocks: u32,
+        on_progress: &dyn Fn(),
+    ) -> Result<()> {
+        let mut last_read = Instant::now();
+        let mut previous = Vec::new();
+        while !self.module.has_finished()? {
+            // NCCL's proxy thread may need this core.
+            std::thread::yield_now();
+            if last_read.elapsed() >= PROGRESS_INTERVAL {
+                let latest = read_reports(reports, blocks)?;
+                if latest != previous {
+                    on_progress();
+                }
+                previous = latest;
+                last_read = Instant::now();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_reports(reports: &Buffer, blocks: u32) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; blocks as usize * size_of::<BlockReport>()];
+    reports.read(0, &mut bytes)?;
+    Ok(bytes)
 }
 
 #[cfg(test)]
 mod tests {
+    use crate::test_images::assert_chosen_architectures;
+
     #[test]
     fn both_images_hold_code_for_the_chosen_architectures() {
-        super::PEER_KERNELS.assert_chosen_architectures();
-        super::NCCL_KERNELS.assert_chosen_architectures();
+        assert_chosen_architectures(super::PEER_KERNELS);
+        assert_chosen_architectures(super::NCCL_KERNELS);
     }
 }

@@ -1,202 +1,280 @@
-//! The `nccl` transport: the communicator, its windows and its device communicator.
+//! This module manages NCCL's communicator, device communicator and windows for the `nccl` back end.
 
+use super::kernels::TransportParameters;
 use super::nccl_library::NcclLibrary;
-use crate::gin::link::LinkConfig;
+use super::ranks::RankInJob;
+use crate::Result;
+use crate::gin::connection::ConnectionConfig;
 use crate::gin::sys::{
-    AGGREGATE, Loop, LoopArgs, SKIP_CREDIT_CHECK, STRONG_SIGNAL, Sharing, Windows,
+    AGGREGATE, Loop, LoopArgs, ResourceSharing, SKIP_CREDIT_CHECK, STRONG_SIGNAL, Windows,
 };
-use crate::{Result, buffer::Buffer, cuda::Device};
+use gpu_runtime::Buffer;
+use gpu_runtime::cuda::CudaGpu;
 use nccl_sys::{self as sys, ncclComm_t, ncclDevComm, ncclUniqueId, ncclWindow_t};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-use std::{ffi::c_void, ptr, sync::Arc};
+use std::sync::Arc;
+use std::{fmt, ptr};
 
-/// One rank of an NCCL communicator that supports GIN. Its calls are collective.
+/// One of NCCL's implementations of GIN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GinType {
+    /// A CPU thread posts the GPU's requests to NCCL's network plugin.
+    Proxy,
+    Gdaki,
+    Gpi,
+    EfaGda,
+    Unknown(u32),
+}
+
+impl fmt::Display for GinType {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Proxy => formatter.write_str("proxy"),
+            Self::Gdaki => formatter.write_str("GDAKI"),
+            Self::Gpi => formatter.write_str("GPI"),
+            Self::EfaGda => formatter.write_str("EFA GDA"),
+            Self::Unknown(code) => write!(formatter, "type {code}"),
+        }
+    }
+}
+
+/// One rank of an NCCL communicator that supports GIN. Its methods are collective unless they say
+/// otherwise.
 pub struct Communicator {
     library: NcclLibrary,
     handle: ncclComm_t,
-    /// Those that the rank had before any case pinned it.
+    /// The CPUs that the rank had before any case pinned it.
     cpus: CpuSet,
 }
 
-/// A device communicator, and the windows over a link's buffers.
+/// A device communicator, and the windows over a connection's buffers.
 pub struct Registration {
-    comm: ncclDevComm,
+    device_communicator: ncclDevComm,
     windows: Windows,
 }
 
 impl Communicator {
-    /// NCCL takes its GPU from this thread's current context.
-    pub fn new(library: NcclLibrary, (rank, ranks): (u32, u32), id: &[u8]) -> Result<Self> {
-        let (api, mut handle, cpus) = (library.api, ptr::null_mut(), own_cpus()?);
-        let internal = bytemuck::try_pod_read_unaligned(id);
-        let id = ncclUniqueId { internal: internal.map_err(|_| "NCCL's unique id is malformed")? };
+    /// NCCL uses the GPU whose context is current on the calling thread.
+    pub fn new(library: NcclLibrary, job: RankInJob, unique_id: &[u8]) -> Result<Self> {
+        let cpus = thread_affinity()?;
+        let internal = bytemuck::try_pod_read_unaligned(unique_id)
+            .map_err(|_| "NCCL's unique id is malformed")?;
+        let id = ncclUniqueId { internal };
+        let mut handle = ptr::null_mut();
         // SAFETY: `handle` outlives the call.
         let status = unsafe {
-            api.ncclCommInitRank(&mut handle, ranks.cast_signed(), id, rank.cast_signed())
+            library.api.ncclCommInitRank(
+                &mut handle,
+                job.size.cast_signed(),
+                id,
+                job.rank.cast_signed(),
+            )
         };
         library.check(status, "create a communicator")?;
 
         let mut properties = sys::farside_nccl_properties();
         // SAFETY: the communicator is live, and `properties` has NCCL's own size and version.
-        let status = unsafe { api.ncclCommQueryProperties(handle, &mut properties) };
+        let status = unsafe { library.api.ncclCommQueryProperties(handle, &mut properties) };
         library.check(status, "describe its communicator")?;
+
         let communicator = Self { library, handle, cpus };
-        let Some(lack) = lack(&properties) else { return Ok(communicator) };
-        // SAFETY: nothing has used it.
-        unsafe { communicator.destroy() }?;
-        Err(format!("NCCL {} connected the ranks but {lack}", library.version()))
+        if let Some(reason) = why_gin_is_unavailable(&properties) {
+            // SAFETY: nothing has used the communicator.
+            unsafe { communicator.destroy() }?;
+            return Err(format!("NCCL {} connected the ranks but {reason}", library.version()));
+        }
+        Ok(communicator)
     }
 
     /// # Safety
     /// No kernel may use one of its registrations again.
     pub unsafe fn destroy(self) -> Result<()> {
-        // SAFETY: the communicator is live, and is destroyed once.
+        // SAFETY: the communicator is live, and this method consumes it.
         let status = unsafe { self.library.api.ncclCommDestroy(self.handle) };
         self.library.check(status, "destroy its communicator")
     }
 
-    /// How many CPUs NCCL's threads may use.
-    pub fn cpus(&self) -> u32 {
+    /// Returns the number of CPUs that NCCL's threads may use. This is not collective.
+    pub fn cpu_count(&self) -> u32 {
         self.cpus.count()
     }
 
-    /// Not collective.
-    pub fn allocate(&self, device: &Device, bytes: u64) -> Result<Buffer> {
-        device.require_free(bytes)?;
-        let (api, mut start) = (self.library.api, ptr::null_mut());
-        // SAFETY: `start` outlives the call, and then names memory that is the buffer's alone.
-        unsafe {
-            self.library.check(api.ncclMemAlloc(&mut start, bytes as usize), "allocate")?;
-            let address = start as u64;
-            Ok(device.adopt(address, bytes, move || _ = api.ncclMemFree(address as _)))
-        }
+    /// Allocates device memory that can be registered as a window. This is not collective.
+    pub fn allocate(&self, gpu: &CudaGpu, bytes: u64) -> Result<Buffer> {
+        gpu.require_free_memory(bytes)?;
+        gpu.select()?;
+        let api = self.library.api;
+        let mut pointer = ptr::null_mut();
+        // SAFETY: `pointer` outlives the call.
+        let status = unsafe { api.ncclMemAlloc(&mut pointer, bytes as usize) };
+        self.library.check(status, &format!("allocate {bytes} bytes on the GPU"))?;
+        let address = pointer as u64;
+        // SAFETY: the memory was just allocated, and only the buffer frees it.
+        Ok(unsafe { gpu.adopt(address, bytes, move || _ = api.ncclMemFree(address as _)) })
     }
 
     /// # Safety
-    /// The buffers must not be freed until `deregister` has succeeded, nor ever after an error.
+    /// The buffers must not be freed until `deregister` has succeeded, and never after an error.
     pub unsafe fn register(
         &self,
-        config: &LinkConfig,
-        [local, exposed]: &[Arc<Buffer>; 2],
+        config: &ConnectionConfig,
+        local: &Arc<Buffer>,
+        exposed: &Arc<Buffer>,
         routes: &Buffer,
     ) -> Result<Box<Registration>> {
-        let (library, api) = (self.library, self.library.api);
-        let int =
-            |count: u32| i32::try_from(count).map_err(|_| format!("NCCL cannot take {count}"));
+        let device_communicator = self.create_device_communicator(config)?;
+        // SAFETY: the caller keeps the buffer for as long as the window.
+        let local_window = unsafe { self.register_window(local) }?;
+        let exposed_window = if Arc::ptr_eq(local, exposed) {
+            local_window
+        } else {
+            // SAFETY: the caller keeps the buffer for as long as the window.
+            unsafe { self.register_window(exposed) }?
+        };
+        let windows = Windows {
+            local: local_window.cast(),
+            remote: exposed_window.cast(),
+            local_memory: local.address() as _,
+            routes: routes.address() as _,
+        };
+        Ok(Box::new(Registration { device_communicator, windows }))
+    }
+
+    fn create_device_communicator(&self, config: &ConnectionConfig) -> Result<ncclDevComm> {
+        let to_int =
+            |count: u32| i32::try_from(count).map_err(|_| format!("{count} is too many for NCCL"));
         let requirements = sys::ncclDevCommRequirements {
             ginConnectionType: sys::NCCL_GIN_CONNECTION_FULL,
-            ginContextCount: int(config.contexts)?,
-            ginQueueDepth: int(config.depth)?,
+            ginContextCount: to_int(config.contexts)?,
+            ginQueueDepth: to_int(config.depth)?,
             ginSignalCount: 2,
             ginCounterCount: 1,
             ginStrongSignalsRequired: config.strong_signals,
             ginVaSignalsRequired: false,
             ..sys::farside_nccl_requirements()
         };
-        let mut comm = ncclDevComm::default();
-        // This starts NCCL's proxy thread, which unless NCCL knows of CPUs near the GPU inherits
-        // ours. On the one CPU that a case has pinned, it would take turns with our polling.
-        let pinned = own_cpus()?;
-        move_to(&self.cpus)?;
+
+        // The call starts NCCL's proxy thread, which inherits this thread's affinity unless NCCL
+        // knows of CPUs near the GPU. This thread is unpinned meanwhile, because on a single CPU
+        // the proxy would have to take turns with this thread's polling.
+        let pinned = thread_affinity()?;
+        set_thread_affinity(&self.cpus)?;
+        let mut created = ncclDevComm::default();
         // SAFETY: the communicator is live, and both structures outlive the call, which blocks.
-        let status = unsafe { api.ncclDevCommCreate(self.handle, &requirements, &mut comm) };
-        move_to(&pinned)?;
-        library.check(status, "create a device communicator")?;
-        // The count that was asked for is only a hint.
-        let (granted, asked) = (comm.ginContextCount, config.contexts);
-        if granted < asked {
+        let status =
+            unsafe { self.library.api.ncclDevCommCreate(self.handle, &requirements, &mut created) };
+        set_thread_affinity(&pinned)?;
+        self.library.check(status, "create a device communicator")?;
+
+        // NCCL treats the requested number of contexts only as a hint.
+        if created.ginContextCount < config.contexts {
             return Err(format!(
-                "NCCL granted {granted} GIN contexts for {asked} blocks: lower -c"
+                "NCCL granted {} GIN contexts, but {} blocks need one each: lower -c",
+                created.ginContextCount, config.contexts
             ));
         }
-
-        let window = |buffer: &Buffer| -> Result<ncclWindow_t> {
-            let (start, bytes) = (buffer.address() as _, buffer.bytes() as usize);
-            let (flags, mut window) = (sys::NCCL_WIN_GIN_ONLY.cast_signed(), ptr::null_mut());
-            // SAFETY: the caller keeps the buffer for as long as the window.
-            let status = unsafe {
-                api.ncclCommWindowRegister(self.handle, start, bytes, &mut window, flags)
-            };
-            library.check(status, "register a window")?;
-            // Where it has no symmetric memory, NCCL reports success and gives no window.
-            (!window.is_null()).then_some(window).ok_or("NCCL registered no window".into())
-        };
-        let first = window(local)?.cast();
-        let remote = if Arc::ptr_eq(local, exposed) { first } else { window(exposed)?.cast() };
-        let (local_memory, routes) = (local.address() as _, routes.address() as _);
-        let windows = Windows { local: first, remote, local_memory, routes };
-        Ok(Box::new(Registration { comm, windows }))
+        Ok(created)
     }
 
     /// # Safety
-    /// The registration must be this communicator's, and be used by nothing again.
-    pub unsafe fn deregister(&self, Registration { comm, windows }: &Registration) -> Result<()> {
-        let (library, api) = (self.library, self.library.api);
-        let mut windows = vec![windows.local, windows.remote];
+    /// The buffer must not be freed until the window has been deregistered.
+    unsafe fn register_window(&self, buffer: &Buffer) -> Result<ncclWindow_t> {
+        let start = buffer.address() as _;
+        let bytes = buffer.bytes() as usize;
+        let flags = sys::NCCL_WIN_GIN_ONLY.cast_signed();
+        let mut window = ptr::null_mut();
+        // SAFETY: the caller keeps the buffer for as long as the window.
+        let status = unsafe {
+            self.library.api.ncclCommWindowRegister(self.handle, start, bytes, &mut window, flags)
+        };
+        self.library.check(status, "register a window")?;
+        // Without support for symmetric memory, NCCL reports success but returns no window.
+        if window.is_null() {
+            return Err("NCCL registered no window; run with NCCL_DEBUG=INFO to see why".into());
+        }
+        Ok(window)
+    }
+
+    /// # Safety
+    /// The registration must be this communicator's, and nothing may use it again.
+    pub unsafe fn deregister(&self, registration: &Registration) -> Result<()> {
+        let api = self.library.api;
+        let mut windows = vec![registration.windows.local, registration.windows.remote];
         windows.dedup();
         for window in windows {
             // SAFETY: the window is this communicator's, and is deregistered once.
             let status = unsafe { api.ncclCommWindowDeregister(self.handle, window.cast()) };
-            library.check(status, "deregister a window")?;
+            self.library.check(status, "deregister a window")?;
         }
         // SAFETY: the device communicator is this communicator's, and is destroyed once.
-        let status = unsafe { api.ncclDevCommDestroy(self.handle, comm) };
-        library.check(status, "destroy its device communicator")
+        let status =
+            unsafe { api.ncclDevCommDestroy(self.handle, &registration.device_communicator) };
+        self.library.check(status, "destroy its device communicator")
     }
 }
 
 impl Registration {
-    /// A kernel's windows and device communicator. Panics if the launch would corrupt a queue.
-    pub fn parameters(
-        &self,
-        args: &LoopArgs,
-        config: &LinkConfig,
-    ) -> (*const c_void, Option<*const c_void>) {
-        let entries = args.op.queue_entries(args.size).saturating_mul(args.messages().into());
-        let fits = entries.saturating_mul(args.flush_every) <= config.depth.into();
-        assert!(fits || args.flags & SKIP_CREDIT_CHECK == 0, "{args:?} overruns its queue");
+    /// Returns a kernel's parameters. Panics if the launch would corrupt a send queue.
+    pub fn parameters(&self, args: &LoopArgs, config: &ConnectionConfig) -> TransportParameters {
         assert_eq!(args.depth, config.depth);
-        let is_strong = matches!(args.loop_type, Loop::Dispatch | Loop::Combine);
-        assert!(config.strong_signals || args.flags & STRONG_SIGNAL == 0 && !is_strong);
-        assert!(!args.loop_type.is_exchange() || args.flags & (SKIP_CREDIT_CHECK | AGGREGATE) == 0);
-        assert!(args.lanes == 1 || args.sharing != Sharing::Thread);
-        ((&raw const self.windows).cast(), Some((&raw const self.comm).cast()))
+        if args.has_flag(SKIP_CREDIT_CHECK) {
+            let messages = args.flush_every.saturating_mul(args.messages_per_route().into());
+            let entries = messages.saturating_mul(args.op.queue_entries(args.size));
+            assert!(entries <= config.depth.into(), "{args:?} overruns its queue");
+        }
+        if args.has_flag(STRONG_SIGNAL) || matches!(args.loop_type, Loop::Dispatch | Loop::Combine)
+        {
+            assert!(config.strong_signals);
+        }
+        if args.loop_type.is_exchange() {
+            assert!(!args.has_flag(SKIP_CREDIT_CHECK) && !args.has_flag(AGGREGATE));
+        }
+        if args.sharing == ResourceSharing::Thread {
+            assert_eq!(args.threads, 1);
+        }
+        TransportParameters {
+            memory: (&raw const self.windows).cast(),
+            device_communicator: Some((&raw const self.device_communicator).cast()),
+        }
     }
 
-    pub fn gin_backend(&self) -> String {
-        match self.comm.ginNetDeviceTypes[0].into() {
-            sys::NCCL_GIN_TYPE_PROXY => "proxy".into(),
-            sys::NCCL_GIN_TYPE_GDAKI => "GDAKI".into(),
-            sys::NCCL_GIN_TYPE_GPI => "GPI".into(),
-            sys::NCCL_GIN_TYPE_EFA_GDA => "EFA GDA".into(),
-            other => format!("type {other}"),
+    pub fn gin_type(&self) -> GinType {
+        match self.device_communicator.ginNetDeviceTypes[0].into() {
+            sys::NCCL_GIN_TYPE_PROXY => GinType::Proxy,
+            sys::NCCL_GIN_TYPE_GDAKI => GinType::Gdaki,
+            sys::NCCL_GIN_TYPE_GPI => GinType::Gpi,
+            sys::NCCL_GIN_TYPE_EFA_GDA => GinType::EfaGda,
+            other => GinType::Unknown(other),
         }
     }
 }
 
-fn own_cpus() -> Result<CpuSet> {
+fn thread_affinity() -> Result<CpuSet> {
     sched_getaffinity(None).map_err(|error| format!("cannot read this thread's CPUs: {error}"))
 }
 
-fn move_to(cpus: &CpuSet) -> Result<()> {
+fn set_thread_affinity(cpus: &CpuSet) -> Result<()> {
     sched_setaffinity(None, cpus).map_err(|error| format!("cannot set this thread's CPUs: {error}"))
 }
 
-/// What keeps a communicator from GIN, with the remedy.
-fn lack(properties: &sys::ncclCommProperties) -> Option<&'static str> {
+/// Returns the cause and the fix, if a communicator cannot use GIN between every pair of ranks.
+fn why_gin_is_unavailable(properties: &sys::ncclCommProperties) -> Option<&'static str> {
     if properties.ginType == sys::NCCL_GIN_TYPE_NONE {
-        Some(if properties.railedGinType == sys::NCCL_GIN_TYPE_NONE {
+        if properties.railedGinType != sys::NCCL_GIN_TYPE_NONE {
+            return Some(
+                "offers GIN only within a rail, not between any two GPUs: see NCCL_CROSS_NIC",
+            );
+        }
+        return Some(
             "has no GIN back end: it needs an RDMA NIC with GPUDirect RDMA, or GDRCopy for TCP \
-             (NCCL_DEBUG=INFO says which failed); --backend peer needs neither"
-        } else {
-            "offers GIN only within a rail, not between any two GPUs: see NCCL_CROSS_NIC"
-        })
-    } else if !properties.deviceApiSupport {
-        Some(
-            "has no device API here: it needs peer access between a host's GPUs, and \
-             NCCL_CUMEM_ENABLE and NCCL_WIN_ENABLE left on",
-        )
-    } else {
-        None
+             (NCCL_DEBUG=INFO says which failed); --backend peer needs neither",
+        );
     }
+    if !properties.deviceApiSupport {
+        return Some(
+            "has no device API here: it needs peer access between a host's GPUs, and \
+             NCCL_CUMEM_ENABLE and NCCL_WIN_ENABLE must not be turned off",
+        );
+    }
+    None
 }

@@ -1,89 +1,102 @@
-//! The `peer` transport: a GPU's own loads and stores to the other ranks' memory.
+//! This module maps the other ranks' GPU memory for the `peer` back end, whose kernels access it
+//! with ordinary loads and stores.
 
-use crate::cuda::{Device, Explain};
-use crate::{Result, buffer::Buffer};
-use cudarc::driver::sys::{
-    self, CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUipcMemHandle,
-};
+use super::ranks::{AllGather, RankInJob};
+use crate::Result;
+use gpu_runtime::Buffer;
+use gpu_runtime::cuda::CudaGpu;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Weak};
-
-/// Gives every rank every rank's bytes, in order. All ranks call it together.
-pub type Exchange<'a> = &'a dyn Fn(&[u8]) -> Vec<Vec<u8>>;
-
-/// How ranks come by each other's buffers.
-#[derive(Clone, Copy)]
-pub enum Sharing {
-    /// Threads with one GPU own the buffers jointly, so an address is only a key.
-    Threads,
-    /// Between processes, only device memory can be shared.
-    Processes,
-}
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 const MALFORMED: &str = "another rank sent a malformed GPU address";
 
-static OFFERED: Mutex<BTreeMap<Vec<u8>, Weak<Buffer>>> = Mutex::new(BTreeMap::new());
+/// How a rank gets access to the other ranks' buffers.
+#[derive(Clone, Copy)]
+pub enum PeerMapping {
+    /// The ranks are threads that use one GPU, and they share ownership of the buffers.
+    SameProcess,
+    /// The ranks are processes that use CUDA IPC, which can share only device memory.
+    Ipc,
+}
 
-impl Sharing {
-    /// Offers a buffer of the GPU, and gets its counterpart on each of `ranks`, none smaller.
-    pub fn share(
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BufferKey {
+    gpu_index: usize,
+    address: u64,
+}
+
+/// Returns the buffers that threads of this process have exported. A thread looks up each address
+/// that it receives here, so that a wrong address can never reach a kernel.
+fn exported_buffers() -> MutexGuard<'static, BTreeMap<BufferKey, Weak<Buffer>>> {
+    static EXPORTED: Mutex<BTreeMap<BufferKey, Weak<Buffer>>> = Mutex::new(BTreeMap::new());
+    EXPORTED.lock().expect("nothing panics while it holds this lock")
+}
+
+impl PeerMapping {
+    /// Exports `own`, and returns the corresponding buffer of every rank. None is smaller than
+    /// `own`. This is collective.
+    ///
+    /// # Safety
+    /// No rank may free its buffer until every other rank has dropped the returned buffers.
+    pub(super) unsafe fn share(
         self,
-        device: &Device,
+        gpu: &CudaGpu,
         own: &Arc<Buffer>,
-        (rank, ranks): (u32, u32),
-        exchange: Exchange,
+        job: RankInJob,
+        all_gather: AllGather,
     ) -> Result<Vec<Arc<Buffer>>> {
-        let offered = || OFFERED.lock().expect("nothing panics under this lock");
-        let key = |address: &[u8]| [&device.context().ordinal().to_ne_bytes(), address].concat();
-        let offer = match self {
-            Self::Threads => {
-                let address = own.address().to_ne_bytes();
-                offered().insert(key(&address), Arc::downgrade(own));
-                address.to_vec()
-            }
-            Self::Processes => handle_of(device, own)?,
-        };
-        let open = |(other, offer): (u32, Vec<u8>)| {
-            let theirs = match self {
-                _ if other == rank => own.clone(),
-                Self::Threads => {
-                    offered().get(&key(&offer)).and_then(Weak::upgrade).ok_or(MALFORMED)?
-                }
-                Self::Processes => map(device, &offer)?.into(),
+        let handles = all_gather(&self.export(gpu, own)?);
+        if handles.len() != job.size as usize {
+            return Err(MALFORMED.into());
+        }
+        let mut buffers = Vec::new();
+        for (rank, handle) in handles.iter().enumerate() {
+            let buffer = if rank == job.rank as usize {
+                own.clone()
+            } else {
+                // SAFETY: the caller guarantees that the other rank keeps its buffer.
+                unsafe { self.import(gpu, handle) }?
             };
-            (theirs.bytes() >= own.bytes()).then_some(theirs).ok_or(MALFORMED.into())
-        };
-        let all: Vec<_> = (0..).zip(exchange(&offer)).map(open).collect::<Result<_>>()?;
-        (all.len() == ranks as usize).then_some(all).ok_or(MALFORMED.into())
+            if buffer.bytes() < own.bytes() {
+                return Err(MALFORMED.into());
+            }
+            buffers.push(buffer);
+        }
+        Ok(buffers)
     }
-}
 
-fn handle_of(device: &Device, own: &Buffer) -> Result<Vec<u8>> {
-    let mut handle = CUipcMemHandle { reserved: [0; 64] };
-    device.select()?;
-    // SAFETY: `handle` outlives the call, and the driver checks the address.
-    unsafe { sys::cuIpcGetMemHandle(&mut handle, own.address()) }.explain("share GPU memory")?;
-    Ok(bytemuck::bytes_of(&handle.reserved).to_vec())
-}
+    fn export(self, gpu: &CudaGpu, buffer: &Arc<Buffer>) -> Result<Vec<u8>> {
+        match self {
+            Self::SameProcess => {
+                let key = BufferKey { gpu_index: gpu.index(), address: buffer.address() };
+                exported_buffers().insert(key, Arc::downgrade(buffer));
+                Ok(buffer.address().to_ne_bytes().to_vec())
+            }
+            Self::Ipc => Ok(gpu.export_buffer(buffer)?.to_vec()),
+        }
+    }
 
-fn map(device: &Device, handle: &[u8]) -> Result<Buffer> {
-    let reserved = bytemuck::try_pod_read_unaligned(handle).map_err(|_| MALFORMED)?;
-    let (flags, doing) = (CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as _, "map another rank's GPU memory");
-    let (mut address, mut base, mut size) = (0, 0, 0);
-    // SAFETY: `address` outlives the call, and the driver checks the handle.
-    let opened =
-        unsafe { sys::cuIpcOpenMemHandle_v2(&mut address, CUipcMemHandle { reserved }, flags) };
-    opened.explain(doing).map_err(|cause| {
-        format!(
-            "{cause}; each rank must see every rank's GPU, and they need peer access \
-             (nvidia-smi topo -p2p r); or use --in-process on one GPU"
-        )
-    })?;
-    // SAFETY: the buffer is as large as the driver says that the mapping is. The other rank frees
-    // the memory only once it has heard that this buffer is dropped.
-    unsafe {
-        sys::cuMemGetAddressRange_v2(&mut base, &mut size, address).explain(doing)?;
-        let unmap = move || _ = sys::cuIpcCloseMemHandle(address);
-        Ok(device.adopt(address, base + size as u64 - address, unmap))
+    /// # Safety
+    /// The exporting rank must not free its buffer until the returned one has been dropped.
+    unsafe fn import(self, gpu: &CudaGpu, handle: &[u8]) -> Result<Arc<Buffer>> {
+        match self {
+            Self::SameProcess => {
+                let address = u64::from_ne_bytes(handle.try_into().map_err(|_| MALFORMED)?);
+                let key = BufferKey { gpu_index: gpu.index(), address };
+                let buffer = exported_buffers().get(&key).and_then(Weak::upgrade);
+                buffer.ok_or_else(|| MALFORMED.into())
+            }
+            Self::Ipc => {
+                let handle = handle.try_into().map_err(|_| MALFORMED)?;
+                // SAFETY: the caller guarantees that the exporting rank keeps its buffer.
+                let buffer = unsafe { gpu.import_buffer(handle) }.map_err(|cause| {
+                    format!(
+                        "{cause}; each rank must see every rank's GPU, and the GPUs need peer \
+                         access (see nvidia-smi topo -p2p r); or use --in-process on one GPU"
+                    )
+                })?;
+                Ok(Arc::new(buffer))
+            }
+        }
     }
 }

@@ -1,0 +1,129 @@
+//! This module lists the back ends, and states what each can do.
+
+use bench_core::{Backend, Request, Result};
+use gpu_kernels::gin::MAX_LOAD_STORE_RANKS;
+use gpu_toolkit::Vendor;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackendKind {
+    /// GPU threads communicate through NCCL's GIN.
+    Nccl,
+    /// GPU threads load from and store to the other GPUs' memory.
+    Peer,
+    /// CPU threads copy through shared memory.
+    Host,
+}
+
+/// `auto` tries the back ends in this order.
+const ALL: [BackendKind; 3] = [BackendKind::Nccl, BackendKind::Peer, BackendKind::Host];
+
+/// What a back end can do. Code outside this folder tests these, and never a back end's name.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// If this is false, each block runs on a CPU thread and all memory is host memory.
+    pub runs_on_gpu: bool,
+    /// Requests go through a NIC's send queues, so the options for those have an effect.
+    pub has_send_queues: bool,
+    pub spans_hosts: bool,
+    pub max_ranks: Option<usize>,
+    /// A rank can access a buffer in another process's host memory.
+    pub shares_host_memory_between_processes: bool,
+    /// A case may get the previous case's connection, with its buffers as that case left them.
+    pub reuses_connections: bool,
+    /// Ranks that are threads of one process need no GPU each.
+    pub threads_can_share_device: bool,
+}
+
+impl BackendKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nccl => "nccl",
+            Self::Peer => "peer",
+            Self::Host => "host",
+        }
+    }
+
+    pub fn capabilities(self) -> Capabilities {
+        match self {
+            Self::Nccl => Capabilities {
+                runs_on_gpu: true,
+                has_send_queues: true,
+                spans_hosts: true,
+                max_ranks: None,
+                shares_host_memory_between_processes: true,
+                reuses_connections: true,
+                // NCCL allows several ranks on one GPU only as an experiment.
+                threads_can_share_device: false,
+            },
+            Self::Peer => Capabilities {
+                runs_on_gpu: true,
+                has_send_queues: false,
+                spans_hosts: false,
+                max_ranks: Some(MAX_LOAD_STORE_RANKS as usize),
+                shares_host_memory_between_processes: false,
+                reuses_connections: true,
+                threads_can_share_device: true,
+            },
+            Self::Host => Capabilities {
+                runs_on_gpu: false,
+                has_send_queues: false,
+                spans_hosts: false,
+                max_ranks: Some(MAX_LOAD_STORE_RANKS as usize),
+                shares_host_memory_between_processes: true,
+                reuses_connections: false,
+                threads_can_share_device: true,
+            },
+        }
+    }
+
+    /// Every output format prints the note, so that no other result is mistaken for GIN's.
+    pub fn describe(self, in_process: bool) -> Backend {
+        let note = match self {
+            Self::Nccl => None,
+            Self::Peer if in_process => {
+                Some("GPU-initiated loads and stores within one GPU: not GIN, and not a network")
+            }
+            Self::Peer => Some("GPU-initiated loads and stores between two GPUs: not GIN"),
+            Self::Host => Some("CPU-initiated copies through shared memory: not GIN, and no GPU"),
+        };
+        Backend { note, ..Backend::named(self.name()) }
+    }
+
+    /// Returns the back ends that this build has.
+    pub fn built() -> impl Iterator<Item = Self> {
+        ALL.into_iter().filter(|kind| cfg!(feature = "cuda") || !kind.capabilities().runs_on_gpu)
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// Returns the back end for which a request's cases are planned.
+    pub fn planned(request: &Request) -> Self {
+        Self::named(request.job.backend.name).expect("the back end is resolved before planning")
+    }
+
+    /// Returns the back end that the command line selects, or `None` for `auto`.
+    pub fn requested(request: &Request) -> Result<Option<Self>> {
+        // A drop-in must not silently measure anything but GIN, so its default is not `auto`.
+        if request.drop_in.is_some() && request.options.backend.is_none() {
+            return Ok(Some(Self::Nccl));
+        }
+        let name = request.backend_among(&ALL.map(Self::name))?;
+        Ok(name.and_then(Self::named))
+    }
+
+    /// Guesses what `auto` will choose, for `--list` and for the first plan.
+    pub fn guess(in_process: bool) -> Self {
+        if !Vendor::Nvidia.is_detected() {
+            return Self::Host;
+        }
+        Self::auto_candidates(in_process).next().unwrap_or(Self::Host)
+    }
+
+    /// Returns the back ends that `auto` tries, in order.
+    pub fn auto_candidates(in_process: bool) -> impl Iterator<Item = Self> {
+        Self::built()
+            .filter(move |kind| !in_process || kind.capabilities().threads_can_share_device)
+    }
+}

@@ -1,0 +1,98 @@
+//! This module says why a combination of options cannot run.
+
+use crate::axes::IN_PROCESS;
+use crate::loop_spec::LoopSpec;
+use bench_core::Params;
+use bench_core::parse::word_of;
+use gpu_kernels::gin::{Loop, MemoryType, Op, ResourceSharing};
+use one_sided::pattern_axes;
+
+const WARP_THREADS: u32 = 32;
+
+pub fn skip_reason(spec: &LoopSpec, params: &Params) -> Option<String> {
+    if let Some(reason) = nccl_tests_refusal(spec).or_else(|| queue_overflow(spec)) {
+        return Some(reason);
+    }
+    if spec.is_two_way() && !pattern_axes::is_pairs(params) {
+        return Some("ping-pong and --gin_bd need --pattern pairs".into());
+    }
+    let has_other_processes = !params.get(&IN_PROCESS);
+    if spec.remote_memory == MemoryType::Host
+        && has_other_processes
+        && !spec.backend.shares_host_memory_between_processes
+    {
+        return Some(format!(
+            "the {} back end cannot access another process's host memory; use --in-process, or \
+             --remote_mem_type device",
+            params.request.job.backend.name
+        ));
+    }
+    None
+}
+
+/// Applies the rules of nccl-tests in its order, so that both programs name the same problem.
+fn nccl_tests_refusal(spec: &LoopSpec) -> Option<String> {
+    let op = word_of(&spec.op);
+    let threads = spec.threads_per_block;
+    if !spec.measures_latency() && spec.sharing == ResourceSharing::Thread {
+        return Some(
+            "--gin_rsm thread lets only one thread use a context, but here a block's threads \
+             share one; use cta or gpu"
+                .into(),
+        );
+    }
+    if !spec.loop_type.supports(spec.op) {
+        return Some(format!(
+            "ping-pong cannot use {op}, because the other rank cannot detect it; use put, \
+             put_signal or signal"
+        ));
+    }
+    if spec.has_strong_signals && !spec.op.sends_signal() {
+        return Some(format!(
+            "--gin_strong_signal needs put_signal or signal; {op} sends no signal"
+        ));
+    }
+    if spec.measures_latency() && spec.aggregates {
+        return Some("--gin_ag applies only to bw".into());
+    }
+    if spec.measures_latency() && spec.is_bidirectional {
+        return Some("--gin_bd applies only to bw".into());
+    }
+    if spec.uses_host_memory() && (spec.loop_type == Loop::PingPong || spec.op == Op::Signal) {
+        return Some(
+            "host memory is not supported in signal tests or ping-pong; use device".into(),
+        );
+    }
+    if spec.measures_latency() && (spec.blocks != 1 || threads != 1) {
+        return Some(
+            "-c and -t must be 1 in ping and ping-pong, which run one thread; use bw for more"
+                .into(),
+        );
+    }
+    if spec.aggregates && !threads.is_multiple_of(WARP_THREADS) {
+        return Some(format!(
+            "--gin_ag needs whole warps: -t must be a multiple of {WARP_THREADS}, not {threads}"
+        ));
+    }
+    if spec.uses_host_memory() && matches!(spec.op, Op::PutSignal | Op::PutCounter) {
+        return Some(format!(
+            "host memory is not supported with {op}; use put or get, or device memory"
+        ));
+    }
+    None
+}
+
+fn queue_overflow(spec: &LoopSpec) -> Option<String> {
+    // Without credit checks, or before the doorbell rings, a whole block's requests are queued.
+    let queued_operations =
+        if spec.skips_credit_check || spec.aggregates { spec.threads_per_block } else { 1 };
+    let entries = u64::from(queued_operations) * spec.op.queue_entries(spec.size);
+    let depth = spec.queue_depth;
+    if entries <= depth.into() {
+        return None;
+    }
+    Some(format!(
+        "the send queue needs {entries} entries at once, and has {depth}; raise --gin_tx_depth to \
+         {entries}"
+    ))
+}
