@@ -68,7 +68,7 @@ pub fn traffic(params: &Params, pattern: Pattern, rank: usize) -> Traffic {
     let mut traffic =
         Traffic::new(params, rank, pattern, operation, |it| it.max(1).next_multiple_of(4096));
     traffic.spacings = shapes::spacings(params, op.plain() == Op::Get);
-    traffic.is_on_host = memory::kinds(params, rank)[0].maker().is_none();
+    traffic.is_on_host = memory::kinds(params, rank)[0].vendor().is_none();
     let sharers = WindowLayout::sharers(params);
     traffic.counter = match op.plain() {
         Op::Put | Op::Get => None,

@@ -26,7 +26,7 @@ pub fn is_all_on_host(params: &Params) -> bool {
 
 /// Whether one rank can have both.
 pub fn go_together(origin: MemoryKind, target: MemoryKind) -> bool {
-    origin.maker().zip(target.maker()).is_none_or(|(a, b)| a.name == b.name)
+    origin.vendor().zip(target.vendor()).is_none_or(|(a, b)| a == b)
 }
 
 pub fn obstacle(params: &Params) -> Option<&'static str> {

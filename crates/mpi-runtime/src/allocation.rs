@@ -3,7 +3,7 @@
 use crate::MemoryKind;
 use crate::call::{call, check_thread, fit};
 use bench_core::{Error, Result, give_up};
-use gpu_memory::Buffer;
+use gpu_runtime::Buffer;
 use memmap2::{Advice, MmapMut, MmapRaw};
 
 pub struct Allocation {
@@ -14,7 +14,7 @@ pub struct Allocation {
 enum Owner {
     Host(MmapRaw),
     Library(LibraryMemory),
-    Gpu(Buffer<'static>),
+    Gpu(Buffer),
 }
 
 /// From `MPI_Alloc_mem`, which some libraries share or register.
@@ -51,9 +51,10 @@ impl Allocation {
     pub fn new(kind: MemoryKind, bytes: usize) -> Result<Self> {
         let failed = |error| Error::system(format!("cannot allocate {bytes} bytes: {error}"));
         let owner = match kind.gpu()?.filter(|_| bytes > 0) {
-            Some(gpu) => {
-                Owner::Gpu(gpu.allocate(bytes, kind == MemoryKind::Managed).map_err(Error::system)?)
+            Some(gpu) if kind == MemoryKind::Managed => {
+                Owner::Gpu(gpu.allocate_managed(bytes as u64).map_err(Error::system)?)
             }
+            Some(gpu) => Owner::Gpu(gpu.allocate(bytes as u64).map_err(Error::system)?),
             None if kind == MemoryKind::Library && bytes > 0 => {
                 Owner::Library(LibraryMemory::zeroed(bytes)?)
             }
@@ -74,7 +75,7 @@ impl Allocation {
         match &self.owner {
             Owner::Host(pages) => pages.as_mut_ptr(),
             Owner::Library(memory) => memory.0,
-            Owner::Gpu(buffer) => buffer.start(),
+            Owner::Gpu(buffer) => buffer.address() as *mut u8,
         }
     }
 
@@ -107,7 +108,7 @@ impl Allocation {
         unsafe {
             match &self.owner {
                 Owner::Host(_) | Owner::Library(_) => to.copy_from(bytes.as_ptr(), bytes.len()),
-                Owner::Gpu(buffer) => or_give_up(buffer.gpu.upload(to, bytes)),
+                Owner::Gpu(buffer) => or_give_up(buffer.write(offset as u64, bytes)),
             }
         }
     }
@@ -118,7 +119,7 @@ impl Allocation {
         unsafe {
             match &self.owner {
                 Owner::Host(_) | Owner::Library(_) => from.copy_to(bytes.as_mut_ptr(), bytes.len()),
-                Owner::Gpu(buffer) => or_give_up(buffer.gpu.download(from, bytes)),
+                Owner::Gpu(buffer) => or_give_up(buffer.read(offset as u64, bytes)),
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The options that put buffers on a GPU, this rank's GPU, and whether MPI takes its memory.
 
 use bench_core::{Axis, Error, Params, Plan, Result, Setting, parse::word_of};
-use gpu_memory::{CUDA, Gpu, Maker, ROCM};
+use gpu_runtime::{CallNames, Gpu, Vendor};
 use libraries::{Profile, Quirk};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -49,12 +49,22 @@ static AMD: OnceLock<Result<Gpu, String>> = OnceLock::new();
 static IS_ASSUMED_AWARE: AtomicBool = AtomicBool::new(false);
 
 impl MemoryKind {
-    pub fn maker(self) -> Option<&'static Maker> {
+    pub fn vendor(self) -> Option<Vendor> {
         match self {
             Self::Host | Self::Library => None,
-            Self::Cuda | Self::Managed => Some(&CUDA),
-            Self::Rocm => Some(&ROCM),
+            Self::Cuda | Self::Managed => Some(Vendor::Nvidia),
+            Self::Rocm => Some(Vendor::Amd),
         }
+    }
+
+    /// Returns the names of the driver calls that a C program needs for this kind of memory.
+    pub fn call_names(self) -> Option<&'static CallNames> {
+        self.vendor().map(CallNames::of)
+    }
+
+    #[deprecated(note = "use vendor or call_names")]
+    pub fn maker(self) -> Option<&'static CallNames> {
+        self.call_names()
     }
 
     fn slot(self) -> &'static OnceLock<Result<Gpu, String>> {
@@ -66,7 +76,7 @@ impl MemoryKind {
         let refuse = |cause: &str| {
             Error::unsupported(format!("{} memory cannot be used: {cause}", word_of(&self)))
         };
-        let Some(gpu) = self.maker().and(self.slot().get()) else { return Ok(None) };
+        let Some(gpu) = self.vendor().and(self.slot().get()) else { return Ok(None) };
         let gpu = gpu.as_ref().map_err(|cause| refuse(cause))?;
         let library = crate::library().unwrap_or_default();
         let says = match is_taken(self, library.profile()) {
@@ -115,8 +125,8 @@ fn asked(plan: &Plan) -> [Vec<MemoryKind>; 2] {
 pub(crate) fn open(plan: &Plan, local_rank: usize) {
     IS_ASSUMED_AWARE.store(plan.request.given(&ASSUME_GPU_AWARE).is_some(), Relaxed);
     for kind in asked(plan).concat() {
-        if let Some(maker) = kind.maker() {
-            kind.slot().get_or_init(|| Gpu::open(maker, local_rank));
+        if let Some(vendor) = kind.vendor() {
+            kind.slot().get_or_init(|| Gpu::open(vendor, local_rank));
         }
     }
 }

@@ -109,8 +109,8 @@ impl Runtime for Mpi {
         let device = library::device(&text).map(|name| ("mpi_device".to_owned(), name.to_owned()));
         let provider = self.provider.clone().map(|name| ("mpi_provider".to_owned(), name));
         let runtime = device.into_iter().chain(provider).collect();
-        let gpu_address = gpu::opened().next().and_then(|gpu| gpu.address());
-        let gpu = gpu::opened().next().map(|gpu| gpu.name.clone());
+        let gpu_address = gpu::opened().next().and_then(|gpu| gpu.pci_address());
+        let gpu = gpu::opened().next().map(|gpu| gpu.name().to_owned());
         Description {
             library: Some(library::name(&text)),
             runtime,

@@ -15,7 +15,7 @@ const MPI_SHMEM_AND_GPU: [&str; 10] = [
     "hip-runtime-sys",
     "nccl-sys",
     "gpu-kernels",
-    "gpu-memory",
+    "gpu-runtime",
 ];
 
 fn list(value: &Value) -> &[Value] {

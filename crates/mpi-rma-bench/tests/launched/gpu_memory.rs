@@ -1,21 +1,14 @@
-//! Buffers on a GPU, over the stand-in driver of `planted/gpu_driver.c`.
+//! Buffers on a GPU, over the fake driver of `test-support/fake-gpu`.
 
 use crate::BINARY;
 use results::{CaseStatus, Verified, WarningCode};
 use std::path::{Path, PathBuf};
-use std::{process::Command, sync::LazyLock};
+use std::sync::LazyLock;
 use test_support::{Job, Outcome, checks, planted};
 
 /// A folder in which the loader finds the stand-in.
 static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("gpu-driver");
-    std::fs::create_dir_all(&folder).unwrap();
-    for name in ["libcuda.so.1", "libnvidia-ml.so.1", "libamdhip64.so"] {
-        let mut compiler = Command::new("cc");
-        compiler.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../test-support/planted/gpu_driver.c"));
-        test_support::shared_library(&folder.join(name), compiler);
-    }
-    folder
+    test_support::fake_gpu::install_without_kernels(Path::new(env!("CARGO_TARGET_TMPDIR")))
 });
 
 fn on_gpus(job: Job) -> Job {
