@@ -85,7 +85,7 @@ pub fn prepare<'a>(
     let connection = runtime.connect(&buffers::connection_config(&spec, params), workers.rank)?;
     let traffic = buffers::checked_traffic(&spec, params, rank);
     let transport = GinTransport::new(connection, &spec, params, &traffic, workers)?;
-    let burst = traffic.burst();
+    let burst = traffic.check_burst();
     let mut bursts = Bursts::new(transport, traffic, burst, workers)?;
     bursts.footprint = buffers::footprint(&spec, params, &bursts.traffic, rank);
     Ok(Box::new(bursts))

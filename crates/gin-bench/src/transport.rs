@@ -68,7 +68,7 @@ impl<'a> GinTransport<'a> {
         // A ping-pong locates its markers from the bases alone. The leading guard is therefore
         // left out of the routes, and `checked_args` adds it to the bases.
         let mut checked_routes = Vec::new();
-        for stream in &traffic.burst().streams {
+        for stream in &traffic.check_burst().streams {
             checked_routes.push(Route {
                 local: (stream.local - traffic.guard_bytes()) as u64,
                 remote: (stream.remote - traffic.guard_bytes()) as u64,
