@@ -3,7 +3,7 @@
 use super::hwloc::Site;
 use super::offer::Offer;
 use super::placement::{self, Distance, Wish};
-use crate::{Result, SharedError, Team, neighbours::Neighbours, parse::word_of};
+use crate::{Result, SharedError, Team, parse::word_of, recovery::neighbours::Neighbours};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
 

@@ -1,7 +1,7 @@
 //! From every rank's timings to samples: all the work over one common span, never a sum of rates.
 
 use crate::clock::seconds;
-use crate::workers::{Span, TimeSource};
+use crate::run::workers::{Span, TimeSource};
 use crate::{Timing, Topology, Work};
 use results::{Sample, WorkerSample};
 

@@ -2,6 +2,8 @@
 
 mod batch;
 mod beside;
+pub mod clock;
+pub(crate) mod controls;
 pub mod overlap;
 mod own_times;
 mod rates;

@@ -6,7 +6,7 @@
 
 use super::Measure;
 use super::rates::{Totals, metric};
-use crate::workers::{Rank, TimeSource};
+use crate::run::workers::{Rank, TimeSource};
 use crate::{Result, Timing, Work, Workers, clock::real_seconds};
 use results::MetricName::{
     self, BothTime, ComputeTime, IssueTime, Latency, PutTime, WaitTime, WorkTime,

@@ -1,7 +1,7 @@
 //! Rank 0's rows, warnings and progress.
 
 use super::{Stdout, Table, footnotes::Footnotes, progress::ProgressLine};
-use crate::{Case, Classic, Error, Result, process::say, run::Event, terminal};
+use crate::{Case, Classic, Error, Result, recovery::process::say, run::Event, terminal};
 use results::{CaseRecord, CaseStatus, Verified, Warning, WarningCode};
 use std::collections::HashSet;
 

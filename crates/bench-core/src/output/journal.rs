@@ -1,10 +1,10 @@
 //! The results so far, kept where the watchdog can save them.
 
 use super::Stdout;
-use crate::case_log::{self, Ending, Entry, RunState};
-use crate::earlier_results::EarlierResults;
-use crate::output_file::OutputFile;
-use crate::{Error, OutputLocks, Request, Result, process::say, run::Event};
+use crate::output::earlier_results::EarlierResults;
+use crate::output::file::OutputFile;
+use crate::recovery::case_log::{self, Ending, Entry, RunState};
+use crate::{Error, OutputLocks, Request, Result, recovery::process::say, run::Event};
 use results::{CaseStatus, Results, layout::failed_rerun_file};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

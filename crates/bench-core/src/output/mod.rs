@@ -1,12 +1,18 @@
 //! Where records go: the terminal, stdout and the result files. Only rank 0 has these.
 
 mod console;
+pub(crate) mod earlier_results;
+pub(crate) mod file;
 mod footnotes;
 pub mod journal;
+pub(crate) mod lock;
 mod progress;
 mod stdout;
 mod table;
+pub mod terminal;
 
 pub use console::{Console, Rows, skipped, warn};
+pub use file::OutputFile;
+pub use lock::OutputLocks;
 pub use stdout::Stdout;
 pub use table::Table;

@@ -3,7 +3,7 @@
 //! Under a launcher, stderr is a pipe that is forwarded apart from stdout. So the line leaves the
 //! cursor in column 0, where a row that overtakes its erasure simply covers it.
 
-use crate::{host::reaches_terminal, process::printing};
+use crate::{host::reaches_terminal, recovery::process::printing};
 use std::io::Write;
 use std::time::{Duration, Instant};
 

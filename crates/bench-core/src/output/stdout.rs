@@ -1,6 +1,6 @@
 //! Our own stdout, kept apart from what libraries print.
 
-use crate::{Error, Format, Result, process::printing};
+use crate::{Error, Format, Result, recovery::process::printing};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;

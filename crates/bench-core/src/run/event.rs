@@ -1,6 +1,6 @@
 //! What the run loop tells the watchdog, the result file and the printers.
 
-use crate::{Case, Result, heartbeat::Allowance};
+use crate::{Case, Result, recovery::heartbeat::Allowance};
 use results::CaseRecord;
 
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 
 use super::{Event, Listener, disturbance::Disturbance};
 use crate::clock::{real_seconds, seconds, stands_still};
-use crate::heartbeat::Allowance;
 use crate::host::LostTime;
 use crate::measure::tails::{Tails, add_percentiles};
 use crate::measure::{Batch, DEVICE_EVENTS};
-use crate::workers::TimeSource;
+use crate::recovery::heartbeat::Allowance;
+use crate::run::workers::TimeSource;
 use crate::{Case, Collective, Error, Plan, SharedError, Timing, Work, Workers, Workload, limits};
 use results::units::figure;
 use results::{CaseRecord, Unit, Warning, WarningCode, stats};

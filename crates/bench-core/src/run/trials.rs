@@ -1,10 +1,10 @@
 //! Cases that time nothing, for a benchmark that chooses each from what the earlier ones showed.
 
 use super::{Event, Listener};
-use crate::failures::strip;
-use crate::heartbeat::Allowance;
+use crate::recovery::failures::strip;
+use crate::recovery::heartbeat::Allowance;
 use crate::{Case, Collective, Error, ErrorKind, JobError, Observations, Rank, SharedError};
-use crate::{Workers, admission};
+use crate::{Workers, plan::preflight};
 use results::{CaseRecord, Verified};
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ impl Trials<'_, '_> {
         let (Rank { team, topology, .. }, skip) = (self.rank, Error::unsupported);
         let obstacle = case.skip.clone().or_else(|| {
             let local_ranks = Vec::from_iter(topology.local_ranks());
-            admission::memory_for(case, team.rank(), &local_ranks).err().map(|it| it.message)
+            preflight::memory_for(case, team.rank(), &local_ranks).err().map(|it| it.message)
         });
         let workers =
             obstacle.map_or_else(|| Workers::new(self.rank, case.threads), |it| Err(skip(it)));

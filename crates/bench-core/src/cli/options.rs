@@ -1,6 +1,6 @@
 //! The options of every benchmark. They have long names only: the originals' short ones collide.
 
-use crate::output_file::OutputFile;
+use crate::output::file::OutputFile;
 use crate::parse::{self, List};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use serde::{Deserialize, Serialize};

@@ -1,8 +1,8 @@
 //! Taking up the cases that an earlier launch finished.
 
-use crate::case_log::RunState;
-use crate::earlier_results::{EarlierResults, has_failed_rerun};
-use crate::{Case, Error, Options, OutputFile, Plan, Result, process::say};
+use crate::output::earlier_results::{EarlierResults, has_failed_rerun};
+use crate::recovery::case_log::RunState;
+use crate::{Case, Error, Options, OutputFile, Plan, Result, recovery::process::say};
 use itertools::Itertools;
 use results::layout::failed_rerun_file;
 use results::{CaseRecord, RankRecord, Results};

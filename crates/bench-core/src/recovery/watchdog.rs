@@ -2,14 +2,16 @@
 //!
 //! Nothing here calls the runtime: below `MPI_THREAD_MULTIPLE` only the main thread may.
 
-use crate::case_log::Ending;
-use crate::heartbeat::{Allowance, Heartbeat};
 use crate::host::launcher_awaits_reader;
-use crate::neighbours::{Neighbours, show_advances};
 use crate::output::journal;
-use crate::process::{Interrupts, ending_signals, exit_now, is_printing, say, signal_name};
-use crate::silence::{RANK_0_FIRST, Silence};
-use crate::{Error, Result, crash, hydra, run::Event};
+use crate::recovery::case_log::Ending;
+use crate::recovery::hang_detector::{RANK_0_FIRST, Silence};
+use crate::recovery::heartbeat::{Allowance, Heartbeat};
+use crate::recovery::neighbours::{Neighbours, show_advances};
+use crate::recovery::process::{
+    Interrupts, ending_signals, exit_now, is_printing, say, signal_name,
+};
+use crate::{Error, Result, recovery::crash, recovery::hydra, run::Event};
 use results::{Unit, units};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGSEGV, SIGTERM};
 use std::io::Read;

@@ -1,7 +1,7 @@
 //! Pinned threads that stay awake between tasks. The calling thread is thread 0.
 
-use crate::heartbeat::Padded;
 use crate::host::Pin;
+use crate::recovery::heartbeat::Padded;
 use crate::{Error, Result};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Arc, Mutex, PoisonError};

@@ -1,6 +1,6 @@
 //! The harness's whole view of other ranks.
 
-use crate::{Error, Result, SharedError, heartbeat::Heartbeat};
+use crate::{Error, Result, SharedError, recovery::heartbeat::Heartbeat};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// The ranks of one job. Only a rank's main thread calls these, and every rank makes the same

@@ -4,7 +4,7 @@
 //! keeps the status only of an `abort` request in PMI's wire protocol. `MPI_Abort` sends one, but
 //! is not for the watchdog's thread, nor for a library that hangs as it starts or ends.
 
-use crate::process::{exit_now, printing};
+use crate::recovery::process::{exit_now, printing};
 use rustix::fs::{FileType, fstat};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};

@@ -1,6 +1,6 @@
 //! A rank's signs of life, and where it is. The rank writes them and the watchdog reads them.
 
-use crate::{Error, limits, neighbours::Neighbours};
+use crate::{Error, limits, recovery::neighbours::Neighbours};
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;

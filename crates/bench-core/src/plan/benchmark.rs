@@ -1,7 +1,7 @@
 //! A benchmark: its axes, and the functions that make and run a case.
 
 use crate::axes::product;
-use crate::follow_up::{FollowUp, Prepare};
+use crate::run::follow_up::{FollowUp, Prepare};
 use crate::search::{Search, refuse_sampling};
 use crate::{AnyAxis, Backend, Case, Params, Plan, Request};
 use crate::{Collective, Conclusion, Error, Format, Ranks, Result};

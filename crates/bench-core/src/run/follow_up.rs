@@ -1,9 +1,11 @@
 //! Further measurements that depend on a run's results, such as a second look at an outlier.
 
-use crate::heartbeat::Allowance;
 use crate::output::journal;
+use crate::recovery::heartbeat::Allowance;
 use crate::run::{Event, StoppingRule, run_cases};
-use crate::{Case, Collective, Plan, Rank, Workers, Workload, failures, watchdog};
+use crate::{
+    Case, Collective, Plan, Rank, Workers, Workload, recovery::failures, recovery::watchdog,
+};
 use results::{CaseRecord, Results};
 
 /// Allocates and connects for a case, on runtime `R`. A shared `Error::unsupported` skips it.

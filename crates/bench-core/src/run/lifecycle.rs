@@ -1,18 +1,21 @@
 //! One rank, from the start of its runtime to its exit status.
 
 use crate::clock::{ClockLimits, Monotonic};
-use crate::controls::{self, Controls};
-use crate::heartbeat::{Allowance, Heartbeat};
 use crate::host::{Launcher, Wish, rank_record};
+use crate::measure::controls::{self, Controls};
 use crate::output::journal::{self, Opening};
 use crate::output::{Console, Rows, Stdout, Table};
-use crate::resume::{self, Earlier};
+use crate::recovery::heartbeat::{Allowance, Heartbeat};
+use crate::recovery::resume::{self, Earlier};
 use crate::run::{Event, StoppingRule, Trials, run_cases};
 use crate::search::Conclude;
 use crate::{Benchmark, Conclusion, Format, Job, Plan, Rank, Request, Runtime, Topology};
-use crate::{Case, Options, OutputFile, OutputLocks, process::say};
+use crate::{Case, Options, OutputFile, OutputLocks, recovery::process::say};
 use crate::{Collective, Error, ErrorKind, FollowUp, JobError, Result, Team};
-use crate::{admission, case_log, failures, hydra, team, watchdog};
+use crate::{
+    plan::preflight, recovery::case_log, recovery::failures, recovery::hydra, recovery::watchdog,
+    team,
+};
 use results::{Environment, Results, SCHEMA, Warning, WarningCode};
 use std::{sync::Arc, time::SystemTime};
 
@@ -49,7 +52,7 @@ pub fn usable_cpus() -> usize {
 }
 
 pub fn plan<R>(benchmark: &Benchmark<R>, request: Request) -> Result<Plan> {
-    benchmark.plan(request).and_then(|plan| admission::size(&plan).map(|()| plan))
+    benchmark.plan(request).and_then(|plan| preflight::size(&plan).map(|()| plan))
 }
 
 fn lock_outputs(options: &Options, results: &Results) -> Result<OutputLocks> {
@@ -115,7 +118,7 @@ impl<R: Runtime> Lifecycle<'_, R> {
     fn set_up_and_measure(&self, runtime: &mut R, heartbeat: &Arc<Heartbeat>) -> Collective<()> {
         let team = runtime.team();
         team::conformance(team)?;
-        admission::same_arguments(team, &self.command)?;
+        preflight::same_arguments(team, &self.command)?;
         let expected = team.agree(self.plan.clone())?;
         let (request, options) = (&*expected.request, &expected.request.options);
         let threads = expected.runnable().map(|case| case.threads).max().unwrap_or(1);
@@ -131,7 +134,7 @@ impl<R: Runtime> Lifecycle<'_, R> {
             team.share_cpus();
         }
         let (rule, library) = (self.benchmark.ranks.under(request), runtime.describe().library);
-        team.agree(admission::ranks(rule, team.size(), self.launcher, library.as_deref()))?;
+        team.agree(preflight::ranks(rule, team.size(), self.launcher, library.as_deref()))?;
         let mut files = options.output.iter().filter(|_| team.rank() == 0);
         team.agree(files.try_for_each(OutputFile::try_out))?;
 
@@ -146,8 +149,8 @@ impl<R: Runtime> Lifecycle<'_, R> {
         let replan = || plan(self.benchmark, Request { job: job.clone(), ..request.clone() });
         let corrected = team.agree((job != request.job).then(replan).transpose())?;
         let plan = corrected.as_ref().unwrap_or(expected);
-        admission::same_plan(team, plan)?;
-        team.agree(admission::memory(plan, team.rank(), &Vec::from_iter(topology.local_ranks())))?;
+        preflight::same_plan(team, plan)?;
+        team.agree(preflight::memory(plan, team.rank(), &Vec::from_iter(topology.local_ranks())))?;
         runtime.admit(plan)?;
 
         let (clock, verify) = (&Monotonic, !options.no_verify);

@@ -3,10 +3,10 @@
 //! Replacing the result file takes time in proportion to its cases, so it cannot follow each one.
 //! The log lies beside it, and goes once the file holds everything.
 
-use crate::earlier_results::{self, EarlierResults};
-use crate::output_file::{CSV, JSON, OutputFile};
-use crate::process::say;
-use crate::{Error, Format, OutputLocks, Result, failures};
+use crate::output::earlier_results::{self, EarlierResults};
+use crate::output::file::{CSV, JSON, OutputFile};
+use crate::recovery::process::say;
+use crate::{Error, Format, OutputLocks, Result, recovery::failures};
 use results::{CaseRecord, Results};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};

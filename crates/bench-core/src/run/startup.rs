@@ -1,13 +1,13 @@
 //! One process, from its command line to the start of its ranks.
 
-use crate::cli::{Asked, Program};
-use crate::heartbeat::Heartbeat;
+use crate::cli::program::{Asked, Program};
 use crate::host::Launcher;
-use crate::lifecycle::{Lifecycle, plan, refuse_unstarted, report, usable_cpus};
 use crate::output::{Stdout, skipped, warn};
-use crate::process::{keeping_signals, printing, survive_size_limit};
+use crate::recovery::heartbeat::Heartbeat;
+use crate::recovery::process::{keeping_signals, printing, survive_size_limit};
+use crate::run::lifecycle::{Lifecycle, plan, refuse_unstarted, report, usable_cpus};
 use crate::{Benchmark, Error, Job, Plan, Request, Result, Runtime, Team, ThreadTeam};
-use crate::{admission, hydra, watchdog};
+use crate::{plan::preflight, recovery::hydra, recovery::watchdog};
 use std::{ffi::OsString, io::Write, process::ExitCode};
 
 impl<R: Runtime> Program<R> {
@@ -104,7 +104,7 @@ fn expected_plan<R>(
     }
     let plan = resolve(benchmark, request, ranks, cpus)?;
     if !options.list && !launcher.several() {
-        admission::memory(&plan, 0, &[0])?;
+        preflight::memory(&plan, 0, &[0])?;
     }
     Ok(plan)
 }

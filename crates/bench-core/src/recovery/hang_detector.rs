@@ -1,6 +1,6 @@
 //! How long nothing has advanced, as far as one rank can see, and whether that means a hang.
 
-use crate::heartbeat::{Activity, Allowance};
+use crate::recovery::heartbeat::{Activity, Allowance};
 use std::{collections::BTreeMap, time::Duration};
 
 /// How long other ranks hold back, since a launcher may kill rank 0 as soon as one of them exits.

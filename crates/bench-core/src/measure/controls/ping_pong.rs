@@ -2,8 +2,8 @@
 
 use super::trials::{TRIALS, median_seconds};
 use crate::clock::real_seconds;
-use crate::heartbeat::Padded;
 use crate::host::Pin;
+use crate::recovery::heartbeat::Padded;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::thread;
 

@@ -4,8 +4,8 @@
 //! made impossible, so the wait has an end.
 
 use crate::Error;
-use crate::case_log::{self, Ending, Entry};
-use crate::process::{action_for, signal_name};
+use crate::recovery::case_log::{self, Ending, Entry};
+use crate::recovery::process::{action_for, signal_name};
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};

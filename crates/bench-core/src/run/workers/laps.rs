@@ -1,6 +1,6 @@
 //! A histogram of one thread's iterations, each timed by itself.
 
-use crate::{clock::Clock, heartbeat::Heartbeat};
+use crate::{clock::Clock, recovery::heartbeat::Heartbeat};
 use hdrhistogram::Histogram;
 
 /// Longer times count as this: a day.

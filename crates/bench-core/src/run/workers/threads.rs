@@ -3,8 +3,8 @@
 use super::pool::{Pool, wait_until};
 use super::{Span, TimeSource, Timing, Work, laps::Laps};
 use crate::clock::{Clock, ClockLimits};
-use crate::heartbeat::{Heartbeat, Padded};
 use crate::host::LostTime;
+use crate::recovery::heartbeat::{Heartbeat, Padded};
 use crate::{Result, Team, Topology};
 use rustix::thread::{Pid, gettid};
 use std::cell::RefCell;

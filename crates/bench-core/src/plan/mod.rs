@@ -1,0 +1,15 @@
+//! This module turns a request into the list of cases to run, and checks that the list fits the
+//! job and the machine.
+
+pub mod axes;
+pub(crate) mod benchmark;
+pub(crate) mod case;
+pub(crate) mod case_list;
+pub mod limits;
+pub(crate) mod preflight;
+pub(crate) mod rank_count;
+
+pub use benchmark::{Benchmark, Classic};
+pub use case::{Case, Column};
+pub use case_list::{Conclusion, Plan};
+pub use rank_count::Ranks;

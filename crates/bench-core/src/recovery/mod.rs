@@ -1,0 +1,17 @@
+//! This module handles runs that go wrong. It reports hangs, crashes and signals, logs each
+//! finished case, and resumes a run from that log.
+
+pub mod case_log;
+pub(crate) mod crash;
+pub mod failures;
+pub(crate) mod hang_detector;
+pub(crate) mod heartbeat;
+pub(crate) mod hydra;
+pub(crate) mod neighbours;
+pub(crate) mod process;
+pub(crate) mod resume;
+pub(crate) mod watchdog;
+
+pub use heartbeat::{Compiling, each_index, try_each_index};
+pub use process::{Interrupts, exit_now, say, signal_name, survive_size_limit};
+pub use watchdog::give_up;
