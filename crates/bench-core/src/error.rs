@@ -1,4 +1,5 @@
-//! Errors, who holds them, and the exit status that each kind gives.
+//! This module defines errors and their exit statuses. An error's type says whether one rank or
+//! all ranks know of it, which decides whether the job can end cleanly or must be aborted.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,22 +9,24 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The outcome of something that all ranks do together.
 pub type Collective<T> = Result<T, JobError>;
 
-/// What went wrong, as far as a script needs to know.
+/// The class of an error, which decides the exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// The runtime or the system failed.
     System,
-    /// Bad usage, a bad launch, or a limit.
+    /// The command line or the launch is wrong, or the run exceeds a limit.
     Usage,
-    /// The library cannot do this case: a skip among other cases, bad usage alone.
+    /// The library cannot run this case. The case is skipped, unless it is the only one.
     Unsupported,
+    /// The data check failed.
     WrongData,
+    /// The run made no progress for too long.
     TimedOut,
     /// A verdict that was asked for failed.
     Verdict,
 }
 
-/// One line that names a cause and its fix. Only this rank knows of it.
+/// An error that only this rank knows of. Its message is one line that names the cause and the fix.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -31,15 +34,15 @@ pub struct Error {
     pub message: String,
 }
 
-/// An error that every rank holds. Only `Team::agree` makes one.
+/// An error that every rank knows of. Only `Team::agree` makes one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(transparent)]
 pub struct SharedError(pub(crate) Error);
 
-/// Why something collective failed.
+/// The error of a collective operation.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum JobError {
-    /// The ranks are still in step, so the job can go on, or end in good order.
+    /// The ranks have all made the same collective calls, so the job can continue or end cleanly.
     #[error(transparent)]
     Shared(#[from] SharedError),
     /// The other ranks may be waiting for this one, so the job is aborted.
@@ -72,17 +75,18 @@ impl Error {
         Self { kind: ErrorKind::Verdict, message: message.into() }
     }
 
-    /// Puts `place` before the message.
+    /// Prefixes the message with where the error happened, such as a case's name.
     #[must_use]
-    pub fn at(self, place: impl std::fmt::Display) -> Self {
-        Self { message: format!("{place}: {}", self.message), ..self }
+    pub fn at(self, location: impl std::fmt::Display) -> Self {
+        Self { message: format!("{location}: {}", self.message), ..self }
     }
 
-    /// Whether something broke or hung, so that a new launch may fare better.
+    /// Returns whether something crashed or hung, so that another launch might succeed.
     pub fn is_breakdown(&self) -> bool {
         matches!(self.kind, ErrorKind::System | ErrorKind::TimedOut)
     }
 
+    /// Returns the exit status for this error.
     pub fn status(&self) -> u8 {
         match self.kind {
             ErrorKind::System => 1,
@@ -95,7 +99,7 @@ impl Error {
 }
 
 impl JobError {
-    /// The error, whoever holds it.
+    /// Returns the error, whether it is shared or local.
     pub fn error(&self) -> &Error {
         let (Self::Shared(SharedError(error)) | Self::Local(error)) = self;
         error

@@ -1,8 +1,18 @@
-//! Farside's harness. It is plumbing between Farside's own crates and promises no stable API.
+//! This crate is the harness that every Farside benchmark runs in. It is internal to Farside, and
+//! has no stable API.
 //!
-//! A program's `main` hands a [`Program`] its [`Benchmark`]s. Each declares its [`Axis`]es, whose
-//! product gives the [`Case`]s of a [`Plan`]. Each case prepares a [`Workload`], which the harness
-//! checks, warms up, samples and records.
+//! A program's `main` lists its [`Benchmark`]s in a [`Program`]. A run then goes through these
+//! modules:
+//!
+//! 1. `cli` parses the command line into a benchmark and a [`Request`].
+//! 2. `plan` forms the product of the benchmark's [`Axis`]es, which gives the [`Case`]s to run.
+//! 3. `team` connects the ranks, and `host` finds their CPUs and memory.
+//! 4. `run` prepares a [`Workload`] for each case, checks its data, warms it up and times it.
+//! 5. `measure` turns the timings into metrics.
+//! 6. `output` prints the table and saves the result files.
+//!
+//! Throughout, `recovery` watches for hangs, crashes and signals, and logs each finished case so
+//! that an interrupted run can be resumed.
 #![doc(hidden)]
 
 mod cli;
@@ -17,7 +27,7 @@ pub mod team;
 
 pub use cli::{Format, Options, Program, parse, usage_error, write_manual};
 pub use error::{Collective, Error, ErrorKind, JobError, Result, SharedError};
-pub use output::{OutputFile, OutputLocks, terminal};
+pub use output::{OutputFile, OutputLocks, terminal, text_table};
 pub use plan::axes::{AnyAxis, Axis, Backend, Job, Params, Request, Setting};
 pub use plan::{Benchmark, Case, Classic, Column, Conclusion, Plan, Ranks, axes, limits};
 pub use recovery::{Compiling, Interrupts, case_log, each_index, failures, try_each_index};

@@ -1,10 +1,10 @@
-//! The names of the files and folders that Farside puts beside result files.
+//! This module names the files and folders that Farside puts beside result files.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-/// The folder to which earlier results are moved. Only `farside trend` reads it unasked.
+/// The folder to which earlier results are moved. Only `farside trend` reads it by default.
 pub const ARCHIVE_FOLDER: &str = "earlier";
 
 /// The report in the output folder of a suite or a check.
@@ -25,19 +25,19 @@ pub fn archived_file(output: &Path, number: u64) -> PathBuf {
 /// The file that is locked while a run writes `output`. For `bw.json` that is `.bw.json.lock`.
 pub fn lock_file(output: &Path) -> PathBuf {
     let name = output.file_name().unwrap_or_default().as_bytes();
-    output.with_file_name(fitted(b".", name, b".lock"))
+    output.with_file_name(join_within_name_limit(b".", name, b".lock"))
 }
 
 /// The name of `output` with `word` before its extension.
 fn derived_name(output: &Path, word: &str) -> OsString {
     let stem = output.file_stem().unwrap_or_default().as_bytes();
     let extension = output.extension().unwrap_or_default().as_bytes();
-    fitted(b"", stem, &[b".", word.as_bytes(), b".", extension].concat())
+    join_within_name_limit(b"", stem, &[b".", word.as_bytes(), b".", extension].concat())
 }
 
-/// Joins the parts of a name. If that would be too long, the end of `middle` gives way to a hash of
-/// all of it, so that different names stay different.
-fn fitted(prefix: &[u8], middle: &[u8], suffix: &[u8]) -> OsString {
+/// Joins the parts of a name. If that would be too long, the end of `middle` is replaced by a hash
+/// of all of it, so that different names stay different.
+fn join_within_name_limit(prefix: &[u8], middle: &[u8], suffix: &[u8]) -> OsString {
     const LONGEST_NAME: usize = 255;
     let room = LONGEST_NAME.saturating_sub(prefix.len() + suffix.len());
     if middle.len() <= room {
@@ -49,7 +49,7 @@ fn fitted(prefix: &[u8], middle: &[u8], suffix: &[u8]) -> OsString {
     OsString::from_vec([prefix, start.as_bytes(), hash.as_bytes(), suffix].concat())
 }
 
-/// Unlike the standard library's hash, this one is the same in every release.
+/// Computes the 32-bit FNV-1a hash. Unlike the standard library's hash, it is the same in every release.
 fn fnv1a(bytes: &[u8]) -> u32 {
     let mut hash: u32 = 0x811c_9dc5;
     for &byte in bytes {

@@ -1,14 +1,24 @@
-//! Rank 0's rows, warnings and progress.
+//! This module prints rank 0's rows, warnings and progress while a run goes on.
 
-use super::{Stdout, Table, footnotes::Footnotes, progress::ProgressLine};
-use crate::{Case, Classic, Error, Result, recovery::process::say, run::Event, terminal};
+use super::footnotes::Footnotes;
+use super::progress::ProgressLine;
+use super::{Stdout, Table, terminal};
+use crate::recovery::process::say;
+use crate::run::Event;
+use crate::{Case, Classic, Error, Result};
 use results::{CaseRecord, CaseStatus, Verified, Warning, WarningCode};
 use std::collections::HashSet;
+use std::time::Duration;
 
+/// A launcher forwards stdout and stderr independently. This pause lets the last row get through
+/// before the footnotes are written.
+const FORWARDING_DELAY: Duration = Duration::from_millis(20);
+
+/// How each case is printed.
 pub enum Rows {
     Table(Table),
     Classic(Box<dyn Classic>),
-    /// Stdout gets the whole of the results at the end instead.
+    /// No rows are printed, because stdout gets JSON or CSV at the end.
     None,
 }
 
@@ -16,34 +26,44 @@ pub struct Console {
     pub stdout: Stdout,
     rows: Rows,
     progress: ProgressLine,
-    warned: HashSet<String>,
+    printed_warnings: HashSet<String>,
     footnotes: Footnotes,
-    /// How many more rows an earlier launch has printed, and the heading after them. The printers
-    /// see those too, since a row can depend on the ones before it.
-    printed: Option<usize>,
+    /// After a relaunch, this counts down the rows that earlier launches have already printed.
+    /// Output is discarded while it is `Some`. The printers still see those rows, because a row
+    /// can depend on the ones before it.
+    rows_to_skip: Option<usize>,
 }
 
-pub fn warn(Warning { code, message }: &Warning) {
-    let word = terminal::paint(terminal::DOUBTFUL, "Warning:");
-    say(format_args!("{}", terminal::message(&format!("{word} {message} [{code}]"))));
+/// Prints a warning on stderr.
+pub fn warn(warning: &Warning) {
+    let label = terminal::paint(terminal::DOUBTFUL, "Warning:");
+    let line = format!("{label} {} [{}]", warning.message, warning.code);
+    say(format_args!("{}", terminal::message(&line)));
 }
 
+/// Makes the warning that says why a case cannot run.
 pub fn skipped(name: &str, reason: &str) -> Warning {
     Warning::new(WarningCode::Skipped, format!("{name}: {reason}"))
 }
 
 impl Console {
-    /// Prints the warnings about the whole run, and a classic header.
+    /// Prints the warnings about the whole run, and the header of a classic table.
+    /// `rows_already_printed` is `Some` if a supervisor has relaunched the run.
     pub fn open(
         stdout: Stdout,
         rows: Rows,
-        cases: usize,
+        case_count: usize,
         warnings: &[Warning],
-        printed: Option<usize>,
+        rows_already_printed: Option<usize>,
     ) -> Result<Self> {
-        let (progress, warned, footnotes) =
-            (ProgressLine::new(cases), HashSet::new(), Footnotes::default());
-        let mut console = Self { stdout, rows, progress, warned, footnotes, printed };
+        let mut console = Self {
+            stdout,
+            rows,
+            progress: ProgressLine::new(case_count),
+            printed_warnings: HashSet::new(),
+            footnotes: Footnotes::default(),
+            rows_to_skip: rows_already_printed,
+        };
         console.warn(warnings);
         if let Rows::Classic(classic) = &mut console.rows {
             let header = classic.header();
@@ -52,82 +72,100 @@ impl Console {
         Ok(console)
     }
 
+    /// Handles an event of the run loop.
     pub fn on(&mut self, event: Event) -> Result<()> {
         match event {
             Event::CaseBegins(index, ..) => {
-                self.printed = None;
-                self.print_heading(index)?;
+                self.rows_to_skip = None;
+                self.begin_case(index);
             }
             Event::CaseRecalled(index, case, records) => {
-                self.print_heading(index)?;
-                self.printed = self.printed.and_then(|rows| rows.checked_sub(records.len()));
-                self.on(Event::CaseEnded(case, records))?;
+                self.begin_case(index);
+                if let Some(rows) = self.rows_to_skip {
+                    self.rows_to_skip = rows.checked_sub(records.len());
+                }
+                self.print_rows(case, records)?;
             }
             Event::Sampled(samples) => self.progress.show(samples),
-            Event::CaseEnded(case, records) => {
-                records.iter().try_for_each(|record| self.print_row(case, record))?;
-            }
+            Event::CaseEnded(case, records) => self.print_rows(case, records)?,
             Event::Phase(..) => {}
         }
         Ok(())
     }
 
-    fn print_heading(&mut self, index: usize) -> Result<()> {
-        self.progress.begin(index);
-        let Rows::Table(table) = &mut self.rows else { return Ok(()) };
-        let heading = table.heading(index);
-        self.print(&heading)
+    fn begin_case(&mut self, index: usize) {
+        self.progress.begin_case(index);
+        if let Rows::Table(table) = &mut self.rows {
+            table.begin_case(index);
+        }
+    }
+
+    fn print_rows(&mut self, case: &Case, records: &[CaseRecord]) -> Result<()> {
+        for record in records {
+            self.print_row(case, record)?;
+        }
+        Ok(())
     }
 
     fn print_row(&mut self, case: &Case, record: &CaseRecord) -> Result<()> {
-        let marks = Vec::from_iter(record.warnings.iter().map(|it| self.footnotes.add(it)));
-        let mut warnings = Vec::new();
-        let row = match (&mut self.rows, record.status) {
-            (Rows::Table(table), _) => table.row(record, &marks),
-            (Rows::Classic(classic), CaseStatus::Ok) => classic.row(&case.params, record),
-            (Rows::Classic(classic), _) if record.verified == Verified::Failed => {
+        let mut footnotes = Vec::new();
+        for warning in &record.warnings {
+            footnotes.push(self.footnotes.add(warning));
+        }
+        let row = match &mut self.rows {
+            Rows::Table(table) => table.row(record, &footnotes),
+            Rows::Classic(classic) if record.status == CaseStatus::Ok => {
+                classic.row(&case.params, record)
+            }
+            Rows::Classic(classic) if record.verified == Verified::Failed => {
                 classic.failed_row(&case.params, record)
             }
-            (_, status) => {
-                let reason = record.reason.iter().filter(|_| status == CaseStatus::Skipped);
-                warnings.extend(reason.map(|reason| skipped(&record.name, reason)));
+            Rows::Classic(_) | Rows::None => {
+                // Only the default table has a row for a skipped case.
+                if record.status == CaseStatus::Skipped
+                    && let Some(reason) = &record.reason
+                {
+                    self.warn(&[skipped(&record.name, reason)]);
+                }
                 String::new()
             }
         };
-        self.print(&row).map(|()| self.warn(&warnings))
+        self.print(&row)
     }
 
-    /// Prints the warnings that have not been printed.
+    /// Prints those of the warnings that have not been printed before.
     pub fn warn(&mut self, warnings: &[Warning]) {
         for warning in warnings {
-            if self.warned.insert(warning.message.clone()) && self.printed.is_none() {
+            let is_new = self.printed_warnings.insert(warning.message.clone());
+            if is_new && self.rows_to_skip.is_none() {
                 self.progress.clear();
                 warn(warning);
             }
         }
     }
 
-    /// Prints what follows the last row. `summary` is for the default table only.
+    /// Prints what follows the last row. Only the default table shows `summary`.
     pub fn finish(&mut self, summary: &str, error: Option<&Error>) -> Result<()> {
-        self.printed = None;
-        let text = match &mut self.rows {
+        self.rows_to_skip = None;
+        let footer = match &mut self.rows {
             Rows::Table(_) => summary.to_owned(),
             Rows::Classic(classic) => classic.footer(error),
             Rows::None => String::new(),
         };
-        self.print(&text)?;
-        let has_marks = matches!(&self.rows, Rows::Table(table) if table.has_rows());
-        let mut warnings = self.footnotes.explained(has_marks).peekable();
-        if has_marks && warnings.peek().is_some() {
-            // A launcher forwards the two streams in any order, unless the rows have gone first.
-            std::thread::sleep(std::time::Duration::from_millis(20));
+        self.print(&footer)?;
+        let rows_have_marks = matches!(&self.rows, Rows::Table(table) if table.has_rows());
+        let footnotes = self.footnotes.as_warnings(rows_have_marks);
+        if rows_have_marks && !footnotes.is_empty() {
+            std::thread::sleep(FORWARDING_DELAY);
         }
-        warnings.for_each(|warning| warn(&warning));
+        for footnote in &footnotes {
+            warn(footnote);
+        }
         Ok(())
     }
 
     fn print(&mut self, text: &str) -> Result<()> {
-        if self.printed.is_some() {
+        if self.rows_to_skip.is_some() {
             return Ok(());
         }
         self.progress.clear();

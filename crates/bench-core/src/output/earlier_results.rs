@@ -1,4 +1,5 @@
-//! Keeping the results that an `--output` file held before this run.
+//! This module keeps the results that an `--output` file held before this run, until this run has
+//! completed.
 //!
 //! The file stays as it is until the run has results of its own. Meanwhile the run is recorded in
 //! [`failed_rerun_file`]. Then the file is copied to [`ARCHIVE_FOLDER`] and replaced, and the copy
@@ -19,7 +20,7 @@ use std::path::{Path, PathBuf};
 /// An output that held another run's results when this run began.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EarlierResults {
-    /// As it was given. JSON cannot hold a `PathBuf` that is not UTF-8.
+    /// The path as it was given. JSON cannot hold a `PathBuf` that is not UTF-8.
     output: OsString,
     /// The number in the name of the copy.
     copy_number: u64,
@@ -57,7 +58,7 @@ impl Content {
 }
 
 impl EarlierResults {
-    /// `None` if `output` holds nothing worth keeping.
+    /// Returns `None` if `output` holds nothing worth keeping.
     pub(crate) fn find_in(output: &Path) -> Result<Option<Self>> {
         if Content::of(output) != Content::Results {
             return Ok(None);
@@ -108,7 +109,7 @@ impl EarlierResults {
     fn save_beside(&self, file: &OutputFile, results: &Results) -> Result<()> {
         let rerun_file = failed_rerun_file(self.output());
         file.save_as(&rerun_file, results)?;
-        // It is as private as the output, on a file system that has modes.
+        // The file gets the permissions of the output, if the file system supports that.
         if let Ok(output) = self.output().metadata() {
             let _ = fs::set_permissions(rerun_file, output.permissions());
         }
@@ -137,14 +138,14 @@ impl EarlierResults {
         self.remove_new_folder();
     }
 
-    /// A folder that is not empty stays.
+    /// Removes the archive folder if this run created it and it is empty.
     fn remove_new_folder(&self) {
         if !self.had_folder {
             let _ = fs::remove_dir(self.folder());
         }
     }
 
-    /// The run says this at its start, because it can say nothing after SIGKILL.
+    /// Returns a note for the start of the run, since nothing can be printed after SIGKILL.
     pub(crate) fn opening_note(&self) -> String {
         format!(
             "Note: {} holds earlier results. This run is recorded in {} until it has measured a \
@@ -155,7 +156,7 @@ impl EarlierResults {
         )
     }
 
-    /// Where the earlier results are, after a run that did not complete.
+    /// Returns a note on where the earlier results are, after a run that did not complete.
     pub(crate) fn closing_note(&self, results: &Results) -> Option<String> {
         let output = self.output().display();
         if self.copy().exists() {

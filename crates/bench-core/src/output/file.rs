@@ -1,4 +1,4 @@
-//! A file named with `--output`.
+//! This module writes results to a JSON or CSV file that was named with `--output`.
 
 use crate::{Error, Result};
 use results::{Destination, FileFormat, Results};
@@ -27,16 +27,17 @@ impl OutputFile {
     }
 
     pub fn as_json(&self) -> Option<&Path> {
-        (self.format == FileFormat::Json).then_some(&self.path)
+        if self.format == FileFormat::Json { Some(&self.path) } else { None }
     }
 
-    /// The log beside a JSON file. Its name is no longer than the file's, which may be at the limit.
+    /// Returns the path of the write-ahead log of a JSON file, such as `.bw.wal` for `bw.json`. The
+    /// two names have the same length, so the log's name is valid even if the file's is at the limit.
     pub fn case_log(&self) -> Option<PathBuf> {
         let name = [".".as_ref(), self.as_json()?.file_stem()?, ".wal".as_ref()];
         Some(self.path.with_file_name(OsString::from_iter(name)))
     }
 
-    /// Learns now whether saving will work.
+    /// Checks that the file can be written, so that a bad path is refused before anything is measured.
     pub fn try_out(&self) -> Result<()> {
         let path = self.path.display();
         let refusal = |cause: &str| Error::usage(format!("cannot write --output {path}: {cause}"));
@@ -67,7 +68,7 @@ impl OutputFile {
         Ok(results::replace_file(path, |out| self.encoder()(results, out))?)
     }
 
-    /// Whether the file has exactly what saving `results` would write.
+    /// Returns whether the file has exactly what saving `results` would write.
     pub(crate) fn holds(&self, results: &Results) -> bool {
         let Ok(text) = results::read_text(&self.path) else { return false };
         let mut expected = Vec::new();

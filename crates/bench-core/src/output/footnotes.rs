@@ -1,31 +1,49 @@
-//! The warnings of cases. A row bears a mark, and each mark is explained once, below the table.
+//! This module collects the warnings of cases as footnotes. A row gets a mark such as `*1`, and
+//! each mark is explained once, below the table.
 
-use results::{Warning, units::plural};
+use results::Warning;
+use results::units::plural;
 
 #[derive(Default)]
-pub struct Footnotes(Vec<(Warning, usize)>);
+pub struct Footnotes {
+    notes: Vec<Footnote>,
+}
 
-/// Warnings of one code and remedy differ only in their numbers.
-fn kind(warning: &Warning) -> (&str, String) {
-    let remedy = warning.message.split_once(';').map_or("", |it| it.1);
-    (warning.code.as_str(), remedy.replace(|c: char| c.is_ascii_digit(), ""))
+struct Footnote {
+    /// The warning as the first case worded it.
+    warning: Warning,
+    case_count: usize,
 }
 
 impl Footnotes {
-    /// Counts a case that has this warning, and gives the number of its mark.
+    /// Counts a case that has this warning, and returns the number of its footnote.
     pub fn add(&mut self, warning: &Warning) -> usize {
-        let known = self.0.iter().position(|note| kind(&note.0) == kind(warning));
-        let index = known.unwrap_or(self.0.len());
-        self.0.extend(known.is_none().then(|| (warning.clone(), 0)));
-        self.0[index].1 += 1;
-        index + 1
+        for (index, note) in self.notes.iter_mut().enumerate() {
+            if note.warning.code == warning.code && remedy(&note.warning) == remedy(warning) {
+                note.case_count += 1;
+                return index + 1;
+            }
+        }
+        self.notes.push(Footnote { warning: warning.clone(), case_count: 1 });
+        self.notes.len()
     }
 
-    /// Each in the words of its first case.
-    pub fn explained(&self, has_marks: bool) -> impl Iterator<Item = Warning> {
-        self.0.iter().zip(1..).map(move |((Warning { code, message }, cases), number)| {
-            let mark = if has_marks { format!("*{number} ") } else { String::new() };
-            Warning::new(code.clone(), format!("{mark}in {}, {message}", plural(*cases, "case")))
-        })
+    /// Returns a warning for each footnote. It begins with its mark if the rows have marks.
+    pub fn as_warnings(&self, rows_have_marks: bool) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for (index, note) in self.notes.iter().enumerate() {
+            let mark = if rows_have_marks { format!("*{} ", index + 1) } else { String::new() };
+            let cases = plural(note.case_count, "case");
+            let message = format!("{mark}in {cases}, {}", note.warning.message);
+            warnings.push(Warning::new(note.warning.code.clone(), message));
+        }
+        warnings
     }
+}
+
+/// Returns the part of a warning after its first semicolon, without digits. Warnings that have the
+/// same code and remedy differ only in their numbers, so they share a footnote.
+fn remedy(warning: &Warning) -> String {
+    let Some((_cause, remedy)) = warning.message.split_once(';') else { return String::new() };
+    remedy.replace(|character: char| character.is_ascii_digit(), "")
 }

@@ -1,22 +1,30 @@
-//! The results so far, kept where the watchdog can save them.
+//! This module keeps rank 0's results so far in a global, where the watchdog thread can save them
+//! if the run hangs or crashes. It logs each case, and saves the result files from time to time.
 
 use super::Stdout;
-use crate::output::earlier_results::EarlierResults;
-use crate::output::file::OutputFile;
+use super::earlier_results::EarlierResults;
 use crate::recovery::case_log::{self, Ending, Entry, RunState};
-use crate::{Error, OutputLocks, Request, Result, recovery::process::say, run::Event};
-use results::{CaseStatus, Results, layout::failed_rerun_file};
+use crate::recovery::process::say;
+use crate::run::Event;
+use crate::{Error, OutputFile, OutputLocks, Request, Result};
+use results::layout::failed_rerun_file;
+use results::{CaseRecord, CaseStatus, Results};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant, SystemTime};
+
+const MIN_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The time between checkpoints is at least this multiple of the time that the last one took.
+const CHECKPOINT_COST_FACTOR: u32 = 20;
 
 static JOURNAL: Mutex<Option<Journal>> = Mutex::new(None);
 
 struct Journal {
     state: RunState,
     files: Vec<OutputFile>,
-    /// The files that this run writes at its start, in case it is refused after all.
+    /// The files that this run writes at its start. They are restored if the run is then refused.
     overwritten: Vec<Overwritten>,
     _locks: OutputLocks,
     log: Option<PathBuf>,
@@ -28,14 +36,14 @@ struct Journal {
 
 struct Overwritten {
     path: PathBuf,
-    /// The file that had this name before, if there was one.
-    before: Option<File>,
+    /// The file that had this name before, if there was one. Keeping it open keeps its contents.
+    original: Option<File>,
 }
 
 /// What a launch starts from.
 pub struct Opening {
     pub results: Results,
-    /// How many of their cases a supervisor's earlier launches have printed.
+    /// After a relaunch, this is the number of records that earlier launches have printed.
     pub printed: Option<usize>,
     pub earlier_results: Vec<EarlierResults>,
     pub locks: OutputLocks,
@@ -45,8 +53,8 @@ fn lock() -> MutexGuard<'static, Option<Journal>> {
     JOURNAL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The run is recorded at once for each output that exists, either in it or beside it. Otherwise
-/// the old file would pass for this run's if this run were killed.
+/// Starts the journal. For each output file that already exists, the run is recorded at once, in
+/// that file or beside it. Otherwise the old file would look like this run's if this run were killed.
 pub fn open(opening: Opening, request: &Request, stdout: Stdout) -> Result<()> {
     let options = &request.options;
     let state = RunState {
@@ -58,14 +66,15 @@ pub fn open(opening: Opening, request: &Request, stdout: Stdout) -> Result<()> {
         ending: None,
         earlier_results: opening.earlier_results,
     };
-    let existing = Vec::from_iter(options.output.iter().filter(|it| it.path.is_file()).cloned());
+    let existing: Vec<_> =
+        options.output.iter().filter(|file| file.path.is_file()).cloned().collect();
     let mut overwritten = Vec::new();
     for file in &existing {
         if state.earlier_results_in(file).is_some() {
             let path = failed_rerun_file(&file.path);
-            overwritten.push(Overwritten { before: File::open(&path).ok(), path });
-        } else if let Ok(before) = File::open(&file.path) {
-            overwritten.push(Overwritten { path: file.path.clone(), before: Some(before) });
+            overwritten.push(Overwritten { original: File::open(&path).ok(), path });
+        } else if let Ok(original) = File::open(&file.path) {
+            overwritten.push(Overwritten { path: file.path.clone(), original: Some(original) });
         }
     }
     let mut journal = Journal {
@@ -78,21 +87,24 @@ pub fn open(opening: Opening, request: &Request, stdout: Stdout) -> Result<()> {
         stdout,
         next_checkpoint: Instant::now(),
     };
-    let mut slot = lock();
-    journal.log(|log, state| state.write(log))?;
+    let mut global = lock();
+    // The log starts with the number of printed records, in case this launch dies at once. The run
+    // loop then counts from the first case again.
+    journal.write_log(|log, state| state.write(log))?;
     journal.state.place = 0;
-    slot.insert(journal).state.save(&existing)
+    global.insert(journal).state.save(&existing)
 }
 
+/// Handles an event of the run loop.
 pub fn on(event: Event) -> Result<()> {
     let Some(journal) = &mut *lock() else { return Ok(()) };
     match event {
-        Event::CaseBegins(_, _, blank) => {
-            journal.record(Entry::CaseBegins(journal.state.place, blank.to_vec()))?;
+        Event::CaseBegins(_, _, blank_records) => {
+            journal.record(Entry::CaseBegins(journal.state.place, blank_records.to_vec()))?;
         }
         Event::CaseEnded(_, records) => {
             journal.record(Entry::CaseEnded(records.to_vec()))?;
-            if records.iter().any(|record| record.status != CaseStatus::Skipped) {
+            if has_attempted_case(records) {
                 journal.checkpoint()?;
             }
         }
@@ -102,22 +114,27 @@ pub fn on(event: Event) -> Result<()> {
     Ok(())
 }
 
-/// Works on the results, if a journal is open.
+fn has_attempted_case(records: &[CaseRecord]) -> bool {
+    records.iter().any(|record| record.status != CaseStatus::Skipped)
+}
+
+/// Lets `change` read or modify the results. It returns `None` if no journal is open.
 pub fn with_results<T>(change: impl FnOnce(&mut Results) -> T) -> Option<T> {
     lock().as_mut().map(|journal| change(&mut journal.state.results))
 }
 
-/// Saves the results for the last time. Earlier files outlive a run that was refused outright.
+/// Saves the results for the last time. If the run was refused before its first case, this instead
+/// restores the files that were there before.
 pub fn close(error: Option<&Error>) -> Result<()> {
-    // The lock is held while saving, so that a signal waits for the files.
-    let mut slot = lock();
-    let Some(mut journal) = slot.take() else { return Ok(()) };
-    let RunState { results, current, .. } = &journal.state;
-    let measured = results.cases.iter().any(|case| case.status != CaseStatus::Skipped);
-    if error.is_some() && !measured && current.is_empty() {
-        return journal.withdraw();
+    // The lock is held while saving, so that the watchdog cannot exit on a signal meanwhile.
+    let mut global = lock();
+    let Some(mut journal) = global.take() else { return Ok(()) };
+    let state = &journal.state;
+    let has_begun = has_attempted_case(&state.results.cases) || !state.current.is_empty();
+    if error.is_some() && !has_begun {
+        return journal.restore_files();
     }
-    let saved = journal.end(error, true);
+    let saved = journal.end_run(error, true);
     if journal.is_supervised {
         let status = error.or(saved.as_ref().err()).map_or(0, Error::status);
         let results = std::mem::take(&mut journal.state.results);
@@ -127,106 +144,116 @@ pub fn close(error: Option<&Error>) -> Result<()> {
     saved
 }
 
-/// Tells the log why this rank is about to exit. Any rank may call it.
-pub fn note(ending: Ending) {
-    case_log::note(&Entry::LaunchEnds(ending).line());
+/// Writes to the log why this rank is about to exit. Any rank may call it.
+pub fn log_ending(ending: Ending) {
+    case_log::append_to_own_log(&Entry::LaunchEnds(ending).line());
 }
 
-/// Saves the results from any thread, just before the process exits.
-pub fn rescue(error: &Error, case_failed: bool) {
-    if case_failed {
-        note(Ending::Died(error.clone()));
+/// Saves the results from any thread, just before the process exits. If `fails_case` is true, the
+/// case that was running is recorded as failed.
+pub fn rescue(error: &Error, fails_case: bool) {
+    if fails_case {
+        log_ending(Ending::Died(error.clone()));
     }
-    // The main thread may be saving a checkpoint, or be stuck in one.
-    for _ in 0..100 {
-        let mut slot = match JOURNAL.try_lock() {
-            Ok(slot) => slot,
-            Err(TryLockError::Poisoned(slot)) => slot.into_inner(),
-            Err(TryLockError::WouldBlock) => {
-                std::thread::sleep(Duration::from_millis(20));
-                continue;
-            }
-        };
-        if let Some(mut journal) = slot.take()
-            && let Err(error) = journal.end_abruptly(error, case_failed)
-        {
-            say(format_args!("Error: {error}"));
+    let Some(mut global) = lock_with_timeout() else { return };
+    if let Some(mut journal) = global.take()
+        && let Err(error) = journal.end_abruptly(error, fails_case)
+    {
+        say(format_args!("Error: {error}"));
+    }
+    // The lock is never released, so that the main thread cannot go on and end the run differently.
+    std::mem::forget(global);
+}
+
+/// The main thread may be saving a checkpoint, or may be stuck in one, so the wait is limited.
+fn lock_with_timeout() -> Option<MutexGuard<'static, Option<Journal>>> {
+    const ATTEMPTS: usize = 100;
+    const RETRY_INTERVAL: Duration = Duration::from_millis(20);
+    for _ in 0..ATTEMPTS {
+        match JOURNAL.try_lock() {
+            Ok(guard) => return Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => return Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(RETRY_INTERVAL),
         }
-        // The main thread must not run on to an ending of its own.
-        std::mem::forget(slot);
-        return;
     }
+    None
 }
 
 impl Journal {
-    /// Without a supervisor, a run does not fail for the sake of its log.
-    fn log(&mut self, write: impl FnOnce(&Path, &RunState) -> Result<()>) -> Result<()> {
-        match self.log.as_ref().map(|log| write(log, &self.state)) {
-            Some(Err(error)) if self.is_supervised => return Err(error),
-            Some(Err(_)) => self.remove_log(),
-            _ => {}
+    /// A supervisor needs the log. Without one, a run whose log cannot be written continues
+    /// without a log.
+    fn write_log(&mut self, write: impl FnOnce(&Path, &RunState) -> Result<()>) -> Result<()> {
+        let Some(log) = &self.log else { return Ok(()) };
+        let written = write(log, &self.state);
+        if written.is_err() && !self.is_supervised {
+            self.remove_log();
+            return Ok(());
         }
-        Ok(())
+        written
     }
 
     fn remove_log(&mut self) {
-        let _ = self.log.take().map(fs::remove_file);
+        if let Some(log) = self.log.take() {
+            let _ = fs::remove_file(log);
+        }
     }
 
     fn record(&mut self, entry: Entry) -> Result<()> {
-        let logged = self.log(|log, _| entry.append_to(log));
+        let logged = self.write_log(|log, _| entry.append_to(log));
         self.state.apply(entry);
         logged
     }
 
-    /// Leaves the folder as the run found it.
-    fn withdraw(mut self) -> Result<()> {
+    /// Leaves the output folder as the run found it.
+    fn restore_files(mut self) -> Result<()> {
         self.remove_log();
-        for Overwritten { path, before } in self.overwritten {
-            match before {
-                Some(mut before) => {
-                    results::replace_file(&path, |out| std::io::copy(&mut before, out).map(drop))?;
-                }
-                None => _ = fs::remove_file(path),
+        for Overwritten { path, original } in self.overwritten {
+            if let Some(mut original) = original {
+                results::replace_file(&path, |out| std::io::copy(&mut original, out).map(drop))?;
+            } else {
+                let _ = fs::remove_file(path);
             }
         }
         Ok(())
     }
 
-    /// Saves, unless the last save was too recent for its cost.
+    /// Saves the result files, unless they were saved recently.
     fn checkpoint(&mut self) -> Result<()> {
         let start = Instant::now();
-        if start >= self.next_checkpoint {
-            self.state.save(&self.files)?;
-            self.next_checkpoint =
-                Instant::now() + Duration::from_secs(1).max(20 * start.elapsed());
+        if start < self.next_checkpoint {
+            return Ok(());
         }
+        self.state.save(&self.files)?;
+        let interval = MIN_CHECKPOINT_INTERVAL.max(CHECKPOINT_COST_FACTOR * start.elapsed());
+        self.next_checkpoint = Instant::now() + interval;
         Ok(())
     }
 
-    fn note_ending(&mut self, error: Option<&Error>, case_failed: bool) {
+    fn set_ending(&mut self, error: Option<&Error>, fails_case: bool) {
         self.state.results.error = error.map(|error| error.message.clone());
-        self.state.ending = if case_failed { error.cloned().map(Ending::Died) } else { None };
+        self.state.ending = if fails_case { error.cloned().map(Ending::Died) } else { None };
         self.state.fail_current_case();
     }
 
-    /// Under a supervisor this ends only the launch, and the run may go on.
-    fn end_abruptly(&mut self, error: &Error, case_failed: bool) -> Result<()> {
+    /// Under a supervisor this ends only the launch, since the run may be relaunched.
+    fn end_abruptly(&mut self, error: &Error, fails_case: bool) -> Result<()> {
         if !self.is_supervised {
-            return self.end(Some(error), case_failed);
+            return self.end_run(Some(error), fails_case);
         }
-        self.note_ending(Some(error), case_failed);
+        self.set_ending(Some(error), fails_case);
         self.state.save(&self.files)
     }
 
-    fn end(&mut self, error: Option<&Error>, case_failed: bool) -> Result<()> {
-        self.note_ending(error, case_failed);
+    fn end_run(&mut self, error: Option<&Error>, fails_case: bool) -> Result<()> {
+        self.set_ending(error, fails_case);
         let saved = self.state.save_at_end(&self.files);
         if self.is_supervised {
             return saved;
-        } else if saved.is_ok() {
+        }
+        if saved.is_ok() {
             self.remove_log();
         }
-        saved.and(self.stdout.write(|out| self.state.write_document(out)))
+        let printed = self.stdout.write(|out| self.state.write_document(out));
+        saved.and(printed)
     }
 }

@@ -1,4 +1,4 @@
-//! Refusing a run whose `--output` belongs to a run that has not ended.
+//! This module locks a run's `--output` files, so that two runs cannot write the same file.
 //!
 //! Saving replaces the output, so the lock is on a hidden file beside it. The operating system
 //! releases the lock when its process dies, so a lock file that a killed run left is harmless.
@@ -98,7 +98,8 @@ mod tests {
     fn an_output_is_busy_under_every_name_until_its_lock_is_dropped() {
         let folder = tempfile::tempdir().unwrap();
         let take = |names: &[&str]| {
-            let outputs = names.iter().map(|it| OutputFile::named(folder.path().join(it)).unwrap());
+            let outputs =
+                names.iter().map(|name| OutputFile::named(folder.path().join(name)).unwrap());
             OutputLocks::take(&Vec::from_iter(outputs))
         };
         std::os::unix::fs::symlink("r.json", folder.path().join("link.json")).unwrap();

@@ -1,4 +1,5 @@
-//! Where records go: the terminal, stdout and the result files. Only rank 0 has these.
+//! This module sends results to the terminal and to result files. Only rank 0 prints rows and
+//! saves files.
 
 mod console;
 pub(crate) mod earlier_results;
@@ -10,6 +11,7 @@ mod progress;
 mod stdout;
 mod table;
 pub mod terminal;
+pub mod text_table;
 
 pub use console::{Console, Rows, skipped, warn};
 pub use file::OutputFile;

@@ -1,80 +1,59 @@
-//! A benchmark: its axes, and the functions that make and run a case.
+//! This module defines a benchmark, which is a list of axes and the functions that make and run a
+//! case, and expands it into a [`Plan`].
 
 use crate::axes::product;
 use crate::run::follow_up::{FollowUp, Prepare};
 use crate::search::{Search, refuse_sampling};
-use crate::{AnyAxis, Backend, Case, Params, Plan, Request};
+use crate::{AnyAxis, Backend, Case, Classic, Params, Plan, Request};
 use crate::{Collective, Conclusion, Error, Format, Ranks, Result};
 use itertools::Itertools;
-use results::{CaseRecord, Results};
+use results::Results;
 use std::sync::Arc;
 
 type MakeClassic = fn(&Plan) -> Box<dyn Classic>;
-type Follow<R> = fn(&FollowUp<R>) -> Collective<()>;
+type RunFollowUp<R> = fn(&FollowUp<R>) -> Collective<()>;
 
-/// Declare one as a constant, from [`Benchmark::new`], and list it in the `Program`.
+/// A benchmark on the runtime `R`. Declare it as a constant, starting from [`Benchmark::new`], and
+/// list it in the `Program`.
 pub struct Benchmark<R: 'static> {
-    /// Its command, or the original's name that it answers to.
+    /// The name of its subcommand, or its drop-in name.
     pub name: &'static str,
     /// The first line of its help.
     pub about: &'static str,
-    /// In the order of names and columns. The last varies fastest.
+    /// The axes, in the order of case names and table columns. The last one varies fastest.
     pub axes: &'static [&'static dyn AnyAxis],
-    /// For one that shares `axes` with others: each takes the place of the axis with its key, or
-    /// else follows them.
+    /// Changes to `axes`, for a benchmark that shares that list with others. Each of these replaces
+    /// the axis that has the same key, or is added at the end.
     pub own_axes: &'static [&'static dyn AnyAxis],
-    /// The keys of axes that vary more slowly than the list says, the slowest first.
+    /// The keys of the axes that vary most slowly whatever their place in `axes`, slowest first.
     pub slowest: &'static [&'static str],
-    /// Long options that the help shows before the others, in this order.
+    /// The long options that the help shows first, in this order.
     pub help_order: &'static [&'static str],
-    /// Under an original's name: a word that clap could not read, as we spell it.
+    /// For a drop-in, this rewrites an argument whose syntax clap cannot parse. It returns `None`
+    /// for an argument that needs no change.
     pub respell: fn(&str) -> Option<String>,
     pub ranks: Ranks,
-    /// Resolves `--backend`, as far as one rank can. The watchdog is running, but no runtime.
+    /// Resolves `--backend` as far as one rank can. It is called after the watchdog has started,
+    /// but before the runtime has.
     pub backend: fn(&Request) -> Result<Backend>,
-    /// Describes one case. It starts nothing and allocates no buffers.
+    /// Describes one case. It must not start anything or allocate buffers.
     pub case: fn(Params) -> Result<Case>,
-    /// Looks at the cases together: to refuse, warn, or relate one to another.
+    /// Sees all the cases together. It can refuse them, add warnings, or set their baselines.
     pub review: fn(&mut Plan) -> Result<()>,
+    /// Allocates what a case needs, and returns its workload.
     pub prepare: Prepare<R>,
-    /// The printer for `--format classic`, if there is an original.
+    /// Makes the printer for `--format classic`, if the benchmark has one.
     pub classic: Option<MakeClassic>,
-    /// Runs on every rank once every case is measured, and may measure more.
-    pub follow_up: Option<Follow<R>>,
-    /// Runs on rank 0 after that.
+    /// Runs on every rank after the last case, and may measure more.
+    pub follow_up: Option<RunFollowUp<R>>,
+    /// Runs on rank 0 after `follow_up`, and sums up the results.
     pub conclude: Option<fn(&Request, &Results) -> Conclusion>,
-    /// Runs in place of the plan's cases.
+    /// Runs in place of the plan's cases, and chooses its own cases as it goes.
     pub search: Option<&'static dyn Search<R>>,
 }
 
-/// An original's output. Each method returns whole lines; only rank 0 calls them.
-pub trait Classic {
-    /// The file that the original appends to, in place of stdout.
-    fn file(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Before the first case.
-    fn header(&mut self) -> String {
-        String::new()
-    }
-
-    /// After each case that has figures.
-    fn row(&mut self, params: &Params, record: &CaseRecord) -> String;
-
-    /// After a case whose data was wrong. It must show no figure.
-    fn failed_row(&mut self, _params: &Params, _record: &CaseRecord) -> String {
-        String::new()
-    }
-
-    /// After the last case, or after an error that the ranks share.
-    fn footer(&mut self, _error: Option<&Error>) -> String {
-        String::new()
-    }
-}
-
 impl<R> Benchmark<R> {
-    /// A benchmark for pairs of ranks, with no name or axes yet.
+    /// Makes a benchmark for pairs of ranks, which has no name or axes yet.
     pub const fn new(
         backend: fn(&Request) -> Result<Backend>,
         case: fn(Params) -> Result<Case>,
@@ -100,7 +79,8 @@ impl<R> Benchmark<R> {
         }
     }
 
-    /// A benchmark that is a search. `case` stands for all of its cases.
+    /// Makes a benchmark that runs a [`Search`]. `case` describes a placeholder, which never runs
+    /// but tells the runtime what the search will need.
     pub const fn searching(
         backend: fn(&Request) -> Result<Backend>,
         case: fn(Params) -> Result<Case>,
@@ -122,27 +102,31 @@ impl<R> Benchmark<R> {
         axes
     }
 
-    /// The cases for a request whose job is resolved.
+    /// Makes the cases for a request, whose `job` must have been filled in.
     pub(crate) fn plan(&self, request: Request) -> Result<Plan> {
         if request.format() == Format::Classic && self.classic.is_none() {
             let message = "this run has no classic format; use --format table, json or csv";
             return Err(Error::usage(message));
         }
-        self.search.map_or(Ok(()), |_| refuse_sampling(&request.options))?;
-        let (samples, warnings) = (request.options.samples, request.job.backend.warnings.clone());
+        if self.search.is_some() {
+            refuse_sampling(&request.options)?;
+        }
         let request = Arc::new(request);
-        let cases = product(&self.all_axes(), self.slowest, &request)?.into_iter().map(self.case);
-        let mut plan = Plan { request, cases: cases.try_collect()?, samples, warnings };
+        let combinations = product(&self.all_axes(), self.slowest, &request)?;
+        let mut plan = Plan {
+            cases: combinations.into_iter().map(self.case).try_collect()?,
+            samples: request.options.samples,
+            warnings: request.job.backend.warnings.clone(),
+            request,
+        };
         (self.review)(&mut plan)?;
         plan.cases = plan.cases.into_iter().unique_by(Case::name).collect();
+        plan.samples = plan.samples.or(plan.request.default_samples);
+
+        // A case that cannot run is skipped among others, but it is an error if none can run.
         if plan.runnable().next().is_none() {
             let first = &plan.cases[0];
             return Err(Error::usage(first.skip.clone().unwrap_or_default()).at(first.name()));
-        }
-        // An original's name takes one sample, unless the user speaks of budget or precision.
-        let Request { drop_in, options, .. } = &*plan.request;
-        if drop_in.is_some() && options.budget.is_none() && options.precision.is_none() {
-            plan.samples = plan.samples.or(Some(1));
         }
         Ok(plan)
     }

@@ -1,64 +1,74 @@
-//! A case as data: its parameters, its measure, and what it asks of the harness.
+//! This module describes a case before it runs: its parameters, its measure, and the threads and
+//! memory that it needs.
 
 use crate::axes::{ITERATIONS, TAILS, THREADS, WARMUP};
 use crate::{Measure, Params};
 use results::{CaseRecord, MetricName, Warning};
 
-/// One benchmark at one value of every axis.
+/// One benchmark with one value for each of its axes.
 pub struct Case {
-    /// The start of the name, such as `mpi-rma/rate`.
+    /// The start of the case's name, such as `mpi-rma/rate`.
     pub benchmark: &'static str,
     pub params: Params,
     pub measure: Box<dyn Measure>,
-    /// What every format must say about the figures; by default, the back end's note.
+    /// A caveat that every output format must show. By default it is the back end's note.
     pub note: Option<&'static str>,
-    /// Pinned CPU threads on each rank, the main thread included.
+    /// The number of pinned threads on each rank, including the main thread.
     pub threads: usize,
-    /// How many ranks have their threads timed. The size of a sample depends on it.
+    /// The number of ranks whose threads are timed. It is used to estimate the result file's size.
     pub timed_ranks: usize,
-    /// Iterations in a batch, and of warm-up; `None` lets the harness choose.
+    /// The number of iterations in a batch. `None` lets the harness choose.
     pub iterations: Option<u64>,
+    /// The number of warm-up iterations. `None` lets the harness choose.
     pub warmup: Option<u64>,
-    /// Whether single operations are timed after the samples.
+    /// Whether single operations are timed after the samples, for tail latencies.
     pub has_tails: bool,
-    /// Seconds that one iteration may take in the first batch, before any has been timed.
+    /// The seconds that the watchdog allows for one iteration before any has been timed.
     pub slowest_iteration: f64,
-    /// Why the case cannot run, where that is known in advance.
+    /// Why the case cannot run, if that is known in advance.
     pub skip: Option<String>,
-    /// An earlier case's name and a factor: `efficiency` is this case's headline rate over that
-    /// case's times the factor.
+    /// The name of an earlier case, and the ideal speed-up over it. The metric `efficiency` is the
+    /// measured speed-up divided by the ideal one.
     pub baseline: Option<(String, f64)>,
-    /// What the default table shows of the workload's observations.
+    /// The observations of the workload that the default table shows.
     pub columns: &'static [Column],
-    /// Warnings known in advance.
+    /// The warnings that are known in advance.
     pub warnings: Vec<Warning>,
-    /// Bytes of the runtime's own memory, such as a symmetric heap, for `Runtime::admit`.
+    /// The bytes that the case takes from the runtime's own memory, such as a symmetric heap.
+    /// `Runtime::admit` checks them.
     pub library_bytes: u64,
-    /// The size of its messages, if they move through host memory, which bounds their rate.
+    /// The size of a message, if messages move through host memory. The speed of a memory copy then
+    /// limits the rate that is plausible.
     pub host_copy: Option<usize>,
-    /// How many targets there are for each origin. They may do some of that copying.
+    /// The number of targets for each origin. They may do some of that copying in parallel.
     pub targets_per_origin: usize,
     pub(crate) allocations: Vec<Allocation>,
 }
 
-/// One of a workload's observations.
+/// A further column of the default table, which shows one of a workload's observations.
 #[derive(Clone, Debug)]
 pub enum Column {
     Metric(MetricName),
+    /// The entry of the record's `details` that has this key. Only `--verbose` shows it.
     Detail(&'static str),
-    /// A detail that is a size.
+    /// A detail that is a size in bytes. Only `--verbose` shows it.
     Bytes(&'static str),
 }
 
+/// Host memory that a case will allocate.
 pub(crate) struct Allocation {
+    /// Whether the other ranks of the host map this memory too.
     pub is_shared: bool,
-    pub bytes_on: Box<dyn Fn(usize) -> u64 + Send + Sync>,
+    pub bytes_on_rank: Box<dyn Fn(usize) -> u64 + Send + Sync>,
 }
 
 impl Case {
-    /// Takes its threads, iterations and warm-up from the common axes, where it has them.
+    /// Makes a case that takes its threads, iterations and warm-up from the common axes, if the
+    /// benchmark has them.
     pub fn new(benchmark: &'static str, params: Params, measure: impl Measure + 'static) -> Self {
-        let (backend, threads) = (&params.request.job.backend, params.get(&THREADS));
+        let backend = &params.request.job.backend;
+        let threads = params.get(&THREADS);
+        let skip = if threads > 1 { backend.no_threads.map(str::to_owned) } else { None };
         Self {
             benchmark,
             measure: Box::new(measure),
@@ -69,7 +79,7 @@ impl Case {
             warmup: params.find(&WARMUP),
             has_tails: params.get(&TAILS),
             slowest_iteration: 1e-3,
-            skip: backend.no_threads.filter(|_| threads > 1).map(str::to_owned),
+            skip,
             baseline: None,
             columns: &[],
             warnings: Vec::new(),
@@ -81,8 +91,8 @@ impl Case {
         }
     }
 
-    /// Says that each rank for which `is_on_rank` holds takes `bytes` of host memory. Shared memory
-    /// is mapped by the host's other ranks too.
+    /// Declares that each rank for which `is_on_rank` is true will allocate `bytes` of host memory.
+    /// Shared memory is also mapped by the other ranks of the host.
     pub fn allocates(
         &mut self,
         bytes: u64,
@@ -92,20 +102,20 @@ impl Case {
         self.allocates_by_rank(is_shared, move |rank| if is_on_rank(rank) { bytes } else { 0 });
     }
 
-    /// The same where ranks take different amounts.
+    /// Declares an allocation whose size differs from rank to rank.
     pub fn allocates_by_rank(
         &mut self,
         is_shared: bool,
-        bytes_on: impl Fn(usize) -> u64 + Send + Sync + 'static,
+        bytes_on_rank: impl Fn(usize) -> u64 + Send + Sync + 'static,
     ) {
-        self.allocations.push(Allocation { is_shared, bytes_on: Box::new(bytes_on) });
+        self.allocations.push(Allocation { is_shared, bytes_on_rank: Box::new(bytes_on_rank) });
     }
 
     pub fn name(&self) -> String {
         self.params.name(self.benchmark)
     }
 
-    /// The names of [`Self::blank_records`].
+    /// Returns the names of the records that [`Self::blank_records`] makes.
     pub(crate) fn record_names(&self) -> Vec<String> {
         match self.measure.parts(&self.params) {
             Some(parts) => parts.iter().map(|part| part.name(self.benchmark)).collect(),
@@ -113,20 +123,25 @@ impl Case {
         }
     }
 
-    /// The records that this case will fill: one, or one for each of its measure's parts.
+    /// Makes the records that this case will fill in. There is one, unless the measure divides the
+    /// case into parts, as `links` does with a record for each link.
     pub fn blank_records(&self) -> Vec<CaseRecord> {
-        let record = |params: &Params| CaseRecord {
+        match self.measure.parts(&self.params) {
+            Some(parts) => parts.iter().map(|part| self.blank_record(part)).collect(),
+            None => vec![self.blank_record(&self.params)],
+        }
+    }
+
+    fn blank_record(&self, params: &Params) -> CaseRecord {
+        let recorded = params.recorded().map(|param| (param.key.to_owned(), param.value.clone()));
+        CaseRecord {
             name: params.name(self.benchmark),
-            params: params.recorded().map(|it| (it.key.to_owned(), it.value.clone())).collect(),
+            params: recorded.collect(),
             backend: params.request.job.backend.name.to_owned(),
             note: self.note.map(str::to_owned),
             headline: self.measure.headline(),
             warnings: self.warnings.clone(),
             ..CaseRecord::default()
-        };
-        match self.measure.parts(&self.params) {
-            Some(parts) => parts.iter().map(record).collect(),
-            None => vec![record(&self.params)],
         }
     }
 }

@@ -5,11 +5,13 @@ pub mod axes;
 pub(crate) mod benchmark;
 pub(crate) mod case;
 pub(crate) mod case_list;
+mod classic;
 pub mod limits;
 pub(crate) mod preflight;
 pub(crate) mod rank_count;
 
-pub use benchmark::{Benchmark, Classic};
+pub use benchmark::Benchmark;
 pub use case::{Case, Column};
 pub use case_list::{Conclusion, Plan};
+pub use classic::Classic;
 pub use rank_count::Ranks;

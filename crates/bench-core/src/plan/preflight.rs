@@ -1,144 +1,176 @@
-//! Everything that is refused before the first buffer is allocated.
+//! This module holds the checks that can refuse a run before its first buffer is allocated. They
+//! cover the size of the results, memory, the number of ranks, and agreement between the ranks.
 
 use crate::host::{Demand, Launcher, memory_test};
+use crate::measure::tails;
+use crate::run::LEAST_SAMPLES;
 use crate::{Case, Error, Plan, Ranks, Result, SharedError, Team, limits};
-use crate::{measure::tails, run::LEAST_SAMPLES};
-use itertools::Itertools;
-use results::{
-    MAX_FILE_BYTES,
-    library::{Family, Profile},
-    units::plural,
-};
+use results::MAX_FILE_BYTES;
+use results::library::{Family, Profile};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// The bytes that each part of a result file takes, with numbers of their usual lengths or more.
+// These are generous estimates of the bytes that each part of a result file takes.
 const RECORD_BYTES: u128 = 1200;
 const SAMPLE_BYTES: u128 = 72;
 const SERIES_NAME_BYTES: u128 = 18;
-const THREAD_FIGURES_BYTES: u128 = 600;
+const THREAD_METRICS_BYTES: u128 = 600;
 const THREAD_SAMPLE_BYTES: u128 = 84;
 
-/// Refuses a plan that would make too many records, or too large a file.
+/// Refuses a plan that would make too many records, or too large a result file.
 pub fn size(plan: &Plan) -> Result<()> {
     let samples = plan.samples.unwrap_or(LEAST_SAMPLES);
-    let (mut records, mut bytes) = (0, 0);
+    let mut records = 0;
+    let mut bytes = 0;
     for case in &plan.cases {
         let parts = case.measure.parts(&case.params).map_or(1, |parts| parts.len()) as u128;
-        let taken = if case.skip.is_none() { samples.into() } else { 0 };
-        (records, bytes) = (records + parts, bytes + parts * record_bytes(case, taken));
+        let samples_taken = if case.skip.is_none() { samples.into() } else { 0 };
+        records += parts;
+        bytes += parts * estimate_record_bytes(case, samples_taken);
     }
     limits::cases(records)?;
     if bytes > MAX_FILE_BYTES.into() {
         return Err(Error::usage(format!(
             "{records} cases of {samples} samples make results of about {bytes} bytes, and the \
-             limit is {MAX_FILE_BYTES}; ask for fewer"
+             limit is {MAX_FILE_BYTES}; ask for fewer cases or samples"
         )));
     }
     Ok(())
 }
 
-fn record_bytes(case: &Case, samples: u128) -> u128 {
-    // A lone thread and a lone series are not written down.
-    let several = |count: usize| if count > 1 { count as u128 } else { 0 };
-    let (threads, series) = (several(case.threads * case.timed_ranks), case.measure.series());
-    let batch = series as u128 * (SAMPLE_BYTES + threads * THREAD_SAMPLE_BYTES)
-        + several(series) * SERIES_NAME_BYTES;
-    let ranks = if case.measure.is_by_rank() { case.timed_ranks as u128 } else { 0 };
-    let tails = if case.has_tails { series as u64 * tails::BYTES } else { 0 };
-    let extra = u128::from(case.measure.extra_bytes() + tails);
-    RECORD_BYTES + extra + (threads + ranks) * THREAD_FIGURES_BYTES + samples * batch
+fn estimate_record_bytes(case: &Case, samples: u128) -> u128 {
+    // A record lists its threads, and names its series, only if it has more than one.
+    let count_if_several = |count: usize| if count > 1 { count as u128 } else { 0 };
+    let series = case.measure.series();
+    let listed_threads = count_if_several(case.threads * case.timed_ranks);
+    let listed_ranks = if case.measure.is_by_rank() { case.timed_ranks as u128 } else { 0 };
+
+    let sample_bytes = SAMPLE_BYTES + listed_threads * THREAD_SAMPLE_BYTES;
+    let batch_bytes = series as u128 * sample_bytes + count_if_several(series) * SERIES_NAME_BYTES;
+    let histogram_bytes = if case.has_tails { series as u64 * tails::BYTES } else { 0 };
+    let extra_bytes = u128::from(case.measure.extra_bytes() + histogram_bytes);
+    let metrics_bytes = (listed_threads + listed_ranks) * THREAD_METRICS_BYTES;
+    RECORD_BYTES + extra_bytes + metrics_bytes + samples * batch_bytes
 }
 
-/// Refuses the most demanding case that does not fit in the memory of `rank`'s host.
+/// Refuses a plan that does not fit in the memory of `rank`'s host, on which `local_ranks` run.
+/// The error names the largest case that does not fit.
 pub fn memory(plan: &Plan, rank: usize, local_ranks: &[usize]) -> Result<()> {
-    let demands = plan.runnable().map(|case| (case, demand(case, rank, local_ranks)));
-    let (mut demands, test) = (demands.sorted_by_key(|(_, demand)| demand.memory), memory_test());
-    demands.try_rfold((), |(), (case, demand)| test(demand).map_err(|error| error.at(case.name())))
-}
-
-/// The same for one case. One that declares no memory costs no look at the limits.
-pub fn memory_for(case: &Case, rank: usize, local_ranks: &[usize]) -> Result<()> {
-    if case.allocations.is_empty() {
-        Ok(())
-    } else {
-        memory_test()(demand(case, rank, local_ranks))
+    let mut demands: Vec<_> =
+        plan.runnable().map(|case| (case, demand(case, rank, local_ranks))).collect();
+    demands.sort_by_key(|(_, demand)| demand.memory);
+    let check_fits = memory_test();
+    for (case, demand) in demands.into_iter().rev() {
+        check_fits(demand).map_err(|error| error.at(case.name()))?;
     }
+    Ok(())
 }
 
+/// Does the same as [`memory`] for one case.
+pub fn memory_for(case: &Case, rank: usize, local_ranks: &[usize]) -> Result<()> {
+    // Reading the host's limits takes time, so it is avoided if the case declares no memory.
+    if case.allocations.is_empty() {
+        return Ok(());
+    }
+    let check_fits = memory_test();
+    check_fits(demand(case, rank, local_ranks))
+}
+
+/// Adds up what a case needs of the host's memory, and of `rank`'s address space.
 fn demand(case: &Case, rank: usize, local_ranks: &[usize]) -> Demand {
     let mut demand = Demand::default();
-    for (allocation, &owner) in case.allocations.iter().cartesian_product(local_ranks) {
-        let bytes = u128::from((allocation.bytes_on)(owner));
+    for allocation in &case.allocations {
         let is_shared = allocation.is_shared && local_ranks.len() > 1;
-        demand.memory += bytes;
-        demand.shared += if is_shared { bytes } else { 0 };
-        demand.address_space += if is_shared || owner == rank { bytes } else { 0 };
+        for &owner in local_ranks {
+            let bytes = u128::from((allocation.bytes_on_rank)(owner));
+            demand.memory += bytes;
+            if is_shared {
+                demand.shared += bytes;
+            }
+            if is_shared || owner == rank {
+                demand.address_space += bytes;
+            }
+        }
     }
     demand
 }
 
+/// Refuses a job of `size` ranks that breaks `rule`, or that the wrong launcher started.
 pub fn ranks(rule: Ranks, size: usize, launcher: Launcher, library: Option<&str>) -> Result<()> {
-    let (fits, wanted) = match rule {
-        Ranks::Exactly(n) => (size == n, format!("exactly {}", plural(n, "rank"))),
-        Ranks::AtLeast(n) => (size >= n, format!("at least {}", plural(n, "rank"))),
-        Ranks::Pairs | Ranks::PairsUnless(_) => {
-            (size.is_multiple_of(2), "2 ranks, or any even number".to_owned())
-        }
-    };
-    let advice = match library.unwrap_or_default() {
-        name if name.contains("SHMEM") && Profile::of(name).family == Family::OpenMpi => {
-            "its own oshrun"
-        }
-        name => Profile::of(name).launch_advice,
-    };
-    let otherwise = match rule {
-        Ranks::PairsUnless([key, ..]) if size > 1 => format!(", or choose a --{key}"),
-        _ => String::new(),
-    };
-    match library {
-        Some(library) if size == 1 && launcher.size > 1 && (launcher.several() || !fits) => {
-            Err(Error::usage(format!(
-                "the launcher started {} processes ({}), but {library} sees a world of 1 rank; \
-                 this binary needs {advice}",
-                launcher.size, launcher.variable
-            )))
-        }
-        _ if fits => Ok(()),
-        _ => Err(Error::usage(format!(
-            "this run needs {wanted}, and has {size}; start it with -n {} under {advice}{otherwise}",
-            rule.least()
-        ))),
+    let is_allowed = rule.allows(size);
+    let right_launcher = launcher_for(library.unwrap_or_default());
+
+    // Under another library's launcher, each process starts a job of its own. A Slurm batch script
+    // looks the same, so there a single rank is refused only if the benchmark needs more.
+    let is_isolated = size == 1 && launcher.size > 1 && (launcher.several() || !is_allowed);
+    if is_isolated && let Some(library) = library {
+        return Err(Error::usage(format!(
+            "the launcher started {} processes ({}), but {library} sees a world of 1 rank; this \
+             binary needs {right_launcher}",
+            launcher.size, launcher.variable
+        )));
+    }
+    if is_allowed {
+        return Ok(());
+    }
+    let mut message = format!(
+        "this run needs {}, and has {size}; start it with -n {} under {right_launcher}",
+        rule.description(),
+        rule.least()
+    );
+    if let Ranks::PairsUnless([key, ..]) = rule
+        && size > 1
+    {
+        message += &format!(", or choose a --{key}");
+    }
+    Err(Error::usage(message))
+}
+
+fn launcher_for(library: &str) -> &'static str {
+    let profile = Profile::of(library);
+    if library.contains("SHMEM") && profile.family == Family::OpenMpi {
+        "its own oshrun"
+    } else {
+        profile.launch_advice
     }
 }
 
-/// Refuses ranks that were not given the same arguments.
+/// Refuses ranks that were given different arguments. It is collective.
 pub fn same_arguments(team: &dyn Team, arguments: &[String]) -> Result<(), SharedError> {
-    let mut words = arguments.to_vec();
-    if let Some(path) = words.first_mut() {
-        *path = path.rsplit('/').next().unwrap_or_default().to_owned();
+    // The program may be installed in a different folder on each host.
+    let mut arguments = arguments.to_vec();
+    if let Some(program) = arguments.first_mut() {
+        *program = program.rsplit('/').next().unwrap_or_default().to_owned();
     }
-    let all = team.collect(&words);
-    let other = all.iter().position(|words| *words != all[0]);
-    team.agree(other.map_or(Ok(()), |rank| {
-        Err(Error::usage(format!(
-            "the ranks were given different arguments: rank 0 '{}', rank {rank} '{}'; give all \
-             the same",
-            all[0].join(" "),
-            all[rank].join(" ")
-        )))
-    }))
+    let by_rank = team.collect(&arguments);
+    let outcome = match first_rank_that_differs(&by_rank) {
+        None => Ok(()),
+        Some(rank) => Err(Error::usage(format!(
+            "the ranks were given different arguments: rank 0 '{}', rank {rank} '{}'; give every \
+             rank the same ones",
+            by_rank[0].join(" "),
+            by_rank[rank].join(" ")
+        ))),
+    };
+    team.agree(outcome)
 }
 
-/// Refuses ranks that made different plans of the same arguments.
+/// Refuses ranks that made different plans from the same arguments. It is collective.
 pub fn same_plan(team: &dyn Team, plan: &Plan) -> Result<(), SharedError> {
     let mut hasher = DefaultHasher::new();
     plan.request.job.backend.name.hash(&mut hasher);
-    plan.cases.iter().for_each(|case| case.name().hash(&mut hasher));
-    let all = team.collect(&hasher.finish());
-    team.agree(all.iter().position(|&hash| hash != all[0]).map_or(Ok(()), |rank| {
-        Err(Error::usage(format!(
+    for case in &plan.cases {
+        case.name().hash(&mut hasher);
+    }
+    let outcome = match first_rank_that_differs(&team.collect(&hasher.finish())) {
+        None => Ok(()),
+        Some(rank) => Err(Error::usage(format!(
             "ranks 0 and {rank} planned different cases; give them the same binary, environment \
              and --backend"
-        )))
-    }))
+        ))),
+    };
+    team.agree(outcome)
+}
+
+fn first_rank_that_differs<T: PartialEq>(by_rank: &[T]) -> Option<usize> {
+    by_rank.iter().position(|value| *value != by_rank[0])
 }

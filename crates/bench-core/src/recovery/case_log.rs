@@ -1,12 +1,14 @@
-//! A line for each case begun and ended, from which a killed run's results are made whole.
+//! This module keeps a write-ahead log with one line of JSON for each case that begins or ends. If
+//! a run is killed, its results are rebuilt by replaying the log.
 //!
-//! Replacing the result file takes time in proportion to its cases, so it cannot follow each one.
-//! The log lies beside it, and goes once the file holds everything.
+//! The result file cannot be rewritten after every case, because that takes time in proportion to
+//! the number of cases. The log lies beside the file, and is removed once the file is complete.
 
+use super::failures;
+use super::process::say;
 use crate::output::earlier_results::{self, EarlierResults};
-use crate::output::file::{CSV, JSON, OutputFile};
-use crate::recovery::process::say;
-use crate::{Error, Format, OutputLocks, Result, recovery::failures};
+use crate::output::file::{CSV, JSON};
+use crate::{Error, Format, OutputFile, OutputLocks, Result};
 use results::{CaseRecord, Results};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
@@ -14,33 +16,34 @@ use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::{path::Path, sync::OnceLock, time::SystemTime};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::SystemTime;
 
-/// The log of this process's run. A signal handler reads this.
-static OWN: OnceLock<CString> = OnceLock::new();
+/// The path of the log of this process's run. A signal handler reads it.
+static OWN_LOG: OnceLock<CString> = OnceLock::new();
 
-/// A run as far as it has come. It is the log's first line, and each later one changes it.
+/// The state of a run so far. It is the log's first line, and each later [`Entry`] changes it.
 #[derive(Serialize, Deserialize)]
 pub struct RunState {
-    /// Tells one launch's log from another's.
+    /// When the log was started, which distinguishes one launch's log from another's.
     pub opened: SystemTime,
     pub format: Format,
     pub results: Results,
-    /// Where the next records belong among those of `results`.
+    /// The index in `results.cases` at which the next records are inserted.
     pub place: usize,
-    /// The records of the case under way, still blank.
+    /// The records of the case that is running, which are still blank.
     pub current: Vec<CaseRecord>,
-    /// The first word of it from any rank.
+    /// Why the launch ended, according to the first rank that logged a reason.
     pub ending: Option<Ending>,
     /// The outputs that held another run's results when this run began.
-    #[serde(default)]
     pub(crate) earlier_results: Vec<EarlierResults>,
 }
 
 /// Why a launch ended.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Ending {
-    /// A crash, a time-out or an error, which fails the case under way.
+    /// It crashed, timed out or had an error. The case that was running counts as failed.
     Died(Error),
     /// A user or a scheduler sent this signal.
     Stopped(u8),
@@ -48,18 +51,19 @@ pub enum Ending {
     Finished(u8),
 }
 
+/// A line of the log after the first.
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
-    /// With their place.
+    /// A case begins. This has the index at which its records belong, and the blank records.
     CaseBegins(usize, Vec<CaseRecord>),
     CaseEnded(Vec<CaseRecord>),
-    /// The results with their conclusion.
+    /// These are the final results, including the benchmark's conclusion.
     Concluded(Box<Results>),
     LaunchEnds(Ending),
 }
 
 impl Entry {
-    /// It begins with a line break, so that it stands clear of a line that was cut off.
+    /// Encodes the entry. It begins with a line break, in case the line before it was cut off.
     pub(crate) fn line(&self) -> Vec<u8> {
         let mut line = vec![b'\n'];
         serde_json::to_writer(&mut line, self).expect("entries are plain data");
@@ -73,36 +77,46 @@ impl Entry {
 }
 
 impl RunState {
-    /// `None` if there is no log. A line that was cut off counts as never written.
+    /// Replays a log, and ignores any line that was cut off. It returns `None` if there is no log.
     pub fn read(log: &Path) -> Option<Self> {
-        let mut lines = BufReader::new(File::open(log).ok()?).split(b'\n').map_while(Result::ok);
+        let reader = BufReader::new(File::open(log).ok()?);
+        let mut lines = reader.split(b'\n').map_while(Result::ok);
         let mut state: Self = serde_json::from_slice(&lines.next()?).ok()?;
-        lines.flat_map(|line| serde_json::from_slice(&line)).for_each(|entry| state.apply(entry));
+        for line in lines {
+            if let Ok(entry) = serde_json::from_slice(&line) {
+                state.apply(entry);
+            }
+        }
         Some(state)
     }
 
-    /// Starts the log anew.
+    /// Replaces the log by one that has only this state.
     pub(crate) fn write(&self, log: &Path) -> Result<()> {
         Ok(results::replace_file(log, |out| Ok(serde_json::to_writer(out, self)?))?)
     }
 
-    /// Saves the results so far. It tries every file, even if one fails.
+    /// Saves the results so far. It tries every file, and then returns the first error.
     pub(crate) fn save(&mut self, files: &[OutputFile]) -> Result<()> {
         self.results.update_not_reached();
-        let save_one = |file: &OutputFile| match self.earlier_results_in(file) {
-            Some(earlier) => earlier.save(file, &self.results),
-            None => earlier_results::replace(file, &self.results),
-        };
-        let outcomes: Vec<_> = files.iter().map(save_one).collect();
-        outcomes.into_iter().collect()
+        let mut outcome = Ok(());
+        for file in files {
+            let saved = match self.earlier_results_in(file) {
+                Some(earlier) => earlier.save(file, &self.results),
+                None => earlier_results::replace(file, &self.results),
+            };
+            outcome = outcome.and(saved);
+        }
+        outcome
     }
 
-    /// Saves the results of a run that is over, and says where any earlier results are.
+    /// Saves the results of a run that is over, and tells the user where any earlier results are.
     pub fn save_at_end(&mut self, files: &[OutputFile]) -> Result<()> {
         let saved = self.save(files);
         OutputLocks::remove_stale(files);
-        for note in self.earlier_results.iter().filter_map(|it| it.closing_note(&self.results)) {
-            say(format_args!("{note}"));
+        for earlier in &self.earlier_results {
+            if let Some(note) = earlier.closing_note(&self.results) {
+                say(format_args!("{note}"));
+            }
         }
         saved
     }
@@ -111,7 +125,7 @@ impl RunState {
         self.earlier_results.iter().find(|earlier| earlier.output() == file.path)
     }
 
-    /// What stdout gets at the end of a run that prints no rows.
+    /// Writes the results for `--format json` or `csv`. The other formats print rows instead.
     pub fn write_document(&self, out: &mut dyn Write) -> io::Result<()> {
         match self.format {
             Format::Json => JSON(&self.results, out),
@@ -122,42 +136,59 @@ impl RunState {
 
     pub fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::CaseBegins(place, blank) => (self.place, self.current) = (place, blank),
+            Entry::CaseBegins(index, blank_records) => {
+                self.place = index;
+                self.current = blank_records;
+            }
             Entry::CaseEnded(records) => {
-                let place = self.place.min(self.results.cases.len());
-                self.place = place + records.len();
-                self.results.cases.splice(place..place, records);
+                let index = self.insertion_index();
+                self.place = index + records.len();
+                self.results.cases.splice(index..index, records);
                 self.current.clear();
             }
             Entry::Concluded(results) => self.results = *results,
-            Entry::LaunchEnds(ending) => _ = self.ending.get_or_insert(ending),
+            Entry::LaunchEnds(ending) => {
+                if self.ending.is_none() {
+                    self.ending = Some(ending);
+                }
+            }
         }
     }
 
-    /// If the launch died in a case, records that case as failed. `place` stays before it.
+    /// If the launch died during a case, this records that case as failed. `place` does not move
+    /// past the case, so the next launch will print its row.
     pub fn fail_current_case(&mut self) {
         let Some(Ending::Died(error)) = &self.ending else { return };
-        self.current.iter_mut().for_each(|record| failures::strip(record, error));
-        let place = self.place.min(self.results.cases.len());
-        self.results.cases.splice(place..place, self.current.drain(..));
+        for record in &mut self.current {
+            failures::strip(record, error);
+        }
+        let index = self.insertion_index();
+        self.results.cases.splice(index..index, self.current.drain(..));
+    }
+
+    fn insertion_index(&self) -> usize {
+        self.place.min(self.results.cases.len())
     }
 }
 
-/// Makes `log` the one that [`note`] writes to.
+/// Sets the log that [`append_to_own_log`] writes to.
 pub(crate) fn adopt(log: &Path) {
-    OWN.get_or_init(|| c_path(log));
+    OWN_LOG.get_or_init(|| c_path(log));
 }
 
-/// Adds a dying rank's last line, if its host can reach the log. A signal handler may call this.
-pub(crate) fn note(line: &[u8]) {
-    let _ = OWN.get().map(|log| append(log, line));
+/// Appends the last line of a rank that is about to exit, if its host can reach the log. A signal
+/// handler may call this.
+pub(crate) fn append_to_own_log(line: &[u8]) {
+    if let Some(log) = OWN_LOG.get() {
+        let _ = append(log, line);
+    }
 }
 
 fn c_path(path: &Path) -> CString {
     CString::new(path.as_os_str().as_bytes()).expect("an argument holds no NUL")
 }
 
-/// Closing the file each time is what shows the line to other hosts under NFS.
+/// The file is closed after each line, because NFS shows a write to other hosts only then.
 fn append(log: &CStr, line: &[u8]) -> io::Result<()> {
     let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CLOEXEC;
     File::from(rustix::fs::open(log, flags, Mode::empty())?).write_all(line)
@@ -166,7 +197,7 @@ fn append(log: &CStr, line: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use results::CaseStatus::{Failed, Ok};
+    use results::CaseStatus;
 
     #[test]
     fn a_log_cut_at_any_byte_gives_the_cases_that_had_ended() {
@@ -186,17 +217,24 @@ mod tests {
         Entry::CaseBegins(0, case("a")).append_to(log).unwrap();
         Entry::CaseEnded(case("a")).append_to(log).unwrap();
         Entry::CaseBegins(1, case("b")).append_to(log).unwrap();
-        let (start, last) = (std::fs::read(log).unwrap(), Entry::CaseEnded(case("b")).line());
-        for length in 0..=last.len() {
-            std::fs::write(log, [&start, &last[..length]].concat()).unwrap();
+        let earlier_lines = std::fs::read(log).unwrap();
+        let last_line = Entry::CaseEnded(case("b")).line();
+        for length in 0..=last_line.len() {
+            std::fs::write(log, [&earlier_lines, &last_line[..length]].concat()).unwrap();
             for cause in ["first", "second"] {
                 Entry::LaunchEnds(Ending::Died(Error::system(cause))).append_to(log).unwrap();
             }
             let mut state = RunState::read(log).unwrap();
             state.fail_current_case();
-            let [a, b] = &state.results.cases[..] else { panic!("{length}") };
-            let expected = if length < last.len() { (Failed, Some("first")) } else { (Ok, None) };
-            assert_eq!((a.status, (b.status, b.reason.as_deref())), (Ok, expected));
+            let [first, second] = &state.results.cases[..] else { panic!("{length}") };
+            assert_eq!(first.status, CaseStatus::Ok);
+            if length < last_line.len() {
+                assert_eq!(second.status, CaseStatus::Failed);
+                assert_eq!(second.reason.as_deref(), Some("first"));
+            } else {
+                assert_eq!(second.status, CaseStatus::Ok);
+                assert_eq!(second.reason, None);
+            }
         }
     }
 }

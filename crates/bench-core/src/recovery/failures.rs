@@ -1,18 +1,23 @@
-//! What a case with no figure records, and what a run's failed cases come to.
+//! This module records why a case was skipped or failed, and derives a run's error and exit status
+//! from its failed cases.
 
 use crate::{Error, ErrorKind};
 use results::findings::{Finding, Symptom};
+use results::units::plural;
 use results::{CaseRecord, CaseStatus, Verified};
 
-/// The detail that tells a hang from a crash.
+/// The key in a record's `details` that distinguishes a hang from a crash.
 const TIMED_OUT: &str = "timed_out";
 
-/// Strips a skipped or failed case of anything that looks like a result.
+/// Marks a record as skipped or failed, and removes anything that could be taken for a result.
 pub(crate) fn strip(record: &mut CaseRecord, error: &Error) {
-    (record.status, record.verified) = match error.kind {
-        ErrorKind::Unsupported => (CaseStatus::Skipped, Verified::Unchecked),
-        ErrorKind::WrongData => (CaseStatus::Failed, Verified::Failed),
-        _ => (CaseStatus::Failed, Verified::Unchecked),
+    record.status = match error.kind {
+        ErrorKind::Unsupported => CaseStatus::Skipped,
+        _ => CaseStatus::Failed,
+    };
+    record.verified = match error.kind {
+        ErrorKind::WrongData => Verified::Failed,
+        _ => Verified::Unchecked,
     };
     record.reason = Some(error.message.clone());
     record.metrics.clear();
@@ -27,16 +32,19 @@ pub(crate) fn strip(record: &mut CaseRecord, error: &Error) {
     }
 }
 
+/// Returns the kind of error with which a case failed.
 pub fn kind(failed: &CaseRecord) -> ErrorKind {
-    match failed.verified {
-        Verified::Failed => ErrorKind::WrongData,
-        _ if failed.details.contains_key(TIMED_OUT) => ErrorKind::TimedOut,
-        _ => ErrorKind::System,
+    if failed.verified == Verified::Failed {
+        ErrorKind::WrongData
+    } else if failed.details.contains_key(TIMED_OUT) {
+        ErrorKind::TimedOut
+    } else {
+        ErrorKind::System
     }
 }
 
-/// The most serious first.
-fn order(kind: ErrorKind) -> u8 {
+/// Returns a key that sorts the most serious kind first: wrong data, then a crash, then a hang.
+fn priority(kind: ErrorKind) -> u8 {
     match kind {
         ErrorKind::WrongData => 0,
         ErrorKind::TimedOut => 2,
@@ -45,34 +53,36 @@ fn order(kind: ErrorKind) -> u8 {
 }
 
 pub fn most_serious(errors: impl Iterator<Item = Error>) -> Option<Error> {
-    errors.min_by_key(|error| order(error.kind))
+    errors.min_by_key(|error| priority(error.kind))
 }
 
-/// The error of a run with these cases, which `ended_by` may have cut short. It has the most
-/// serious status of them all.
+/// Returns the error of a run that has these cases, and that `ended_by` may have cut short. The
+/// error has the most serious kind among all of them.
 pub fn of_run(cases: &[CaseRecord], ended_by: Option<Error>) -> Option<Error> {
-    let failed = cases.iter().filter(|case| case.status == CaseStatus::Failed);
-    let Some(worst) = failed.clone().min_by_key(|case| order(kind(case))) else { return ended_by };
-    if let Some(error) = ended_by {
-        let kind = std::cmp::min_by_key(error.kind, kind(worst), |&kind| order(kind));
-        return Some(Error { kind, ..error });
+    let failed: Vec<_> = cases.iter().filter(|case| case.status == CaseStatus::Failed).collect();
+    let Some(worst) = failed.iter().min_by_key(|case| priority(kind(case))) else {
+        return ended_by;
+    };
+    if let Some(mut error) = ended_by {
+        if priority(kind(worst)) < priority(error.kind) {
+            error.kind = kind(worst);
+        }
+        return Some(error);
     }
-    let (count, reason) = (failed.count(), worst.reason.as_deref().unwrap_or_default());
-    let case =
-        if reason.contains(&worst.name) { String::new() } else { format!("{}: ", worst.name) };
-    let among = if count > 1 { ", among them" } else { ":" };
-    let all = results::units::plural(cases.len(), "case");
-    let message = format!("{count} of {all} failed{among} {case}{reason}");
-    Some(Error { kind: kind(worst), message })
+    let mut example = worst.reason.clone().unwrap_or_default();
+    if !example.contains(&worst.name) {
+        example = format!("{}: {example}", worst.name);
+    }
+    let summary = format!("{} of {} failed", failed.len(), plural(cases.len(), "case"));
+    Some(Error { kind: kind(worst), message: with_example(&summary, failed.len(), &example) })
 }
 
-/// The error for the findings that are not known, with the status of the most serious.
+/// Returns the error for the findings that are not marked as known. It has the kind of the most
+/// serious one.
 pub fn of_findings(findings: &[Finding]) -> Option<Error> {
-    let new = findings.iter().filter(|finding| !finding.known);
-    let (count, worst) = (new.clone().count(), new.min_by_key(|finding| finding.symptom)?);
-    let among = if count > 1 { ", among them" } else { ":" };
-    let message =
-        format!("{}{among} {}", results::units::plural(count, "finding"), worst.headline());
+    let new: Vec<_> = findings.iter().filter(|finding| !finding.known).collect();
+    let worst = new.iter().min_by_key(|finding| finding.symptom)?;
+    let message = with_example(&plural(new.len(), "finding"), new.len(), &worst.headline());
     Some(match worst.symptom {
         Symptom::WrongData => Error::wrong_data(message),
         Symptom::Crash => Error::system(message),
@@ -80,21 +90,35 @@ pub fn of_findings(findings: &[Finding]) -> Option<Error> {
     })
 }
 
+fn with_example(summary: &str, count: usize, example: &str) -> String {
+    if count > 1 {
+        format!("{summary}, among them {example}")
+    } else {
+        format!("{summary}: {example}")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn case_with(error: Error) -> CaseRecord {
+        let mut record = CaseRecord { name: "x".into(), ..CaseRecord::default() };
+        strip(&mut record, &error);
+        record
+    }
+
     #[test]
-    fn wrong_data_outweighs_a_crash_and_a_crash_a_hang() {
-        let [hang, crash, wrong, skip] =
-            [Error::timed_out, Error::system, Error::wrong_data, Error::unsupported].map(|error| {
-                let mut record = CaseRecord { name: "x".into(), ..CaseRecord::default() };
-                strip(&mut record, &error("why"));
-                record
-            });
-        let cases = [skip, hang, crash, wrong];
-        let status = |count, ended_by| of_run(&cases[..count], ended_by).map(|it| it.status());
-        assert_eq!([1, 2, 3, 4].map(|n| status(n, None)), [None, Some(4), Some(1), Some(3)]);
+    fn wrong_data_is_more_serious_than_a_crash_and_a_crash_than_a_hang() {
+        let cases = [
+            case_with(Error::unsupported("why")),
+            case_with(Error::timed_out("why")),
+            case_with(Error::system("why")),
+            case_with(Error::wrong_data("why")),
+        ];
+        let status = |count, ended_by| Some(of_run(&cases[..count], ended_by)?.status());
+        let statuses = [1, 2, 3, 4].map(|count| status(count, None));
+        assert_eq!(statuses, [None, Some(4), Some(1), Some(3)]);
         assert_eq!(status(4, Some(Error::system("no disk"))), Some(3));
         assert_eq!(status(2, Some(Error::system("no disk"))), Some(1));
         assert_eq!(of_run(&cases[..2], None).unwrap().message, "1 of 2 cases failed: x: why");

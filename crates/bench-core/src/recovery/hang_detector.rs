@@ -1,108 +1,140 @@
-//! How long nothing has advanced, as far as one rank can see, and whether that means a hang.
+//! This module measures how long a job has made no progress, as far as one rank can see, and
+//! decides whether that is a hang.
 
-use crate::recovery::heartbeat::{Activity, Allowance};
-use std::{collections::BTreeMap, time::Duration};
+use super::heartbeat::{Activity, Progress};
+use super::neighbours::ProgressMarkers;
+use std::time::Duration;
 
-/// How long other ranks hold back, since a launcher may kill rank 0 as soon as one of them exits.
-pub const RANK_0_FIRST: Duration = Duration::from_secs(1);
+/// How long the other ranks wait before they exit. A launcher may kill rank 0 as soon as one of
+/// them exits, and rank 0 must first report the error and save the results.
+pub const RANK_0_HEAD_START: Duration = Duration::from_secs(1);
 
-/// How often a rank that does not advance looks at its neighbours.
-const LOOKS: Duration = Duration::from_millis(500);
+/// How often a rank that makes no progress checks its neighbours.
+const NEIGHBOUR_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub struct Silence {
+pub struct HangDetector {
     timeout: Duration,
-    /// Since this rank or a neighbour last advanced.
-    pub length: Duration,
-    /// How often this rank has been seen to advance.
-    pub advances: u64,
-    ticks: u64,
-    loops: u64,
-    neighbours: BTreeMap<usize, String>,
-    since_look: Duration,
+    /// The time since this rank or one of its neighbours last made progress.
+    pub stalled_for: Duration,
+    /// How many times this rank has been seen to make progress.
+    pub progress_count: u64,
+    last_progress: Progress,
+    last_markers: ProgressMarkers,
+    since_neighbour_check: Duration,
 }
 
-impl Silence {
+impl HangDetector {
     pub fn new(timeout: Duration) -> Self {
         Self { timeout, ..Self::default() }
     }
 
-    /// Takes in what has happened in the last `time`. `look` gives the neighbours' signs.
-    pub fn note(
+    /// Takes account of the time that has `elapsed` since the last call. Waiting for the reader of
+    /// the output counts as progress.
+    pub fn update(
         &mut self,
-        time: Duration,
-        (ticks, loops): (u64, u64),
-        awaits_reader: bool,
+        elapsed: Duration,
+        progress: Progress,
+        is_waiting_for_reader: bool,
         activity: &Activity,
-        look: impl FnOnce() -> BTreeMap<usize, String>,
+        read_markers: impl FnOnce() -> ProgressMarkers,
     ) {
-        if awaits_reader || (ticks, loops) != (self.ticks, self.loops) {
-            (self.ticks, self.loops, self.advances) = (ticks, loops, self.advances + 1);
-            (self.length, self.since_look) = (Duration::ZERO, Duration::ZERO);
+        if is_waiting_for_reader || progress != self.last_progress {
+            self.last_progress = progress;
+            self.progress_count += 1;
+            self.stalled_for = Duration::ZERO;
+            self.since_neighbour_check = Duration::ZERO;
             return;
         }
-        self.length += time;
-        self.since_look += time;
-        if self.since_look >= LOOKS || self.is_too_long(activity) {
-            let signs = look();
-            if signs.iter().any(|(rank, sign)| self.neighbours.get(rank) != Some(sign)) {
-                self.length = Duration::ZERO;
+        self.stalled_for += elapsed;
+        self.since_neighbour_check += elapsed;
+        if self.since_neighbour_check >= NEIGHBOUR_CHECK_INTERVAL || self.is_hung(activity) {
+            let markers = read_markers();
+            if markers.iter().any(|(rank, marker)| self.last_markers.get(rank) != Some(marker)) {
+                self.stalled_for = Duration::ZERO;
             }
-            (self.neighbours, self.since_look) = (signs, Duration::ZERO);
+            self.last_markers = markers;
+            self.since_neighbour_check = Duration::ZERO;
         }
     }
 
-    pub fn is_too_long(&self, &Activity { rank, ranks, allowance, .. }: &Activity) -> bool {
-        let Allowance { iteration, batch, timeouts, timeout } = allowance;
-        let (sees_all, is_in_loop) = (self.neighbours.len() + 1 >= ranks, self.loops != 0);
-        let sees_rank_0 = rank == 0 || self.neighbours.contains_key(&0);
-        let limit = [
-            timeout.unwrap_or(self.timeout),
-            if sees_all || is_in_loop { iteration } else { batch },
-            if sees_rank_0 { Duration::ZERO } else { self.timeout.saturating_mul(timeouts) },
-            if rank == 0 { Duration::ZERO } else { RANK_0_FIRST },
-        ];
-        self.length >= limit.into_iter().fold(Duration::ZERO, Duration::saturating_add)
+    pub fn is_hung(&self, activity: &Activity) -> bool {
+        self.stalled_for >= self.stall_limit(activity)
+    }
+
+    /// Returns the time-out, plus the time for which a healthy job may show no progress.
+    fn stall_limit(&self, activity: &Activity) -> Duration {
+        let allowance = activity.allowance;
+        let mut limit = allowance.timeout.unwrap_or(self.timeout);
+
+        // A rank that waits for ranks that it cannot see may have to wait for their whole batch.
+        let sees_all_ranks = self.last_markers.len() + 1 >= activity.ranks;
+        let is_in_loop = self.last_progress.loop_digest != 0;
+        let work = if sees_all_ranks || is_in_loop { allowance.iteration } else { allowance.batch };
+        limit = limit.saturating_add(work);
+
+        if activity.rank != 0 {
+            limit = limit.saturating_add(RANK_0_HEAD_START);
+            let sees_rank_0 = self.last_markers.contains_key(&0);
+            if !sees_rank_0 {
+                limit = limit.saturating_add(self.timeout.saturating_mul(allowance.timeouts));
+            }
+        }
+        limit
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::recovery::heartbeat::Allowance;
 
-    /// The second at which one of two ranks gives up, with a time-out of 10 s. It never advances,
-    /// and the other does until the second `other`, or is out of sight.
-    fn gives_up(rank: usize, loops: u64, other: Option<u64>, allowance: Allowance) -> u64 {
+    /// Returns the second at which one of two ranks detects a hang, with a time-out of 10 s. That
+    /// rank never makes progress. The other does until `other_stops_at`, or is not visible if that
+    /// is `None`.
+    fn detected_at(
+        rank: usize,
+        loop_digest: u64,
+        other_stops_at: Option<u64>,
+        allowance: Allowance,
+    ) -> u64 {
         let activity = Activity { rank, ranks: 2, allowance, ..Activity::default() };
-        let mut silence = Silence::new(Duration::from_secs(10));
-        let is_last = |&second: &u64| {
-            let look =
-                || other.iter().map(|&end| (1 - rank, end.min(second).to_string())).collect();
-            silence.note(Duration::from_secs(1), (1, loops), false, &activity, look);
-            silence.is_too_long(&activity)
-        };
-        (0..).find(is_last).unwrap()
-    }
-
-    #[test]
-    fn on_one_host_only_the_last_advance_of_any_rank_counts() {
-        for is_guess in [false, true] {
-            let allowance = Allowance::for_work(2.0, 100, is_guess);
-            assert_eq!(gives_up(0, 0, Some(5000), allowance), 5012);
-            assert_eq!(gives_up(1, 0, Some(5000), allowance), 5013);
-            assert_eq!(gives_up(1, 7, Some(5000), allowance), 5013);
+        let progress = Progress { ticks: 1, loop_digest };
+        let mut detector = HangDetector::new(Duration::from_secs(10));
+        let mut second = 0;
+        loop {
+            let mut markers = ProgressMarkers::new();
+            if let Some(end) = other_stops_at {
+                markers.insert(1 - rank, end.min(second).to_string());
+            }
+            detector.update(Duration::from_secs(1), progress, false, &activity, || markers);
+            if detector.is_hung(&activity) {
+                return second;
+            }
+            second += 1;
         }
     }
 
     #[test]
-    fn a_rank_out_of_sight_has_a_whole_batch_and_rank_0_has_longer_still() {
-        let [timed, guessed] = [false, true].map(|guess| Allowance::for_work(2.0, 100, guess));
-        assert_eq!(gives_up(0, 7, None, guessed), 12);
-        assert_eq!(gives_up(0, 0, None, guessed), 210);
-        assert_eq!(gives_up(0, 0, None, Allowance::PRINTING), 10);
-        assert_eq!(gives_up(1, 0, None, timed), 211);
-        assert_eq!(gives_up(1, 0, None, guessed), 311);
-        assert_eq!(gives_up(1, 0, None, Allowance::PRINTING), 10_011);
-        assert_eq!(gives_up(1, 0, None, Allowance::default()), 11);
+    fn on_one_host_the_time_out_runs_from_the_last_progress_of_any_rank() {
+        for is_guess in [false, true] {
+            let allowance = Allowance::for_work(2.0, 100, is_guess);
+            assert_eq!(detected_at(0, 0, Some(5000), allowance), 5012);
+            assert_eq!(detected_at(1, 0, Some(5000), allowance), 5013);
+            assert_eq!(detected_at(1, 7, Some(5000), allowance), 5013);
+        }
+    }
+
+    #[test]
+    fn a_rank_on_another_host_is_allowed_a_whole_batch_and_rank_0_longer() {
+        let timed = Allowance::for_work(2.0, 100, false);
+        let guessed = Allowance::for_work(2.0, 100, true);
+        assert_eq!(detected_at(0, 7, None, guessed), 12);
+        assert_eq!(detected_at(0, 0, None, guessed), 210);
+        assert_eq!(detected_at(0, 0, None, Allowance::PRINTING), 10);
+        assert_eq!(detected_at(1, 0, None, timed), 211);
+        assert_eq!(detected_at(1, 0, None, guessed), 311);
+        assert_eq!(detected_at(1, 0, None, Allowance::PRINTING), 10_011);
+        assert_eq!(detected_at(1, 0, None, Allowance::default()), 11);
     }
 }

@@ -1,71 +1,88 @@
-//! Gets a lone rank's exit status through Hydra, the launcher of MPICH, MVAPICH and Intel MPI.
+//! This module passes one rank's exit status through Hydra, which is the launcher of MPICH, MVAPICH
+//! and Intel MPI.
 //!
-//! When a rank merely exits, Hydra kills the others, and may end with their signal or with 1. It
-//! keeps the status only of an `abort` request in PMI's wire protocol. `MPI_Abort` sends one, but
-//! is not for the watchdog's thread, nor for a library that hangs as it starts or ends.
+//! When a rank simply exits, Hydra kills the others, and may then report their signal or status 1.
+//! It keeps a status only if that comes in an `abort` request of the PMI wire protocol. `MPI_Abort`
+//! sends such a request, but the watchdog thread must not call it, and it does not work while the
+//! library hangs in its start-up or finalize. So this module sends the request itself.
 
-use crate::recovery::process::{exit_now, printing};
+use super::process::{exit_now, printing};
 use rustix::fs::{FileType, fstat};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-/// How long the launcher gets to read a rank's last words.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long the launcher gets to read the rank's remaining output.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(3);
 
 static HYDRA: OnceLock<Option<Hydra>> = OnceLock::new();
 
-/// Copies of descriptors, since the library closes its own and stdout may be redirected.
+/// Duplicates of the descriptors that lead to Hydra. The originals cannot be relied on, because the
+/// library closes its socket and stdout may be redirected.
 struct Hydra {
     socket: OwnedFd,
-    output: Vec<OwnedFd>,
+    output_pipes: Vec<OwnedFd>,
 }
 
-/// Notes the way to Hydra, if it started this process. The library must not have started yet.
+/// Saves the connection to Hydra, if Hydra started this process. It must be called before the
+/// library starts.
 pub fn connect() {
-    HYDRA.get_or_init(|| {
-        // Slurm and Flux set only the second.
-        std::env::var_os("MPI_LOCALNRANKS")?;
-        let number: u16 = std::env::var("PMI_FD").ok()?.parse().ok()?;
-        // SAFETY: the launcher opened it for this process, and only the library closes it.
-        let socket = unsafe { BorrowedFd::borrow_raw(number.into()) };
-        let (stdout, stderr) = (io::stdout(), io::stderr());
-        let output = [stdout.as_fd(), stderr.as_fd()].map(|it| copy_of(it, FileType::Fifo));
-        let output = output.into_iter().flatten().collect();
-        Some(Hydra { socket: copy_of(socket, FileType::Socket)?, output })
-    });
+    HYDRA.get_or_init(Hydra::from_environment);
 }
 
-fn copy_of(descriptor: BorrowedFd, kind: FileType) -> Option<OwnedFd> {
-    let is_right = FileType::from_raw_mode(fstat(descriptor).ok()?.st_mode) == kind;
-    descriptor.try_clone_to_owned().ok().filter(|_| is_right)
-}
-
-/// Under Hydra, ends the job with `status` and never returns. A signal handler may call this.
+/// Under Hydra, this ends the job with `status` and never returns. Otherwise it does nothing. A
+/// signal handler may call it.
 pub fn end_job(status: u8) {
     if let Some(Some(hydra)) = HYDRA.get() {
-        printing(|| hydra.abort(status, PATIENCE));
+        printing(|| hydra.abort(status, DRAIN_TIMEOUT));
         exit_now(status);
     }
 }
 
 impl Hydra {
-    /// Hydra drops what it has not read by the time of the request. An error's message matters
-    /// more than its status, so none is sent while output is unread.
-    fn abort(&self, status: u8, patience: Duration) {
-        let (started, is_unread) = (Instant::now(), |it| rustix::io::ioctl_fionread(it) != Ok(0));
-        while self.output.iter().any(is_unread) {
-            if started.elapsed() >= patience {
+    fn from_environment() -> Option<Self> {
+        // Slurm and Flux set `PMI_FD` too, but only Hydra sets this variable.
+        std::env::var_os("MPI_LOCALNRANKS")?;
+        let descriptor: u16 = std::env::var("PMI_FD").ok()?.parse().ok()?;
+        // SAFETY: the launcher opened it for this process, and only the library closes it.
+        let socket = unsafe { BorrowedFd::borrow_raw(descriptor.into()) };
+        let socket = duplicate_if_type(socket, FileType::Socket)?;
+        let mut output_pipes = Vec::new();
+        output_pipes.extend(duplicate_if_type(io::stdout().as_fd(), FileType::Fifo));
+        output_pipes.extend(duplicate_if_type(io::stderr().as_fd(), FileType::Fifo));
+        Some(Self { socket, output_pipes })
+    }
+
+    /// Hydra discards any output that it has not read when the request arrives. An error message
+    /// matters more than an exit status, so no request is sent while output is unread.
+    fn abort(&self, status: u8, drain_timeout: Duration) {
+        let started = Instant::now();
+        while self.has_unread_output() {
+            if started.elapsed() >= drain_timeout {
                 return;
             }
             std::thread::sleep(Duration::from_millis(1));
         }
+        // The request is formatted on the stack, because a signal handler must not allocate.
         let mut request = io::Cursor::new([0; 32]);
         let _ = writeln!(request, "cmd=abort exitcode={status}");
-        // After the library's finalize nobody listens, and Hydra kills no rank.
-        let _ = rustix::io::write(&self.socket, &request.get_ref()[..request.position() as usize]);
+        let length = request.position() as usize;
+        // After the library's finalize the write fails, but by then Hydra no longer kills any rank.
+        let _ = rustix::io::write(&self.socket, &request.get_ref()[..length]);
     }
+
+    fn has_unread_output(&self) -> bool {
+        self.output_pipes.iter().any(|pipe| rustix::io::ioctl_fionread(pipe) != Ok(0))
+    }
+}
+
+fn duplicate_if_type(descriptor: BorrowedFd, expected_type: FileType) -> Option<OwnedFd> {
+    let file_type = FileType::from_raw_mode(fstat(descriptor).ok()?.st_mode);
+    if file_type != expected_type {
+        return None;
+    }
+    descriptor.try_clone_to_owned().ok()
 }
 
 #[cfg(test)]
@@ -75,11 +92,11 @@ mod tests {
     use std::os::unix::net::UnixStream;
 
     #[test]
-    fn the_request_never_overtakes_the_last_words() {
+    fn the_abort_request_is_sent_only_after_the_output_has_been_read() {
         let (mut launcher, socket) = UnixStream::pair().unwrap();
         let (mut forwarder, mut stderr) = io::pipe().unwrap();
         stderr.write_all(b"Error").unwrap();
-        let hydra = Hydra { socket: socket.into(), output: vec![stderr.into()] };
+        let hydra = Hydra { socket: socket.into(), output_pipes: vec![stderr.into()] };
         hydra.abort(1, Duration::from_millis(5));
         let rank = std::thread::spawn(move || hydra.abort(143, Duration::from_secs(600)));
         forwarder.read_exact(&mut [0; 5]).unwrap();

@@ -2,14 +2,15 @@
 //! finished case, and resumes a run from that log.
 
 pub mod case_log;
-pub(crate) mod crash;
+mod crash;
 pub mod failures;
-pub(crate) mod hang_detector;
+mod hang_detector;
 pub(crate) mod heartbeat;
 pub(crate) mod hydra;
 pub(crate) mod neighbours;
 pub(crate) mod process;
 pub(crate) mod resume;
+mod setup_difference;
 pub(crate) mod watchdog;
 
 pub use heartbeat::{Compiling, each_index, try_each_index};

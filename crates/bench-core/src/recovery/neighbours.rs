@@ -1,42 +1,68 @@
-//! Signs of life between the watchdogs of one host, which may not ask the runtime.
+//! This module lets the watchdogs on one host see whether each other's ranks make progress. They
+//! cannot ask the communication library, which may be the thing that hangs.
 //!
-//! Each watchdog counts its rank's advances in its own thread's name, and `/proc` shows that to the
-//! others. It takes no file, socket or shared memory, so nothing is left behind.
+//! Each watchdog puts a progress counter in its own thread's name, which the others read from
+//! `/proc`. This needs no file, socket or shared memory, so a killed job leaves nothing behind.
 
 use procfs::process::Process;
-use std::{collections::BTreeMap, ffi::CString, fs};
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::fs;
 
-/// The other ranks on this host, each with its process id.
+/// The other ranks on this host. Each entry is a rank and its process id.
 #[derive(Clone, Default)]
 pub struct Neighbours(pub Vec<(usize, u32)>);
 
-fn prefix(rank: usize) -> String {
+/// The name of each visible neighbour's watchdog thread, by rank. A name changes when its rank
+/// makes progress.
+pub type ProgressMarkers = BTreeMap<usize, String>;
+
+fn thread_name_prefix(rank: usize) -> String {
     format!("watch{rank}:")
 }
 
-/// Renames the calling thread. A name has room for 15 bytes.
-pub fn show_advances(rank: usize, advances: u64) {
-    let name = CString::new(format!("{}{}", prefix(rank), advances % 1000));
-    let _ = rustix::thread::set_name(&name.unwrap_or_default());
+/// Shows a rank's progress counter to its neighbours by renaming the calling thread.
+pub fn publish_progress(rank: usize, counter: u64) {
+    // A thread's name has at most 15 bytes, so only the counter's last three digits are shown.
+    let name = format!("{}{}", thread_name_prefix(rank), counter % 1000);
+    let _ = rustix::thread::set_name(&CString::new(name).unwrap_or_default());
 }
 
 impl Neighbours {
     pub fn includes(&self, rank: usize) -> bool {
-        self.0.iter().any(|neighbour| neighbour.0 == rank)
+        self.0.iter().any(|&(neighbour, _)| neighbour == rank)
     }
 
-    /// What each rank shows. One in another container may be out of sight.
-    pub fn signs(&self) -> BTreeMap<usize, String> {
-        let sign = |&(rank, pid): &(usize, u32)| {
-            let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
-            let mut names = threads.flat_map(|it| fs::read_to_string(it.path().join("comm")));
-            Some((rank, names.find(|name| name.starts_with(&prefix(rank)))?))
-        };
-        self.0.iter().filter_map(sign).collect()
+    /// Reads each neighbour's marker. A rank in another container may not be visible.
+    pub fn progress_markers(&self) -> ProgressMarkers {
+        let mut markers = ProgressMarkers::new();
+        for &(rank, pid) in &self.0 {
+            if let Some(name) = watchdog_thread_name(rank, pid) {
+                markers.insert(rank, name);
+            }
+        }
+        markers
     }
 
+    /// Returns the rank and process id of each neighbour that a signal or a debugger has stopped.
     pub fn stopped(&self) -> impl Iterator<Item = &(usize, u32)> {
-        let stat = |pid: u32| Process::new(pid as i32)?.stat();
-        self.0.iter().filter(move |it| stat(it.1).is_ok_and(|stat| matches!(stat.state, 'T' | 't')))
+        self.0.iter().filter(|&&(_, pid)| is_stopped(pid))
     }
+}
+
+fn watchdog_thread_name(rank: usize, pid: u32) -> Option<String> {
+    let prefix = thread_name_prefix(rank);
+    for thread in fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten() {
+        if let Ok(name) = fs::read_to_string(thread.path().join("comm"))
+            && name.starts_with(&prefix)
+        {
+            return Some(name);
+        }
+    }
+    None
+}
+
+fn is_stopped(pid: u32) -> bool {
+    let stat = Process::new(pid as i32).and_then(|process| process.stat());
+    stat.is_ok_and(|stat| matches!(stat.state, 'T' | 't'))
 }

@@ -1,4 +1,5 @@
-//! How a process ends: its last words, and the signals that ask it to.
+//! This module catches the signals that ask a process to end, and lets any thread print an error
+//! and exit.
 
 use crate::{Error, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
@@ -6,42 +7,53 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Ctrl-C, a closed terminal, and the ways in which schedulers warn a job or end it.
-const ENDING: [i32; 6] = [SIGINT, SIGHUP, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU];
+/// These come from Ctrl-C, from a closed terminal, and from schedulers that warn a job or end it.
+const TERMINATION_SIGNALS: [i32; 6] = [SIGINT, SIGHUP, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU];
 
-/// Those that are not ignored: `nohup` and shells' background jobs ask for some to be.
-pub(crate) fn ending_signals() -> impl Iterator<Item = i32> {
-    ENDING.into_iter().filter(|&signal| action_for(signal).sa_sigaction != libc::SIG_IGN)
+/// The number of threads that are writing to stdout or stderr.
+static PRINTING_THREADS: AtomicUsize = AtomicUsize::new(0);
+
+/// Returns the termination signals that are not ignored. `nohup` and a shell's background jobs
+/// ignore some of them, and that choice must be respected.
+pub(crate) fn termination_signals() -> impl Iterator<Item = i32> {
+    let is_ignored = |signal| current_action(signal).sa_sigaction == libc::SIG_IGN;
+    TERMINATION_SIGNALS.into_iter().filter(move |&signal| !is_ignored(signal))
 }
 
-/// Notes these signals, so that work can be saved or ended before the process exits.
+/// Records termination signals, so that work can be saved or stopped before the process exits.
 #[derive(Clone, Debug)]
-pub struct Interrupts(Arc<AtomicUsize>);
+pub struct Interrupts {
+    /// The number of the last signal received, or 0.
+    last_signal: Arc<AtomicUsize>,
+}
 
 impl Interrupts {
-    /// From now on they no longer end this process.
+    /// Installs the handlers. After this, the signals no longer end the process by themselves.
     pub fn catch() -> Result<Self> {
-        let last = Arc::new(AtomicUsize::new(0));
-        for signal in ending_signals() {
-            signal_hook::flag::register_usize(signal, last.clone(), signal as usize)
+        let last_signal = Arc::new(AtomicUsize::new(0));
+        for signal in termination_signals() {
+            signal_hook::flag::register_usize(signal, last_signal.clone(), signal as usize)
                 .map_err(|error| Error::system(format!("cannot catch signals: {error}")))?;
         }
-        Ok(Self(last))
+        Ok(Self { last_signal })
     }
 
-    /// The last one received.
+    /// Returns the last signal received, if there was one.
     pub(crate) fn signal(&self) -> Option<i32> {
-        Some(self.0.load(Relaxed) as i32).filter(|&signal| signal != 0)
+        match self.last_signal.load(Relaxed) {
+            0 => None,
+            signal => Some(signal as i32),
+        }
     }
 
-    /// The exit status that stands for it.
+    /// Returns the exit status that shells use for that signal.
     pub fn status(&self) -> Option<u8> {
         self.signal().map(|signal| 128 + signal as u8)
     }
 }
 
-/// Makes a write beyond `ulimit -f` fail like any other, where it would kill the process. Programs
-/// that this one starts would inherit an ignored signal, but do not inherit a handler.
+/// Makes a write beyond `ulimit -f` return an error, instead of killing the process with SIGXFSZ.
+/// The signal is caught rather than ignored, because child processes would inherit an ignored one.
 pub fn survive_size_limit() {
     signal_hook::flag::register(SIGXFSZ, Arc::default()).expect("SIGXFSZ may be caught");
 }
@@ -50,7 +62,7 @@ pub fn signal_name(signal: i32) -> &'static str {
     signal_hook::low_level::signal_name(signal).unwrap_or("a signal")
 }
 
-pub(crate) fn action_for(signal: i32) -> libc::sigaction {
+pub(crate) fn current_action(signal: i32) -> libc::sigaction {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -59,39 +71,38 @@ pub(crate) fn action_for(signal: i32) -> libc::sigaction {
     }
 }
 
-/// Starts a library, and takes back the signals that it took: Open MPI's OpenSHMEM installs a
-/// handler for SIGTERM that does nothing.
-pub(crate) fn keeping_signals<T>(start: impl FnOnce() -> T) -> T {
-    let ours = ENDING.map(action_for);
-    let started = start();
-    for (signal, action) in ENDING.into_iter().zip(&ours) {
-        // SAFETY: this action was in force a moment ago.
+/// Calls `start_library`, and then restores the handlers of the termination signals. Open MPI's
+/// OpenSHMEM, for example, installs a handler for SIGTERM that does nothing.
+pub(crate) fn keeping_signals<T>(start_library: impl FnOnce() -> T) -> T {
+    let saved_actions = TERMINATION_SIGNALS.map(current_action);
+    let library = start_library();
+    for (signal, action) in TERMINATION_SIGNALS.into_iter().zip(&saved_actions) {
+        // SAFETY: this action was installed before the library started.
         unsafe { libc::sigaction(signal, action, std::ptr::null_mut()) };
     }
-    started
+    library
 }
 
-/// One line to stderr, in one write so that ranks do not mix their lines. It never panics.
+/// Prints a line on stderr in a single write, so that the lines of different ranks do not mix.
+/// Unlike `eprintln!`, it never panics.
 pub fn say(line: std::fmt::Arguments) {
     let _ = printing(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
-/// How many threads are writing to stdout or stderr.
-static PRINTING: AtomicUsize = AtomicUsize::new(0);
-
-/// Writes to stdout or stderr. However long their reader takes, that is no hang.
+/// Calls `write`, which writes to stdout or stderr. If that blocks on a slow reader, the watchdog
+/// does not treat it as a hang.
 pub(crate) fn printing<T>(write: impl FnOnce() -> T) -> T {
-    PRINTING.fetch_add(1, Relaxed);
+    PRINTING_THREADS.fetch_add(1, Relaxed);
     let written = write();
-    PRINTING.fetch_sub(1, Relaxed);
+    PRINTING_THREADS.fetch_sub(1, Relaxed);
     written
 }
 
 pub(crate) fn is_printing() -> bool {
-    PRINTING.load(Relaxed) > 0
+    PRINTING_THREADS.load(Relaxed) > 0
 }
 
-/// Exits without the libraries' exit handlers, which may wait for other ranks.
+/// Exits without running the libraries' exit handlers, which may wait for other ranks.
 pub fn exit_now(status: u8) -> ! {
     signal_hook::low_level::exit(status.into())
 }

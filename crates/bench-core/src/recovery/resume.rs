@@ -1,33 +1,38 @@
-//! Taking up the cases that an earlier launch finished.
+//! This module loads the cases that an earlier launch finished, for `--resume` and for a relaunch
+//! by the supervisor.
 
+use super::case_log::RunState;
+use super::process::say;
+use super::setup_difference::setup_difference;
 use crate::output::earlier_results::{EarlierResults, has_failed_rerun};
-use crate::recovery::case_log::RunState;
-use crate::{Case, Error, Options, OutputFile, Plan, Result, recovery::process::say};
+use crate::{Error, Options, OutputFile, Plan, Result};
 use itertools::Itertools;
 use results::layout::failed_rerun_file;
-use results::{CaseRecord, RankRecord, Results};
-use std::collections::{BTreeMap, HashMap};
+use results::{CaseRecord, Results};
+use std::collections::HashMap;
 use std::path::Path;
 
+/// What this launch takes over from earlier ones.
 #[derive(Default)]
 pub struct Earlier {
-    /// For each case of the plan, its records if they stand. Empty for a fresh run.
+    /// For each case of the plan, this has its records if it need not run again. It is empty for a
+    /// new run.
     pub cases: Vec<Option<Vec<CaseRecord>>>,
-    /// How many records a supervisor's earlier launches have printed.
+    /// After a relaunch, this is the number of records that earlier launches have printed.
     pub printed: Option<usize>,
     /// The outputs that held another run's results when this run began.
     pub other_runs: Vec<EarlierResults>,
 }
 
-/// The run that a launch continues.
-struct Continued {
+/// The run that this launch continues.
+struct ContinuedRun {
     results: Results,
     printed: Option<usize>,
     other_runs: Vec<EarlierResults>,
 }
 
-/// Puts what stands of an earlier launch into `results`, which has no cases yet. For a search
-/// every case stands, and all count as the plan's one.
+/// Copies the finished cases of an earlier launch into `results`, which has no cases yet. The plan
+/// of a search has a single placeholder case, and all earlier records count as that case's.
 pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Earlier> {
     let options = &plan.request.options;
     let continued = if options.relaunch {
@@ -37,106 +42,139 @@ pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Ear
     } else {
         None
     };
-    let Some(Continued { results: earlier, printed, other_runs }) = continued else {
-        let other_runs = other_runs(options.output.iter())?;
+    let Some(ContinuedRun { results: earlier, printed, other_runs }) = continued else {
+        let other_runs = find_other_runs(options.output.iter())?;
         return Ok(Earlier { other_runs, ..Earlier::default() });
     };
-    (results.command, results.started) = (earlier.command, earlier.started);
+    results.command = earlier.command;
+    results.started = earlier.started;
     results.environment.controls = earlier.environment.controls;
-    if is_search {
-        results.cases = earlier.cases.clone();
-        return Ok(Earlier { cases: vec![Some(earlier.cases)], printed, other_runs });
-    }
-    let mut records: HashMap<_, _> =
-        earlier.cases.into_iter().map(|record| (record.name.clone(), record)).collect();
-    let take = |case: &Case| {
-        let own = |blank: &CaseRecord| records.remove(&blank.name);
-        case.blank_records().iter().map(own).collect::<Option<Vec<_>>>()
+    let cases = if is_search {
+        vec![Some(earlier.cases)]
+    } else {
+        match_records_to_plan(plan, earlier.cases)?
     };
-    let cases = plan.cases.iter().map(take).collect_vec();
-    let blanks = plan.cases.iter().flat_map(Case::blank_records);
-    let blanks: HashMap<_, _> = blanks.map(|blank| (blank.name.clone(), blank)).collect();
     results.cases = cases.iter().flatten().flatten().cloned().collect();
-    let is_other = |it: &&CaseRecord| {
-        let blank = &blanks[&it.name];
-        (&it.params, &it.backend) != (&blank.params, &blank.backend)
-    };
-    if let Some(other) = records.values().chain(results.cases.iter().filter(is_other)).next() {
-        let (name, backend) = (&other.name, &other.backend);
-        return Err(refusal(format!("this run has no case {name} as measured on {backend}")));
-    }
     Ok(Earlier { cases, printed, other_runs })
 }
 
-fn refusal(cause: impl std::fmt::Display) -> Error {
+/// Finds the records of each planned case. A case that lacks any of its records runs again. It is
+/// an error if a record belongs to no case of the plan.
+fn match_records_to_plan(
+    plan: &Plan,
+    records: Vec<CaseRecord>,
+) -> Result<Vec<Option<Vec<CaseRecord>>>> {
+    let mut unmatched: HashMap<_, _> =
+        records.into_iter().map(|record| (record.name.clone(), record)).collect();
+    let mut cases = Vec::new();
+    for case in &plan.cases {
+        let blank_records = case.blank_records();
+        let mut found = Vec::new();
+        for blank in &blank_records {
+            let Some(record) = unmatched.remove(&blank.name) else { break };
+            if record.params != blank.params || record.backend != blank.backend {
+                return Err(unknown_case(&record));
+            }
+            found.push(record);
+        }
+        let is_complete = found.len() == blank_records.len();
+        cases.push(if is_complete { Some(found) } else { None });
+    }
+    match unmatched.values().next() {
+        Some(record) => Err(unknown_case(record)),
+        None => Ok(cases),
+    }
+}
+
+fn unknown_case(record: &CaseRecord) -> Error {
+    cannot_resume(format!("this run has no case {} as measured on {}", record.name, record.backend))
+}
+
+fn cannot_resume(cause: impl std::fmt::Display) -> Error {
     Error::usage(format!("cannot resume: {cause}; leave out --resume to start again"))
 }
 
-fn other_runs<'a>(outputs: impl Iterator<Item = &'a OutputFile>) -> Result<Vec<EarlierResults>> {
-    let paths = outputs.map(|file| &file.path).unique();
-    paths.map(|path| EarlierResults::find_in(path)).flatten_ok().collect()
+/// Finds those of the outputs that hold results, which this run must not destroy.
+fn find_other_runs<'a>(
+    outputs: impl Iterator<Item = &'a OutputFile>,
+) -> Result<Vec<EarlierResults>> {
+    let mut other_runs = Vec::new();
+    for path in outputs.map(|file| &file.path).unique() {
+        other_runs.extend(EarlierResults::find_in(path)?);
+    }
+    Ok(other_runs)
 }
 
-fn logged_run(options: &Options) -> Option<RunState> {
+fn read_log(options: &Options) -> Option<RunState> {
     RunState::read(&options.case_log()?)
 }
 
-fn relaunched_run(options: &Options) -> Result<Continued> {
-    let mut state =
-        logged_run(options).ok_or_else(|| Error::system("the log of cases has gone"))?;
+fn relaunched_run(options: &Options) -> Result<ContinuedRun> {
+    let Some(mut state) = read_log(options) else {
+        return Err(Error::system(
+            "cannot continue after the relaunch, because the log of finished cases is missing; \
+             run the benchmark again",
+        ));
+    };
     state.fail_current_case();
-    Ok(Continued {
+    Ok(ContinuedRun {
         results: state.results,
         printed: Some(state.place),
         other_runs: state.earlier_results,
     })
 }
 
-/// `None` if there is no file to resume from.
-fn resumed_run(options: &Options, is_search: bool, now: &Results) -> Result<Option<Continued>> {
-    let needed = || Error::usage("--resume continues from a file; add --output FILE.json");
-    let output = options.json_output().ok_or_else(needed)?;
+/// Returns `None` if there is no file to resume from. `current` describes this launch's set-up.
+fn resumed_run(
+    options: &Options,
+    is_search: bool,
+    current: &Results,
+) -> Result<Option<ContinuedRun>> {
+    let Some(output) = options.json_output() else {
+        return Err(Error::usage("--resume continues from a file; add --output FILE.json"));
+    };
     if !output.exists() {
         say(format_args!("There is no {} yet, so every case runs.", output.display()));
         return Ok(None);
     }
-    let rerun = failed_rerun(output, now);
+    let rerun = failed_rerun(output, current);
     let resumes_output = rerun.is_none();
-    let saved = match rerun {
+    let mut saved = match rerun {
         Some(rerun) => rerun,
-        None => results::read(output).map_err(refusal)?,
+        None => results::read(output).map_err(cannot_resume)?,
     };
-    if let Some(difference) = difference(&saved, now) {
-        return Err(refusal(format!("{} {difference}", output.display())));
+    if let Some(difference) = setup_difference(&saved, current) {
+        return Err(cannot_resume(format!("{} {difference}", output.display())));
     }
-    let is_own = |file: &OutputFile| (resumes_output && file.path == output) || file.holds(&saved);
-    let other_runs = other_runs(options.output.iter().filter(|file| !is_own(file)))?;
+    let holds_this_run =
+        |file: &OutputFile| (resumes_output && file.path == output) || file.holds(&saved);
+    let other_runs = find_other_runs(options.output.iter().filter(|file| !holds_this_run(file)))?;
 
-    // After SIGKILL the log has the cases that ended since the file was saved.
-    let is_ahead = |logged: &Results| {
-        logged.started == saved.started
-            && logged.command == saved.command
-            && difference(logged, now).is_none()
-            && logged.cases.len() > saved.cases.len()
-    };
-    let logged = logged_run(options).map(|state| state.results);
-    let mut results = logged.filter(is_ahead).unwrap_or(saved);
-    if !is_search {
-        // Any other case gets another try.
-        results.cases.retain(CaseRecord::has_result);
+    // After SIGKILL, the log also has the cases that ended since the file was last saved.
+    if let Some(RunState { results: logged, .. }) = read_log(options)
+        && logged.started == saved.started
+        && logged.command == saved.command
+        && logged.cases.len() > saved.cases.len()
+        && setup_difference(&logged, current).is_none()
+    {
+        saved = logged;
     }
-    Ok(Some(Continued { results, printed: None, other_runs }))
+    if !is_search {
+        // A case that was skipped, crashed or hung is tried again.
+        saved.cases.retain(CaseRecord::has_result);
+    }
+    Ok(Some(ContinuedRun { results: saved, printed: None, other_runs }))
 }
 
-/// A run with this set-up that came after the one in `output`, and measured nothing. To take the
-/// cases of `output` instead would pass them off as that run's.
-fn failed_rerun(output: &Path, now: &Results) -> Option<Results> {
+/// Returns a run with this set-up that came after the one in `output` and measured nothing. That is
+/// the run to resume. Taking the cases from `output` would present older results as that run's.
+fn failed_rerun(output: &Path, current: &Results) -> Option<Results> {
     if !has_failed_rerun(output) {
         return None;
     }
     let path = failed_rerun_file(output);
     let rerun = results::read(&path).ok()?;
-    if difference(&rerun, now).is_some() {
+    if setup_difference(&rerun, current).is_some() {
         return None;
     }
     say(format_args!(
@@ -145,117 +183,4 @@ fn failed_rerun(output: &Path, now: &Results) -> Option<Results> {
         output.display()
     ));
     Some(rerun)
-}
-
-/// `now` has been screened for secrets. An older release did not screen what it saved.
-fn difference(earlier: &Results, now: &Results) -> Option<String> {
-    first_difference(earlier, now)?;
-    let mut screened = earlier.clone();
-    results::variables::screen(&mut screened);
-    first_difference(&screened, now)
-}
-
-fn first_difference(earlier: &Results, now: &Results) -> Option<String> {
-    let describe = |name: &str, then: Option<&String>, now: Option<&String>| {
-        let shown = |value: Option<&String>| value.map_or("none".into(), |it| format!("'{it}'"));
-        (then != now)
-            .then(|| format!("differs in {name}: it has {}, this run {}", shown(then), shown(now)))
-    };
-    let settings = |results: &Results| -> BTreeMap<_, _> {
-        let environment = results.environment.clone();
-        environment.runtime.into_iter().chain(environment.variables).collect()
-    };
-    let mut facts = facts(earlier).into_iter().zip(facts(now));
-    facts.find_map(|((name, then), (_, now))| describe(&name, Some(&then), Some(&now))).or_else(
-        || {
-            let (then, now) = (settings(earlier), settings(now));
-            then.keys().chain(now.keys()).find_map(|it| describe(it, then.get(it), now.get(it)))
-        },
-    )
-}
-
-/// What one file states once for all its cases, the likeliest cause of other differences first.
-fn facts(results: &Results) -> Vec<(String, String)> {
-    let ranks = &results.environment.ranks;
-    let whole = [
-        ("program", results.program.clone()),
-        ("version", results.version.clone()),
-        ("command", command(&results.command)),
-        ("library", results.environment.library.clone().unwrap_or_default()),
-        ("ranks", ranks.len().to_string()),
-    ];
-    let each = ranks.iter().enumerate().flat_map(|(rank, record)| {
-        let RankRecord { host, cpus, cpu_model, gpu, .. } = record.clone();
-        let own = [
-            ("host", host),
-            ("number of CPUs", cpus.len().to_string()),
-            ("processor", cpu_model.unwrap_or_default()),
-            ("GPU", gpu.unwrap_or_default()),
-        ];
-        own.map(|(name, value)| (format!("rank {rank}'s {name}"), value))
-    });
-    whole.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(each).collect()
-}
-
-/// The words that bear on what is measured.
-fn command(words: &[String]) -> String {
-    let name = words.iter().take(1).flat_map(|path| path.rsplit('/').next());
-    let mut arguments =
-        words.iter().skip(1).flat_map(|word| word.splitn(1 + word.starts_with('-') as usize, '='));
-    let mut kept = Vec::from_iter(name);
-    while let Some(word) = arguments.next() {
-        match word {
-            "--resume" | "--keep-going" => {}
-            "--output" | "--format" | "--timeout" => drop(arguments.next()),
-            _ => kept.push(word),
-        }
-    }
-    kept.join(" ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_in_an_older_file_is_neither_a_difference_nor_printed() {
-        let run = |list: &str| {
-            let mut results = Results::default();
-            results.environment.variables.insert("OMPI_MCA_x".into(), list.into());
-            results
-        };
-        let older = run("A=1;DB_PASSWORD=hunter2");
-        assert_eq!(difference(&older, &run("A=1;DB_PASSWORD=<hidden>")), None);
-        assert!(!difference(&older, &run("A=2")).unwrap().contains("hunter2"));
-    }
-
-    #[test]
-    fn a_difference_is_named_unless_it_is_about_output_or_going_on() {
-        let run = |command: &str, change: fn(&mut Results)| {
-            let command = command.split(' ').map(str::to_owned).collect();
-            let mut results = Results { command, ..Results::default() };
-            results.environment.ranks = vec![RankRecord::default(); 2];
-            change(&mut results);
-            results
-        };
-        let earlier = run("/a/bench bw --sizes 8 --output a=b.json", |_| {});
-        let free = "./bench bw --resume --sizes=8 --timeout=5m --format csv --keep-going";
-        assert_eq!(difference(&earlier, &run(free, |_| {})), None);
-        let drifted = run(free, |it| _ = it.environment.controls.insert("copy".into(), 1.0));
-        assert_eq!(difference(&earlier, &drifted), None);
-        assert_eq!(
-            difference(&earlier, &run("bench bw --sizes 16", |_| {})).unwrap(),
-            "differs in command: it has 'bench bw --sizes 8', this run 'bench bw --sizes 16'"
-        );
-        let changes: [(fn(&mut Results), _); 4] = [
-            (|it| it.environment.library = Some("MPICH".into()), "library"),
-            (|it| it.environment.ranks.truncate(1), "ranks: it has '2', this run '1'"),
-            (|it| it.environment.ranks[1].host = "n9".into(), "rank 1's host"),
-            (|it| _ = it.environment.variables.insert("UCX_TLS".into(), "tcp".into()), "UCX_TLS"),
-        ];
-        for (change, name) in changes {
-            let found = difference(&earlier, &run(free, change)).unwrap();
-            assert!(found.starts_with(&format!("differs in {name}")), "{found}");
-        }
-    }
 }

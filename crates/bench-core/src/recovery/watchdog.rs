@@ -1,17 +1,19 @@
-//! Turns a hang, a signal, a panic or a crash into a message and a status.
+//! This module runs the watchdog thread. It turns a hang, a signal, a panic or a crash into an
+//! error message, saved results and an exit status.
 //!
-//! Nothing here calls the runtime: below `MPI_THREAD_MULTIPLE` only the main thread may.
+//! Nothing here calls the communication library, because only the main thread may do that unless
+//! MPI runs at `MPI_THREAD_MULTIPLE`.
 
+use super::case_log::Ending;
+use super::hang_detector::{HangDetector, RANK_0_HEAD_START};
+use super::heartbeat::{Activity, Allowance, Heartbeat};
+use super::neighbours::publish_progress;
+use super::process::{Interrupts, exit_now, is_printing, say, signal_name, termination_signals};
+use super::{crash, hydra};
 use crate::host::launcher_awaits_reader;
 use crate::output::journal;
-use crate::recovery::case_log::Ending;
-use crate::recovery::hang_detector::{RANK_0_FIRST, Silence};
-use crate::recovery::heartbeat::{Allowance, Heartbeat};
-use crate::recovery::neighbours::{Neighbours, show_advances};
-use crate::recovery::process::{
-    Interrupts, ending_signals, exit_now, is_printing, say, signal_name,
-};
-use crate::{Error, Result, recovery::crash, recovery::hydra, run::Event};
+use crate::run::Event;
+use crate::{Error, Result};
 use results::{Unit, units};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGSEGV, SIGTERM};
 use std::io::Read;
@@ -20,45 +22,60 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-const POLL: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// How long a process that was told to end waits for the reader of its output.
-const SLOW_READER: Duration = Duration::from_secs(3);
+/// How long a process that has been told to exit waits for the reader of its output.
+const BLOCKED_OUTPUT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// How long a rank whose collective call failed waits for the others to come out of theirs.
-const STRAGGLERS: Duration = Duration::from_secs(2);
+/// How long a rank whose collective call failed waits for the other ranks to return from theirs.
+const UNSHARED_ERROR_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The status that the run has already earned, or `RUNNING`.
-static EARNED: AtomicU8 = AtomicU8::new(RUNNING);
+/// How long a crash on rank 0 is delayed, so that the results can be saved.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The exit status of the run once only the library's finalize is left, and `RUNNING` until then.
+static FINAL_STATUS: AtomicU8 = AtomicU8::new(RUNNING);
 const RUNNING: u8 = u8::MAX;
 
-/// Starts a rank's watchdog, and takes over signals and panics.
+fn final_status() -> Option<u8> {
+    match FINAL_STATUS.load(Relaxed) {
+        RUNNING => None,
+        status => Some(status),
+    }
+}
+
+/// Starts a rank's watchdog thread, and installs the handlers for signals and panics.
 pub fn start(heartbeat: &Arc<Heartbeat>, timeout: Duration) -> Result<()> {
     let failed = |error| Error::system(format!("cannot start the watchdog: {error}"));
     let interrupts = Interrupts::catch()?;
-    // A signal also ends the watchdog's sleep: a launcher's SIGKILL may be close behind it.
-    let (alarm, bell) = UnixStream::pair().map_err(failed)?;
-    alarm.set_read_timeout(Some(POLL)).map_err(failed)?;
-    for number in ending_signals() {
-        let bell = bell.try_clone().map_err(failed)?;
-        signal_hook::low_level::pipe::register(number, bell).map_err(failed)?;
+
+    // This is the self-pipe trick. A signal wakes the watchdog at once, because the launcher's
+    // SIGKILL may follow soon after it.
+    let (read_end, write_end) = UnixStream::pair().map_err(failed)?;
+    read_end.set_read_timeout(Some(POLL_INTERVAL)).map_err(failed)?;
+    for signal in termination_signals() {
+        let write_end = write_end.try_clone().map_err(failed)?;
+        signal_hook::low_level::pipe::register(signal, write_end).map_err(failed)?;
     }
+
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("no cause given");
-        let line = panic.location().map(ToString::to_string).unwrap_or_default();
-        give_up(Error::system(format!("internal error, please report it: {cause} ({line})")))
+        let location = panic.location().map(ToString::to_string).unwrap_or_default();
+        give_up(Error::system(format!("internal error, please report it: {cause} ({location})")))
     }));
+
     let heartbeat = heartbeat.clone();
-    let watch = move || {
-        // With no open bell, the alarm would never sleep.
-        let _bell = bell;
+    let run = move || {
+        // Keep the write end open. Otherwise `read` returns at once with end of file.
+        let _write_end = write_end;
         heartbeat.adopt_thread();
-        watch(&heartbeat, timeout, &interrupts, &alarm)
+        watch(&heartbeat, timeout, &interrupts, &read_end)
     };
-    std::thread::Builder::new().name("watchdog".to_owned()).spawn(watch).map(drop).map_err(failed)
+    std::thread::Builder::new().name("watchdog".to_owned()).spawn(run).map_err(failed)?;
+    Ok(())
 }
 
-/// Notes where the run loop is.
+/// Updates the rank's case and phase from an event of the run loop.
 pub fn on(heartbeat: &Heartbeat, event: Event) {
     match event {
         Event::CaseBegins(_, case, _) => {
@@ -74,131 +91,154 @@ pub fn on(heartbeat: &Heartbeat, event: Event) {
 }
 
 fn watch(
-    heart: &Heartbeat,
+    heartbeat: &Heartbeat,
     timeout: Duration,
     interrupts: &Interrupts,
-    mut alarm: &UnixStream,
+    mut signal_pipe: &UnixStream,
 ) -> ! {
-    let mut silence = Silence::new(timeout);
+    let mut detector = HangDetector::new(timeout);
     loop {
-        let asleep = Instant::now();
-        let _ = alarm.read(&mut [0]);
-        if let Some(signal) = crash::take() {
-            crashed(heart, signal);
+        let sleep_start = Instant::now();
+        let _ = signal_pipe.read(&mut [0]);
+        if let Some(signal) = crash::take_pending() {
+            handle_crash(heartbeat, signal);
         }
         if let Some(signal) = interrupts.signal() {
-            leave_slow_reader(interrupts.clone());
-            interrupted(heart, signal);
+            exit_on_signal_if_output_blocks(interrupts.clone());
+            handle_interrupt(heartbeat, signal);
         }
-        let (signs, activity) = (heart.signs(), heart.activity().clone());
-        // A job that was suspended as a whole has not hung, so a long sleep counts for little.
-        let slept = asleep.elapsed().min(5 * POLL);
-        let is_in_finalize = EARNED.load(Relaxed) != RUNNING;
-        let awaits_reader = is_printing() || is_in_finalize && launcher_awaits_reader();
-        silence.note(slept, signs, awaits_reader, &activity, || activity.neighbours.signs());
-        show_advances(activity.rank, silence.advances);
-        let error = match &activity.unshared_error {
-            Some(error) if silence.length >= STRAGGLERS => Error::system(&error.message),
-            _ if silence.is_too_long(&activity) => {
-                timed_out(activity.allowance.timeout.unwrap_or(timeout), &activity.neighbours)
-            }
-            _ => continue,
-        };
-        leave_slow_reader(interrupts.clone());
-        give_up(error);
+
+        let progress = heartbeat.progress();
+        let activity = heartbeat.activity().clone();
+        // A much longer sleep means that the whole job was suspended, which is not a hang.
+        let elapsed = sleep_start.elapsed().min(5 * POLL_INTERVAL);
+        let is_in_finalize = final_status().is_some();
+        let is_waiting_for_reader = is_printing() || (is_in_finalize && launcher_awaits_reader());
+        let read_markers = || activity.neighbours.progress_markers();
+        detector.update(elapsed, progress, is_waiting_for_reader, &activity, read_markers);
+        publish_progress(activity.rank, detector.progress_count);
+
+        if let Some(error) = stall_error(&detector, &activity, timeout) {
+            exit_on_signal_if_output_blocks(interrupts.clone());
+            give_up(error);
+        }
     }
 }
 
-/// The watchdog's last words wait for their reader too, so another thread must answer signals.
-fn leave_slow_reader(interrupts: Interrupts) {
+/// Returns the error to exit with, if the rank has made no progress for too long.
+fn stall_error(detector: &HangDetector, activity: &Activity, timeout: Duration) -> Option<Error> {
+    const MAX_STOPPED_RANKS_NAMED: usize = 4;
+    if let Some(error) = &activity.unshared_error
+        && detector.stalled_for >= UNSHARED_ERROR_TIMEOUT
+    {
+        return Some(Error::system(&error.message));
+    }
+    if !detector.is_hung(activity) {
+        return None;
+    }
+    let timeout = activity.allowance.timeout.unwrap_or(timeout);
+    let time = units::figure(timeout.as_secs_f64(), &Unit::Seconds);
+    let mut message = format!("timed out: nothing advanced for {time}");
+    for (rank, pid) in activity.neighbours.stopped().take(MAX_STOPPED_RANKS_NAMED) {
+        message += &format!("; rank {rank} (process {pid}) is stopped");
+    }
+    message += "; if the system is only slow, raise --timeout";
+    Some(Error::timed_out(message))
+}
+
+/// The watchdog blocks while it prints its error if nobody reads the output. This starts another
+/// thread, so that the process still responds to signals.
+fn exit_on_signal_if_output_blocks(interrupts: Interrupts) {
     let _ = std::thread::Builder::new().spawn(move || {
-        let mut blocked = Duration::ZERO;
+        let mut blocked_for = Duration::ZERO;
         loop {
-            std::thread::sleep(POLL);
-            blocked = if is_printing() { blocked + POLL } else { Duration::ZERO };
-            if let Some(status) = interrupts.status().filter(|_| blocked >= SLOW_READER) {
+            std::thread::sleep(POLL_INTERVAL);
+            blocked_for = if is_printing() { blocked_for + POLL_INTERVAL } else { Duration::ZERO };
+            if blocked_for >= BLOCKED_OUTPUT_TIMEOUT
+                && let Some(status) = interrupts.status()
+            {
                 exit_now(status);
             }
         }
     });
 }
 
-fn timed_out(timeout: Duration, neighbours: &Neighbours) -> Error {
-    let suspects =
-        neighbours.stopped().map(|(rank, pid)| format!("; rank {rank} (process {pid}) is stopped"));
-    Error::timed_out(format!(
-        "timed out: nothing advanced for {}{}; if the system is only slow, raise --timeout",
-        units::figure(timeout.as_secs_f64(), &Unit::Seconds),
-        suspects.take(4).collect::<String>()
-    ))
-}
-
-fn interrupted(heartbeat: &Heartbeat, signal: i32) -> ! {
-    let earned = EARNED.load(Relaxed);
-    if earned != RUNNING {
-        leave(earned);
+fn handle_interrupt(heartbeat: &Heartbeat, signal: i32) -> ! {
+    if let Some(status) = final_status() {
+        exit_job(status);
     }
-    // SIGTERM tells a supervisor nothing: launchers send it when another rank has died.
+    // Launchers send SIGTERM when another rank has died, so it does not show that the user or the
+    // scheduler wants the run to stop.
     if signal != SIGTERM {
-        journal::note(Ending::Stopped(signal as u8));
+        journal::log_ending(Ending::Stopped(signal as u8));
     }
     if heartbeat.activity().rank == 0 {
         let message = format!("{}: ended by {}", heartbeat.place(), signal_name(signal));
         journal::rescue(&Error::system(&message), false);
         say(format_args!("Error: {message}"));
     } else {
-        std::thread::sleep(RANK_0_FIRST);
+        std::thread::sleep(RANK_0_HEAD_START);
     }
-    leave(128 + signal as u8)
+    exit_job(128 + signal as u8)
 }
 
-/// From here on, a crash leaves time to save the results, unless a supervisor will do that.
+/// Installs the crash handlers for the time in which cases run. A crash is then delayed until the
+/// results are saved, unless a supervisor will save them.
 pub fn guard_cases(rank: usize, is_supervised: bool) {
-    let wait = if rank == 0 { Duration::from_secs(10) } else { RANK_0_FIRST };
-    crash::watch(rank, if is_supervised { Duration::ZERO } else { wait });
+    let max_delay = if is_supervised {
+        Duration::ZERO
+    } else if rank == 0 {
+        SAVE_TIMEOUT
+    } else {
+        RANK_0_HEAD_START
+    };
+    crash::install_handlers(rank, max_delay);
 }
 
-fn crashed(heartbeat: &Heartbeat, signal: i32) -> ! {
+fn handle_crash(heartbeat: &Heartbeat, signal: i32) -> ! {
     let error = Error::system(format!("crashed with {}", signal_name(signal)));
     let error = error.at(heartbeat.place());
     journal::rescue(&error, true);
     say(format_args!("Error: {error}"));
     if heartbeat.activity().rank > 0 {
-        std::thread::sleep(RANK_0_FIRST);
+        std::thread::sleep(RANK_0_HEAD_START);
     }
-    crash::release(signal)
+    crash::die(signal)
 }
 
-/// Reports an error of the calling thread's rank, saves what there is, and exits.
+/// Reports an error of the calling thread's rank, saves the results so far, and exits.
 pub fn give_up(mut error: Error) -> ! {
     if let Some(heartbeat) = Heartbeat::of_this_thread() {
         error = error.at(heartbeat.place());
     }
     say(format_args!("Error: {error}"));
     journal::rescue(&error, true);
-    match EARNED.load(Relaxed) {
-        0 | RUNNING => leave(error.status()),
-        earned => leave(earned),
+    match final_status() {
+        None | Some(0) => exit_job(error.status()),
+        // The run had already failed, and that failure matters more.
+        Some(status) => exit_job(status),
     }
 }
 
-/// Exits while other ranks may be running.
-fn leave(status: u8) -> ! {
+/// Exits with `status` while other ranks may still be running.
+fn exit_job(status: u8) -> ! {
     hydra::end_job(status);
     exit_now(status)
 }
 
-/// Notes the run's status before the library shuts down, and keeps a crash there from hiding it.
+/// Records the run's exit status before the library shuts down, and installs handlers so that a
+/// crash during finalize does not hide that status.
 pub fn guard_finalize(status: u8) {
-    extern "C" fn crashed(_: i32) {
+    extern "C" fn handle_crash_in_finalize(_signal: i32) {
         const MESSAGE: &[u8] =
             b"Error: the library crashed in finalize, after the results were saved\n";
         let _ = rustix::io::write(rustix::stdio::stderr(), MESSAGE);
-        leave(EARNED.load(Relaxed).max(1));
+        exit_job(FINAL_STATUS.load(Relaxed).max(1));
     }
-    EARNED.store(status, Relaxed);
+    FINAL_STATUS.store(status, Relaxed);
+    let handler = handle_crash_in_finalize as extern "C" fn(i32) as libc::sighandler_t;
     for signal in [SIGSEGV, SIGBUS, SIGABRT] {
         // SAFETY: the handler neither allocates nor locks, and makes only async-signal-safe calls.
-        unsafe { libc::signal(signal, crashed as extern "C" fn(i32) as libc::sighandler_t) };
+        unsafe { libc::signal(signal, handler) };
     }
 }

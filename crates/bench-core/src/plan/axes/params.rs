@@ -1,19 +1,21 @@
-//! One value of every axis, and the name that follows from them.
+//! This module holds a case's parameters, one value for each axis, and derives its name from them.
 
 use super::request::{AnyValue, Request};
 use itertools::Itertools;
 use results::Value;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Where a parameter is written down.
+/// Where a parameter is recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
-    /// Always in the name.
+    /// It is always in the case's name.
     Main,
-    /// In the name, after the main axes, unless it is at its default.
+    /// It is in the name, after the main axes, unless it has its default value.
     Optional,
-    /// In the record's `params`, but not in the name.
+    /// It is in the record's `params`, but not in the name.
     Recorded,
+    /// It is in neither.
     Unrecorded,
 }
 
@@ -22,63 +24,112 @@ pub(super) enum Role {
 pub struct ColumnStyle {
     pub heading: &'static str,
     pub shown: Shown,
+    /// Whether the value is a size, which is printed with a unit such as KiB.
     pub is_bytes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shown {
-    /// As a column if it varies, and otherwise in the title.
+    /// The parameter gets a column if it differs between cases. Otherwise it may be in the title.
     WhereItVaries,
     Never,
 }
 
+/// The value of one axis in one case.
 #[derive(Clone, Debug)]
 pub struct Param {
     pub key: &'static str,
+    /// The value as it appears in names and result files.
     pub value: Value,
     pub column: ColumnStyle,
     pub(super) role: Role,
+    /// The value in the axis's own type.
     pub(super) typed: AnyValue,
 }
 
-impl Param {
-    /// The recorded parameters of some cases of one benchmark: a list for each axis that any has.
-    pub(crate) fn by_axis<'a>(cases: impl Iterator<Item = &'a Params>) -> Vec<Vec<&'a Self>> {
-        let slots = cases.flat_map(|params| params.slots.iter().enumerate());
-        let params = slots.filter_map(|(axis, (_, param))| Some((axis, param.as_deref()?)));
-        let axes = params.filter(|(_, param)| param.role != Role::Unrecorded).into_group_map();
-        axes.into_iter().sorted_by_key(|(axis, _)| *axis).map(|(_, params)| params).collect()
-    }
-}
-
-/// A point in the product of a benchmark's axes. `get` and `find` read it.
+/// The parameters of one case. [`Params::get`] and [`Params::find`] read them.
 #[derive(Clone, Debug)]
 pub struct Params {
     pub request: Arc<Request>,
-    /// In the order of the benchmark's axes. An axis that does not apply has no value.
-    pub(super) slots: Vec<(&'static str, Option<Arc<Param>>)>,
+    /// There is a slot for each of the benchmark's axes, in their order.
+    pub(super) slots: Vec<Slot>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Slot {
+    pub key: &'static str,
+    /// This is `None` if the axis does not apply to the case.
+    pub param: Option<Arc<Param>>,
 }
 
 impl Params {
-    /// No value of any axis.
+    /// Makes parameters in which none of the axes with these keys has a value yet.
     pub fn blank(keys: impl Iterator<Item = &'static str>, request: Arc<Request>) -> Self {
-        Self { request, slots: keys.map(|key| (key, None)).collect() }
+        Self { request, slots: keys.map(|key| Slot { key, param: None }).collect() }
     }
 
-    /// The parameters that go into a record.
+    /// Returns the parameters that go into the case's record.
     pub fn recorded(&self) -> impl Iterator<Item = &Param> {
-        let present = self.slots.iter().filter_map(|(_, param)| param.as_deref());
+        let present = self.slots.iter().filter_map(|slot| slot.param.as_deref());
         present.filter(|param| param.role != Role::Unrecorded)
     }
 
-    /// Those in the name: the main axes in order, then the changed ones alphabetically.
+    /// Returns the parameters in the case's name: the main axes in their order, and then the
+    /// changed ones alphabetically.
     pub fn named(&self) -> impl Iterator<Item = &Param> {
-        let with_role = |role| self.recorded().filter(move |param| param.role == role);
-        with_role(Role::Main).chain(with_role(Role::Optional).sorted_by_key(|param| param.key))
+        let main = self.recorded().filter(|param| param.role == Role::Main);
+        let changed = self.recorded().filter(|param| param.role == Role::Optional);
+        main.chain(changed.sorted_by_key(|param| param.key))
     }
 
+    /// Returns the case's name, such as `mpi-rma/bw/op:put/size:8`.
     pub fn name(&self, benchmark: &str) -> String {
-        let parts = self.named().map(|param| format!("/{}:{}", param.key, param.value));
-        std::iter::once(benchmark.to_owned()).chain(parts).collect()
+        let mut name = benchmark.to_owned();
+        for param in self.named() {
+            name += &format!("/{}:{}", param.key, param.value);
+        }
+        name
+    }
+}
+
+/// The values that one recorded axis has in several cases of a benchmark.
+pub(crate) struct AxisValues<'a> {
+    pub key: &'static str,
+    pub column: ColumnStyle,
+    /// The distinct values, in the order of the cases.
+    pub values: Vec<&'a Value>,
+    /// Whether the cases differ in the axis, or only some of them have it.
+    pub varies: bool,
+    /// Whether the axis is in the name of any case.
+    pub is_in_name: bool,
+}
+
+impl<'a> AxisValues<'a> {
+    /// Returns an entry for each axis that any of the cases records, in the order of the axes.
+    pub fn of(cases: impl ExactSizeIterator<Item = &'a Params>) -> Vec<Self> {
+        let case_count = cases.len();
+        let mut params_by_slot: BTreeMap<usize, Vec<&Param>> = BTreeMap::new();
+        for params in cases {
+            for (index, slot) in params.slots.iter().enumerate() {
+                if let Some(param) = &slot.param
+                    && param.role != Role::Unrecorded
+                {
+                    params_by_slot.entry(index).or_default().push(param);
+                }
+            }
+        }
+        params_by_slot.values().map(|params| Self::summarise(params, case_count)).collect()
+    }
+
+    fn summarise(params: &[&'a Param], case_count: usize) -> Self {
+        let all_values = params.iter().map(|&param| &param.value);
+        let values: Vec<_> = all_values.unique_by(|value| value.to_string()).collect();
+        Self {
+            key: params[0].key,
+            column: params[0].column,
+            varies: values.len() > 1 || params.len() < case_count,
+            is_in_name: params.iter().any(|param| param.role != Role::Recorded),
+            values,
+        }
     }
 }

@@ -1,48 +1,57 @@
-//! All that the cases of a run may depend on. It is the same on every rank.
+//! This module holds everything that the cases of a run may depend on: the command line and the
+//! job. Both are the same on every rank.
 
 use crate::{Error, Format, Options, Result};
 use results::Warning;
-use std::{any::Any, collections::HashMap, sync::Arc};
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 /// A value whose type only its axis knows.
 pub type AnyValue = Arc<dyn Any + Send + Sync>;
 
-/// A command line, and the job that is to run it.
+/// A parsed command line, and the job that will run it.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// The original's name that the program was started under.
+    /// The drop-in name that the program was started under, such as `osu_put_bw`. It is for the
+    /// code that translates a drop-in's arguments. The harness never reads it.
     pub drop_in: Option<&'static str>,
     pub options: Options,
     pub job: Job,
-    /// The list that was given for each axis, by its key.
+    /// The list of values that the command line gave for each axis, by the axis's key.
     pub(crate) given: HashMap<&'static str, AnyValue>,
+    /// The format to use without `--format`, if that is not the default table.
+    pub(crate) default_format: Option<Format>,
+    /// The number of samples to take if neither the user nor the benchmark sets one.
+    pub(crate) default_samples: Option<u64>,
 }
 
-/// The launched ranks.
+/// The ranks that were launched, and their resources.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Job {
-    /// A benchmark must make cases for any number; its `Ranks` refuse the wrong ones.
+    /// A benchmark must be able to make its cases for any number of ranks. A number that it cannot
+    /// run on is refused afterwards, by its `Ranks`.
     pub ranks: usize,
-    /// How many threads every rank can run without sharing a CPU; at least 1.
+    /// How many threads every rank can run without sharing a CPU. It is at least 1.
     pub cpus: usize,
-    /// Whether some ranks have not even one CPU of their own.
+    /// Whether the CPUs are oversubscribed, so that some ranks have no CPU of their own.
     pub is_crowded: bool,
     pub backend: Backend,
 }
 
-/// What moves the data.
+/// The implementation that moves the data, which `--backend` chooses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Backend {
     pub name: &'static str,
-    /// What every format must say about it.
+    /// A caveat that every output format must show, such as that the back end is not real GIN.
     pub note: Option<&'static str>,
-    /// Free bytes on its GPU, where defaults depend on that.
+    /// The free bytes on its GPU, if default sizes depend on that.
     pub device_memory: Option<u64>,
-    /// Bytes of host memory for each rank, where the tables are sized to them.
+    /// The bytes of host memory for each rank, if default sizes depend on that.
     pub host_memory: Option<u64>,
-    /// Why only a rank's main thread can use it, if that is so.
+    /// If only a rank's main thread can use the back end, this says why.
     pub no_threads: Option<&'static str>,
-    /// What `auto` passed over, and why.
+    /// These say which back ends `auto` could not use, and why.
     pub warnings: Vec<Warning>,
 }
 
@@ -54,24 +63,24 @@ impl Backend {
 
 impl Request {
     pub fn format(&self) -> Format {
-        let default = if self.drop_in.is_some() { Format::Classic } else { Format::Table };
-        self.options.format.unwrap_or(default)
+        self.options.format.or(self.default_format).unwrap_or(Format::Table)
     }
 
-    /// The back end that was named, which must be one of `known`. `None` means `auto`.
+    /// Returns the back end that `--backend` names, which must be in `known`. `None` means `auto`.
     pub fn backend_among(&self, known: &[&'static str]) -> Result<Option<&'static str>> {
         let name = self.options.backend.as_deref().unwrap_or("auto").trim().to_lowercase();
-        match known.iter().copied().find(|&known| known == name) {
-            None if name != "auto" => Err(Error::usage(format!(
-                "--backend '{name}' is not one of auto, {}",
-                known.join(", ")
-            ))),
-            found => Ok(found),
+        if let Some(&backend) = known.iter().find(|&&backend| backend == name) {
+            return Ok(Some(backend));
         }
+        if name == "auto" {
+            return Ok(None);
+        }
+        Err(Error::usage(format!("--backend '{name}' is not one of auto, {}", known.join(", "))))
     }
 
-    /// For a benchmark that has only one.
+    /// Resolves `--backend` for a benchmark that has only one back end.
     pub fn only_backend(&self, name: &'static str) -> Result<Backend> {
-        self.backend_among(&[name]).map(|_| Backend::named(name))
+        self.backend_among(&[name])?;
+        Ok(Backend::named(name))
     }
 }
