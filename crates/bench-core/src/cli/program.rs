@@ -3,7 +3,7 @@
 use crate::{Benchmark, Error, Format, Options, Request, Result, write_manual};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use results::library::{BuildInfo, Library};
+use libraries::{BuildInfo, Library};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;

@@ -5,8 +5,8 @@ use crate::host::{Demand, Launcher, memory_test};
 use crate::measure::tails;
 use crate::run::LEAST_SAMPLES;
 use crate::{Case, Error, Plan, Ranks, Result, SharedError, Team, limits};
+use libraries::{Family, Profile};
 use results::MAX_FILE_BYTES;
-use results::library::{Family, Profile};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 // These are generous estimates of the bytes that each part of a result file takes.
