@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 pub struct Table {
     /// The sections that have not begun, by the index of their first case in the plan.
     upcoming: BTreeMap<usize, Section>,
-    current: Option<Section>,
+    current: Option<Box<Section>>,
 }
 
 /// Consecutive cases that share a heading and columns.
@@ -62,7 +62,7 @@ impl Table {
     /// Moves on to the case at `index` in the plan.
     pub fn begin_case(&mut self, index: usize) {
         if let Some(section) = self.upcoming.remove(&index) {
-            self.current = Some(section);
+            self.current = Some(Box::new(section));
         }
     }
 
