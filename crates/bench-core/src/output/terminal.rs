@@ -108,15 +108,23 @@ pub fn message(text: &str) -> String {
 
 /// Breaks lines at spaces. A long case name or path may also be broken after a `/`.
 pub(super) fn wrap_to(max_width: Option<usize>, text: &str, indent: &str) -> String {
-    // The limit is finite because `textwrap` converts it to a floating-point number.
-    const UNLIMITED: usize = u32::MAX as usize;
-    let options = Options::new(max_width.unwrap_or(UNLIMITED))
-        .subsequent_indent(indent)
-        .break_words(false)
-        .word_splitter(WordSplitter::Custom(break_points_after_slashes))
-        .wrap_algorithm(WrapAlgorithm::FirstFit);
+    let mut lines = Vec::new();
+    for (index, paragraph) in text.split('\n').enumerate() {
+        let first_indent = if index == 0 || paragraph.is_empty() { "" } else { indent };
+        let Some(max_width) = max_width else {
+            lines.push(format!("{first_indent}{paragraph}").into());
+            continue;
+        };
+        let options = Options::new(max_width)
+            .initial_indent(first_indent)
+            .subsequent_indent(indent)
+            .break_words(false)
+            .word_splitter(WordSplitter::Custom(break_points_after_slashes))
+            .wrap_algorithm(WrapAlgorithm::FirstFit);
+        lines.extend(textwrap::wrap(paragraph, options));
+    }
     // `textwrap` adds a hyphen where it splits a word, but the hyphen is not part of the name.
-    textwrap::wrap(text, options).join("\n").replace("/-\n", "/\n")
+    lines.join("\n").replace("/-\n", "/\n")
 }
 
 fn break_points_after_slashes(word: &str) -> Vec<usize> {
