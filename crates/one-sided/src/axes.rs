@@ -1,66 +1,103 @@
-//! The axes and defaults that the one-sided programs have in common.
+//! This module declares the axes and defaults that the one-sided programs have in common.
 
 use crate::pattern_axes;
-use bench_core::axes::THREADS;
-use bench_core::{Axis, Params, Plan, Result, measure::Rate};
+use bench_core::axes::{ITERATIONS, SIZE, THREADS};
+use bench_core::measure::Rate;
+use bench_core::{Axis, Params, Plan, Result};
 use results::MetricName;
 
 pub use crate::pattern_axes::PAIRS;
+pub use bench_core::axes::TAILS;
 
-/// Messages between two synchronisations.
+/// The number of messages between two synchronisations.
 pub const WINDOW_SIZE: Axis<u64> = Axis::numbers("window_size", "").default(1);
 
+/// The window size of the benchmarks that keep many messages in flight.
+pub const STREAMING_WINDOW: Axis<u64> =
+    WINDOW_SIZE.help("Messages between two synchronisations [default: 64]").default(64);
+
+pub const THREAD_COUNTS: Axis<usize> =
+    THREADS.help("Threads in each rank [default: 1]").adjust(one_thread_first);
+
+pub const MESSAGE_SIZES: Axis<u64> = SIZE
+    .help("Message sizes in bytes, such as 8,4k or 1:1M [default: 1:1M]")
+    .unless_given(|params| default_sizes(1 << 20, params));
+
+pub const WINDOWS_PER_SAMPLE: Axis<u64> = ITERATIONS
+    .help("Windows in each sample [default: chosen so that timer overhead is negligible]");
+
+/// Builds `TransportSetup::AXES` from a runtime's own axes, which come first, and the axes that
+/// every runtime has: the pattern, window size, threads, message size and iterations.
+#[macro_export]
+macro_rules! with_common_axes {
+    ($($own:expr),* $(,)?) => {
+        &[
+            $($own,)*
+            &$crate::pattern_axes::PATTERN,
+            &$crate::pattern_axes::SEED,
+            &$crate::pattern_axes::ACTIVE_RANKS,
+            &$crate::pattern_axes::PLACEMENT,
+            &$crate::axes::STREAMING_WINDOW,
+            &$crate::axes::THREAD_COUNTS,
+            &$crate::axes::MESSAGE_SIZES,
+            &$crate::axes::PAIRS,
+            &$crate::axes::WINDOWS_PER_SAMPLE,
+            &$crate::axes::TAILS,
+        ]
+    };
+}
+
+/// Which threads access the same bytes at a target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Location {
-    /// Each thread of each origin has bytes of its own at a target.
+    /// Each thread of each origin has its own bytes.
     Private,
-    /// An origin's threads reach the same bytes.
+    /// The threads of one origin access the same bytes.
     Shared,
-    /// All threads of all origins do.
+    /// All threads of all origins access the same bytes.
     Same,
 }
 
 pub const LOCATION: Axis<Location> = Axis::words("location", "").default(Location::Private);
 
-/// Whether the command line has this location among its own.
+/// Whether `--location` lists this value.
 pub fn asks_for(location: Location, params: &Params) -> bool {
     params.request.given(&LOCATION).is_some_and(|given| given.contains(&location))
 }
 
-/// A measure that also gives each rank's figures and fairness, if a pattern or its ranks were chosen.
+/// Adds each rank's results and their fairness to a measure, if the user chose a pattern or its ranks.
 pub fn with_ranks(measure: Rate, params: &Params) -> Rate {
     if pattern_axes::is_chosen(params) { measure.by_rank() } else { measure }
 }
 
-/// The sizes to run unless some are given. With more peers they end sooner than `largest`, so that
-/// a rank needs no more memory than in a pair.
+/// The sizes to run if `--sizes` is not given. With more peers they stop below `largest`, so that a
+/// rank needs no more memory than it does in a pair.
 pub fn default_sizes(largest: u64, params: &Params) -> Vec<u64> {
-    doubling((largest / pattern_axes::routes(params).most_areas() as u64).max(8))
+    let peers = pattern_axes::routes(params).most_areas() as u64;
+    doubling((largest / peers).max(8))
 }
 
-/// The powers of two up to `largest`.
+/// The powers of two from 1 to `largest`.
 pub fn doubling(largest: u64) -> Vec<u64> {
     (0..=largest.ilog2()).map(|power| 1 << power).collect()
 }
 
-/// Puts one thread first, if it is there, as the baseline of the others.
+/// Moves the thread count 1 to the front, because it is the baseline of the other counts.
 pub fn one_thread_first(_: &Params, mut threads: Vec<usize>) -> Result<Vec<usize>> {
     threads.sort_by_key(|&count| count != 1);
     Ok(threads)
 }
 
-/// Whether any count of threads above 1 was given.
+/// Whether `--threads` lists any count above 1.
 pub fn is_threaded(params: &Params) -> bool {
     params.request.given(&THREADS).is_some_and(|counts| counts.iter().any(|&count| count > 1))
 }
 
-/// Gives rates their efficiency, if the run has both one thread and more.
+/// Adds the scaling efficiency to each rate, if the run has cases with one thread and with more.
 pub fn relate_threads(plan: &mut Plan) {
     let first = &plan.cases[0];
-    if first.threads == 1
-        && is_threaded(&first.params)
-        && first.measure.headline() != MetricName::Latency
-    {
+    let has_baseline = first.threads == 1 && is_threaded(&first.params);
+    if has_baseline && first.measure.headline() != MetricName::Latency {
         plan.relate_to_one_thread();
     }
 }

@@ -1,13 +1,15 @@
-//! What every one-sided benchmark shares. It is plumbing between Farside's own crates and
-//! promises no stable API.
+//! This crate holds what every one-sided benchmark shares. It is internal to Farside and has no
+//! stable API.
 //!
-//! A benchmark is a product of parts: a [`Transport`] issues the operations, [`Memory`] holds the
-//! bytes, and a [`Pattern`] says who sends to whom. The data check follows from those alone.
+//! A benchmark combines three parts. A [`Transport`] issues the operations, [`Memory`] holds the
+//! bytes, and a [`Pattern`] says which ranks send to which. The data check needs only those three.
+//! The module [`benchmarks`] declares `latency`, `bw` and `rate` for any transport.
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 
 mod areas;
 pub mod axes;
+pub mod benchmarks;
 mod by_hand;
 mod check;
 mod contents;
@@ -24,6 +26,7 @@ pub mod shapes;
 pub mod side_channel;
 pub mod signal;
 mod spacing;
+mod timed_loop;
 pub mod traffic;
 mod transport;
 mod watch;
@@ -32,11 +35,16 @@ mod workload;
 pub use by_hand::Walk;
 pub use footprint::{Destination, Footprint};
 pub use layout::{GUARD_BYTES, PAGE_GUARD_BYTES};
-pub use operation::{Buffer, Burst, Memory, Operation, Promise, Stream, TargetUpdated, Update};
+pub use operation::{Buffer, Burst, CompletionGuarantee, Memory, Operation};
+pub use operation::{Stream, TargetUpdated, Update};
 pub use pattern::{Pattern, Targets};
 pub use routes::{Peers, Routes};
 pub use spacing::Spacing;
-pub use traffic::{ADDRESSING, Addressing, Traffic};
+pub use timed_loop::{Addressing, LoopSpec};
+pub use traffic::Traffic;
 pub use transport::Transport;
 pub use watch::Watch;
-pub use workload::Bursts;
+pub use workload::BurstWorkload;
+
+#[allow(deprecated)]
+pub use {operation::Promise, traffic::ADDRESSING, workload::Bursts}; // TEMPORARY ALIAS

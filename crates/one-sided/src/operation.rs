@@ -1,4 +1,5 @@
-//! Operations by their effect, the memory that they reach, and when they are done.
+//! This module describes one-sided operations independently of any library: their effect, the
+//! buffers that they use, and when they are complete.
 
 use crate::Spacing;
 use bench_core::Result;
@@ -6,12 +7,13 @@ use bench_core::Result;
 /// What an operation does to the target's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Update {
+    /// Leaves the target unchanged.
     None,
     /// Stores the origin buffer.
     Replace,
-    /// Adds the origin buffer.
+    /// Adds the origin buffer, as integers.
     Add,
-    /// The same for floats of 4 bytes.
+    /// Adds the origin buffer, as 4-byte floats.
     AddFloats,
     /// Adds 1.
     Increment,
@@ -19,22 +21,26 @@ pub enum Update {
     CompareSwap,
 }
 
-/// A call, by its effect.
+/// The effect of one library call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
     pub update: Update,
-    /// Whether it brings what the target held into the result buffer.
+    /// Whether the call copies the target's previous contents into the result buffer.
     pub fetches: bool,
-    /// The bytes in one of its numbers: 1, 4 or 8.
+    /// The size of one element in bytes: 1, 4 or 8.
     pub element: usize,
 }
 
+/// One of the buffers that an operation may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Buffer {
+    /// The data that the origin sends.
     Origin,
+    /// The data that the origin fetches.
     Result,
+    /// The values that a compare-and-swap expects.
     Compare,
-    /// What other ranks reach.
+    /// The memory that other ranks access.
     Target,
 }
 
@@ -50,7 +56,8 @@ impl Buffer {
     }
 }
 
-/// Bytes that may lie where the CPU cannot load and store. Both copies are complete on return.
+/// Memory that the CPU may be unable to access directly, such as a GPU's. Both copies are complete
+/// when they return.
 pub trait Memory {
     fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
     fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()>;
@@ -72,47 +79,56 @@ impl Memory for &mut [u8] {
 #[derive(Clone, Debug)]
 pub struct Burst {
     pub operation: Operation,
-    /// Bytes in a message.
+    /// The bytes in one message.
     pub size: usize,
+    /// The number of messages to each target.
     pub messages: usize,
-    /// Bytes from one message to the next, here and at the target; 0 uses the same bytes again.
+    /// The bytes from one message to the next at the origin. With 0, all use the same bytes.
     pub local_stride: usize,
+    /// The bytes from one message to the next at the target. With 0, all use the same bytes.
     pub remote_stride: usize,
-    /// Bytes from one thread's messages to the next's, where threads share a buffer: at the
-    /// target, and here.
+    /// The bytes from one thread's messages to the next thread's, if they share a target buffer.
     pub thread_stride: usize,
+    /// The bytes from one thread's messages to the next thread's, if they share a local buffer.
     pub local_thread_stride: usize,
-    /// Whether there are several streams, and each is completed before the next begins.
+    /// Whether there are several targets, and each one's messages complete before the next begin.
     pub in_turn: bool,
-    /// Where the payload lies in each `Buffer`. Sizes and message strides count payload alone.
+    /// Where the payload lies in each `Buffer`. Sizes and message strides count only the payload.
     pub spacings: [Spacing; 4],
-    /// Whether the program steps over the gaps itself, and tells the library of none.
+    /// Whether the benchmark handles gaps itself, with contiguous calls, and not the library.
     pub by_hand: bool,
-    /// Whether it may pack for that, which needs local buffers that the CPU can reach.
+    /// Whether the benchmark may then pack messages, which needs local buffers in host memory.
     pub packs: bool,
+    /// One entry for each target.
     pub streams: Vec<Stream>,
 }
 
-/// A burst's messages to one target, and where the first lies at each end.
+/// The messages of a burst that go to one target.
 #[derive(Clone, Copy, Debug)]
 pub struct Stream {
+    /// The target's rank.
     pub target: usize,
+    /// The offset of the first message in the origin's buffers.
     pub local: usize,
+    /// The offset of the first message in the target's buffer.
     pub remote: usize,
 }
 
-/// What a transport's synchronisation promises.
+/// What a transport's synchronisation guarantees.
 #[derive(Clone, Copy, Debug)]
-pub struct Promise {
-    /// The call after which the source is reusable and the result readable.
+pub struct CompletionGuarantee {
+    /// The call that gives local completion: the source is reusable and the result is readable.
     pub call: &'static str,
-    /// `None` if the data may then still be on its way.
+    /// The call that gives remote completion, or `None` if the data may still be in flight.
     pub target: Option<TargetUpdated>,
-    /// Whether the team's messages go through the same library, and so might complete operations.
+    /// Whether the harness's own messages use the same library, and so might complete operations.
     pub carries_team: bool,
 }
 
-/// The call after which the target's memory is updated, and which rank makes it.
+#[deprecated(note = "use CompletionGuarantee")]
+pub type Promise = CompletionGuarantee;
+
+/// The call after which the target's memory is up to date, and which rank makes that call.
 #[derive(Clone, Copy, Debug)]
 pub enum TargetUpdated {
     AtOrigin(&'static str),
@@ -121,7 +137,8 @@ pub enum TargetUpdated {
 
 impl TargetUpdated {
     pub fn call(self) -> &'static str {
-        let (Self::AtOrigin(call) | Self::AtTarget(call)) = self;
-        call
+        match self {
+            Self::AtOrigin(call) | Self::AtTarget(call) => call,
+        }
     }
 }

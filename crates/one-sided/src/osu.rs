@@ -1,18 +1,19 @@
-//! What OSU's programs share: their sizes, and the table that ReFrame, EESSI and Ramble parse.
+//! This module holds what the drop-ins for the OSU Micro-Benchmarks share: the syntax of their
+//! sizes, and the table that ReFrame, EESSI and Ramble parse.
 
-use bench_core::axes::{Param, SIZE};
+use bench_core::axes::SIZE;
 use bench_core::parse::{self, List, Parsed, Step};
 use bench_core::{Classic, Params};
 use itertools::Itertools;
 use results::{CaseRecord, MetricName, Value};
 
-/// The release whose tables these are. Ramble looks for it in the title.
+/// The OSU release whose tables these are. Ramble looks for it in the title.
 pub const VERSION: &str = "v7.4";
 
-/// Above this size, OSU's programs run fewer iterations.
+/// Above this message size, OSU's programs run fewer iterations.
 pub const LARGE_SIZE: u64 = 8192;
 
-/// The value of `-m`: `[MIN:]MAX[:FACTOR]`, where a number may be a power such as `2^20`.
+/// Parses the value of `-m`, which is `[MIN:]MAX[:FACTOR]`. A number may be a power such as `2^20`.
 pub fn size_range(text: &str, largest: u64) -> Parsed<List<u64>> {
     let (min, max, factor) = match text.split(':').collect_vec()[..] {
         [max] => ("", max, ""),
@@ -20,42 +21,61 @@ pub fn size_range(text: &str, largest: u64) -> Parsed<List<u64>> {
         [min, max, factor] => (min, max, factor),
         _ => return Err(format!("'{text}' is not [MIN:]MAX[:FACTOR]")),
     };
-    let number = |text: &str, default: u64| match text.split_once('^') {
-        _ if text.is_empty() => Ok(default),
-        None => parse::whole(text),
-        Some((base, power)) => {
-            let (base, power) = (parse::whole(base)?, parse::whole(power)?.min(64) as u32);
-            base.checked_pow(power).ok_or(format!("'{text}' is beyond the 64-bit limit"))
-        }
-    };
-    let (min, max, factor @ 2..) = (number(min, 1)?, number(max, largest)?, number(factor, 2)?)
-    else {
+    let min = number_or(min, 1)?;
+    let max = number_or(max, largest)?;
+    let factor = number_or(factor, 2)?;
+    if factor < 2 {
         return Err(format!("the factor in '{text}' must be at least 2"));
-    };
+    }
     parse::range(min, max, Step::Times(factor))
 }
 
-/// A comment line for the parts of a case's name that OSU has no notion of, such as several threads.
-/// It is empty for any case that OSU could run, if `shown` names the parts that the title covers.
-pub fn other_parameters(params: &Params, shown: &[&str]) -> String {
-    let is_other = |&&Param { key, ref value, .. }: &&Param| {
-        (key, value) != ("threads", &Value::Count(1)) && key != "size" && !shown.contains(&key)
+/// Parses a whole number or a power. Empty text stands for `default`.
+fn number_or(text: &str, default: u64) -> Parsed<u64> {
+    if text.is_empty() {
+        return Ok(default);
+    }
+    let Some((base, exponent)) = text.split_once('^') else {
+        return parse::whole(text);
     };
-    let others =
-        params.named().filter(is_other).map(|it| format!("{}:{}", it.key, it.value)).join(", ");
-    if others.is_empty() { others } else { format!("# {others}\n") }
+    let base = parse::whole(base)?;
+    let exponent = parse::whole(exponent)?.min(64) as u32;
+    base.checked_pow(exponent).ok_or_else(|| format!("'{text}' is beyond the 64-bit limit"))
 }
 
-/// Gives the comment lines above a case's table.
+/// Returns a comment line with the parts of a case's name that OSU's programs lack, such as several
+/// threads. `shown` lists the keys that the title already covers. The result is empty for any case
+/// that OSU could run.
+pub fn other_parameters(params: &Params, shown: &[&str]) -> String {
+    let mut others = Vec::new();
+    for param in params.named() {
+        let is_one_thread = param.key == "threads" && param.value == Value::Count(1);
+        if !is_one_thread && param.key != "size" && !shown.contains(&param.key) {
+            others.push(format!("{}:{}", param.key, param.value));
+        }
+    }
+    if others.is_empty() {
+        return String::new();
+    }
+    format!("# {}\n", others.join(", "))
+}
+
+/// Returns the comment lines above a case's table.
 type Title = fn(&Params, &CaseRecord) -> String;
 
-/// A table of one figure against size. A change in the title or elsewhere in the name starts
-/// a new table.
+/// OSU's table of one metric against message size. A new table starts whenever the title or any
+/// parameter other than the size changes.
 pub struct SizeTable {
     title: Title,
-    validation: bool,
+    has_validation_column: bool,
     percentiles: Vec<u64>,
-    current: Option<String>,
+    /// The title and parameters of the table that is being printed.
+    current_table: Option<String>,
+}
+
+struct Cell {
+    heading: String,
+    value: String,
 }
 
 impl SizeTable {
@@ -63,46 +83,79 @@ impl SizeTable {
         Self::with_columns(title, false, &[])
     }
 
-    /// With the columns of OSU's `-c` and `-z`.
+    /// A table with the extra columns of OSU's `-c` (validation) and `-z` (percentiles).
     pub fn with_columns(title: Title, validation: bool, percentiles: &[u64]) -> Box<dyn Classic> {
-        Box::new(Self { title, validation, percentiles: percentiles.into(), current: None })
+        Box::new(Self {
+            title,
+            has_validation_column: validation,
+            percentiles: percentiles.into(),
+            current_table: None,
+        })
     }
 
-    fn line(&mut self, params: &Params, record: &CaseRecord, verdict: &str) -> String {
-        let (heading, tail, scale) = match record.headline {
+    /// The cells that follow the size in a case's row.
+    fn cells(&self, record: &CaseRecord, verdict: &str) -> Vec<Cell> {
+        let (heading, tail_heading, scale) = match record.headline {
             MetricName::Latency => ("Latency (us)", "Lat(us)", 1e6),
             MetricName::Bandwidth => ("Bandwidth (MB/s)", "BW(MB/s)", 1e-6),
             _ => ("Messages/s", "", 1.0),
         };
-        let figure =
-            |name| record.value(name).map_or("-".into(), |value| format!("{:.2}", value * scale));
-        let mut columns = vec![[heading.into(), figure(record.headline.clone())]];
-        columns.extend(self.validation.then(|| ["Validation", verdict].map(String::from)));
-        columns.extend(self.percentiles.iter().map(|&percent| {
-            [format!("P{percent} Tail {tail}"), figure(percentile_name(&record.headline, percent))]
-        }));
-        let line = |size: &str, which: usize| {
-            format!("{size:<10}{:>20}\n", columns.iter().map(|it| &it[which]).format(""))
+        let format_metric = |metric| match record.value(metric) {
+            Some(value) => format!("{:.2}", value * scale),
+            None => "-".to_owned(),
         };
-        let (title, mut text) = ((self.title)(params, record), String::new());
-        if self.current.replace(params.with(&SIZE, None).name(&title)) != self.current {
-            text = title + &line("# Size", 0);
+        let value = format_metric(record.headline.clone());
+        let mut cells = vec![Cell { heading: heading.to_owned(), value }];
+        if self.has_validation_column {
+            cells.push(Cell { heading: "Validation".to_owned(), value: verdict.to_owned() });
         }
-        text + &line(&params.get(&SIZE).to_string(), 1)
+        for &percent in &self.percentiles {
+            cells.push(Cell {
+                heading: format!("P{percent} Tail {tail_heading}"),
+                value: format_metric(percentile_name(&record.headline, percent)),
+            });
+        }
+        cells
+    }
+
+    /// Returns a case's row, after the title and the headings if it starts a new table.
+    fn format_row(&mut self, params: &Params, record: &CaseRecord, verdict: &str) -> String {
+        let cells = self.cells(record, verdict);
+        let title = (self.title)(params, record);
+        let table = Some(params.with(&SIZE, None).name(&title));
+        let mut text = String::new();
+        if self.current_table != table {
+            self.current_table = table;
+            text += &title;
+            text += &format_line("# Size", cells.iter().map(|cell| &cell.heading));
+        }
+        let size = params.get(&SIZE).to_string();
+        text + &format_line(&size, cells.iter().map(|cell| &cell.value))
     }
 }
 
-/// The metric behind a column of `-z`.
-pub fn percentile_name(figure: &MetricName, percent: u64) -> MetricName {
-    format!("{figure}_p{percent}").into()
+fn format_line<'a>(first: &str, others: impl Iterator<Item = &'a String>) -> String {
+    let mut line = format!("{first:<10}");
+    for text in others {
+        line += &format!("{text:>20}");
+    }
+    line + "\n"
+}
+
+/// The name of the metric in one of the columns of `-z`.
+pub fn percentile_name(metric: &MetricName, percent: u64) -> MetricName {
+    format!("{metric}_p{percent}").into()
 }
 
 impl Classic for SizeTable {
     fn row(&mut self, params: &Params, record: &CaseRecord) -> String {
-        self.line(params, record, "Pass")
+        self.format_row(params, record, "Pass")
     }
 
     fn failed_row(&mut self, params: &Params, record: &CaseRecord) -> String {
-        if self.validation { self.line(params, record, "Fail") } else { String::new() }
+        if !self.has_validation_column {
+            return String::new();
+        }
+        self.format_row(params, record, "Fail")
     }
 }

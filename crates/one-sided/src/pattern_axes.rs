@@ -1,4 +1,5 @@
-//! The options that choose a pattern and its ranks, and what follows from them for a case.
+//! This module declares the options that choose a communication pattern and its ranks, and builds a
+//! case's pattern from them.
 
 use crate::{Pattern, Routes, pattern};
 use bench_core::{Axis, Distance, Params, Plan, Ranks, Request, Result, parse};
@@ -18,7 +19,7 @@ pub enum PatternName {
 
 pub const PATTERN: Axis<PatternName> = Axis::words(
     "pattern",
-    "Who sends to whom: pairs, many-to-one, one-to-many, all-to-all, ring, random [default: pairs]",
+    "Communication patterns: pairs, many-to-one, one-to-many, all-to-all, ring, random [default: pairs]",
 )
 .only_if(is_chosen)
 .default(PatternName::Pairs);
@@ -28,15 +29,16 @@ pub const SEED: Axis<u64> = Axis::numbers("seed", "Seeds of the random pattern [
     .only_for("--pattern random", |params| params.get(&PATTERN) == PatternName::Random)
     .default(1);
 
-/// Pairs over the whole job keep their names. Any other name has the count, since no count is 0.
+/// A case's name omits a parameter that is at its default. For pairs the default is the whole job.
+/// For other patterns it is 0, which no case has, so their names always include the count.
 pub const ACTIVE_RANKS: Axis<u64> = Axis::numbers(
     "active_ranks",
-    "How many ranks take part, such as 2,3,8 or 2:64; the others sit out [default: all]",
+    "How many ranks communicate, such as 2,3,8 or 2:64; the others stay idle [default: all]",
 )
 .only_if(is_chosen)
 .default_by(|params| if is_pairs(params) { job_size(&params.request) } else { 0 })
 .unless_given(|params| vec![job_size(&params.request)])
-.adjust(whole_pairs);
+.adjust(round_down_to_pairs);
 
 pub const PAIRS: Axis<usize> = Axis::fixed("pairs", Value::from)
     .only_if(is_pairs)
@@ -44,70 +46,88 @@ pub const PAIRS: Axis<usize> = Axis::fixed("pairs", Value::from)
     .unless_given(|params| vec![(params.get(&ACTIVE_RANKS) as usize / 2).max(1)]);
 
 pub const PLACEMENT: Axis<Distance> =
-    bench_core::axes::PLACEMENT.only_for("pairs over the whole job", |params| {
-        let request = &params.request;
-        is_pairs(params)
-            && request.given(&ACTIVE_RANKS).is_none()
-            && request.job.ranks.max(2).is_multiple_of(2)
-    });
+    bench_core::axes::PLACEMENT.only_for("pairs over the whole job", pairs_fill_the_job);
 
-/// For a benchmark that has these options.
+/// The numbers of ranks that a benchmark with these options accepts.
 pub const RANKS: Ranks = Ranks::PairsUnless(&["pattern", "active_ranks"]);
 
-/// Whether the command line says who takes part. If not, cases have none of these parameters.
-pub fn is_chosen(Params { request, .. }: &Params) -> bool {
-    request.given(&PATTERN).is_some() || request.given(&ACTIVE_RANKS).is_some()
+/// Whether the command line has `--pattern` or `--active-ranks`. If not, cases have neither parameter.
+pub fn is_chosen(params: &Params) -> bool {
+    params.request.given(&PATTERN).is_some() || params.request.given(&ACTIVE_RANKS).is_some()
 }
 
 pub fn is_pairs(params: &Params) -> bool {
     params.get(&PATTERN) == PatternName::Pairs
 }
 
-/// A plan is made even for a lone rank, which is refused later.
+fn pairs_fill_the_job(params: &Params) -> bool {
+    is_pairs(params)
+        && params.request.given(&ACTIVE_RANKS).is_none()
+        && job_size(&params.request).is_multiple_of(2)
+}
+
+/// The job's ranks, but at least 2. A job of one rank is planned too, and is refused later.
 fn job_size(request: &Request) -> u64 {
     request.job.ranks.max(2) as u64
 }
 
-/// Whether the job has room for pairs of so many ranks, but for one that is left over.
-fn leaves_one_out(count: u64, request: &Request) -> bool {
+/// Whether `count` ranks fit in the job, and forming pairs of them leaves one over.
+fn leaves_one_unpaired(count: u64, request: &Request) -> bool {
     count % 2 == 1 && (2..=job_size(request)).contains(&count)
 }
 
-fn whole_pairs(params: &Params, counts: Vec<u64>) -> Result<Vec<u64>> {
-    let left_out = |count| u64::from(is_pairs(params) && leaves_one_out(count, &params.request));
-    Ok(counts.into_iter().map(|count| count - left_out(count)).unique().collect())
+fn round_down_to_pairs(params: &Params, mut counts: Vec<u64>) -> Result<Vec<u64>> {
+    for count in &mut counts {
+        if is_pairs(params) && leaves_one_unpaired(*count, &params.request) {
+            *count -= 1;
+        }
+    }
+    Ok(counts.into_iter().unique().collect())
 }
 
-/// Says so if pairs cannot use all the ranks that were asked for.
+/// Adds a warning if pairs cannot use all the ranks that the user asked for.
 pub fn warn_of_odd_counts(plan: &mut Plan) {
-    let (request, whole_job) = (&plan.request, [job_size(&plan.request)]);
+    let request = &plan.request;
+    let whole_job = [job_size(request)];
     let counts = request.given(&ACTIVE_RANKS).unwrap_or(&whole_job);
-    let odd = counts.iter().filter(|&&count| leaves_one_out(count, request)).join(", ");
+    let odd = counts.iter().filter(|&&count| leaves_one_unpaired(count, request)).join(", ");
     let has_pairs = plan.cases.iter().any(|case| is_chosen(&case.params) && is_pairs(&case.params));
     if has_pairs && !odd.is_empty() {
-        let message = format!("pairs need an even number of ranks, so of {odd} the last sits out");
+        let message = format!(
+            "pairs need an even number of ranks, so with {odd} ranks the last one stays idle"
+        );
         plan.warnings.push(Warning::new(WarningCode::Rounded, message));
     }
 }
 
-/// Why the job cannot give a case its ranks.
-pub fn obstacle(params: &Params) -> Option<String> {
-    let (active, ranks) = (params.find(&ACTIVE_RANKS)?, job_size(&params.request));
+/// Why the job cannot provide the ranks that a case needs.
+pub fn skip_reason(params: &Params) -> Option<String> {
+    let active = params.find(&ACTIVE_RANKS)?;
+    let ranks = job_size(&params.request);
     if active < 2 {
-        return Some("a pattern needs 2 ranks at least; raise --active-ranks".to_owned());
+        return Some("a pattern needs at least 2 ranks; raise --active-ranks".to_owned());
     }
-    (active > ranks).then(|| {
-        format!("--active-ranks {active} is more than the job's {ranks} ranks; start {active}")
-    })
+    if active > ranks {
+        return Some(format!(
+            "--active-ranks {active} is more than the job's {ranks} ranks; launch {active} ranks"
+        ));
+    }
+    None
 }
 
-/// The ranks that take part. A case that is skipped for its count gets the nearest that can be had.
+#[deprecated(note = "use skip_reason")]
+pub fn obstacle(params: &Params) -> Option<String> {
+    skip_reason(params)
+}
+
+/// The number of ranks that communicate. A case that is skipped for its count gets the nearest
+/// possible one, so that it can still be described.
 fn active_ranks(params: &Params) -> usize {
     let active = params.get(&ACTIVE_RANKS).clamp(2, job_size(&params.request)) as usize;
     if is_pairs(params) { active - active % 2 } else { active }
 }
 
-/// A case's pattern.
+/// A case's pattern among its active ranks.
 pub fn one_way(params: &Params) -> Pattern {
     let active = active_ranks(params);
     pattern::among(named(params, active), active)
@@ -125,7 +145,7 @@ pub fn named(params: &Params, size: usize) -> Pattern {
     }
 }
 
-/// The same with every route in both directions, which all-to-all has already.
+/// A case's pattern with every route in both directions. All-to-all has that already.
 pub fn both_ways(params: &Params) -> Pattern {
     match params.get(&PATTERN) {
         PatternName::AllToAll => one_way(params),
@@ -133,7 +153,7 @@ pub fn both_ways(params: &Params) -> Pattern {
     }
 }
 
-/// Rank 0's view of a case's pattern, for what is the same on every rank.
+/// Rank 0's routes in a case's pattern. Use it for the totals that are the same on every rank.
 pub fn routes(params: &Params) -> Routes {
     Routes::new(&one_way(params), 0, active_ranks(params))
 }

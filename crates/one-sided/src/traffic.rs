@@ -1,36 +1,41 @@
-//! One case's messages. `layout` says where they lie.
+//! This module describes one case's messages as one rank sees them: their size, their number and
+//! their peers. The module `layout` computes their addresses.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
-use crate::{Operation, Pattern, Routes, Spacing, Update, pattern_axes, shapes};
+use crate::{Addressing, LoopSpec, Operation, Pattern, Routes, Spacing, Update};
+use crate::{pattern_axes, shapes};
 use bench_core::axes::{SIZE, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
 use std::time::Duration;
 
-/// The most memory that the slots in one of a rank's buffers take, unless single messages are larger.
+/// The most memory that the check's slots take in one buffer, unless a single message is larger.
 pub(crate) const SLOT_BYTES: usize = 64 << 20;
 
-/// How long data may take to land, where the synchronisation does not wait for that.
-const LANDING: Duration = Duration::from_secs(1);
+/// How long the check waits for data if the synchronisation does not guarantee that it has arrived.
+const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The timed loop's addresses, which are the original's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Addressing {
-    /// Every message uses the same bytes.
-    InPlace,
-    /// Each message follows the last.
-    Walking,
-    /// Messages start this many bytes apart.
-    Every(usize),
-}
+/// The slowest speeds that still count as healthy. The watchdog allows for them.
+const SLOWEST_SECONDS_PER_CALL: f64 = 1e-5;
+const SLOWEST_BYTES_PER_SECOND: f64 = 1e8;
 
+#[deprecated(note = "use LoopSpec::addressing and Traffic::with_loop")]
 pub const ADDRESSING: Axis<Addressing> = Axis::internal("addressing").default(Addressing::InPlace);
 
-/// Whether an origin completes its messages to one target before it turns to the next.
+#[deprecated(note = "use LoopSpec::completes_each_target and Traffic::with_loop")]
 pub const IN_TURN: Axis<bool> = Axis::internal("in_turn").default(false);
 
-/// For an original that writes its buffers before each batch, and so times them cold: how many bytes
-/// it writes in all, if that is more than the case uses.
+#[deprecated(note = "use LoopSpec::refill_bytes and Traffic::with_loop")]
 pub const REFILL: Axis<usize> = Axis::internal("refill");
+
+// TEMPORARY ALIAS: when the three axes above go, use `LoopSpec::IN_PLACE` in place of this call.
+#[allow(deprecated)]
+fn loop_from_hidden_axes(params: &Params) -> LoopSpec {
+    LoopSpec {
+        addressing: params.get(&ADDRESSING),
+        completes_each_target: params.get(&IN_TURN),
+        refill_bytes: params.find(&REFILL),
+    }
+}
 
 pub const OFFSET: Axis<u64> = Axis::numbers(
     "offset",
@@ -44,49 +49,58 @@ pub const OFFSET: Axis<u64> = Axis::numbers(
 pub struct Traffic {
     pub routes: Routes,
     pub operation: Operation,
+    /// The bytes in one message.
     pub size: usize,
+    /// The messages to each target between two synchronisations.
     pub window_size: usize,
+    /// The threads that have their own part of each buffer.
     pub threads: usize,
-    /// Further threads, which have no parts and borrow the others' in turn.
-    borrowers: usize,
-    /// Whether all that reach a target share one place there, in the timed loop and as a counter.
+    /// Further threads that have no part. In the check they take turns with the others' parts.
+    threads_without_parts: usize,
+    /// Whether all origins of a target access one address there, in the timed loop and as a counter.
     pub is_one_location: bool,
+    /// Whether the messages to one target complete before those to the next begin.
     pub(crate) in_turn: bool,
+    /// The bytes from one timed message to the next.
     pub(crate) stride: usize,
-    /// How far the first message lies from its aligned place at the target.
+    /// The bytes by which the first message is misaligned at the target.
     pub(crate) offset: usize,
-    /// Room for that, which is kept where the offset is not.
+    /// The room that is reserved for that offset. The check's counter keeps it with an offset of 0.
     pub(crate) slack: usize,
-    /// Rounds an area up, so that threads share no page or cache line.
+    /// Rounds the size of an area up, so that threads share no page or cache line.
     pub(crate) padded: fn(usize) -> usize,
-    /// What every byte holds in the timed loop.
+    /// The value of every byte during the timed loop.
     pub fill: u8,
-    /// For a timed loop that passes its operand by value and discards what it fetches: that operand.
+    /// The operand of a timed loop that passes it by value and discards what it fetches.
     pub timed_operand: Option<u64>,
-    /// For an atomic operation: its form that counts, and how many of an origin's threads reach
-    /// each counter.
+    /// For an atomic operation: the operation that the check uses to update a counter, and how many
+    /// of an origin's threads update each counter.
     pub counter: Option<(Operation, usize)>,
-    /// Whether one rank of a pair answers with the very bytes that it received. That shows that
-    /// they were all there when it was told so, and not only later.
+    /// Whether one rank of a pair sends back the bytes that it received. The reply shows that they
+    /// had all arrived when the rank was notified, and not only later.
     pub echoes: bool,
-    /// For a loop that ends each message in a 4-byte word of its own: that word, from whether the
-    /// origin is the higher rank, and the message's number.
+    /// For a loop that ends each message with its own 4-byte word: computes that word from whether
+    /// the origin is the higher rank, and from the message's number.
     pub marker: Option<fn(bool, u64) -> u32>,
-    /// For a case with blocks, where the payload lies in each `Buffer`.
+    /// For a case with non-contiguous datatypes, where the payload lies in each `Buffer`.
     pub spacings: Option<[Spacing; 4]>,
-    /// Whether the CPU can reach the local buffers.
+    /// Whether the local buffers are in host memory.
     pub is_on_host: bool,
-    /// Whether a kernel computes the addresses. It counts in whole messages and uses the same
-    /// steps at both ends, so slots are adjacent and each thread's part is as long at either end.
+    /// Whether a GPU kernel computes the addresses. It counts in whole messages and uses the same
+    /// strides at both ends, so slots are adjacent and a thread's part has one length at both ends.
     pub is_for_kernel: bool,
-    /// A round of the check has a multiple of this many slots, or fewer than this many.
+    /// The number of slots in a round of the check is a multiple of this, or is less than this.
     pub slot_multiple: usize,
+    /// See `LoopSpec::refill_bytes`.
     pub(crate) refill: Option<usize>,
+    /// See `Burst::by_hand`.
     pub(crate) by_hand: bool,
+    /// How long the check waits for data whose arrival is not guaranteed yet.
     pub(crate) landing: Duration,
 }
 
 impl Traffic {
+    /// The traffic of a loop whose messages all use the same bytes. [`Self::with_loop`] changes that.
     pub fn new(
         params: &Params,
         rank: usize,
@@ -94,22 +108,17 @@ impl Traffic {
         operation: Operation,
         padded: fn(usize) -> usize,
     ) -> Self {
-        let (size, offset) = (params.get(&SIZE) as usize, params.get(&OFFSET) as usize);
-        let stride = match params.get(&ADDRESSING) {
-            Addressing::InPlace => 0,
-            Addressing::Walking => size,
-            Addressing::Every(bytes) => bytes,
-        };
-        Self {
+        let offset = params.get(&OFFSET) as usize;
+        let traffic = Self {
             routes: Routes::new(&pattern, rank, params.request.job.ranks.max(2)),
             operation,
-            size,
+            size: params.get(&SIZE) as usize,
             window_size: params.get(&WINDOW_SIZE) as usize,
             threads: params.get(&THREADS),
-            borrowers: 0,
+            threads_without_parts: 0,
             is_one_location: params.get(&LOCATION) == Location::Same,
-            in_turn: params.get(&IN_TURN),
-            stride,
+            in_turn: false,
+            stride: 0,
             offset,
             slack: offset,
             padded,
@@ -122,72 +131,117 @@ impl Traffic {
             is_on_host: true,
             is_for_kernel: false,
             slot_multiple: 1,
-            refill: params.find(&REFILL),
+            refill: None,
             by_hand: false,
-            // The other ranks see no progress meanwhile, and must not give up first.
-            landing: LANDING.min(params.request.options.timeout() * 3 / 4),
-        }
+            // The other ranks see no progress during this wait, and must not time out first.
+            landing: ARRIVAL_TIMEOUT.min(params.request.options.timeout() * 3 / 4),
+        };
+        traffic.with_loop(loop_from_hidden_axes(params))
     }
 
-    /// Tells a case who is timed, skips one that cannot run, and refuses sizes that would overflow.
+    /// The same messages in the timed loop that `spec` describes.
+    #[must_use]
+    pub fn with_loop(mut self, spec: LoopSpec) -> Self {
+        self.stride = spec.addressing.stride(self.size);
+        self.in_turn = spec.completes_each_target;
+        self.refill = spec.refill_bytes;
+        self
+    }
+
+    /// Records in `case` which ranks are timed and how long an iteration may take, and skips the
+    /// case if it cannot run. Returns an error if its byte counts would overflow.
     pub fn describe(&self, case: &mut Case) -> Result<()> {
         case.timed_ranks = self.routes.senders;
-        case.allocates(self.ballast_bytes() as u64, false, |_| true);
         case.targets_per_origin = self.routes.receivers.div_ceil(self.routes.senders);
-        if !self.offset.is_multiple_of(self.operation.element) {
-            case.skip = Some("the --offset would misalign this atomic operation's integers".into());
+        case.allocates(self.scratch_bytes() as u64, false, |_| true);
+        case.slowest_iteration += self.slowest_burst_seconds();
+        if let Some(reason) = self.skip_reason(&case.params) {
+            case.skip = Some(reason);
         }
-        let misfit =
-            self.spacings.and_then(|_| shapes::obstacle(&case.params, self.operation.element));
-        case.skip = pattern_axes::obstacle(&case.params).or(misfit).or(case.skip.take());
-        // One call may complete a whole window, and a healthy one may move only 100 MB/s.
-        let areas = self.routes.most_areas();
-        let messages = self.window_size as f64 * self.threads as f64 * areas as f64;
-        case.slowest_iteration += messages * (1e-5 * self.blocks() as f64 + self.size as f64 / 1e8);
-        // The factor of 4 covers a rank's four buffers.
-        let streams = (self.routes.senders * areas).max(4);
-        let reach = self.spread(self.size.max(self.stride)).saturating_add(self.offset);
-        let burst = [reach, self.window_size, self.threads, streams];
-        let iterations = case.iterations.max(case.warmup).unwrap_or(1);
-        let factors: Vec<_> = burst.map(|it| it as u64).into_iter().chain([iterations]).collect();
-        limits::product("the bytes in one batch", &factors).map(drop)
+        self.refuse_overflow(case.iterations.max(case.warmup).unwrap_or(1))
     }
 
-    /// What a refill writes besides the buffers.
-    pub(crate) fn ballast_bytes(&self) -> usize {
-        self.refill
-            .map_or(0, |bytes| bytes.saturating_sub(self.size.saturating_mul(self.window_size)))
+    fn skip_reason(&self, params: &Params) -> Option<String> {
+        if let Some(reason) = pattern_axes::skip_reason(params) {
+            return Some(reason);
+        }
+        if self.spacings.is_some()
+            && let Some(reason) = shapes::obstacle(params, self.operation.element)
+        {
+            return Some(reason);
+        }
+        let element = self.operation.element;
+        if !self.offset.is_multiple_of(element) {
+            return Some(format!(
+                "the --offset would misalign this atomic operation's integers; use a multiple of \
+                 {element}"
+            ));
+        }
+        None
     }
 
-    /// For `threads` that share their addresses in the timed loop: gives parts only to as many as
-    /// have room for a slot. The transport must have its own `run_checked`.
+    /// One library call may complete a whole window, so the watchdog must allow this long for it.
+    fn slowest_burst_seconds(&self) -> f64 {
+        let peers = self.routes.most_areas();
+        let messages = self.window_size as f64 * self.threads as f64 * peers as f64;
+        let call_seconds = SLOWEST_SECONDS_PER_CALL * self.blocks() as f64;
+        let transfer_seconds = self.size as f64 / SLOWEST_BYTES_PER_SECOND;
+        messages * (call_seconds + transfer_seconds)
+    }
+
+    fn refuse_overflow(&self, iterations: u64) -> Result<()> {
+        // The minimum of 4 covers the four buffers of one rank.
+        let streams = (self.routes.senders * self.routes.most_areas()).max(4);
+        let message_span = self.spread(self.size.max(self.stride)).saturating_add(self.offset);
+        let factors = [
+            message_span as u64,
+            self.window_size as u64,
+            self.threads as u64,
+            streams as u64,
+            iterations,
+        ];
+        limits::product("the bytes in one batch", &factors)?;
+        Ok(())
+    }
+
+    /// The bytes that a refill writes in addition to the buffers.
+    pub(crate) fn scratch_bytes(&self) -> usize {
+        let buffer_bytes = self.size.saturating_mul(self.window_size);
+        self.refill.unwrap_or(0).saturating_sub(buffer_bytes)
+    }
+
+    /// For `threads` threads that share their addresses in the timed loop: gives a part only to as
+    /// many as have room for a slot. The transport must then implement `run_checked`.
     pub fn share_parts(&mut self, threads: usize) {
         self.threads = (SLOT_BYTES / self.size.max(1)).clamp(1, threads);
-        self.borrowers = threads - self.threads;
+        self.threads_without_parts = threads - self.threads;
     }
 
-    /// The first thread of each full round of the check. There are enough rounds for every message
-    /// and every thread.
+    /// The first thread of each full round of the check. There are enough rounds to cover every
+    /// message and every thread.
     pub(crate) fn rounds(&self) -> impl Iterator<Item = usize> {
-        let turns = 1 + self.borrowers.div_ceil(self.threads);
-        let rounds = self.window_size.div_ceil(self.slots()).max(turns);
-        (0..rounds).map(|round| (round * self.threads).min(self.borrowers))
+        let for_threads = 1 + self.threads_without_parts.div_ceil(self.threads);
+        let for_messages = self.window_size.div_ceil(self.slots());
+        let rounds = for_threads.max(for_messages);
+        (0..rounds).map(|round| (round * self.threads).min(self.threads_without_parts))
     }
 
     /// Whether the timed loop neither changes the target nor keeps what it fetches.
-    pub(crate) fn leaves_no_trace(&self) -> bool {
+    pub(crate) fn changes_no_memory(&self) -> bool {
         self.timed_operand.is_some()
             && matches!(self.operation.update, Update::None | Update::CompareSwap)
     }
 
-    /// The traffic of the check's counter, and how many threads reach each. It is aligned.
+    /// The aligned traffic that updates the check's counters, and how many threads update each.
     pub(crate) fn counting(&self) -> Option<(Self, usize)> {
-        self.counter
-            .filter(|_| self.spacings.is_none())
-            .map(|(operation, sharers)| (Self { operation, offset: 0, ..self.clone() }, sharers))
+        if self.spacings.is_some() {
+            return None;
+        }
+        let (operation, threads_per_counter) = self.counter?;
+        Some((Self { operation, offset: 0, ..self.clone() }, threads_per_counter))
     }
 
-    /// The most blocks that a message has in any buffer.
+    /// The largest number of blocks that a message has in any buffer.
     pub fn blocks(&self) -> usize {
         let with_gaps = self.spacings.iter().flatten().filter(|spacing| spacing.has_gaps());
         with_gaps.map(|spacing| self.size / spacing.block).fold(1, usize::max)

@@ -1,16 +1,36 @@
-//! What a library must provide.
+//! This module defines `Transport`, through which the shared workload and data check use a library.
 
-use crate::{Buffer, Burst, Memory, Promise, Watch};
+use crate::{Buffer, Burst, CompletionGuarantee, Memory, Watch};
 use bench_core::{Collective, Observations, Result, Team, Timing, Work, Workers};
 use std::ops::Range;
 
-/// A prepared case's connection to the other ranks. Every rank makes the same calls.
+/// The buffers and library calls of one prepared case.
+///
+/// Every rank calls the methods that take `workers` or `team` in the same order, so those may make
+/// collective calls. The other methods are local queries, and may be called at any time.
+///
+/// | Phase | Methods, in order |
+/// |---|---|
+/// | 1. Check the data | [`run_checked`](Self::run_checked), several times |
+/// | 2. Check each completion guarantee | [`issue`](Self::issue), [`complete`](Self::complete), [`watch`](Self::watch), [`next_promise`](Self::next_promise); repeated while that returns true |
+/// | 3. Warm up and sample | [`run`](Self::run), once for each batch; then [`run_one_way`](Self::run_one_way) under `--tails` |
+/// | 4. Check again | As in phases 1 and 2 |
+/// | 5. Free the resources | [`close`](Self::close) |
+///
+/// `--no-verify` leaves out phases 1, 2 and 4. If the timed loop changes no memory, `run_checked`
+/// is also called between batches.
+///
+/// Phase 2 is one iteration of [`run`](Self::run), split at each point where the library gives a
+/// guarantee, so that the check can test it before a later call hides a bug. Operations may be in
+/// flight only from `issue` until `next_promise` returns.
+///
+/// A simple transport implements `memory`, `promise`, `run`, `issue`, `complete` and `close`.
 pub trait Transport {
-    /// The memory that holds a thread's part of a buffer, and where that part starts. `None` if
-    /// the operation has no such buffer on this rank.
+    /// Returns the memory that holds a thread's part of a buffer, and the offset of that part.
+    /// Returns `None` if the operation has no such buffer on this rank.
     fn memory(&mut self, buffer: Buffer, thread: usize) -> Option<(Box<dyn Memory + '_>, usize)>;
 
-    /// The same memory, and the place from which the timed loop's offsets count.
+    /// Like [`Self::memory`], but the offset is the one from which the timed loop counts.
     fn timed_memory(
         &mut self,
         buffer: Buffer,
@@ -19,39 +39,27 @@ pub trait Transport {
         self.memory(buffer, thread)
     }
 
-    /// How many consecutive threads have their parts of a buffer in one memory. A burst finds
-    /// those parts by its `thread_stride` or `local_thread_stride`.
+    /// How many consecutive threads have their parts of a buffer in one allocation. Those parts lie
+    /// a burst's `thread_stride` or `local_thread_stride` apart.
     fn threads_per_memory(&self, _buffer: Buffer) -> usize {
         1
     }
 
-    /// Whether the next case may get the same memory, and expects it to hold the traffic's fill.
+    /// Whether the next case may reuse this memory, and so expects it to hold `Traffic::fill`.
     fn memory_outlasts_case(&self) -> bool {
         false
     }
 
-    fn promise(&self) -> Promise;
+    /// What the transport's synchronisation guarantees, and after which calls.
+    fn promise(&self) -> CompletionGuarantee;
 
-    /// Times `iterations` of the burst and its synchronisation, on every thread.
-    fn run(
-        &mut self,
-        workers: &mut Workers,
-        burst: &Burst,
-        iterations: u64,
-    ) -> Collective<Vec<Timing>>;
-
-    /// The same, where ranks that would answer each other do not.
-    fn run_one_way(
-        &mut self,
-        workers: &mut Workers,
-        burst: &Burst,
-        iterations: u64,
-    ) -> Collective<Vec<Timing>> {
-        self.run(workers, burst, iterations)
+    /// The operations that the transport issued while it connected. They count as warm-up.
+    fn set_up_work(&self) -> Work {
+        Work::default()
     }
 
-    /// One burst of the check, in which the buffers' parts belong to `threads`. Those are all the
-    /// threads, except after `Traffic::share_parts`.
+    /// Phase 1. Runs one complete burst of the data check. The buffers' parts belong to `threads`,
+    /// which are all the threads unless `Traffic::share_parts` was called.
     fn run_checked(
         &mut self,
         workers: &mut Workers,
@@ -61,14 +69,18 @@ pub trait Transport {
         self.run(workers, burst, 1)
     }
 
-    /// Issues a burst once on every thread, and makes no call after `Promise::call`.
+    /// Phase 2, step 1. Issues the burst once on every thread, and stops after local completion
+    /// (`CompletionGuarantee::call`). The check then reads the result and overwrites the source.
     fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work>;
 
-    /// Goes on from there, and makes no call after the one that updates the target.
+    /// Phase 2, step 2. Continues that burst, and stops after the call that guarantees remote
+    /// completion (`CompletionGuarantee::target`).
     fn complete(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<()>;
 
-    /// Goes on from there to the end of the burst. It lets `watch` stay silent first, and polls it
-    /// during any barrier, where the library must keep serving the origins.
+    /// Phase 2, step 3. Lets the target read its memory, and then ends the burst.
+    ///
+    /// An implementation calls `watch.stay_silent` before any library call. If it then enters a
+    /// barrier, so that the library keeps serving the origins, it calls `watch.poll` meanwhile.
     fn watch(&mut self, _team: &dyn Team, watch: &mut Watch) -> Result<()> {
         if let Some((mut memory, start)) = self.memory(Buffer::Target, 0) {
             watch.stay_silent(&mut *memory, start);
@@ -76,17 +88,32 @@ pub trait Transport {
         Ok(())
     }
 
-    /// Once every rank has looked: ends the burst, if `watch` has not, and turns to the next promise
-    /// that needs a burst of its own. After the last it turns to the first, and returns false.
+    /// Phase 2, step 4, after every rank has read its memory. Ends the burst if `watch` has not.
+    ///
+    /// A transport with several guarantees to test selects the next one and returns true. After
+    /// the last one it selects the first again and returns false.
     fn next_promise(&mut self, _workers: &mut Workers) -> Collective<bool> {
         Ok(false)
     }
 
-    /// The operations that it issued while connecting. They count as warm-up.
-    fn set_up_work(&self) -> Work {
-        Work::default()
+    /// Phase 3. Times `iterations` of the burst and its synchronisation, on every thread.
+    fn run(
+        &mut self,
+        workers: &mut Workers,
+        burst: &Burst,
+        iterations: u64,
+    ) -> Collective<Vec<Timing>>;
+
+    /// Phase 3. Like [`Self::run`], but the target of a ping-pong sends no reply.
+    fn run_one_way(
+        &mut self,
+        workers: &mut Workers,
+        burst: &Burst,
+        iterations: u64,
+    ) -> Collective<Vec<Timing>> {
+        self.run(workers, burst, iterations)
     }
 
-    /// Every rank has left its last burst.
+    /// Phase 5. Frees the resources. Every rank has finished its last burst by then.
     fn close(self: Box<Self>, workers: &Workers) -> Collective<Observations>;
 }

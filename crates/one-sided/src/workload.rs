@@ -1,4 +1,7 @@
-//! The workload of any one-sided benchmark that repeats a burst.
+//! This module implements the workload of any one-sided benchmark that repeats a burst of messages.
+//!
+//! It runs the data check before and after the samples. Around each timed batch it also writes and
+//! reads sentinel bytes, which show whether that batch moved its data.
 
 use crate::check::{Check, Extent};
 use crate::sentinels::Sentinels;
@@ -7,128 +10,139 @@ use bench_core::{Checked, Collective, Observations, Timing, Work, Workers, Workl
 use results::{Warning, WarningCode};
 use std::time::Duration;
 
-pub struct Bursts<T> {
+#[deprecated(note = "use BurstWorkload")]
+pub type Bursts<T> = BurstWorkload<T>;
+
+pub struct BurstWorkload<T> {
     pub transport: Box<T>,
     pub traffic: Traffic,
+    /// The messages of one timed iteration.
     pub burst: Burst,
     /// What the timed loop writes. A benchmark whose batches do not repeat `burst` replaces it.
     pub footprint: Footprint,
-    ballast: Vec<u8>,
-    looked_late: bool,
-    /// Counts the batches of single operations, which go to one target after another.
-    turn: usize,
-    /// The batches that have begun, including those of the warm-up.
+    /// Memory that is written before each batch. See `LoopSpec::refill_bytes`.
+    scratch: Vec<u8>,
+    /// Whether this rank, as a target, could read its memory only after a barrier.
+    completion_is_untested: bool,
+    /// The number of batches of single operations so far. Each goes to the next target.
+    single_batches: usize,
+    /// The number of batches that have begun, including those of the warm-up.
     batches: u64,
-    /// The outcome of looking at the memory after each of them.
-    after_batches: Checked,
+    /// The outcome of the checks after those batches.
+    batch_checks: Checked,
     /// The number of the check's next round.
     next_round: u64,
 }
 
-impl<T: Transport> Bursts<T> {
-    /// `burst` is the timed one. The buffers are filled here, or else at the end of the check.
+impl<T: Transport> BurstWorkload<T> {
+    /// Under `--no-verify` this fills the buffers. Otherwise the check fills them when it ends.
     pub fn new(
         transport: T,
         traffic: Traffic,
         burst: Burst,
         workers: &mut Workers,
     ) -> Collective<Self> {
-        let mut this = Self {
+        let mut workload = Self {
             footprint: Footprint::of_burst(&traffic, &burst, &transport),
-            ballast: vec![0; traffic.ballast_bytes()],
+            scratch: vec![0; traffic.scratch_bytes()],
             transport: Box::new(transport),
             traffic,
             burst,
-            looked_late: false,
-            turn: 0,
+            completion_is_untested: false,
+            single_batches: 0,
             batches: 0,
-            after_batches: Checked::default(),
+            batch_checks: Checked::default(),
             next_round: 0,
         };
         if !workers.rank.verify {
-            this.fill(workers)?;
+            workload.fill_buffers(workers)?;
         }
-        Ok(this)
+        Ok(workload)
     }
 
-    fn fill(&mut self, workers: &mut Workers) -> Collective<()> {
+    fn fill_buffers(&mut self, workers: &mut Workers) -> Collective<()> {
         Check { transport: &mut *self.transport, traffic: &self.traffic, workers }.fill()
     }
 
-    /// Collective. Prepares the memory so that `confirm_batch` can tell whether a batch changed it.
-    /// Both touch the memory under `--no-verify` too, so that the caches are in the same state.
+    /// Writes the sentinels, so that `confirm_batch` can tell whether a batch changed the memory.
+    /// This call is collective.
+    ///
+    /// Both methods access the memory under `--no-verify` too, so that the caches are in the same
+    /// state with and without the check.
     pub fn begin_batch(&mut self, workers: &mut Workers) -> Collective<()> {
-        if self.traffic.leaves_no_trace() && self.batches > 0 {
+        if self.traffic.changes_no_memory() && self.batches > 0 {
             self.check_between_batches(workers)?;
         }
         if self.traffic.refill.is_some() {
-            self.fill(workers)?;
+            self.fill_buffers(workers)?;
         }
-        // After a fault the sentinels stay where they are, so that `finish` erases them all.
-        if self.after_batches.fault.is_none() {
+        // After wrong data the sentinels stay where they are, so that `finish` erases them all.
+        if self.batch_checks.fault.is_none() {
             self.batches += 1;
         }
         let sentinels =
             Sentinels { traffic: &self.traffic, footprint: &self.footprint, batch: self.batches };
         sentinels.write(&mut *self.transport)?;
-        std::hint::black_box(&mut self.ballast).fill(1);
-        // An origin must not take a lock while the target still wants one on its own memory.
+        std::hint::black_box(&mut self.scratch).fill(1);
+        // An origin must not take a lock while the target still needs one on its own memory.
         workers.rank.team.barrier();
         Ok(())
     }
 
-    /// Collective. Looks at the memory after a batch in which each of this rank's origins sent
-    /// `bursts` bursts. `check_again` reports the first fault.
+    /// Reads the sentinels after a batch in which each of this rank's origins sent `bursts` bursts.
+    /// `check_again` reports the first wrong value. This call is collective.
     pub fn confirm_batch(&mut self, workers: &mut Workers, bursts: u64) -> Collective<()> {
-        // An origin may complete its operations only as it releases its locks, after the batch.
+        // An origin may complete its operations only when it releases its locks, after the batch.
         workers.rank.team.barrier();
-        let is_judged = workers.rank.verify && self.after_batches.fault.is_none();
-        let patience = if is_judged { self.traffic.landing } else { Duration::ZERO };
+        let should_report = workers.rank.verify && self.batch_checks.fault.is_none();
+        let timeout = if should_report { self.traffic.landing } else { Duration::ZERO };
         let sentinels =
             Sentinels { traffic: &self.traffic, footprint: &self.footprint, batch: self.batches };
         let tick = workers.rank.ticker();
-        let fault = sentinels.first_fault(&mut *self.transport, bursts, patience, tick)?;
-        if is_judged && let Some(fault) = fault {
-            self.after_batches.fault = Some(format!("after timed batch {}, {fault}", self.batches));
+        let fault = sentinels.first_fault(&mut *self.transport, bursts, timeout, tick)?;
+        if should_report && let Some(fault) = fault {
+            self.batch_checks.fault = Some(format!("after timed batch {}, {fault}", self.batches));
         }
         Ok(())
     }
 
-    /// One round of the check stands in for the sentinels where a batch changes no memory.
+    /// Runs one round of the check. It replaces the sentinels if a batch changes no memory.
     fn check_between_batches(&mut self, workers: &mut Workers) -> Collective<()> {
         if workers.rank.verify {
-            let was_right = self.after_batches.fault.is_none();
+            let had_passed = self.batch_checks.fault.is_none();
             let mut check =
                 Check { transport: &mut *self.transport, traffic: &self.traffic, workers };
-            check.run_one_round(self.next_round, &mut self.after_batches)?;
+            check.run_one_round(self.next_round, &mut self.batch_checks)?;
             self.next_round += 1;
-            if was_right && let Some(fault) = &mut self.after_batches.fault {
+            if had_passed && let Some(fault) = &mut self.batch_checks.fault {
                 *fault = format!("after timed batch {}, {fault}", self.batches);
             }
         }
-        self.fill(workers)
+        self.fill_buffers(workers)
     }
 
-    /// A case with blocks is checked twice: with the library's types, and packed by hand.
+    /// A case with non-contiguous datatypes is checked twice: with the library's datatypes, and
+    /// with manual packing.
     fn run_check(&mut self, workers: &mut Workers, extent: Extent) -> Collective<Checked> {
         let mut traffic = self.traffic.clone();
-        let mut all = Checked::default();
+        let mut combined = Checked::default();
         let first_round = self.next_round;
-        let ways: &[bool] = if traffic.spacings.is_some() { &[false, true] } else { &[false] };
-        for &by_hand in ways {
-            traffic.by_hand = by_hand;
+        let packing_modes: &[bool] =
+            if traffic.spacings.is_some() { &[false, true] } else { &[false] };
+        for &manual_pack in packing_modes {
+            traffic.by_hand = manual_pack;
             let mut check = Check { transport: &mut *self.transport, traffic: &traffic, workers };
             let outcome = check.run(extent, first_round)?;
-            let prefix = if by_hand { "by hand, " } else { "" };
-            all.note(outcome.checked.fault.map(|fault| format!("{prefix}{fault}")));
-            all.work += outcome.checked.work;
-            self.looked_late |= outcome.looked_late;
+            let prefix = if manual_pack { "with manual packing, " } else { "" };
+            combined.note(outcome.checked.fault.map(|fault| format!("{prefix}{fault}")));
+            combined.work += outcome.checked.work;
+            self.completion_is_untested |= outcome.looked_late;
             self.next_round = outcome.next_round;
         }
-        Ok(all)
+        Ok(combined)
     }
 
-    fn run_confirmed(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+    fn run_batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.begin_batch(workers)?;
         let timings = self.transport.run(workers, &self.burst, iterations)?;
         self.confirm_batch(workers, iterations)?;
@@ -136,21 +150,22 @@ impl<T: Transport> Bursts<T> {
     }
 }
 
-impl<T: Transport> Workload for Bursts<T> {
+impl<T: Transport> Workload for BurstWorkload<T> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
         let checked = self.run_check(workers, Extent::Full)?;
-        self.fill(workers)?;
+        self.fill_buffers(workers)?;
         Ok(checked)
     }
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let mut checked = std::mem::take(&mut self.after_batches);
-        if workers.rank.team.exchange(&checked.fault.is_some()).contains(&true) {
+        let mut checked = std::mem::take(&mut self.batch_checks);
+        let any_rank_failed = workers.rank.team.exchange(&checked.fault.is_some()).contains(&true);
+        if any_rank_failed {
             return Ok(checked);
         }
-        let again = self.run_check(workers, Extent::Short)?;
-        checked.work += again.work;
-        checked.note(again.fault);
+        let repeated = self.run_check(workers, Extent::Short)?;
+        checked.work += repeated.work;
+        checked.note(repeated.fault);
         Ok(checked)
     }
 
@@ -160,21 +175,23 @@ impl<T: Transport> Workload for Bursts<T> {
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         if self.traffic.spacings.is_none() {
-            return self.run_confirmed(workers, iterations);
+            return self.run_batch(workers, iterations);
         }
         let mut timings = Vec::new();
-        for (by_hand, name) in [(false, "by_library"), (true, "by_hand")] {
-            self.burst.by_hand = by_hand;
-            let own = self.run_confirmed(workers, iterations)?;
-            timings.extend(own.into_iter().map(|timing| timing.named(name)));
+        for (manual_pack, series) in [(false, "by_library"), (true, "by_hand")] {
+            self.burst.by_hand = manual_pack;
+            for timing in self.run_batch(workers, iterations)? {
+                timings.push(timing.named(series));
+            }
         }
         Ok(timings)
     }
 
     fn singles(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-        let streams = Vec::from_iter(self.burst.streams.iter().cycle().nth(self.turn).copied());
+        let next_stream = self.burst.streams.iter().cycle().nth(self.single_batches);
+        let streams = Vec::from_iter(next_stream.copied());
+        self.single_batches += 1;
         let burst = Burst { messages: 1, by_hand: false, streams, ..self.burst.clone() };
-        self.turn += 1;
         self.transport.run_one_way(workers, &burst, iterations)
     }
 
@@ -187,14 +204,14 @@ impl<T: Transport> Workload for Bursts<T> {
                 batch: self.batches,
             };
             sentinels.erase(&mut *self.transport)?;
-            self.fill(workers)?;
+            self.fill_buffers(workers)?;
         }
-        let mut observed = self.transport.close(workers)?;
-        if self.looked_late {
-            observed.details.insert("target_looked".to_owned(), "after a barrier".into());
-            observed.warnings.push(completion_untested());
+        let mut observations = self.transport.close(workers)?;
+        if self.completion_is_untested {
+            observations.details.insert("target_looked".to_owned(), "after a barrier".into());
+            observations.warnings.push(completion_untested());
         }
-        Ok(observed)
+        Ok(observations)
     }
 }
 

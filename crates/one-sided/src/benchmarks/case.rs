@@ -1,0 +1,64 @@
+//! This module turns a case's parameters and timed loop into a `Case`, and later into its workload.
+
+use super::TransportSetup;
+use crate::axes::{relate_threads, with_ranks};
+use crate::{BurstWorkload, Traffic, pattern_axes, shapes};
+use bench_core::measure::Rate;
+use bench_core::{Case, Collective, Measure, Params, Plan, Result, Workers};
+
+/// The messages that `rank` sends and receives in the loop that `setup` describes.
+pub fn build_traffic(setup: &impl TransportSetup, params: &Params, rank: usize) -> Traffic {
+    setup.traffic(params, rank).with_loop(setup.loop_spec())
+}
+
+/// Describes a case: whether it can run, how long it may take, and the memory that it needs.
+pub fn describe_case(
+    name: &'static str,
+    measure: impl Measure + 'static,
+    setup: &impl TransportSetup,
+    params: Params,
+) -> Result<Case> {
+    let traffic = build_traffic(setup, &params, 0);
+    let mut case = shapes::case(name, params, measure);
+    if let Some(reason) = setup.skip_reason(&case.params, &traffic) {
+        case.skip = Some(reason);
+    }
+    if case.skip.is_none() {
+        traffic.describe(&mut case)?;
+    }
+    if case.skip.is_none() {
+        setup.declare_resources(&mut case, &traffic);
+    }
+    Ok(case)
+}
+
+/// Like [`describe_case`], and adds each rank's results if the user chose a pattern.
+pub fn describe_rate_case(
+    name: &'static str,
+    measure: Rate,
+    setup: &impl TransportSetup,
+    params: Params,
+) -> Result<Case> {
+    let measure = with_ranks(measure, &params);
+    describe_case(name, measure, setup, params)
+}
+
+/// Relates threaded cases to their one-thread baselines, and adds the warnings about the whole run.
+pub fn review_plan<S: TransportSetup>(plan: &mut Plan) -> Result<()> {
+    relate_threads(plan);
+    pattern_axes::warn_of_odd_counts(plan);
+    S::review(plan)
+}
+
+/// Opens the transport for a case and returns its workload. This call is collective.
+pub fn prepare_workload<'runtime, S: TransportSetup>(
+    setup: &S,
+    params: &Params,
+    runtime: &'runtime S::Runtime,
+    workers: &mut Workers,
+) -> Collective<BurstWorkload<S::Transport<'runtime>>> {
+    let traffic = build_traffic(setup, params, workers.rank.team.rank());
+    let transport = setup.open(runtime, params, &traffic, workers)?;
+    let burst = setup.timed_burst(&traffic);
+    BurstWorkload::new(transport, traffic, burst, workers)
+}
