@@ -1,4 +1,4 @@
-//! Passes on what shmem-runtime asks of the linker.
+//! This script passes on the linker arguments that shmem-runtime needs.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

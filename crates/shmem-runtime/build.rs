@@ -1,73 +1,123 @@
-//! Links the OpenSHMEM that `OSHCC` (by default `oshcc`) compiles for.
+//! This script links the OpenSHMEM that the compiler wrapper `OSHCC` (by default `oshcc`) uses, and
+//! generates its bindings.
 //!
-//! A binary's build script hands `DEP_FARSIDE_SHMEM_LINKER` to the linker.
+//! A binary that uses this crate must pass `DEP_FARSIDE_SHMEM_LINKER` to the linker in its own build
+//! script.
 
 #[cfg(feature = "rocshmem")]
 #[path = "build/rocshmem.rs"]
 mod rocshmem;
 
-use std::{env, path::PathBuf, process::Command};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 const SOURCE: &str = "src/openshmem.c";
 const SHIM_HEADER: &str = "src/rocshmem/shim.h";
-/// These take types that Rust lacks.
-const UNUSED: &str = "shmem_.*(longdouble|complex).*";
+
+/// These functions take types that Rust lacks.
+const UNBINDABLE_FUNCTIONS: &str = "shmem_.*(longdouble|complex).*";
+
+/// The compiler wrapper, and the options that it adds to a command.
+struct Wrapper {
+    path: PathBuf,
+    options: String,
+}
+
+impl Wrapper {
+    /// Wrappers have no common option that prints what they add, and some add no libraries unless
+    /// they are given a file. Cray's `cc` has an option of its own. OSSS-UCX's wrapper has none, so
+    /// `-###` asks the compiler behind it.
+    fn find() -> Option<Self> {
+        let path = which::which(env::var_os("OSHCC").unwrap_or("oshcc".into())).ok()?;
+        let queries = ["--showme", "-show", "--cray-print-opts=all", "-###"];
+        let options = queries.iter().find_map(|query| query_options(&path, query))?;
+        Some(Self { path, options })
+    }
+
+    /// The values of the options that start with `prefix`, such as `-I`.
+    fn values_of(&self, prefix: &str) -> Vec<&str> {
+        self.options.split_whitespace().filter_map(|word| word.strip_prefix(prefix)).collect()
+    }
+}
+
+/// Returns what the wrapper prints for `query`, if that names any library.
+fn query_options(wrapper: &Path, query: &str) -> Option<String> {
+    let output = Command::new(wrapper).args([query, SOURCE]).output().ok()?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let text = text.replace(['"', '\''], "").replace("-I ", "-I");
+    let compilers_own_libraries = ["-lc", "-lgcc", "-lgcc_s"];
+    let mut words: Vec<_> = text.split_whitespace().collect();
+    words.retain(|word| !compilers_own_libraries.contains(word));
+    if !output.status.success() || !words.iter().any(|word| word.starts_with("-l")) {
+        return None;
+    }
+    Some(words.join(" "))
+}
 
 fn main() {
     println!("cargo::rerun-if-changed={SOURCE}");
     println!("cargo::rerun-if-changed={SHIM_HEADER}");
     println!("cargo::rerun-if-env-changed=OSHCC");
-    let Some((wrapper, line)) = wrapper() else {
+    println!("cargo::rerun-if-env-changed=FARSIDE_GLOBAL_MIB");
+    let Some(wrapper) = Wrapper::find() else {
         println!(
             "cargo::error=no OpenSHMEM found: load one, set OSHCC, or run `cargo xtask build`"
         );
         return;
     };
-    let flags = |prefix| line.split_whitespace().filter_map(move |word| word.strip_prefix(prefix));
-    cc::Build::new().file(SOURCE).includes(flags("-I")).compile("openshmem_library");
-    let bindings = bindgen::builder().header(SOURCE).header(SHIM_HEADER).derive_default(true);
-    let bindings = bindings.clang_args(flags("-I").map(|folder| format!("-I{folder}")));
-    let bindings = bindings.allowlist_item("(shmem|farside)_.*").blocklist_function(UNUSED);
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("shmem.rs");
-    bindings.generate().expect("shmem.h parses").write_to_file(out).expect("OUT_DIR is writable");
+    cc::Build::new().file(SOURCE).includes(wrapper.values_of("-I")).compile("openshmem_library");
+    generate_bindings(&wrapper);
+    link(&wrapper);
 
-    let mut rpath = Vec::new();
-    for folder in flags("-L") {
-        println!("cargo::rustc-link-search=native={folder}");
-        let files = flags("-l").map(|name| PathBuf::from(folder).join(format!("lib{name}.so")));
-        rpath.extend(files.filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned())));
-    }
-    flags("-l").for_each(|name| println!("cargo::rustc-link-lib={name}"));
-    rpath.dedup();
-    let rpath = String::from_iter(rpath.iter().map(|it| format!("-rpath,{},", it.display())));
-    // Open MPI 4's liboshmem leaves symbols to libraries that it does not name. It also takes what
-    // lies below the executable's `_end` for symmetric, and goes astray if it cannot see that.
-    println!(
-        "cargo::metadata=linker={rpath}--allow-shlib-undefined,-u,_end,--export-dynamic-symbol=_end"
-    );
-    println!("cargo::rustc-env=FARSIDE_OSHCC={}", wrapper.display());
-    let default = if flags("-l").any(|name| name == "oshmem") { "201" } else { "9" };
-    println!("cargo::rerun-if-env-changed=FARSIDE_GLOBAL_MIB");
-    let global = env::var("FARSIDE_GLOBAL_MIB").unwrap_or(default.into());
-    println!("cargo::rustc-env=FARSIDE_GLOBAL_MIB={global}");
+    println!("cargo::rustc-env=FARSIDE_OSHCC={}", wrapper.path.display());
+    let is_open_mpi = wrapper.values_of("-l").contains(&"oshmem");
+    let default_mebibytes = if is_open_mpi { "201" } else { "9" };
+    let global_mebibytes = env::var("FARSIDE_GLOBAL_MIB").unwrap_or(default_mebibytes.into());
+    println!("cargo::rustc-env=FARSIDE_GLOBAL_MIB={global_mebibytes}");
+
     #[cfg(feature = "rocshmem")]
-    gpu_toolkit::report(rocshmem::shim(&line));
+    gpu_toolkit::report(rocshmem::build_shim(&wrapper.options));
 }
 
-/// The compiler wrapper, and the options that it adds.
-///
-/// Wrappers share no option that shows them, and some add no libraries unless given a file. Cray's
-/// `cc` has an option of its own, and OSSS-UCX's has none, so there the compiler is asked.
-fn wrapper() -> Option<(PathBuf, String)> {
-    let wrapper = which::which(env::var_os("OSHCC").unwrap_or("oshcc".into())).ok()?;
-    let line = ["--showme", "-show", "--cray-print-opts=all", "-###"].iter().find_map(|flag| {
-        let output = Command::new(&wrapper).args([flag, SOURCE]).output().ok()?;
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let text = text.replace(['"', '\''], "").replace("-I ", "-I");
-        let is_own = |word: &&str| !["-lc", "-lgcc", "-lgcc_s"].contains(word);
-        let words = Vec::from_iter(text.split_whitespace().filter(is_own));
-        let links = words.iter().any(|word| word.starts_with("-l"));
-        (output.status.success() && links).then(|| words.join(" "))
-    })?;
-    Some((wrapper, line))
+fn generate_bindings(wrapper: &Wrapper) {
+    let bindings = bindgen::builder()
+        .header(SOURCE)
+        .header(SHIM_HEADER)
+        .derive_default(true)
+        .clang_args(wrapper.values_of("-I").iter().map(|folder| format!("-I{folder}")))
+        .allowlist_item("(shmem|farside)_.*")
+        .blocklist_function(UNBINDABLE_FUNCTIONS)
+        .generate()
+        .expect("shmem.h parses");
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    bindings.write_to_file(out_dir.join("shmem.rs")).expect("OUT_DIR is writable");
+}
+
+fn link(wrapper: &Wrapper) {
+    let libraries = wrapper.values_of("-l");
+    let mut run_paths = Vec::new();
+    for folder in wrapper.values_of("-L") {
+        println!("cargo::rustc-link-search=native={folder}");
+        for name in &libraries {
+            if let Ok(file) = Path::new(folder).join(format!("lib{name}.so")).canonicalize() {
+                run_paths.extend(file.parent().map(Path::to_owned));
+            }
+        }
+    }
+    for name in &libraries {
+        println!("cargo::rustc-link-lib={name}");
+    }
+
+    run_paths.dedup();
+    let mut arguments: Vec<_> =
+        run_paths.iter().map(|folder| format!("-rpath,{}", folder.display())).collect();
+    // Open MPI 4's liboshmem uses symbols from libraries that it does not list as dependencies.
+    arguments.push("--allow-shlib-undefined".to_owned());
+    // It also treats the data below the executable's `_end` as symmetric, so it must see that symbol.
+    arguments.push("-u,_end,--export-dynamic-symbol=_end".to_owned());
+    let arguments = arguments.join(",");
+    println!("cargo::metadata=linker={arguments}");
+    // This applies only to the crate's own tests.
+    println!("cargo::rustc-link-arg=-Wl,{arguments}");
 }

@@ -1,53 +1,46 @@
-//! SHMEM benchmarks.
+//! This program benchmarks OpenSHMEM and rocSHMEM.
 #![forbid(unsafe_code)]
 
 mod atomics;
 mod axes;
-mod bw;
-mod case;
+mod backend;
 mod check;
-mod collectives;
-mod latency;
-mod osu;
+mod collective_workload;
+mod datatype;
+mod drop_ins;
+mod interpreter;
+mod loops;
+mod osu_table;
 mod overlap;
 mod put_rate;
-mod rate;
+mod runtime;
+mod setup;
 mod signal;
-mod title;
+mod timed_loop;
+mod transfers;
 mod transport;
 
-use bench_core::{Benchmark, Program, Ranks};
-use shmem_runtime as backend;
+use bench_core::{Benchmark, Program};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let about = "SHMEM benchmarks. Without a command it runs `put-rate`";
-    let original = |name, ours| Benchmark { name, ranks: Ranks::Exactly(2), ..ours };
-    let originals = [
-        original("put_ctx_mbw_mr", put_rate::PUT_RATE),
-        original("osu_oshm_put_overlap", overlap::PUT_OVERLAP),
-        original("osu_oshm_get_overlap", overlap::GET_OVERLAP),
-    ];
+    let about = "Benchmark OpenSHMEM and rocSHMEM. The default command is `put-rate`";
     let program = Program {
         root: Benchmark { name: "shmem-bench", about, ..put_rate::PUT_RATE },
         commands: vec![
             put_rate::PUT_RATE,
             overlap::PUT_OVERLAP,
             overlap::GET_OVERLAP,
-            latency::LATENCY,
-            rate::RATE,
-            bw::BW,
+            transfers::LATENCY,
+            transfers::RATE,
+            transfers::BANDWIDTH,
             atomics::ATOMICS,
             signal::SIGNAL,
             check::CHECK,
         ],
-        drop_ins: originals
-            .into_iter()
-            .chain(osu::drop_ins())
-            .chain(collectives::drop_ins())
-            .collect(),
-        backends: backend::built(),
-        library: backend::library,
+        drop_ins: drop_ins::all(),
+        backends: backend::built_in(),
+        library: || Some(shmem_runtime::linked_openshmem()),
         respelt: &[],
     };
     program.main()

@@ -1,79 +1,124 @@
-//! `put-overlap` and `get-overlap`, and the table of OSU's `osu_oshm_put_overlap`.
+//! This module declares `put-overlap` and `get-overlap`, which measure how much of a non-blocking
+//! transfer proceeds during computation, and prints the table of `osu_oshm_put_overlap`.
 
-use crate::axes::{OP, Op, memory_was_given, osu_counts};
-use crate::backend::{MEMORY, Segment, Shmem, Transfer};
-use crate::case::{between_ranks, case, prepare};
-use crate::transport::Regions;
-use bench_core::axes::{ITERATIONS, SIZE, WARMUP};
+use crate::axes::{MEMORY, Op};
+use crate::runtime::ShmemRuntime;
+use crate::timed_loop::TimedLoop;
+use crate::transport::ShmemTransport;
+use bench_core::axes::{ITERATIONS, SIZE};
 use bench_core::measure::overlap::{self, Overlap, Rounds};
-use bench_core::{
-    Benchmark, Checked, Classic, Collective, Observations, Params, Ranks, Timing, Work, Workers,
-    Workload,
-};
-use one_sided::Bursts;
+use bench_core::{Axis, Benchmark, Case, Checked, Classic, Collective, Observations, Params, Ranks};
+use bench_core::{Result, Timing, Work, Workers, Workload};
 use one_sided::axes::{PAIRS, doubling};
+use one_sided::benchmarks::{base_benchmark, describe_case, prepare_workload};
+use one_sided::{BurstWorkload, LoopSpec};
 use results::CaseRecord;
 use results::MetricName::{self, ComputeTime, IssueTime, PutTime, WaitTime};
+use shmem_runtime::{AnySender, Segment, TransferOp, with_sender};
 
-pub const PUT_OVERLAP: Benchmark<Shmem> = Benchmark {
+/// The memory as a positional argument, which is how OSU's programs take it.
+pub const MEMORY_ARGUMENT: Axis<Segment> = MEMORY
+    .help("Kinds of symmetric memory: heap, global (static data), or heap,global [default: heap]")
+    .flag("word")
+    .clap(|arg| arg.long(None).value_name("MEMORY"));
+
+pub const TRANSFERS_PER_BATCH: Axis<u64> = ITERATIONS
+    .help("Transfers in each batch [default: chosen so that timer overhead is negligible]");
+
+pub const PUT_OVERLAP: Benchmark<ShmemRuntime> = Benchmark {
     name: "put-overlap",
-    about: "How much of a non-blocking put is hidden behind computation",
+    about: "Measure how much of a non-blocking put overlaps with computation",
     axes: &[
-        &OP.without_option().unrecorded().default(Op::Transfer(Transfer::PutNbi)),
-        &MEMORY
-            .help("The symmetric memory: heap, global, or both with a comma [default: heap]")
-            .flag("word")
-            .clap(|arg| arg.long(None).value_name("MEMORY"))
-            .adjust(memory_was_given),
-        &MEMORY.help("The same, as an option"),
+        &MEMORY_ARGUMENT,
+        &MEMORY.help("Another way to give MEMORY"),
         &SIZE
-            .help("Message sizes, such as 8,4k [default: 1:1M]")
+            .help("Message sizes in bytes, such as 8,4k [default: 1:1M]")
             .unless_given(|_| doubling(1 << 20)),
         &PAIRS,
-        &ITERATIONS
-            .help("Transfers in each batch [default: enough to dwarf the clock]")
-            .unless_given(|params| as_original(params, 0)),
-        &WARMUP.without_option().unless_given(|params| as_original(params, 1)),
+        &TRANSFERS_PER_BATCH,
     ],
-    prepare: |case, shmem, workers| {
-        let (rounds, puts) = (Rounds::new(case.params.get(&SIZE)), puts(&case.params));
-        Ok(Box::new(Overlapped { bursts: prepare(case, shmem, workers)?, rounds, puts }))
-    },
     ranks: Ranks::Pairs,
-    classic: Some(|_| Box::new(Table { memory: None })),
-    ..between_ranks(|params| case("shmem/put-overlap", Overlap, params))
+    classic: Some(|_| Box::new(OverlapTable { call: "Put_nbi", memory: None })),
+    ..base_benchmark::<TimedLoop>(
+        |params| describe_case("shmem/put-overlap", Overlap, &Direction::Put.timed_loop(), params),
+        |case, runtime, workers| prepare(Direction::Put, case, runtime, workers),
+    )
 };
 
-pub const GET_OVERLAP: Benchmark<Shmem> = Benchmark {
+pub const GET_OVERLAP: Benchmark<ShmemRuntime> = Benchmark {
     name: "get-overlap",
-    about: "The same for a non-blocking get",
-    own_axes: &[&OP.without_option().unrecorded().default(Op::Transfer(Transfer::GetNbi))],
-    case: |params| case("shmem/get-overlap", Overlap, params),
+    about: "Measure how much of a non-blocking get overlaps with computation",
+    case: |params| describe_case("shmem/get-overlap", Overlap, &Direction::Get.timed_loop(), params),
+    prepare: |case, runtime, workers| prepare(Direction::Get, case, runtime, workers),
+    classic: Some(|_| Box::new(OverlapTable { call: "Get_nbi", memory: None })),
     ..PUT_OVERLAP
 };
 
-/// One of OSU's counts, under its name only. Unlike OSU, large sizes are warmed up too.
-fn as_original(params: &Params, count: usize) -> Vec<u64> {
-    Vec::from_iter(params.request.drop_in.map(|_| osu_counts(params)[count].max(10)))
+#[derive(Clone, Copy)]
+enum Direction {
+    Put,
+    Get,
 }
 
-fn puts(params: &Params) -> bool {
-    params.get(&OP) == Op::Transfer(Transfer::PutNbi)
+impl Direction {
+    #[inline(always)]
+    fn op(self) -> TransferOp {
+        match self {
+            Self::Put => TransferOp::PutNbi,
+            Self::Get => TransferOp::GetNbi,
+        }
+    }
+
+    fn timed_loop(self) -> TimedLoop {
+        TimedLoop::new(Op::Transfer(self.op()), LoopSpec::IN_PLACE)
+    }
 }
 
-/// One non-blocking transfer, with work between its issue and its quiet.
-struct Overlapped<'a> {
-    bursts: Bursts<Regions<'a>>,
+fn prepare<'a>(
+    direction: Direction,
+    case: &Case,
+    runtime: &'a ShmemRuntime,
+    workers: &mut Workers,
+) -> Collective<Box<dyn Workload + 'a>> {
+    let bursts = prepare_workload(&direction.timed_loop(), &case.params, runtime, workers)?;
+    let rounds = Rounds::new(case.params.get(&SIZE));
+    Ok(Box::new(OverlapWorkload { bursts, rounds, direction }))
+}
+
+/// One non-blocking transfer, with computation between its issue and its quiet.
+struct OverlappedTransfer<'a> {
+    sender: AnySender<'a>,
+    direction: Direction,
+}
+
+impl overlap::Transfer for OverlappedTransfer<'_> {
+    #[inline(always)]
+    fn run(&mut self, meanwhile: impl FnOnce()) -> Result<()> {
+        let op = self.direction.op();
+        with_sender!(self.sender, |sender| sender.transfer_during(op, meanwhile));
+        Ok(())
+    }
+}
+
+/// Calls `action` with this PE's transfer, or with `None` on a PE that is only a target.
+fn with_transfer<T>(
+    bursts: &mut BurstWorkload<ShmemTransport>,
+    direction: Direction,
+    action: impl FnOnce(Option<OverlappedTransfer>) -> T,
+) -> T {
+    let mut threads = bursts.transport.thread_bursts(&bursts.burst);
+    let sender = threads.first_mut().map(|thread| thread.prepared.sender());
+    action(sender.map(|sender| OverlappedTransfer { sender, direction }))
+}
+
+struct OverlapWorkload<'a> {
+    /// Owns the transport, and makes the data checks.
+    bursts: BurstWorkload<ShmemTransport<'a>>,
     rounds: Rounds,
-    puts: bool,
+    direction: Direction,
 }
 
-/// The origin's message.
-fn message<'a>(bursts: &'a mut Bursts<Regions>, puts: bool) -> Option<impl overlap::Transfer + 'a> {
-    bursts.transport.lanes(&bursts.burst).pop().map(|(lane, _)| lane.overlapped(puts))
-}
-
-impl Workload for Overlapped<'_> {
+impl Workload for OverlapWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
         self.bursts.check(workers)
     }
@@ -83,14 +128,18 @@ impl Workload for Overlapped<'_> {
     }
 
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
-        Ok(self.rounds.tune(workers.rank, message(&mut self.bursts, self.puts))?)
+        let work = with_transfer(&mut self.bursts, self.direction, |transfer| {
+            self.rounds.tune(workers.rank, transfer)
+        })?;
+        Ok(work)
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.bursts.begin_batch(workers)?;
-        let timings =
-            self.rounds.batch(workers, message(&mut self.bursts, self.puts), iterations)?;
-        // Puts and gets leave the same bytes however many of the batch's passes repeat them.
+        let timings = with_transfer(&mut self.bursts, self.direction, |transfer| {
+            self.rounds.batch(workers, transfer, iterations)
+        })?;
+        // A batch makes several passes, but repeating a put or a get leaves the same bytes.
         self.bursts.confirm_batch(workers, iterations)?;
         Ok(timings)
     }
@@ -100,30 +149,42 @@ impl Workload for Overlapped<'_> {
     }
 }
 
-/// The original's table, once for each kind of memory. Its headings are wider than its columns.
-struct Table {
+/// OSU's table, printed once for each kind of memory. As in OSU, the headings are wider than the
+/// columns.
+struct OverlapTable {
+    call: &'static str,
+    /// The memory of the table that is being printed.
     memory: Option<Segment>,
 }
 
-impl Classic for Table {
+impl OverlapTable {
+    fn heading(&self) -> String {
+        let mut text = format!("# OSU OpenSHMEM {} Test\n", self.call);
+        text += "# Overall = Coll. Init + Compute + MPI_Test + MPI_Wait\n\n";
+        text += &format!("{:<10}", "# Size");
+        let headings =
+            ["Compute(us)", "Coll. Init(us)", "MPI_Wait(us)", "Pure Comm.(us)", "Overlap(%)"];
+        for heading in headings {
+            text += &format!("{heading:>20}");
+        }
+        text + "\n"
+    }
+}
+
+impl Classic for OverlapTable {
     fn row(&mut self, params: &Params, record: &CaseRecord) -> String {
         let mut text = String::new();
-        if self.memory.replace(params.get(&MEMORY)) != self.memory {
-            text = format!(
-                "# OSU OpenSHMEM {} Test\n# Overall = Coll. Init + Compute + MPI_Test + MPI_Wait\n\n{:<10}",
-                if puts(params) { "Put_nbi" } else { "Get_nbi" },
-                "# Size"
-            );
-            let headings =
-                ["Compute(us)", "Coll. Init(us)", "MPI_Wait(us)", "Pure Comm.(us)", "Overlap(%)"];
-            text.extend(headings.map(|heading| format!("{heading:>20}")));
-            text.push('\n');
+        let memory = Some(params.get(&MEMORY));
+        if self.memory != memory {
+            self.memory = memory;
+            text += &self.heading();
         }
         text += &format!("{:<10}", params.get(&SIZE));
-        let value = |metric| record.value(metric).unwrap_or_default();
-        let times = [ComputeTime, IssueTime, WaitTime, PutTime].map(|time| value(time) * 1e6);
-        let figures = times.into_iter().chain([value(MetricName::Overlap).max(0.0) * 100.0]);
-        text.extend(figures.map(|figure| format!("{figure:>17.2}")));
-        text + "\n"
+        for metric in [ComputeTime, IssueTime, WaitTime, PutTime] {
+            let microseconds = record.value(metric).unwrap_or_default() * 1e6;
+            text += &format!("{microseconds:>17.2}");
+        }
+        let percent = record.value(MetricName::Overlap).unwrap_or_default().max(0.0) * 100.0;
+        text + &format!("{percent:>17.2}\n")
     }
 }

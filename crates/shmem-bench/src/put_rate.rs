@@ -1,28 +1,34 @@
-//! `put-rate`: the threaded put rate of rocSHMEM's `put_ctx_mbw_mr`, and its table.
+//! This module declares `put-rate`, which measures the rate of non-blocking puts from several
+//! threads, and prints the table of `put_ctx_mbw_mr`.
 
-use crate::axes::{LOCATIONS, OP, Op};
-use crate::backend::{CONTEXT, Contexts, Shmem, Transfer};
-use crate::case::{self, between_ranks, patterned};
-use crate::transport::PRIVATE_SOURCE;
+use crate::axes::{CONTEXT, Contexts, LOCATIONS, Op};
+use crate::runtime::ShmemRuntime;
+use crate::timed_loop::{LocalMemory, TimedLoop};
 use bench_core::axes::{SIZE, TAILS, THREADS};
-use bench_core::{
-    Benchmark, Case, Classic, Error, Params, Plan, Result, Setting, measure::MESSAGE_RATE, parse,
-};
+use bench_core::measure::MESSAGE_RATE;
+use bench_core::{Benchmark, Case, Classic, Error, Params, Plan, Result, Setting, limits, parse};
+use one_sided::LoopSpec;
 use one_sided::axes::{WINDOW_SIZE, one_thread_first};
+use one_sided::benchmarks::{base_benchmark, describe_rate_case, review_plan};
 use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PLACEMENT, SEED, routes};
-use results::MetricName::{Bandwidth, MessageRate};
-use results::{CaseRecord, Metrics, Warning, WarningCode};
+use results::{CaseRecord, MetricName, Metrics, Warning, WarningCode};
+use shmem_runtime::TransferOp;
 
-const MESSAGES: Setting<u64> = Setting::setting("num_messages", "N", parse::positive)
-    .help("Messages in a sample, over all of a PE's threads [default: enough to dwarf the clock]")
-    .clap(|arg| arg.short('M'))
-    .unless_given(originals_messages);
+pub const MESSAGES: Setting<u64> = Setting::setting("num_messages", "N", parse::positive)
+    .help(
+        "Messages in each sample, over all of a PE's threads [default: chosen so that timer overhead is negligible]",
+    )
+    .clap(|arg| arg.short('M'));
 
-pub const PUT_RATE: Benchmark<Shmem> = Benchmark {
+const TIMED_LOOP: TimedLoop = TimedLoop {
+    local_memory: LocalMemory::Private,
+    ..TimedLoop::new(Op::Transfer(TransferOp::PutNbi), LoopSpec::IN_PLACE)
+};
+
+pub const PUT_RATE: Benchmark<ShmemRuntime> = Benchmark {
     name: "put-rate",
-    about: "Rate of non-blocking puts, with a context for each thread",
+    about: "Measure the rate of non-blocking puts, with a context for each thread",
     axes: &[
-        &OP.without_option().unrecorded().default(Op::Transfer(Transfer::PutNbi)),
         &LOCATIONS,
         &PATTERN,
         &SEED,
@@ -37,78 +43,90 @@ pub const PUT_RATE: Benchmark<Shmem> = Benchmark {
             .help("Threads in each PE, each with a context [default: 1]")
             .clap(|arg| arg.short('T'))
             .adjust(one_thread_first),
-        &SIZE.help("Message sizes, such as 8,4k or 1:1M [default: 8]").default(8),
-        &SIZE
-            .help("The original's name for --sizes")
-            .flag("message-size")
-            .clap(|arg| arg.short('S')),
+        &SIZE.help("Message sizes in bytes, such as 8,4k or 1:1M [default: 8]").default(8),
+        &SIZE.help("Another name for --sizes").flag("message-size").clap(|arg| arg.short('S')),
         &PAIRS,
         &MESSAGES,
         &TAILS,
-        &PRIVATE_SOURCE.default(true),
     ],
     help_order: &["threads", "num-messages", "sizes", "message-size"],
     review,
-    classic: Some(|_| Box::new(Table)),
-    ..between_ranks(|params| patterned("shmem/put-rate", MESSAGE_RATE, params))
+    classic: Some(|_| Box::new(PutRateTable)),
+    ..base_benchmark::<TimedLoop>(
+        |params| describe_rate_case("shmem/put-rate", MESSAGE_RATE, &TIMED_LOOP, params),
+        |case, runtime, workers| TIMED_LOOP.prepare(case, runtime, workers),
+    )
 };
 
-fn originals_messages(params: &Params) -> Vec<u64> {
-    let messages = if params.get(&SIZE) > 16384 { 64_000 } else { 640_000 };
-    Vec::from_iter(params.request.drop_in.and(Some(messages)))
-}
-
-/// Rounds the messages down to whole windows for each thread.
 fn review(plan: &mut Plan) -> Result<()> {
-    case::review(plan)?;
-    for Case { params, threads, iterations, .. } in &mut plan.cases {
-        let (Some(total), window) = (params.find(&MESSAGES), params.get(&WINDOW_SIZE)) else {
+    review_plan::<TimedLoop>(plan)?;
+    for case in &mut plan.cases {
+        let Some(messages) = case.params.find(&MESSAGES) else {
             continue;
         };
-        let routes = routes(params);
-        let targets = routes.most.targets as u64;
-        let round = match targets {
-            1 => format!("{threads} x {window} messages (threads x window size)"),
-            _ => format!(
-                "{threads} x {window} x {targets} messages (threads x window size x targets)"
-            ),
-        };
-        let windows = *iterations.insert(total / *threads as u64 / window / targets);
-        let sent = windows * window * targets * *threads as u64;
-        if windows == 0 {
-            return Err(Error::usage(format!(
-                "-M {total} is less than one round of {round}; raise -M"
-            )));
-        }
-        bench_core::limits::product(
-            "the bytes in one batch",
-            &[sent, params.get(&SIZE), routes.senders as u64],
-        )?;
-        let message = format!("-M {total} is rounded down to {sent}, a multiple of {round}");
-        let warning = Warning::new(WarningCode::Rounded, message);
-        if sent != total && plan.warnings.last() != Some(&warning) {
+        if let Some(warning) = set_iterations(case, messages)?
+            && plan.warnings.last() != Some(&warning)
+        {
             plan.warnings.push(warning);
         }
     }
     Ok(())
 }
 
-/// The original's report. Its `MB/s` are MiB/s.
-struct Table;
+/// Gives a case as many whole iterations as fit in `messages`. Returns a warning if that sends fewer.
+fn set_iterations(case: &mut Case, messages: u64) -> Result<Option<Warning>> {
+    let routes = routes(&case.params);
+    let threads = case.threads as u64;
+    let window = case.params.get(&WINDOW_SIZE);
+    let targets = routes.most.targets as u64;
+    let one_round = if targets == 1 {
+        format!("{threads} x {window} messages (threads x window size)")
+    } else {
+        format!("{threads} x {window} x {targets} messages (threads x window size x targets)")
+    };
 
-impl Classic for Table {
+    let iterations = messages / threads / window / targets;
+    if iterations == 0 {
+        return Err(Error::usage(format!(
+            "-M {messages} is less than one round of {one_round}; raise -M"
+        )));
+    }
+    case.iterations = Some(iterations);
+    let sent = iterations * window * targets * threads;
+    let factors = [sent, case.params.get(&SIZE), routes.senders as u64];
+    limits::product("the bytes in one batch", &factors)?;
+    if sent == messages {
+        return Ok(None);
+    }
+    let message = format!("-M {messages} is rounded down to {sent}, a multiple of {one_round}");
+    Ok(Some(Warning::new(WarningCode::Rounded, message)))
+}
+
+/// The report of `put_ctx_mbw_mr`. As in that program, the column `MB/s` holds MiB/s.
+struct PutRateTable;
+
+fn million_messages(metrics: &Metrics) -> f64 {
+    metrics[&MetricName::MessageRate].value / 1e6
+}
+
+fn mebibytes(metrics: &Metrics) -> f64 {
+    metrics[&MetricName::Bandwidth].value / f64::from(1 << 20)
+}
+
+impl Classic for PutRateTable {
     fn row(&mut self, params: &Params, record: &CaseRecord) -> String {
-        let rates = |metrics: &Metrics| {
-            (metrics[&MessageRate].value / 1e6, metrics[&Bandwidth].value / f64::from(1 << 20))
-        };
         let mut text = format!("{:<10}\t{:<10}\t{:<10}\n", "Thread", "Mmsgs/s", "MB/s");
-        for (thread, (messages, bytes)) in record.worker_metrics().map(rates).enumerate() {
-            text += &format!("{thread:<10}\t{messages:<10.2}\t{bytes:<10.2}\n");
+        for (thread, metrics) in record.worker_metrics().enumerate() {
+            let rate = million_messages(metrics);
+            let bandwidth = mebibytes(metrics);
+            text += &format!("{thread:<10}\t{rate:<10.2}\t{bandwidth:<10.2}\n");
         }
-        let (size, threads, (messages, bytes)) =
-            (params.get(&SIZE), params.get(&THREADS), rates(&record.metrics));
+        let size = params.get(&SIZE);
+        let threads = params.get(&THREADS);
+        let rate = million_messages(&record.metrics);
+        let bandwidth = mebibytes(&record.metrics);
         text +=
             &format!("\n{:<10}\t{:<10}\t{:<10}\t{:<10}\n", "Size", "Threads", "Mmsgs/s", "MB/s");
-        text + &format!("{size:<10}\t{threads:<10}\t{messages:.6}\t{bytes:.6}\n")
+        text + &format!("{size:<10}\t{threads:<10}\t{rate:.6}\t{bandwidth:.6}\n")
     }
 }

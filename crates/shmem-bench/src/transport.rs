@@ -1,149 +1,256 @@
-//! The `Transport` over SHMEM regions and contexts.
+//! This module implements `Transport` over SHMEM regions and contexts.
 
-use crate::axes::{OP, Op, QUIET};
-use crate::backend::{CONTEXT, Context, Lane, Layout, MEMORY, Region, Shmem, Strided, Transfer};
-use bench_core::{Axis, Collective, Error, Observations, Params, Rank, Timing, Work, Workers};
-use bench_core::{Result, Team, Worker};
-use one_sided::{Buffer, Burst, Memory, Promise, Routes, Traffic, Transport, Update};
-use one_sided::{TargetUpdated, Watch};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::axes::{CONTEXT, Contexts, MEMORY, Op};
+use crate::loops::{HostBuffers, ThreadBurst, local_buffer};
+use crate::timed_loop::{LocalMemory, TimedLoop};
+use bench_core::{Collective, Error, Observations, Params, Rank, Result, Team, Timing, Work, Workers};
+use one_sided::{Buffer, Burst, CompletionGuarantee, Memory, TargetUpdated, Traffic, Transport};
+use one_sided::{Routes, Watch};
+use shmem_runtime::{BurstShape, Context, Destination, PreparedBurst, Region, RegionMemory, Shmem};
+use shmem_runtime::{StridedOp, TransferOp};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-/// Put-rate's source is private memory, and its threads' messages lie a cache line apart. The
-/// other benchmarks use the origin's copy of the symmetric region, as OSU does.
-pub const PRIVATE_SOURCE: Axis<bool> = Axis::internal("private_source").default(false);
-
-/// A PE cannot send from its symmetric region if it is also a target, or has too many targets.
-fn has_private_region(params: &Params, routes: &Routes) -> bool {
-    let is_taken = !routes.origins.is_empty() || routes.targets.len() > routes.most.origins;
-    !routes.targets.is_empty() && (params.get(&PRIVATE_SOURCE) || is_taken)
-}
-
-pub struct Regions<'a> {
-    op: Op,
-    /// Whether the timed loop completes its operations. Otherwise the barrier after it does.
-    has_quiet: bool,
+pub struct ShmemTransport<'a> {
+    timed_loop: TimedLoop,
     is_origin: bool,
     is_target: bool,
-    /// From one thread's part to the next, as a target and as an origin.
-    part_bytes: usize,
-    local_bytes: usize,
+    /// The bytes from one thread's part of the target buffer to the next.
+    target_part_bytes: usize,
+    /// The bytes from one thread's part of a local buffer to the next.
+    local_part_bytes: usize,
     symmetric: Region<'a>,
+    /// The local buffer of puts and gets, unless that lies in `symmetric`.
     private: Option<Region<'a>>,
+    /// One for each thread.
     contexts: Vec<Context<'a>>,
-    /// Each thread's origin, result and compare buffers, for atomics, whose calls take values, and
-    /// for strided transfers.
-    values: Vec<[Vec<u8>; 3]>,
+    host_buffers: Vec<HostBuffers>,
 }
 
-impl<'a> Regions<'a> {
+/// Gives the data check access to a region.
+struct RegionAccess<'a>(RegionMemory<'a>);
+
+impl Memory for RegionAccess<'_> {
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.0.write(offset, bytes)
+    }
+
+    fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.0.read(offset, bytes)
+    }
+}
+
+/// A PE cannot send from its symmetric region if it is also a target, or if that region has fewer
+/// areas than the PE has targets.
+fn needs_private_region(local_memory: LocalMemory, routes: &Routes) -> bool {
+    if routes.targets.is_empty() {
+        return false;
+    }
+    local_memory == LocalMemory::Private
+        || !routes.origins.is_empty()
+        || routes.targets.len() > routes.most.origins
+}
+
+fn allocate_host_buffers(op: Op, traffic: &Traffic) -> HostBuffers {
+    let allocate = |buffer| match op {
+        Op::Atomic(_) => vec![0; traffic.own_bytes(Buffer::Origin)],
+        Op::Strided(op) if local_buffer(op) == buffer => vec![0; traffic.local_bytes()],
+        _ => Vec::new(),
+    };
+    HostBuffers {
+        origin: allocate(Buffer::Origin),
+        result: allocate(Buffer::Result),
+        compare: allocate(Buffer::Compare),
+    }
+}
+
+impl<'a> ShmemTransport<'a> {
+    /// This is collective.
     pub fn open(
         shmem: &'a Shmem,
+        timed_loop: TimedLoop,
         params: &Params,
         traffic: &Traffic,
         rank: &Rank,
     ) -> Collective<Self> {
-        let (op, routes, part_bytes) = (params.get(&OP), &traffic.routes, traffic.part_bytes());
-        let (bytes, local_bytes) =
-            (traffic.threads * part_bytes, traffic.own_bytes(Buffer::Origin));
-        let no_room = |bytes| Error::system(format!("cannot allocate {bytes} bytes"));
-        let symmetric = shmem.allocate(params.get(&MEMORY), bytes)?;
-        let symmetric = rank.team.agree(symmetric.ok_or_else(|| no_room(bytes)))?;
-        let private = has_private_region(params, routes).then_some(traffic.threads * local_bytes);
-        let private = private.map(|bytes| shmem.private(bytes).ok_or_else(|| no_room(bytes)));
-        let private = rank.team.agree(private.transpose())?;
-        let (is_origin, is_target) = (!routes.targets.is_empty(), !routes.origins.is_empty());
-        let value_bytes = |buffer| match op {
-            Op::Atomic(_) => local_bytes,
-            Op::Strided(op) if op.buffer() == buffer => traffic.local_bytes(),
-            _ => 0,
+        let target_part_bytes = traffic.part_bytes();
+        let local_part_bytes = traffic.own_bytes(Buffer::Origin);
+        let symmetric = shmem.allocate(params.get(&MEMORY), traffic.threads * target_part_bytes)?;
+        let private = if needs_private_region(timed_loop.local_memory, &traffic.routes) {
+            shmem.allocate_private(traffic.threads * local_part_bytes).map(Some)
+        } else {
+            Ok(None)
         };
-        let values =
-            [Buffer::Origin, Buffer::Result, Buffer::Compare].map(|it| vec![0; value_bytes(it)]);
-        let values = vec![values; traffic.threads];
-        let contexts = Vec::new();
-        let mut this = Self {
-            op,
-            has_quiet: params.get(&QUIET),
-            is_origin,
-            is_target,
-            part_bytes,
-            local_bytes,
+        let mut transport = Self {
+            timed_loop,
+            is_origin: !traffic.routes.targets.is_empty(),
+            is_target: !traffic.routes.origins.is_empty(),
+            target_part_bytes,
+            local_part_bytes,
             symmetric,
-            private,
-            contexts,
-            values,
+            private: rank.team.agree(private)?,
+            contexts: Vec::new(),
+            host_buffers: vec![allocate_host_buffers(timed_loop.op, traffic); traffic.threads],
         };
-        let created = (0..traffic.threads).try_for_each(|_| {
-            rank.tick();
-            shmem.context(params.get(&CONTEXT)).map(|context| this.contexts.push(context))
-        });
-        match rank.team.agree_after_collective(created) {
-            Ok(()) => Ok(this),
-            Err(error) => {
-                this.free();
-                Err(error.into())
-            }
+        let outcome = transport.add_contexts(shmem, params.get(&CONTEXT), traffic.threads, rank);
+        if let Err(error) = rank.team.agree_after_collective(outcome) {
+            transport.free();
+            return Err(error.into());
         }
+        Ok(transport)
+    }
+
+    fn add_contexts(
+        &mut self,
+        shmem: &'a Shmem,
+        contexts: Contexts,
+        threads: usize,
+        rank: &Rank,
+    ) -> Result<()> {
+        for _ in 0..threads {
+            rank.tick();
+            self.contexts.push(match contexts {
+                Contexts::Default => shmem.default_context(),
+                Contexts::Own => shmem.create_context()?,
+            });
+        }
+        Ok(())
     }
 
     fn free(self) {
-        self.contexts.into_iter().for_each(Context::destroy);
-        self.private.into_iter().chain([self.symmetric]).for_each(Region::free);
+        for context in self.contexts {
+            context.destroy();
+        }
+        if let Some(private) = self.private {
+            private.free();
+        }
+        self.symmetric.free();
     }
 
-    /// Each thread's lane and values; none on a PE that only waits.
-    pub fn lanes(&mut self, burst: &Burst) -> Vec<(Lane<'_>, &mut [Vec<u8>; 3])> {
-        let regions = [self.private.as_ref().unwrap_or(&self.symmetric), &self.symmetric];
-        let [size, stride] = [burst.size, burst.remote_stride]
-            .map(|it| burst.spacings[Buffer::Target as usize].place(it));
-        let layout = Layout { size, stride, messages: burst.messages };
-        let lanes = self.contexts.iter_mut().enumerate().map(|(thread, context)| {
-            let (here, there) = (thread * burst.local_thread_stride, thread * burst.thread_stride);
-            let streams =
-                burst.streams.iter().map(|it| [it.target, it.local + here, it.remote + there]);
-            Lane::new(context, regions, layout, streams)
-        });
-        lanes.zip(&mut self.values).filter(|_| self.is_origin).collect()
+    /// Prepares `burst` for each thread. The result is empty on a PE that is only a target.
+    pub fn thread_bursts(&mut self, burst: &Burst) -> Vec<ThreadBurst<'_>> {
+        if !self.is_origin {
+            return Vec::new();
+        }
+        let remote = &self.symmetric;
+        let local = self.private.as_ref().unwrap_or(remote);
+        let spacing = burst.spacings[Buffer::Target as usize];
+        let shape = BurstShape {
+            size: spacing.place(burst.size),
+            stride: spacing.place(burst.remote_stride),
+            messages: burst.messages,
+        };
+        let mut thread_bursts = Vec::new();
+        let threads = self.contexts.iter_mut().zip(&mut self.host_buffers);
+        for (thread, (context, buffers)) in threads.enumerate() {
+            let destinations = burst.streams.iter().map(|stream| Destination {
+                pe: stream.target,
+                local: stream.local + thread * burst.local_thread_stride,
+                remote: stream.remote + thread * burst.thread_stride,
+            });
+            let prepared = PreparedBurst::new(context, local, remote, shape, destinations);
+            thread_bursts.push(ThreadBurst { prepared, buffers });
+        }
+        thread_bursts
+    }
+
+    fn quiet_every_thread(&mut self, workers: &mut Workers, burst: &Burst) {
+        workers.each(&mut self.thread_bursts(burst), |_, thread| thread.quiet());
+    }
+
+    /// Whether the operation completes locally on return, but remotely only at the next quiet.
+    fn is_blocking_put(&self) -> bool {
+        matches!(self.timed_loop.op, Op::Transfer(TransferOp::Put) | Op::Strided(StridedOp::Iput))
+    }
+
+    fn has_buffer(&self, buffer: Buffer) -> bool {
+        if buffer == Buffer::Target {
+            return self.is_target;
+        }
+        let is_used = match self.timed_loop.op {
+            Op::Transfer(op) if op.is_put() => buffer == Buffer::Origin,
+            Op::Transfer(_) => buffer == Buffer::Result,
+            Op::Strided(op) => buffer == local_buffer(op),
+            Op::Atomic(op) => buffer != Buffer::Result || op.fetches(),
+        };
+        self.is_origin && is_used
+    }
+
+    /// Whether a buffer lies in one of the library's regions, and not in `host_buffers`.
+    fn is_in_region(&self, buffer: Buffer) -> bool {
+        buffer == Buffer::Target || matches!(self.timed_loop.op, Op::Transfer(_))
     }
 }
 
-impl Transport for Regions<'_> {
+impl Transport for ShmemTransport<'_> {
     fn memory(&mut self, buffer: Buffer, thread: usize) -> Option<(Box<dyn Memory + '_>, usize)> {
-        let local = match (self.op, buffer) {
-            (_, Buffer::Target) => {
-                let start = thread * self.part_bytes;
-                return self.is_target.then(|| (Box::new(self.symmetric.memory()) as _, start));
-            }
-            _ if !self.is_origin => return None,
-            (Op::Atomic(op), Buffer::Result) if !op.fetches() => return None,
-            (Op::Strided(op), _) if buffer != op.buffer() => return None,
-            (Op::Atomic(_) | Op::Strided(_), _) => {
-                return Some((Box::new(&mut self.values[thread][buffer as usize][..]), 0));
-            }
-            (Op::Transfer(op), _) if op.is_put() => Buffer::Origin,
-            (Op::Transfer(_), _) => Buffer::Result,
-        };
+        if !self.has_buffer(buffer) {
+            return None;
+        }
+        if !self.is_in_region(buffer) {
+            return Some((Box::new(self.host_buffers[thread].get(buffer)), 0));
+        }
+        if buffer == Buffer::Target {
+            let memory = RegionAccess(self.symmetric.memory());
+            return Some((Box::new(memory), thread * self.target_part_bytes));
+        }
         let region = self.private.as_mut().unwrap_or(&mut self.symmetric);
-        (buffer == local).then(|| (Box::new(region.memory()) as _, thread * self.local_bytes))
+        Some((Box::new(RegionAccess(region.memory())), thread * self.local_part_bytes))
     }
 
     fn threads_per_memory(&self, buffer: Buffer) -> usize {
-        let is_in_region = buffer == Buffer::Target || matches!(self.op, Op::Transfer(_));
-        if is_in_region { self.contexts.len() } else { 1 }
+        if self.is_in_region(buffer) { self.contexts.len() } else { 1 }
     }
 
-    fn promise(&self) -> Promise {
-        let quiet = Some(TargetUpdated::AtOrigin("shmem_quiet"));
-        let (call, target) = match self.op {
-            Op::Transfer(Transfer::Put) => ("shmem_putmem", quiet),
-            Op::Transfer(Transfer::Get) => ("shmem_getmem", None),
-            Op::Strided(Strided::Iput) => ("shmem_iput", quiet),
-            Op::Strided(Strided::Iget) => ("shmem_iget", None),
+    fn promise(&self) -> CompletionGuarantee {
+        let after_quiet = Some(TargetUpdated::AtOrigin("shmem_quiet"));
+        let (call, target) = match self.timed_loop.op {
+            Op::Transfer(TransferOp::Put) => ("shmem_putmem", after_quiet),
+            Op::Transfer(TransferOp::Get) => ("shmem_getmem", None),
+            Op::Strided(StridedOp::Iput) => ("shmem_iput", after_quiet),
+            Op::Strided(StridedOp::Iget) => ("shmem_iget", None),
             Op::Atomic(op) if op.fetches() => ("the atomic operation", None),
-            _ => ("shmem_quiet", quiet),
+            _ => ("shmem_quiet", after_quiet),
         };
-        Promise { call, target, carries_team: true }
+        CompletionGuarantee { call, target, carries_team: true }
+    }
+
+    fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {
+        let op = self.timed_loop.op;
+        let quiet = !self.is_blocking_put();
+        let outcomes = workers.each(&mut self.thread_bursts(burst), |worker, thread| {
+            thread.run(op, burst, quiet, worker, 1)?;
+            Ok(work_of(burst, 1))
+        });
+        Ok(outcomes.into_iter().sum::<Result<Work>>()?)
+    }
+
+    fn complete(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<()> {
+        if self.is_blocking_put() {
+            self.quiet_every_thread(workers, burst);
+        }
+        Ok(())
+    }
+
+    /// SHMEM has no call that serves other PEs and returns at once. So this thread serves them from
+    /// inside a barrier, while a second thread reads the memory.
+    fn watch(&mut self, team: &dyn Team, watch: &mut Watch) -> Result<()> {
+        let mut memory = RegionAccess(self.symmetric.memory());
+        watch.stay_silent(&mut memory, 0);
+        let barrier_is_over = AtomicBool::new(false);
+        let poll = || {
+            while watch.is_due() && !barrier_is_over.load(Ordering::Relaxed) {
+                watch.poll(&mut memory, 0);
+                std::thread::sleep(Duration::from_micros(50));
+            }
+        };
+        std::thread::scope(|scope| {
+            let spawned = std::thread::Builder::new().spawn_scoped(scope, poll);
+            spawned.map_err(|error| Error::system(format!("cannot start a thread: {error}")))?;
+            team.barrier();
+            barrier_is_over.store(true, Ordering::Relaxed);
+            Ok(())
+        })
     }
 
     fn run(
@@ -152,58 +259,17 @@ impl Transport for Regions<'_> {
         burst: &Burst,
         iterations: u64,
     ) -> Collective<Vec<Timing>> {
-        let (op, has_quiet, work) = (self.op, self.has_quiet, work(burst, iterations));
-        let timing = workers.time(&mut self.lanes(burst), |worker, (lane, values)| {
-            lane.has_quiet = has_quiet;
-            repeat(lane, values, op, burst, (worker, iterations)).map(|()| work)
+        let TimedLoop { op, ends_with_quiet, .. } = self.timed_loop;
+        let work = work_of(burst, iterations);
+        let timing = workers.time(&mut self.thread_bursts(burst), |worker, thread| {
+            thread.run(op, burst, ends_with_quiet, worker, iterations)?;
+            Ok(work)
         })?;
         // The barrier that ends a batch completes only the default context's operations.
-        if !has_quiet {
-            workers.each(&mut self.lanes(burst), |_, (lane, _)| lane.quiet());
+        if !ends_with_quiet {
+            self.quiet_every_thread(workers, burst);
         }
         Ok(vec![timing])
-    }
-
-    fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {
-        let op = self.op;
-        let works = workers.each(&mut self.lanes(burst), |worker, (lane, values)| {
-            match op {
-                Op::Transfer(Transfer::Put) => lane.put_without_quiet(),
-                Op::Strided(op) => {
-                    lane.strided(op, burst, &mut values[op.buffer() as usize], false)
-                }
-                _ => repeat(lane, values, op, burst, (worker, 1))?,
-            }
-            Ok(work(burst, 1))
-        });
-        Ok(works.into_iter().sum::<Result<_>>()?)
-    }
-
-    fn complete(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<()> {
-        if matches!(self.op, Op::Transfer(Transfer::Put) | Op::Strided(Strided::Iput)) {
-            workers.each(&mut self.lanes(burst), |_, (lane, _)| lane.quiet());
-        }
-        Ok(())
-    }
-
-    /// No call of SHMEM's serves other PEs and also returns at will, so another thread looks while
-    /// this one is in the barrier.
-    fn watch(&mut self, team: &dyn Team, watch: &mut Watch) -> Result<()> {
-        let (mut memory, is_over) = (self.symmetric.memory(), AtomicBool::new(false));
-        watch.stay_silent(&mut memory, 0);
-        std::thread::scope(|scope| {
-            let look = || {
-                while watch.is_due() && !is_over.load(Relaxed) {
-                    watch.poll(&mut memory, 0);
-                    std::thread::sleep(Duration::from_micros(50));
-                }
-            };
-            let started = std::thread::Builder::new().spawn_scoped(scope, look);
-            started.map_err(|error| Error::system(format!("cannot start a thread: {error}")))?;
-            team.barrier();
-            is_over.store(true, Relaxed);
-            Ok(())
-        })
     }
 
     fn close(self: Box<Self>, _: &Workers) -> Collective<Observations> {
@@ -212,55 +278,8 @@ impl Transport for Regions<'_> {
     }
 }
 
-/// The value that every timed atomic stores or adds.
-pub fn timed_operand(update: Update) -> u64 {
-    u64::from(update != Update::CompareSwap)
-}
-
-fn work(burst: &Burst, iterations: u64) -> Work {
-    Work::new(iterations * (burst.streams.len() * burst.messages) as u64, burst.size as u64)
-}
-
-/// One thread's bursts. Atomics that do not walk through their values are the timed ones.
-fn repeat(
-    lane: &mut Lane,
-    [origin, result, compare]: &mut [Vec<u8>; 3],
-    op: Op,
-    burst: &Burst,
-    times: (&Worker, u64),
-) -> Result<()> {
-    match op {
-        Op::Transfer(Transfer::Put) if !lane.has_quiet => {
-            lane.repeat_puts_without_quiet(times.0, times.1)
-        }
-        Op::Transfer(transfer) if burst.in_turn => lane.repeat_in_turn(times.0, times.1, transfer),
-        Op::Transfer(transfer) => lane.repeat_transfers(times.0, times.1, transfer),
-        Op::Strided(op) => {
-            let local = if op == Strided::Iput { origin } else { result };
-            times.0.repeat(times.1, || {
-                lane.strided(op, burst, local, true);
-                Ok(())
-            })
-        }
-        Op::Atomic(op) if burst.local_stride == 0 => {
-            let operands = [timed_operand(burst.operation.update), 0];
-            lane.repeat_atomics(times, op, |_, _| operands, |_, _, _| ())
-        }
-        Op::Atomic(op) => {
-            let place = |stream: usize, index: usize| {
-                let start = burst.streams[stream].local + index * burst.local_stride;
-                start..start + burst.size
-            };
-            let operands =
-                |stream, index| [&origin, &compare].map(|it| integer(&it[place(stream, index)]));
-            let keep = |stream, index, value: u64| {
-                result[place(stream, index)].copy_from_slice(&value.to_le_bytes()[..burst.size]);
-            };
-            lane.repeat_atomics(times, op, operands, keep)
-        }
-    }
-}
-
-fn integer(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |high, &low| high << 8 | u64::from(low))
+/// The work that one thread does in `iterations` of `burst`.
+fn work_of(burst: &Burst, iterations: u64) -> Work {
+    let messages = (burst.streams.len() * burst.messages) as u64;
+    Work::new(iterations * messages, burst.size as u64)
 }

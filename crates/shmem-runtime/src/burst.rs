@@ -1,15 +1,19 @@
-//! The timed loops: bursts of operations whose bounds are checked once, instead of once a message.
+//! This module sends bursts of puts or gets. It checks a burst's bounds and thread once, so that
+//! each message costs only the library's call.
 
-use super::calls::{Atomic, Calls, Handle, each_kind};
-use super::{Context, Region, Segment};
-use bench_core::{Result, Worker, each_index, measure::overlap};
+use crate::calls::{ContextCalls, ContextHandle, CreatedContext, DefaultContext, ShimContext};
+use crate::context::Context;
+use crate::region::Region;
+use bench_core::each_index;
+use bench_core::measure::overlap::without_unwinding;
 use std::ffi::{c_int, c_void};
-use std::{marker::PhantomData, ptr, slice};
+use std::marker::PhantomData;
+use std::{ptr, slice};
 
-/// A call that moves bytes.
+/// A call that moves contiguous bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Transfer {
+pub enum TransferOp {
     Put,
     #[value(alias = "put_nb")]
     PutNbi,
@@ -18,279 +22,221 @@ pub enum Transfer {
     GetNbi,
 }
 
-impl Transfer {
+impl TransferOp {
     pub fn is_put(self) -> bool {
         matches!(self, Self::Put | Self::PutNbi)
     }
 }
 
-/// The messages that a burst sends to each PE.
+/// The messages that a burst sends to each destination.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct BurstShape {
+    /// The bytes in one message.
     pub size: usize,
-    /// Bytes from one message to the next; 0 uses the same bytes again.
+    /// The bytes from one message to the next. With 0, all messages use the same bytes.
     pub stride: usize,
     pub messages: usize,
 }
 
-impl Layout {
-    /// The bytes from the first message's start to the last one's end.
-    pub(super) fn reach(self) -> usize {
+impl BurstShape {
+    pub fn one_message(size: usize) -> Self {
+        Self { size, stride: 0, messages: 1 }
+    }
+
+    /// The bytes from the start of the first message to the end of the last.
+    #[inline]
+    pub(crate) fn span(self) -> usize {
         self.messages.saturating_sub(1).saturating_mul(self.stride).saturating_add(self.size)
     }
 }
 
-/// A PE, and its first message's local and remote address.
-type Stream = (c_int, *mut c_void, *mut c_void);
+/// A PE, and the offsets of the first message to it in the local and the remote region.
+#[derive(Clone, Copy, Debug)]
+pub struct Destination {
+    pub pe: usize,
+    pub local: usize,
+    pub remote: usize,
+}
 
-/// One thread's context, with messages that have been checked against their regions.
-pub struct Lane<'a> {
-    pub(super) handle: Handle,
-    pub(super) layout: Layout,
-    pub(super) streams: Vec<Stream>,
-    /// Whether atomics, which keep no hold on local memory, are followed by a quiet.
-    pub has_quiet: bool,
-    /// The main thread, where it alone may use the context.
+/// A destination whose bounds have been checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Addresses {
+    pub pe: c_int,
+    pub local: *mut c_void,
+    pub remote: *mut c_void,
+}
+
+/// A context with messages that lie inside their regions. The main thread builds it, and may pass it
+/// to the thread that sends.
+pub struct PreparedBurst<'a> {
+    handle: ContextHandle,
+    shape: BurstShape,
+    destinations: Vec<Addresses>,
+    /// Identifies the main thread, if no other thread may use the context.
     only_thread: Option<*const u8>,
     _borrows: PhantomData<&'a mut Context<'a>>,
 }
 
-// SAFETY: the addresses are only passed to the context, and each loop checks its thread.
-unsafe impl Send for Lane<'_> {}
+// SAFETY: the addresses are only passed to the library, and `sender` checks the calling thread.
+unsafe impl Send for PreparedBurst<'_> {}
 
-/// Gives a loop a function of its own. Among many others it would run short of registers.
-#[inline(never)]
-fn apart<T>(body: impl FnOnce() -> T) -> T {
-    body()
+/// Returns an address that differs between any two live threads. It is cheaper than a `ThreadId`.
+fn thread_marker() -> *const u8 {
+    thread_local!(static MARKER: u8 = const { 0 });
+    MARKER.with(ptr::from_ref)
 }
 
-/// Something that no two live threads have in common.
-fn this_thread() -> *const u8 {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(ptr::from_ref)
-}
-
-impl<'a> Lane<'a> {
-    /// `streams` has each PE, with the offsets of its first message in the two regions.
+impl<'a> PreparedBurst<'a> {
+    /// Panics if `remote` is not symmetric, a PE does not exist, or a message is outside its region.
     pub fn new(
         context: &'a mut Context,
-        [local, remote]: [&'a Region; 2],
-        layout: Layout,
-        streams: impl Iterator<Item = [usize; 3]>,
+        local: &'a Region,
+        remote: &'a Region,
+        shape: BurstShape,
+        destinations: impl Iterator<Item = Destination>,
     ) -> Self {
-        assert_ne!(remote.segment, Segment::Private, "other PEs cannot reach private memory");
-        let reach = layout.reach();
-        let resolve = |[pe, here, there]: [usize; 3]| {
-            assert!(pe < context.library.pes(), "there is no PE {pe}");
-            (pe as c_int, local.at(here, reach), remote.at(there, reach))
+        assert!(remote.is_symmetric(), "other PEs cannot access private memory");
+        let resolve = |destination: Destination| {
+            assert!(destination.pe < context.library.n_pes(), "there is no PE {}", destination.pe);
+            Addresses {
+                pe: destination.pe as c_int,
+                local: local.address(destination.local, shape.span()),
+                remote: remote.address(destination.remote, shape.span()),
+            }
         };
-        let (streams, only_thread) =
-            (streams.map(resolve).collect(), (!context.is_for_any_thread).then(this_thread));
-        Self {
-            handle: context.handle,
-            layout,
-            streams,
-            has_quiet: true,
-            only_thread,
-            _borrows: PhantomData,
+        let destinations = destinations.map(resolve).collect();
+        let only_thread = if context.allows_any_thread() { None } else { Some(thread_marker()) };
+        Self { handle: context.handle, shape, destinations, only_thread, _borrows: PhantomData }
+    }
+
+    /// Returns the sender for the calling thread. Panics if that thread may not use the context.
+    pub fn sender(&mut self) -> AnySender<'_> {
+        let is_allowed = self.only_thread.is_none_or(|main| main == thread_marker());
+        assert!(is_allowed, "only the main thread may use this context");
+        match self.handle {
+            ContextHandle::Default(context) => AnySender::Default(self.sender_on(context)),
+            ContextHandle::Created(context) => AnySender::Created(self.sender_on(context)),
+            ContextHandle::Shim(context) => AnySender::Shim(self.sender_on(context)),
         }
     }
 
-    pub(super) fn check_thread(&self) {
-        assert!(self.only_thread.is_none_or(|main| main == this_thread()), "not the main thread");
+    fn sender_on<C>(&self, context: C) -> Sender<'_, C> {
+        Sender { context, shape: self.shape, destinations: &self.destinations }
+    }
+}
+
+/// A [`Sender`] for any kind of context. [`with_sender!`](crate::with_sender) unwraps it.
+#[derive(Clone, Copy)]
+pub enum AnySender<'a> {
+    Default(Sender<'a, DefaultContext>),
+    Created(Sender<'a, CreatedContext>),
+    Shim(Sender<'a, ShimContext>),
+}
+
+/// Evaluates an expression with the [`Sender`] in an [`AnySender`]. The expression is compiled once
+/// for each kind of context, so a loop inside it does not branch on the kind.
+#[macro_export]
+macro_rules! with_sender {
+    ($any_sender:expr, |$sender:ident| $body:expr) => {
+        match $any_sender {
+            $crate::AnySender::Default($sender) => $body,
+            $crate::AnySender::Created($sender) => $body,
+            $crate::AnySender::Shim($sender) => $body,
+        }
+    };
+}
+
+/// Makes the calls of a prepared burst. Each method has finished with the local memory when it
+/// returns. The methods are always inlined, so a constant `op` costs no branch.
+///
+/// A sender cannot leave the thread that was checked:
+///
+/// ```compile_fail,E0277
+/// fn require_send(_: impl Send) {}
+/// fn leave_thread(burst: &mut shmem_runtime::PreparedBurst) {
+///     require_send(burst.sender());
+/// }
+/// ```
+#[derive(Clone, Copy)]
+pub struct Sender<'a, C> {
+    pub(crate) context: C,
+    pub(crate) shape: BurstShape,
+    pub(crate) destinations: &'a [Addresses],
+}
+
+impl<C: ContextCalls> Sender<'_, C> {
+    /// Issues every message, and completes them all.
+    #[inline(always)]
+    pub fn transfer(self, op: TransferOp) {
+        // SAFETY: `complete` follows at once.
+        unsafe { self.issue(op) };
+        self.complete(op);
     }
 
-    /// Issues every message of some of its streams. Whether addresses move is decided once.
-    ///
-    /// # Safety
-    /// `check_thread` must have passed, and a quiet must follow a non-blocking transfer.
+    /// Issues every message, calls `meanwhile`, and completes them. If `meanwhile` panics, the
+    /// process ends, because unwinding could free memory that the library is still using.
     #[inline(always)]
-    unsafe fn issue(&self, context: impl Calls, transfer: Transfer, streams: &[Stream]) {
-        let Layout { size, stride, messages } = self.layout;
-        for &(pe, local, remote) in streams {
-            // SAFETY: `new` checked that every message lies inside both regions, which stay
-            // borrowed until the library is done with this PE's.
-            let message = |at: usize| unsafe {
-                let (local, remote) = (local.wrapping_byte_add(at), remote.wrapping_byte_add(at));
-                match transfer {
-                    Transfer::Put => context.put(remote, local, size, pe),
-                    Transfer::PutNbi => context.put_nbi(remote, local, size, pe),
-                    Transfer::Get => context.get(local, remote, size, pe),
-                    Transfer::GetNbi => context.get_nbi(local, remote, size, pe),
+    pub fn transfer_during(self, op: TransferOp, meanwhile: impl FnOnce()) {
+        // SAFETY: `complete` follows, since nothing in between can unwind.
+        unsafe { self.issue(op) };
+        without_unwinding(meanwhile);
+        self.complete(op);
+    }
+
+    /// Issues every message as a blocking put. The data has arrived only after the next quiet.
+    #[inline(always)]
+    pub fn put_without_quiet(self) {
+        // SAFETY: a blocking put has finished with its source when it returns.
+        unsafe { self.issue(TransferOp::Put) }
+    }
+
+    /// Completes all operations on the context.
+    #[inline(always)]
+    pub fn quiet(self) {
+        // SAFETY: the context is borrowed, so it is live, and the thread has been checked.
+        unsafe { self.context.quiet() }
+    }
+
+    /// Splits the sender into one for each destination.
+    #[inline(always)]
+    pub fn per_destination(self) -> impl Iterator<Item = Self> {
+        let only = move |addresses| Self { destinations: slice::from_ref(addresses), ..self };
+        self.destinations.iter().map(only)
+    }
+
+    #[inline(always)]
+    fn complete(self, op: TransferOp) {
+        if op != TransferOp::Get {
+            self.quiet();
+        }
+    }
+
+    /// # Safety
+    /// After a non-blocking `op`, a quiet must come before the burst's borrows end.
+    #[inline(always)]
+    unsafe fn issue(self, op: TransferOp) {
+        let BurstShape { size, stride, messages } = self.shape;
+        for &Addresses { pe, local, remote } in self.destinations {
+            let send_at = |offset: usize| {
+                let local = local.wrapping_byte_add(offset);
+                let remote = remote.wrapping_byte_add(offset);
+                // SAFETY: `PreparedBurst` checked the thread, and that every message lies inside
+                // both regions. They stay borrowed until the library has finished with them.
+                unsafe {
+                    match op {
+                        TransferOp::Put => self.context.put(remote, local, size, pe),
+                        TransferOp::PutNbi => self.context.put_nbi(remote, local, size, pe),
+                        TransferOp::Get => self.context.get(local, remote, size, pe),
+                        TransferOp::GetNbi => self.context.get_nbi(local, remote, size, pe),
+                    }
                 }
             };
-            match stride {
-                0 => each_index(messages, |_| message(0)),
-                _ => each_index(messages, |index| message(index * stride)),
+            // A separate loop saves the address arithmetic when the addresses do not change.
+            if stride == 0 {
+                each_index(messages, |_| send_at(0));
+            } else {
+                each_index(messages, |index| send_at(index * stride));
             }
         }
-    }
-
-    /// Issues those messages, calls `meanwhile`, and completes them.
-    ///
-    /// # Safety
-    /// `check_thread` must have passed, and `meanwhile` must not unwind.
-    #[inline(always)]
-    unsafe fn burst(
-        &self,
-        context: impl Calls,
-        transfer: Transfer,
-        streams: &[Stream],
-        meanwhile: impl FnOnce(),
-    ) {
-        // SAFETY: the context is borrowed, so it is live, and the quiet follows.
-        unsafe {
-            self.issue(context, transfer, streams);
-            meanwhile();
-            if transfer != Transfer::Get {
-                context.quiet();
-            }
-        }
-    }
-
-    /// Blocking puts, which are done with their source on return, and arrive by the next quiet.
-    pub fn put_without_quiet(&mut self) {
-        self.check_thread();
-        // SAFETY: the thread has been checked.
-        each_kind!(self.handle, |context| unsafe {
-            self.issue(context, Transfer::Put, &self.streams)
-        })
-    }
-
-    pub fn repeat_puts_without_quiet(&mut self, worker: &Worker, iterations: u64) -> Result<()> {
-        self.check_thread();
-        each_kind!(self.handle, |context| worker.repeat(iterations, || {
-            // SAFETY: the thread has been checked.
-            unsafe { self.issue(context, Transfer::Put, &self.streams) };
-            Ok(())
-        }))
-    }
-
-    pub fn quiet(&mut self) {
-        self.check_thread();
-        // SAFETY: the thread has been checked, and the context is borrowed, so it is live.
-        each_kind!(self.handle, |context| unsafe { context.quiet() })
-    }
-
-    pub fn transfer_once(&mut self, transfer: Transfer) {
-        self.check_thread();
-        // SAFETY: the thread has been checked.
-        each_kind!(self.handle, |context| unsafe {
-            self.burst(context, transfer, &self.streams, || ())
-        })
-    }
-
-    pub fn repeat_transfers(
-        &mut self,
-        worker: &Worker,
-        iterations: u64,
-        transfer: Transfer,
-    ) -> Result<()> {
-        self.repeat::<false>(worker, iterations, transfer)
-    }
-
-    /// The same, but each PE's messages are completed before the next PE's are issued.
-    pub fn repeat_in_turn(
-        &mut self,
-        worker: &Worker,
-        iterations: u64,
-        transfer: Transfer,
-    ) -> Result<()> {
-        self.repeat::<true>(worker, iterations, transfer)
-    }
-
-    fn repeat<const IN_TURN: bool>(
-        &mut self,
-        worker: &Worker,
-        iterations: u64,
-        transfer: Transfer,
-    ) -> Result<()> {
-        self.check_thread();
-        // Each arm is a loop of its own, so the choice of call costs no branch inside one.
-        macro_rules! loops {
-            ($context:ident: $($name:ident),*) => {
-                match transfer {$(
-                    // SAFETY: the thread has been checked.
-                    Transfer::$name => apart(move || worker.repeat(iterations, || unsafe {
-                        if IN_TURN {
-                            for stream in &self.streams {
-                                self.burst($context, Transfer::$name, slice::from_ref(stream), || ());
-                            }
-                        } else {
-                            self.burst($context, Transfer::$name, &self.streams, || ());
-                        }
-                        Ok(())
-                    })),
-                )*}
-            };
-        }
-        each_kind!(self.handle, |context| loops!(context: Put, PutNbi, Get, GetNbi))
-    }
-
-    /// Applies `op` to each message's integer, and completes them all. `operands` gives the value
-    /// and the expected value of a stream's message; `fetched` receives what each brought back.
-    pub fn repeat_atomics(
-        &mut self,
-        (worker, iterations): (&Worker, u64),
-        op: Atomic,
-        operands: impl Fn(usize, usize) -> [u64; 2],
-        mut fetched: impl FnMut(usize, usize, u64),
-    ) -> Result<()> {
-        let Layout { size, stride, messages } = self.layout;
-        let is_aligned =
-            |&(.., at): &(_, _, *mut c_void)| (at.addr() | stride).is_multiple_of(size);
-        assert!(matches!(size, 4 | 8) && self.streams.iter().all(is_aligned), "misaligned");
-        self.check_thread();
-        macro_rules! loops {
-            ($context:ident: $($op:ident),*) => {
-                match (op, size) {$(
-                    (Atomic::$op, 8) => loops!($context, $op, 8),
-                    (Atomic::$op, _) => loops!($context, $op, 4),
-                )*}
-            };
-            ($context:ident, $op:ident, $size:literal) => {
-                // SAFETY: `new` checked the bounds, and the lines above the alignment and thread.
-                worker.repeat(iterations, || unsafe {
-                    for (stream, &(pe, _, remote)) in self.streams.iter().enumerate() {
-                        each_index(messages, |index| {
-                            let (at, given) = (remote.byte_add(index * stride), operands(stream, index));
-                            fetched(stream, index, $context.atomic(Atomic::$op, $size, at, given, pe));
-                        });
-                    }
-                    if !Atomic::$op.fetches() && self.has_quiet {
-                        $context.quiet();
-                    }
-                    Ok(())
-                })
-            };
-        }
-        each_kind!(self.handle, |context| {
-            loops!(context: FetchAdd, FetchInc, Add, Inc, CompareSwap, Swap, Set, Fetch)
-        })
-    }
-
-    /// The lane as overlap's transfer: non-blocking puts, or else gets.
-    pub fn overlapped(self, puts: bool) -> impl overlap::Transfer {
-        self.check_thread();
-        Overlapped { lane: self, puts, _this_thread: PhantomData }
-    }
-}
-
-struct Overlapped<'a> {
-    lane: Lane<'a>,
-    puts: bool,
-    _this_thread: PhantomData<*const ()>,
-}
-
-impl overlap::Transfer for Overlapped<'_> {
-    #[inline(always)]
-    fn run(&mut self, meanwhile: impl FnOnce()) -> Result<()> {
-        let transfer = if self.puts { Transfer::PutNbi } else { Transfer::GetNbi };
-        let meanwhile = || overlap::without_unwinding(meanwhile);
-        // SAFETY: the thread was checked when this was made, and it cannot be sent to another.
-        each_kind!(self.lane.handle, |context| unsafe {
-            self.lane.burst(context, transfer, &self.lane.streams, meanwhile)
-        });
-        Ok(())
     }
 }

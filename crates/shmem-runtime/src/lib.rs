@@ -1,38 +1,46 @@
-//! The SHMEM libraries, behind one safe interface. It is plumbing between Farside's own crates and
-//! promises no stable API.
+//! This crate is a thin, safe wrapper around OpenSHMEM and rocSHMEM. It is internal to Farside and
+//! has no stable API.
 //!
-//! Regions and contexts are owned, and a burst borrows them and completes what it issues. So safe
-//! code cannot read or free memory under an operation, or use a context that was destroyed.
+//! [`Shmem::init`] starts a library. A [`Region`] is memory that the library can move, and a
+//! [`Context`] orders and completes operations. A [`PreparedBurst`] borrows both and checks its
+//! bounds once, and its [`Sender`] then makes the library's calls. Safe code therefore cannot free
+//! memory that an operation is using, or use a context that was destroyed.
+//!
+//! Signals, collectives, 64-bit words and the [`typed`] routines exist only in OpenSHMEM. They need
+//! an [`OpenShmem`] handle, which a job that started rocSHMEM cannot get.
 #![doc(hidden)]
 
+mod atomics;
+mod backend;
 mod burst;
 mod calls;
-mod choice;
 mod collective;
+mod context;
+mod environment;
 mod global;
-pub mod interpreter;
-mod library;
+mod implementation;
+mod mailbox;
 mod openshmem;
-mod owned;
+mod region;
 mod rocshmem;
-mod routines;
-mod runtime;
+mod shmem;
 mod signaller;
 mod strided;
+pub mod typed;
 mod words;
 
-pub use burst::{Lane, Layout, Transfer};
-pub use calls::Atomic;
-pub use choice::{ANY_MEMORY, CONTEXT, Contexts, MEMORY, ROCSHMEM, built, choose};
-pub use collective::{CollectiveCall, Participant};
-pub use global::GLOBAL_BYTES;
-pub use library::Segment;
-pub use openshmem::{NAME as OPENSHMEM, library, prepare_for};
-pub use owned::{Context, Region};
-pub use routines::{Datatype, LONG, Routine};
-pub use runtime::Shmem;
-pub use signaller::{Signaller, Signalling};
-pub use strided::{STRIDED_BLOCKS, Strided};
+pub use atomics::AtomicSender;
+pub use backend::{BackendKind, Capabilities};
+pub use burst::{AnySender, BurstShape, Destination, PreparedBurst, Sender, TransferOp};
+pub use calls::{AtomicOp, AtomicOperands, ContextCalls};
+pub use collective::{CollectiveBuffers, CollectiveLayout, CollectiveOp};
+pub use context::Context;
+pub use implementation::{Requirements, Segment};
+pub use openshmem::{linked_openshmem, prepare_for};
+pub use region::{Region, RegionMemory};
+pub use shmem::{OpenShmem, Shmem};
+pub use signaller::{SignalMethod, SignalOffsets, Signaller};
+pub use strided::{BlockCall, BlockTransfer, CallOffsets, STRIDED_ELEMENT_SIZES, StridedOp};
 pub use words::SymmetricWords;
 
 #[allow(dead_code, non_camel_case_types, non_upper_case_globals, clippy::all)]

@@ -1,134 +1,164 @@
-//! The OpenSHMEM back end: start-up, memory and contexts.
+//! This module starts OpenSHMEM, and manages its memory and contexts.
 
-use super::calls::{DefaultContext, Handle};
-use super::library::{Library, Needs, Segment};
-use super::{ffi, global};
+use crate::calls::{ContextHandle, CreatedContext, DefaultContext};
+use crate::environment::set_variable;
+use crate::implementation::{CopyDirection, Implementation, Requirements, Segment, Storage};
+use crate::{ffi, global};
 use bench_core::{Description, Error, Result, address_space_left, linked_library, parse};
-use libraries::{Api, Profile, Quirk};
-use std::ffi::{CStr, OsStr};
-use std::{alloc::Layout, cell::Cell, env, ptr};
+use libraries::{Api, Library, Profile, Quirk};
+use std::cell::Cell;
+use std::ffi::CStr;
+use std::{alloc, env, ptr};
 
-pub const NAME: &str = "openshmem";
-
+/// The standard's variable for the size of the symmetric heap.
 const HEAP_VARIABLE: &str = "SHMEM_SYMMETRIC_SIZE";
 
-fn name() -> String {
+/// The variables that Open MPI reads in its place.
+const OLDER_HEAP_VARIABLES: [&str; 2] = ["SHMEM_SYMMETRIC_HEAP_SIZE", "SMA_SYMMETRIC_SIZE"];
+
+const HEAP_ALIGNMENT: usize = 64;
+const PAGE_BYTES: usize = 4096;
+
+/// The implementation's name and version. This does not need the library to be started.
+fn library_name() -> String {
     let mut text = [0u8; 256];
     // SAFETY: the function writes a C string of at most this length.
     unsafe { ffi::farside_shmem_name(text.as_mut_ptr().cast(), text.len()) };
     CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub fn library() -> Option<libraries::Library> {
-    let of = |function| linked_library(Api::OpenShmem, name(), function, env!("FARSIDE_OSHCC"));
-    let open_mpi = Some(ffi::farside_shmem_open_mpi).filter(|&major| major > 0);
-    // SAFETY: it only returns an address.
-    let mpi = unsafe { ffi::farside_shmem_mpi_function() };
-    Some(libraries::Library {
-        built_for: open_mpi.map(|major| format!("Open MPI {major}")),
-        mpi_path: open_mpi.and_then(|_| of(mpi.cast()).path),
-        ..of(ffi::shmem_info_get_version as *const ())
-    })
+/// Describes the OpenSHMEM that this program is linked with, without starting it.
+pub fn linked_openshmem() -> Library {
+    let containing =
+        |function| linked_library(Api::OpenShmem, library_name(), function, env!("FARSIDE_OSHCC"));
+    let mut library = containing(ffi::shmem_info_get_version as *const ());
+    let open_mpi_version = ffi::farside_shmem_open_mpi;
+    if open_mpi_version > 0 {
+        // SAFETY: this function only returns an address.
+        let mpi_function = unsafe { ffi::farside_shmem_mpi_function() };
+        library.built_for = Some(format!("Open MPI {open_mpi_version}"));
+        library.mpi_path = containing(mpi_function.cast()).path;
+    }
+    library
 }
 
-/// The result file records the variables that this sets.
-fn set(name: &str, value: &OsStr) {
-    // SAFETY: this comes before any library starts, or finds nothing left to set. The only other
-    // thread by then is the watchdog, which reads no variables.
-    unsafe { env::set_var(name, value) }
-}
-
-/// For a program that starts MPI first. It sizes the heap, unless the user has.
+/// Sets OpenSHMEM's environment variables in a program that starts MPI first, since MPI may read
+/// them. It sizes the heap for `heap_bytes`, unless the user has set a size. This is safe at any
+/// time, but has no effect on a library that has already started.
 pub fn prepare_for(heap_bytes: u64) {
-    let sizes = [HEAP_VARIABLE, "SHMEM_SYMMETRIC_HEAP_SIZE", "SMA_SYMMETRIC_SIZE"];
-    if sizes.iter().all(|name| env::var_os(name).is_none()) {
-        set(HEAP_VARIABLE, format!("{}M", (heap_bytes >> 20) + 64).as_ref());
+    const SPARE_MEBIBYTES: u64 = 64;
+    let is_set = |name| env::var_os(name).is_some();
+    if !is_set(HEAP_VARIABLE) && !OLDER_HEAP_VARIABLES.into_iter().any(is_set) {
+        set_variable(HEAP_VARIABLE, format!("{}M", (heap_bytes >> 20) + SPARE_MEBIBYTES));
     }
-    work_around_quirks(Profile::of(&name()));
+    work_around_quirks(&Profile::of(&library_name()));
 }
 
-fn work_around_quirks(library: Profile) {
-    if library.has(Quirk::MemoryHooksCrash) && env::var_os("OMPI_MCA_memory").is_none() {
-        set("OMPI_MCA_memory", "^patcher".as_ref());
+fn work_around_quirks(profile: &Profile) {
+    if profile.has(Quirk::MemoryHooksCrash) && env::var_os("OMPI_MCA_memory").is_none() {
+        set_variable("OMPI_MCA_memory", "^patcher");
     }
-    if let Some(size) =
-        env::var_os(HEAP_VARIABLE).filter(|_| library.has(Quirk::IgnoresSymmetricSize))
+    if profile.has(Quirk::IgnoresSymmetricSize)
+        && let Some(size) = env::var_os(HEAP_VARIABLE)
     {
-        let names = ["SHMEM_SYMMETRIC_HEAP_SIZE", "SMA_SYMMETRIC_SIZE"].into_iter();
-        let unlike = names.filter(|name| env::var_os(name).as_ref() != Some(&size));
-        unlike.for_each(|name| set(name, &size));
+        for name in OLDER_HEAP_VARIABLES {
+            if env::var_os(name).as_ref() != Some(&size) {
+                set_variable(name, &size);
+            }
+        }
     }
 }
 
-/// Besides its own heap, Open MPI maps that of every PE of the host once for each context, the
-/// default one included. It crashes if they do not fit.
-fn admit_heaps(contexts: usize) -> Result<()> {
-    const DEFAULT_HEAP: u64 = 256 << 20;
-    /// Its components, transports and threads.
-    const LIBRARY: u64 = 512 << 20;
-    let number = |name| parse::whole(&env::var(name).ok()?).ok();
-    let (Some(pes), Some(available)) = (number("OMPI_COMM_WORLD_LOCAL_SIZE"), address_space_left())
-    else {
+/// Besides its own heap, Open MPI maps the heap of every PE on the host once for each context,
+/// including the default one. It crashes if they do not fit in the address space.
+fn require_address_space(contexts: usize) -> Result<()> {
+    const DEFAULT_HEAP_BYTES: u64 = 256 << 20;
+    /// An allowance for Open MPI's components, transports and threads.
+    const LIBRARY_BYTES: u64 = 512 << 20;
+    let number_in = |name| parse::whole(&env::var(name).ok()?).ok();
+    let Some(local_pes) = number_in("OMPI_COMM_WORLD_LOCAL_SIZE") else {
         return Ok(());
     };
-    let heap = number("SHMEM_SYMMETRIC_HEAP_SIZE")
-        .or(number("SMA_SYMMETRIC_SIZE"))
-        .unwrap_or(DEFAULT_HEAP);
-    let mappings = 1 + pes * (contexts as u64 + 1);
-    match heap.saturating_mul(mappings).saturating_add(LIBRARY) {
-        needed if needed > available => Err(Error::usage(format!(
+    let Some(available) = address_space_left() else {
+        return Ok(());
+    };
+    let heap = OLDER_HEAP_VARIABLES.into_iter().find_map(number_in).unwrap_or(DEFAULT_HEAP_BYTES);
+    let mappings = 1 + local_pes * (contexts as u64 + 1);
+    let needed = heap.saturating_mul(mappings).saturating_add(LIBRARY_BYTES);
+    if needed > available {
+        return Err(Error::usage(format!(
             "OpenSHMEM maps its heap {mappings} times and needs {needed} bytes of address space, and \
              {available} are available; raise ulimit -v, or lower {HEAP_VARIABLE}"
-        ))),
-        _ => Ok(()),
+        )));
     }
+    Ok(())
 }
 
-pub struct OpenShmem {
-    pe: usize,
-    pes: usize,
+pub(crate) struct StartedOpenShmem {
+    my_pe: usize,
+    n_pes: usize,
     is_threaded: bool,
+    /// The accessible part of the symmetric static data. One region at a time can use it.
     global_bytes: usize,
-    global_is_taken: Cell<bool>,
+    global_is_in_use: Cell<bool>,
 }
 
-impl OpenShmem {
-    pub fn start(needs: Needs) -> Result<Self> {
-        work_around_quirks(Profile::of(&name()));
-        admit_heaps(needs.contexts)?;
-        let may_shrink = !needs.global && Profile::of(&name()).has(Quirk::ReadsMappings);
-        let global_bytes = if may_shrink { global::shrink() } else { global::GLOBAL_BYTES };
-        let (wanted, mut provided) = (ffi::farside_shmem_thread_multiple, -1);
-        // SAFETY: the harness starts a runtime once, and the only pointer is to one int.
-        let [pe, pes] = unsafe {
-            if needs.contexts == 0 {
+impl StartedOpenShmem {
+    /// # Safety
+    /// No SHMEM library may have been started in this process before.
+    pub unsafe fn start(requirements: Requirements) -> Result<Self> {
+        let profile = Profile::of(&library_name());
+        work_around_quirks(&profile);
+        require_address_space(requirements.contexts)?;
+        let mut global_bytes = global::GLOBAL_BYTES;
+        if !requirements.uses_global_memory && profile.has(Quirk::ReadsMappings) {
+            // SAFETY: no region exists yet, and `allocate` stays within `global_bytes`.
+            global_bytes = unsafe { global::hide_most() };
+        }
+
+        let wanted_level = ffi::farside_shmem_thread_multiple;
+        let mut provided_level = -1;
+        // SAFETY: this is the first start, and the only pointer argument points to one int.
+        unsafe {
+            if requirements.contexts == 0 {
                 ffi::shmem_init();
-            } else if ffi::shmem_init_thread(wanted, &mut provided) != 0 {
+            } else if ffi::shmem_init_thread(wanted_level, &mut provided_level) != 0 {
                 return Err(Error::system("shmem_init_thread failed"));
             }
-            [ffi::shmem_my_pe(), ffi::shmem_n_pes()].map(|number| number as usize)
-        };
-        Ok(Self {
-            pe,
-            pes,
-            is_threaded: provided >= wanted,
-            global_bytes,
-            global_is_taken: Cell::new(false),
-        })
+            Ok(Self {
+                my_pe: ffi::shmem_my_pe() as usize,
+                n_pes: ffi::shmem_n_pes() as usize,
+                is_threaded: provided_level >= wanted_level,
+                global_bytes,
+                global_is_in_use: Cell::new(false),
+            })
+        }
+    }
+
+    fn allocate_global(&self, bytes: usize) -> *mut u8 {
+        if bytes > self.global_bytes || self.global_is_in_use.get() {
+            return ptr::null_mut();
+        }
+        self.global_is_in_use.set(true);
+        global::start()
     }
 }
 
-impl Library for OpenShmem {
+fn page_aligned(bytes: usize) -> Option<alloc::Layout> {
+    alloc::Layout::from_size_align(bytes.max(1), PAGE_BYTES).ok()
+}
+
+impl Implementation for StartedOpenShmem {
     fn heap_variable(&self) -> &'static str {
         HEAP_VARIABLE
     }
 
-    fn pe(&self) -> usize {
-        self.pe
+    fn my_pe(&self) -> usize {
+        self.my_pe
     }
 
-    fn pes(&self) -> usize {
-        self.pes
+    fn n_pes(&self) -> usize {
+        self.n_pes
     }
 
     fn is_threaded(&self) -> bool {
@@ -140,66 +170,72 @@ impl Library for OpenShmem {
         unsafe { ffi::shmem_barrier_all() }
     }
 
-    fn allocate(&self, segment: Segment, bytes: usize) -> *mut u8 {
-        // SAFETY: the library is started, and the layout's size is not zero.
+    unsafe fn allocate(&self, storage: Storage, bytes: usize) -> *mut u8 {
+        match storage {
+            // SAFETY: the library is started, and the caller guarantees that all PEs make this call.
+            Storage::Symmetric(Segment::Heap) => unsafe {
+                ffi::shmem_align(HEAP_ALIGNMENT, bytes).cast()
+            },
+            Storage::Symmetric(Segment::Global) => self.allocate_global(bytes),
+            Storage::Private => match page_aligned(bytes) {
+                // SAFETY: the layout's size is not zero.
+                Some(layout) => unsafe { alloc::alloc_zeroed(layout) },
+                None => ptr::null_mut(),
+            },
+        }
+    }
+
+    unsafe fn free(&self, storage: Storage, start: *mut u8, bytes: usize) {
+        // SAFETY: the memory goes back to the allocator that it came from.
         unsafe {
-            match segment {
-                Segment::Heap => ffi::shmem_align(64, bytes).cast(),
-                Segment::Global
-                    if bytes > self.global_bytes || self.global_is_taken.replace(true) =>
-                {
-                    ptr::null_mut()
-                }
-                Segment::Global => global::start(),
-                Segment::Private => {
-                    pages(bytes).map_or(ptr::null_mut(), |it| std::alloc::alloc_zeroed(it))
+            match storage {
+                Storage::Symmetric(Segment::Heap) => ffi::shmem_free(start.cast()),
+                Storage::Symmetric(Segment::Global) => self.global_is_in_use.set(false),
+                Storage::Private => {
+                    alloc::dealloc(start, page_aligned(bytes).expect("it was allocated"));
                 }
             }
         }
     }
 
-    unsafe fn free(&self, segment: Segment, start: *mut u8, bytes: usize) {
-        // SAFETY: the memory goes back where it came from.
-        unsafe {
-            match segment {
-                Segment::Heap => ffi::shmem_free(start.cast()),
-                Segment::Global => self.global_is_taken.set(false),
-                Segment::Private => {
-                    std::alloc::dealloc(start, pages(bytes).expect("it was allocated"))
-                }
-            }
-        }
-    }
-
-    unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, _: bool) -> Result<()> {
-        // SAFETY: the caller vouches for the ranges.
+    unsafe fn copy(
+        &self,
+        to: *mut u8,
+        from: *const u8,
+        bytes: usize,
+        _: CopyDirection,
+    ) -> Result<()> {
+        // SAFETY: the caller guarantees that both ranges are valid.
         unsafe { to.copy_from(from, bytes) };
         Ok(())
     }
 
-    fn default_context(&self) -> Handle {
-        Handle::Default(DefaultContext)
+    fn default_context(&self) -> ContextHandle {
+        ContextHandle::Default(DefaultContext)
     }
 
-    fn create_context(&self) -> Result<Handle> {
+    fn create_context(&self) -> Result<ContextHandle> {
         let mut context = ptr::null_mut();
-        // SAFETY: the call writes one handle.
-        match unsafe { ffi::shmem_ctx_create(0, &mut context) } {
-            0 => Ok(Handle::Own(context)),
-            code => Err(Error::unsupported(format!(
-                "shmem_ctx_create failed with {code}: the library has no context for another thread"
-            ))),
+        // SAFETY: the library is started, and the call writes one handle.
+        let status = unsafe { ffi::shmem_ctx_create(0, &mut context) };
+        if status != 0 {
+            return Err(Error::unsupported(format!(
+                "shmem_ctx_create failed with {status}: the library has no context for another \
+                 thread; use fewer threads"
+            )));
+        }
+        Ok(ContextHandle::Created(CreatedContext(context)))
+    }
+
+    unsafe fn destroy_context(&self, context: ContextHandle) {
+        if let ContextHandle::Created(CreatedContext(context)) = context {
+            // SAFETY: the caller guarantees that the context is idle and is not used again.
+            unsafe { ffi::shmem_ctx_destroy(context) };
         }
     }
 
-    unsafe fn destroy_context(&self, context: Handle) {
-        let Handle::Own(context) = context else { return };
-        // SAFETY: the caller vouches for it.
-        unsafe { ffi::shmem_ctx_destroy(context) };
-    }
-
     fn describe(&self) -> Description {
-        Description { library: Some(name()), ..Description::default() }
+        Description { library: Some(library_name()), ..Description::default() }
     }
 
     fn global_exit(&self, status: u8) {
@@ -208,11 +244,7 @@ impl Library for OpenShmem {
     }
 
     unsafe fn finalize(&self) {
-        // SAFETY: the caller vouches for it.
+        // SAFETY: the caller guarantees that the library is not used afterwards.
         unsafe { ffi::shmem_finalize() }
     }
-}
-
-fn pages(bytes: usize) -> Option<Layout> {
-    Layout::from_size_align(bytes.max(1), 4096).ok()
 }

@@ -1,26 +1,31 @@
-//! Puts that tell their target, on OpenSHMEM's default context.
+//! This module sends puts that notify their target, on OpenSHMEM's default context.
 
-use super::{Region, Segment, ffi};
-use bench_core::{Error, Result, each_index};
-use one_sided::signal::{Counter, Layout, Signals};
-use one_sided::{GUARD_BYTES, Memory};
-use std::ffi::{c_int, c_void};
+use crate::burst::BurstShape;
+use crate::ffi;
+use crate::implementation::Segment;
+use crate::region::{Region, RegionMemory};
+use crate::shmem::OpenShmem;
+use bench_core::{Collective, Error, Result, Team, each_index};
+use std::ffi::{c_int, c_ulong, c_void};
 
+const COUNTER_BYTES: usize = size_of::<c_ulong>();
+
+/// How a put notifies its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Signalling {
+pub enum SignalMethod {
     PutSignal,
     PutSignalNbi,
-    /// A put, a fence and an atomic addition, which every version has.
+    /// A put, a fence and an atomic addition, which every OpenSHMEM version has.
     PutFenceFlag,
 }
 
-type PutSignal =
+type PutSignalFunction =
     unsafe extern "C" fn(*mut c_void, *mut c_void, usize, *mut c_void, u64, c_int, c_int);
 
-impl Signalling {
-    /// The call from OpenSHMEM 1.5 that it needs.
-    pub fn function(self) -> Option<&'static str> {
+impl SignalMethod {
+    /// The OpenSHMEM 1.5 function that the method needs, if any.
+    pub fn function_name(self) -> Option<&'static str> {
         match self {
             Self::PutSignal => Some("shmem_putmem_signal"),
             Self::PutSignalNbi => Some("shmem_putmem_signal_nbi"),
@@ -28,122 +33,124 @@ impl Signalling {
         }
     }
 
-    /// That call is looked for as the program runs, so that older libraries can link it.
-    pub fn find(self) -> Result<Option<PutSignal>> {
-        let find = |name: &str| {
-            // SAFETY: the standard gives the function this type.
-            let found = unsafe { libloading::os::unix::Library::this().get(name.as_bytes()) };
-            let reason = format!("this library lacks {name}, which needs OpenSHMEM 1.5");
-            found.map(|function| *function).map_err(|_| Error::unsupported(reason))
+    /// Returns an `Unsupported` error if the linked library lacks that function.
+    pub fn require_available(self) -> Result<()> {
+        self.find_function()?;
+        Ok(())
+    }
+
+    /// The function is looked up at run time, so that the program also links with older libraries.
+    fn find_function(self) -> Result<Option<PutSignalFunction>> {
+        let Some(name) = self.function_name() else {
+            return Ok(None);
         };
-        self.function().map(find).transpose()
+        let program = libloading::os::unix::Library::this();
+        // SAFETY: the standard gives both functions this signature.
+        match unsafe { program.get::<PutSignalFunction>(name.as_bytes()) } {
+            Ok(function) => Ok(Some(*function)),
+            Err(_) => Err(Error::unsupported(format!(
+                "this library lacks {name}, which needs OpenSHMEM 1.5"
+            ))),
+        }
     }
 }
 
-/// One end of a pair. Its symmetric region has the counters, the slots that it receives into, and
-/// those that it sends from. Room for a guard follows each set of slots.
+/// Where the messages of [`Signaller::send`] and their counter lie in the region.
+#[derive(Clone, Copy, Debug)]
+pub struct SignalOffsets {
+    /// The first message on this PE.
+    pub source: usize,
+    /// The first message on the peer.
+    pub destination: usize,
+    /// The 8-byte counter on the peer.
+    pub counter: usize,
+}
+
+/// A region of the heap, and the one peer that it sends to. The methods panic if an offset is outside
+/// the region or a counter is misaligned.
 pub struct Signaller<'a> {
     region: Region<'a>,
     peer: c_int,
-    layout: Layout,
-    bytes: usize,
-    put_signal: Option<PutSignal>,
+    /// `None` selects a put, a fence and an atomic addition.
+    put_signal: Option<PutSignalFunction>,
     needs_quiet: bool,
 }
 
 impl<'a> Signaller<'a> {
-    pub fn region_bytes(layout: Layout) -> usize {
-        Counter::BYTES + 2 * (layout.bytes() + GUARD_BYTES).next_multiple_of(64)
+    /// Allocates a region of `bytes` bytes with unspecified contents. This is collective.
+    pub fn new(
+        openshmem: OpenShmem<'a>,
+        bytes: usize,
+        peer: usize,
+        method: SignalMethod,
+    ) -> Collective<Self> {
+        assert!(peer < openshmem.size(), "there is no PE {peer}");
+        let put_signal = method.find_function()?;
+        let region = openshmem.shmem().allocate(Segment::Heap, bytes)?;
+        let needs_quiet = method == SignalMethod::PutSignalNbi;
+        Ok(Self { region, peer: peer as c_int, put_signal, needs_quiet })
     }
 
-    /// The region must be OpenSHMEM's. Clear it before the peer sends.
-    pub fn new(region: Region<'a>, peer: usize, layout: Layout, how: Signalling) -> Result<Self> {
-        assert!(region.segment != Segment::Private && region.bytes == Self::region_bytes(layout));
-        // SAFETY: a region shows that the library is started.
-        assert!(peer < unsafe { ffi::shmem_n_pes() } as usize, "there is no PE {peer}");
-        let (bytes, needs_quiet) =
-            ((region.bytes - Counter::BYTES) / 2, how == Signalling::PutSignalNbi);
-        let (peer, put_signal) = (peer as c_int, how.find()?);
-        Ok(Self { region, peer, layout, bytes, put_signal, needs_quiet })
+    pub fn memory(&mut self) -> RegionMemory<'_> {
+        self.region.memory()
     }
 
-    pub fn clear(&mut self) -> Result<()> {
-        self.region.memory().write(0, &self.layout.initial_contents())
+    #[inline(always)]
+    fn counter_at(&self, offset: usize) -> *mut c_ulong {
+        assert!(offset.is_multiple_of(COUNTER_BYTES), "the counter is misaligned");
+        self.region.address(offset, COUNTER_BYTES).cast()
     }
 
-    /// After a barrier, which completes the peer's operations.
-    pub fn has_signal(&mut self) -> Result<bool> {
-        let mut count = [0; 8];
-        self.region.memory().read(Counter::Messages.offset(), &mut count)?;
-        Ok(count != [0; 8])
-    }
-
-    fn counter(&self, counter: Counter) -> *mut c_void {
-        self.region.at(counter.offset(), 8)
-    }
-}
-
-impl Signals for Signaller<'_> {
-    fn slots(&mut self) -> impl Memory {
-        self
-    }
-
-    fn send(&mut self, messages: usize, stride: usize) -> Result<()> {
-        let Self { peer, layout: Layout { size, .. }, bytes, .. } = *self;
-        let counter = self.counter(Counter::Messages);
-        let reach = (messages - 1).saturating_mul(stride).saturating_add(size);
-        let [to, from] = [0, bytes].map(|half| self.region.at(Counter::BYTES + half, reach));
-        let ends = |index: usize| [to, from].map(|start| start.wrapping_byte_add(index * stride));
-        // SAFETY: `at` checked that the messages lie in the region, and each call is done with its
-        // source on return, or by the quiet.
+    /// Sends the messages to the peer. Each adds 1 to the peer's counter after its data has arrived.
+    /// The source can be reused when this returns.
+    #[inline]
+    pub fn send(&mut self, shape: BurstShape, offsets: SignalOffsets) {
+        let BurstShape { size, stride, messages } = shape;
+        let peer = self.peer;
+        let counter = self.counter_at(offsets.counter);
+        let source = self.region.address(offsets.source, shape.span());
+        let destination = self.region.address(offsets.destination, shape.span());
+        // SAFETY: all addresses lie in the symmetric region. Each call has finished with its source
+        // when it returns, or else when the quiet does.
         unsafe {
             match self.put_signal {
                 Some(put_signal) => each_index(messages, |index| {
-                    let [to, from] = ends(index);
-                    put_signal(to, from, size, counter, 1, ffi::farside_shmem_signal_add, peer);
+                    let to = destination.wrapping_byte_add(index * stride);
+                    let from = source.wrapping_byte_add(index * stride);
+                    let add = ffi::farside_shmem_signal_add;
+                    put_signal(to, from, size, counter.cast(), 1, add, peer);
                 }),
                 None => each_index(messages, |index| {
-                    let [to, from] = ends(index);
+                    let to = destination.wrapping_byte_add(index * stride);
+                    let from = source.wrapping_byte_add(index * stride);
                     ffi::shmem_putmem(to, from, size, peer);
                     ffi::shmem_fence();
-                    ffi::shmem_ulong_atomic_add(counter.cast(), 1, peer);
+                    ffi::shmem_ulong_atomic_add(counter, 1, peer);
                 }),
             }
             if self.needs_quiet {
                 ffi::shmem_quiet();
             }
         }
-        Ok(())
     }
 
-    fn acknowledge(&mut self) -> Result<()> {
-        let counter = self.counter(Counter::Acknowledgements).cast();
-        // SAFETY: the counter lies in the symmetric region, and is aligned.
-        unsafe { ffi::shmem_ulong_atomic_add(counter, 1, self.peer) };
-        Ok(())
+    /// Adds 1 to the peer's counter at `offset`.
+    #[inline]
+    pub fn increment_remote(&mut self, offset: usize) {
+        // SAFETY: the counter is symmetric and aligned.
+        unsafe { ffi::shmem_ulong_atomic_add(self.counter_at(offset), 1, self.peer) }
     }
 
-    fn wait(&mut self, counter: Counter, count: u64) -> Result<()> {
-        // SAFETY: as above; and the comparisons are constants, of which the fourth is "at least".
-        unsafe {
-            let at_least = ffi::farside_shmem_comparisons[3];
-            ffi::shmem_ulong_wait_until(self.counter(counter).cast(), at_least, count);
-        }
-        Ok(())
+    /// Waits until this PE's counter at `offset` is at least `least`.
+    #[inline]
+    pub fn wait_for(&mut self, offset: usize, least: u64) {
+        let counter = self.counter_at(offset);
+        // SAFETY: the counter is symmetric and aligned.
+        unsafe { ffi::shmem_ulong_wait_until(counter, ffi::farside_shmem_cmp_ge, least) }
     }
 
-    fn close(self) -> Result<()> {
+    /// This is collective.
+    pub fn free(self) {
         self.region.free();
-        Ok(())
-    }
-}
-
-impl Memory for &mut Signaller<'_> {
-    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.region.memory().write(Counter::BYTES + self.bytes + offset, bytes)
-    }
-
-    fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.region.memory().read(offset, bytes)
     }
 }

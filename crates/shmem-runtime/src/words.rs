@@ -1,100 +1,110 @@
-//! 64-bit words on OpenSHMEM's heap, reached one at a time or in runs.
+//! This module wraps an array of 64-bit words on OpenSHMEM's heap, and the operations on it.
 
-use super::{Region, Segment, Shmem, ffi};
-use bench_core::{Collective, Error, Team, measure::overlap::without_unwinding};
+use crate::ffi;
+use crate::implementation::Segment;
+use crate::region::Region;
+use crate::shmem::Shmem;
+use bench_core::measure::overlap::without_unwinding;
+use bench_core::{Collective, Runtime, Team};
 use std::ffi::{c_int, c_ulong};
 use std::sync::atomic::AtomicU64;
 
+const WORD_BYTES: usize = 8;
+
+/// All operations use the default context. They panic if a PE or a word does not exist.
 pub struct SymmetricWords<'a> {
     region: Region<'a>,
-    pes: usize,
+    n_pes: usize,
 }
 
 impl<'a> SymmetricWords<'a> {
-    /// Collective, with the same count everywhere. The words have any contents.
+    /// Allocates `count` words with unspecified contents. This is collective. It returns an error
+    /// if the PEs pass different counts, or if the started library is not OpenSHMEM.
     pub fn new(shmem: &'a Shmem, count: usize) -> Collective<Self> {
-        let (team, bytes): (&dyn Team, _) = (shmem, count.saturating_mul(8));
-        assert!(team.exchange(&count).iter().all(|&theirs| theirs == count));
-        let region = shmem.allocate(Segment::Heap, bytes)?;
-        let no_room = || Error::system(format!("cannot allocate {bytes} bytes"));
-        Ok(Self { region: team.agree(region.ok_or_else(no_room))?, pes: shmem.size() })
+        let openshmem = shmem.team().agree(shmem.openshmem())?;
+        let region = openshmem.shmem().allocate(Segment::Heap, count.saturating_mul(WORD_BYTES))?;
+        Ok(Self { region, n_pes: shmem.size() })
     }
 
-    /// This PE's.
+    /// This PE's words.
     pub fn own(&self) -> &[AtomicU64] {
-        let bytes = self.region.bytes;
-        // SAFETY: the heap is aligned and mapped until `free`, and atomics allow other writers.
-        unsafe { std::slice::from_raw_parts(self.region.at(0, bytes).cast(), bytes / 8) }
+        let bytes = self.region.bytes();
+        let start = self.region.address(0, bytes).cast();
+        // SAFETY: OpenSHMEM's heap is aligned host memory that stays mapped until `free`, and
+        // atomics allow other writers.
+        unsafe { std::slice::from_raw_parts(start, bytes / WORD_BYTES) }
     }
 
+    /// Checks that `count` words from `word` exist on `pe`, and returns the library's arguments.
     #[inline(always)]
-    fn place(&self, pe: usize, word: usize, count: usize) -> (*mut c_ulong, c_int) {
-        assert!(pe < self.pes);
-        (self.region.at(word.saturating_mul(8), count * 8).cast(), pe as c_int)
+    fn locate(&self, pe: usize, word: usize, count: usize) -> (*mut c_ulong, c_int) {
+        assert!(pe < self.n_pes);
+        let address = self.region.address(word.saturating_mul(WORD_BYTES), count * WORD_BYTES);
+        (address.cast(), pe as c_int)
     }
 
-    /// XORs or else adds each `(pe, word, value)` atomically, and completes them.
+    /// Applies each `(pe, word, value)` with an atomic XOR or addition, and completes them all.
     pub fn update(&self, is_xor: bool, updates: impl Iterator<Item = (usize, usize, u64)>) {
-        let call = if is_xor { ffi::shmem_ulong_atomic_xor } else { ffi::shmem_ulong_atomic_add };
+        let apply = if is_xor { ffi::shmem_ulong_atomic_xor } else { ffi::shmem_ulong_atomic_add };
         for (pe, word, value) in updates {
-            let (at, pe) = self.place(pe, word, 1);
+            let (address, pe) = self.locate(pe, word, 1);
             // SAFETY: the word is symmetric.
-            unsafe { call(at, value, pe) }
+            unsafe { apply(address, value, pe) }
         }
         self.quiet();
     }
 
-    /// Fetches each `(pe, word)` into the next of `results`, without blocking, and completes them.
+    /// Fetches each `(pe, word)` into the next of `results` with a non-blocking get, and completes
+    /// them all.
     pub fn get(&self, places: impl Iterator<Item = (usize, usize)>, results: &mut [u64]) {
         without_unwinding(|| {
             for ((pe, word), result) in places.zip(results) {
-                let (at, pe) = self.place(pe, word, 1);
-                // SAFETY: the word is symmetric, and the result is borrowed until the quiet.
-                unsafe { ffi::shmem_getmem_nbi((&raw mut *result).cast(), at.cast(), 8, pe) }
+                let (address, pe) = self.locate(pe, word, 1);
+                let result = (&raw mut *result).cast();
+                // SAFETY: the word is symmetric, and the result stays borrowed until the quiet.
+                unsafe { ffi::shmem_getmem_nbi(result, address.cast(), WORD_BYTES, pe) }
             }
         });
         self.quiet();
     }
 
-    /// A blocking put.
+    /// Copies `words` to `pe` with a blocking put.
     pub fn put(&self, pe: usize, word: usize, words: &[AtomicU64]) {
-        let (at, pe) = self.place(pe, word, words.len());
-        // SAFETY: the target is symmetric, and the call is done with the source when it returns.
-        unsafe { ffi::shmem_putmem(at.cast(), words.as_ptr().cast(), 8 * words.len(), pe) }
+        let (address, pe) = self.locate(pe, word, words.len());
+        // SAFETY: the target is symmetric, and the call has finished with the source when it returns.
+        unsafe { ffi::shmem_putmem(address.cast(), words.as_ptr().cast(), size_of_val(words), pe) }
     }
 
+    /// Stores `value` atomically.
     pub fn set(&self, pe: usize, word: usize, value: u64) {
-        let (at, pe) = self.place(pe, word, 1);
+        let (address, pe) = self.locate(pe, word, 1);
         // SAFETY: the word is symmetric.
-        unsafe { ffi::shmem_ulong_atomic_set(at, value, pe) }
+        unsafe { ffi::shmem_ulong_atomic_set(address, value, pe) }
     }
 
-    /// Waits until one of this PE's words is `least` or more.
+    /// Waits until one of this PE's words is at least `least`.
     pub fn wait_for(&self, word: usize, least: u64) {
-        let (at, _) = self.place(0, word, 1);
-        // SAFETY: the word is symmetric, and the static is a constant.
-        unsafe {
-            let [_, _, _, at_least, ..] = ffi::farside_shmem_comparisons;
-            ffi::shmem_ulong_wait_until(at, at_least, least);
-        }
+        let (address, _) = self.locate(0, word, 1);
+        // SAFETY: the word is symmetric.
+        unsafe { ffi::shmem_ulong_wait_until(address, ffi::farside_shmem_cmp_ge, least) }
     }
 
     pub fn fence(&self) {
-        // SAFETY: the library is started.
+        // SAFETY: OpenSHMEM is started.
         unsafe { ffi::shmem_fence() }
     }
 
     pub fn quiet(&self) {
-        // SAFETY: the library is started.
+        // SAFETY: OpenSHMEM is started.
         unsafe { ffi::shmem_quiet() }
     }
 
     pub fn barrier(&self) {
-        // SAFETY: the library is started.
+        // SAFETY: OpenSHMEM is started.
         unsafe { ffi::shmem_barrier_all() }
     }
 
-    /// Collective.
+    /// This is collective.
     pub fn free(self) {
         self.region.free();
     }

@@ -1,7 +1,8 @@
 //! The space of OpenSHMEM's cases, and the standard's rules about which are legal.
 
-use crate::backend::interpreter::{Comparison, Ctx};
-use crate::backend::{Datatype, LONG, Routine, Segment};
+use crate::datatype::{Datatype, LONG, RoutineEffect};
+use shmem_runtime::Segment;
+use shmem_runtime::typed::{Comparison, ContextKind as Ctx, Routine};
 use bench_core::{Axis, parse::word_of};
 use checker::dimensions::*;
 use checker::script::{Class, Reduction};

@@ -1,8 +1,9 @@
 //! OpenSHMEM's calls as C, for reproducers.
 
 use super::scripts::setup;
-use crate::backend::Segment;
-use crate::backend::interpreter::{Call, Condition, Ctx, Operand, Setup, Transfer};
+use crate::interpreter::{Call, Condition, Operand, RemoteAccess as Transfer, Setup};
+use shmem_runtime::Segment;
+use shmem_runtime::typed::ContextKind as Ctx;
 use bench_core::{Params, parse::word_of};
 use checker::Script;
 use checker::script::{Dialect, WINDOW, address};

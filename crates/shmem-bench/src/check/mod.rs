@@ -4,8 +4,11 @@ mod dimensions;
 mod in_c;
 mod scripts;
 
-use crate::backend::interpreter::{Call, Interpreter};
-use crate::backend::{self, ANY_MEMORY, CONTEXT, Contexts, Routine, Shmem};
+use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY as ANY_MEMORY};
+use crate::backend;
+use crate::interpreter::{Call, Interpreter};
+use crate::runtime::ShmemRuntime as Shmem;
+use shmem_runtime::typed::Routine;
 use bench_core::{Benchmark, Collective, JobError, Observations, Params, Workers};
 use checker::{Checks, Script, dimensions::COUNT};
 use dimensions::{OP, TEST, Test};

@@ -1,8 +1,9 @@
 //! The programs of OpenSHMEM's checks.
 
 use super::dimensions::*;
-use crate::backend::interpreter::{Call, Comparison, Condition, Operand, Setup, Transfer};
-use crate::backend::{Datatype, Routine};
+use crate::datatype::{Datatype, RoutineEffect};
+use crate::interpreter::{Call, Condition, Operand, RemoteAccess as Transfer, Setup};
+use shmem_runtime::typed::{Comparison, Routine};
 use bench_core::{Params, Result};
 use checker::dimensions::*;
 use checker::script::{

@@ -1,0 +1,272 @@
+//! This module starts and stops a SHMEM library, and hands out its memory and contexts.
+
+use crate::backend::BackendKind;
+use crate::context::Context;
+use crate::implementation::{Implementation, Requirements, Segment};
+use crate::mailbox::Mailbox;
+use crate::region::{HeapIdentity, Region};
+use bench_core::{Collective, Description, Error, Plan, Result, Runtime, SharedError, Team};
+use std::cell::Cell;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A started library. It stays on the thread that started it.
+pub struct Shmem {
+    kind: BackendKind,
+    library: &'static dyn Implementation,
+    mailbox: Mailbox,
+    /// The number of symmetric allocations so far.
+    allocations: Cell<u64>,
+}
+
+/// Proof that the started library is OpenSHMEM. Whatever calls OpenSHMEM's functions directly takes
+/// this, and allocates its own memory through it. A `Shmem` is not enough:
+///
+/// ```compile_fail,E0308
+/// use shmem_runtime::{Shmem, SignalMethod, Signaller};
+/// fn signal_on_any_library(shmem: &Shmem) {
+///     Signaller::new(shmem, 4096, 0, SignalMethod::PutFenceFlag);
+/// }
+/// ```
+///
+/// Only [`Shmem::openshmem`] makes one:
+///
+/// ```compile_fail,E0451
+/// fn forge(shmem: &shmem_runtime::Shmem) {
+///     shmem_runtime::OpenShmem { shmem };
+/// }
+/// ```
+#[derive(Clone, Copy)]
+pub struct OpenShmem<'a> {
+    shmem: &'a Shmem,
+}
+
+impl<'a> OpenShmem<'a> {
+    pub fn shmem(self) -> &'a Shmem {
+        self.shmem
+    }
+}
+
+impl Deref for OpenShmem<'_> {
+    type Target = Shmem;
+
+    fn deref(&self) -> &Shmem {
+        self.shmem
+    }
+}
+
+/// Succeeds only the first time. A library cannot be started again, even after it was finalized.
+fn claim_first_start(has_started: &AtomicBool) -> Result<()> {
+    if has_started.swap(true, Ordering::SeqCst) {
+        return Err(Error::system("a SHMEM library can be started only once in a process"));
+    }
+    Ok(())
+}
+
+/// Collective. Returns an error unless every PE passes the same description of its call.
+pub(crate) fn require_same_call(team: &dyn Team, call: String) -> Result<(), SharedError> {
+    let calls = team.exchange(&call);
+    let Some(pe) = calls.iter().position(|other| *other != calls[0]) else {
+        return Ok(());
+    };
+    team.agree(Err(Error::system(format!(
+        "all PEs must make the same collective call, but PE 0 asked for {} and PE {pe} for {}",
+        calls[0], calls[pe]
+    ))))
+}
+
+fn cannot_allocate(bytes: usize) -> Error {
+    Error::system(format!("cannot allocate {bytes} bytes of symmetric memory"))
+}
+
+impl Shmem {
+    /// Starts a library. This is collective, and returns an error the second time.
+    pub fn init(kind: BackendKind, requirements: Requirements) -> Result<Self> {
+        static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+        claim_first_start(&HAS_STARTED)?;
+        // SAFETY: this is the first start in this process.
+        let library = &*Box::leak(unsafe { kind.start(requirements) }?);
+        // SAFETY: every PE gets here before it allocates anything else.
+        let mailbox = unsafe { Mailbox::allocate(library) }?;
+        Ok(Self { kind, library, mailbox, allocations: Cell::new(0) })
+    }
+
+    /// Returns an `Unsupported` error if another library was started.
+    pub fn openshmem(&self) -> Result<OpenShmem<'_>> {
+        if self.kind != BackendKind::OpenShmem {
+            let name = self.kind.name();
+            return Err(Error::unsupported(format!(
+                "this benchmark needs OpenSHMEM calls that {name} lacks; use --backend openshmem"
+            )));
+        }
+        Ok(OpenShmem { shmem: self })
+    }
+
+    /// Whether the library granted `SHMEM_THREAD_MULTIPLE`.
+    pub fn is_threaded(&self) -> bool {
+        self.library.is_threaded()
+    }
+
+    /// Allocates symmetric memory. This is collective, and returns `None` if no PE has room.
+    ///
+    /// It is an error if the PEs pass different arguments. It is also an error if only some PEs have
+    /// room. Those cannot free their block, since that is collective too, so the job must end.
+    pub fn try_allocate(
+        &self,
+        segment: Segment,
+        bytes: usize,
+    ) -> Result<Option<Region<'_>>, SharedError> {
+        let team = self.team();
+        require_same_call(team, format!("{bytes} bytes of {segment:?} memory"))?;
+        let number = self.allocations.replace(self.allocations.get() + 1);
+        let identity = match segment {
+            Segment::Heap => Some(HeapIdentity { team, number }),
+            Segment::Global => None,
+        };
+        // SAFETY: all PEs have just agreed on these arguments.
+        let region = unsafe { Region::symmetric(self.library, segment, bytes, identity) };
+        let have_room = team.exchange(&region.is_some());
+        if have_room.contains(&true) && have_room.contains(&false) {
+            return team.agree(region.map(Some).ok_or_else(|| cannot_allocate(bytes)));
+        }
+        Ok(region)
+    }
+
+    /// Like [`Self::try_allocate`], but a lack of room is always an error.
+    pub fn allocate(&self, segment: Segment, bytes: usize) -> Result<Region<'_>, SharedError> {
+        match self.try_allocate(segment, bytes)? {
+            Some(region) => Ok(region),
+            None => self.team().agree(Err(cannot_allocate(bytes))),
+        }
+    }
+
+    /// Allocates memory that the library can send from, but that other PEs cannot access.
+    pub fn allocate_private(&self, bytes: usize) -> Result<Region<'_>> {
+        let no_room = || Error::system(format!("cannot allocate {bytes} bytes"));
+        Region::private(self.library, bytes).ok_or_else(no_room)
+    }
+
+    pub fn default_context(&self) -> Context<'_> {
+        Context::default_of(self.library)
+    }
+
+    pub fn create_context(&self) -> Result<Context<'_>> {
+        Context::create(self.library)
+    }
+
+    /// Collective. Returns an error that names the fix unless every PE's heap has room for `bytes`.
+    pub fn require_heap(&self, bytes: usize) -> Collective<()> {
+        if bytes == 0 || self.heap_has_room(bytes)? {
+            return Ok(());
+        }
+        // No call returns the heap's size, so a binary search finds it.
+        let mut available = 0;
+        let mut too_large = bytes;
+        while too_large - available > 1 {
+            let middle = available.midpoint(too_large);
+            if self.heap_has_room(middle)? {
+                available = middle;
+            } else {
+                too_large = middle;
+            }
+        }
+        let variable = self.library.heap_variable();
+        let suggestion = (bytes as u128 + (16 << 20)).next_power_of_two();
+        let message = format!(
+            "this run needs {bytes} bytes of symmetric heap, and {available} are available; ask \
+             for less, or set {variable}={suggestion}"
+        );
+        Ok(self.team().agree(Err(Error::usage(message)))?)
+    }
+
+    fn heap_has_room(&self, bytes: usize) -> Result<bool, SharedError> {
+        let Some(region) = self.try_allocate(Segment::Heap, bytes)? else {
+            return Ok(false);
+        };
+        region.free();
+        Ok(true)
+    }
+}
+
+fn largest_heap_use(plan: &Plan) -> usize {
+    plan.runnable().map(|case| case.library_bytes as usize).max().unwrap_or(0)
+}
+
+/// This suits a program that uses only OpenSHMEM's heap and default context. Any other program calls
+/// [`Shmem::init`] and [`Shmem::require_heap`] itself.
+impl Runtime for Shmem {
+    fn start(plan: Option<&Plan>) -> Result<Self> {
+        let heap_bytes = plan.map_or(0, largest_heap_use);
+        Self::init(BackendKind::OpenShmem, Requirements { heap_bytes, ..Requirements::default() })
+    }
+
+    fn team(&self) -> &dyn Team {
+        self
+    }
+
+    fn admit(&self, plan: &Plan) -> Collective<()> {
+        self.require_heap(largest_heap_use(plan))
+    }
+
+    fn describe(&self) -> Description {
+        self.library.describe()
+    }
+
+    fn finish(self) {
+        // SAFETY: all regions and contexts borrow `self`, and the mailbox is dropped with it.
+        unsafe { self.library.finalize() }
+    }
+}
+
+impl Team for Shmem {
+    fn rank(&self) -> usize {
+        self.mailbox.rank()
+    }
+
+    fn size(&self) -> usize {
+        self.mailbox.size()
+    }
+
+    fn barrier(&self) {
+        self.mailbox.barrier();
+    }
+
+    fn broadcast(&self, bytes: &mut Vec<u8>) {
+        self.mailbox.broadcast(bytes);
+    }
+
+    fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
+        self.mailbox.gather(bytes)
+    }
+
+    fn abort(&self, status: u8) -> ! {
+        self.mailbox.abort(status)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use bench_core::ThreadTeam;
+
+    #[test]
+    fn every_pe_gets_an_error_if_one_asks_for_another_size() {
+        let outcomes = |sizes: [usize; 3]| {
+            ThreadTeam::run(3, |team| {
+                require_same_call(&team, format!("{} bytes", sizes[team.rank()]))
+            })
+        };
+        assert!(outcomes([64, 64, 64]).iter().all(Result::is_ok));
+        for outcome in outcomes([64, 64, 8]) {
+            let message = outcome.unwrap_err().to_string();
+            assert!(message.contains("PE 0 asked for 64 bytes and PE 2 for 8 bytes"), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_second_start_is_refused() {
+        let has_started = AtomicBool::new(false);
+        assert!(claim_first_start(&has_started).is_ok());
+        assert!(claim_first_start(&has_started).is_err());
+    }
+}
