@@ -7,15 +7,12 @@
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 
-mod areas;
 pub mod axes;
 pub mod benchmarks;
-mod by_hand;
 mod check;
-mod contents;
-mod counter;
 mod footprint;
-mod layout;
+mod manual_pack;
+mod offsets;
 mod operation;
 pub mod osu;
 pub mod pattern;
@@ -29,12 +26,14 @@ mod spacing;
 mod timed_loop;
 pub mod traffic;
 mod transport;
-mod watch;
 mod workload;
 
-pub use by_hand::Walk;
+pub use check::TargetCheck;
+pub use check::TargetCheck as Watch; // TEMPORARY ALIAS
 pub use footprint::{Destination, Footprint};
-pub use layout::{GUARD_BYTES, PAGE_GUARD_BYTES};
+pub use manual_pack::CallOffsets;
+pub use manual_pack::CallOffsets as Walk; // TEMPORARY ALIAS
+pub use offsets::{GUARD_BYTES, PAGE_GUARD_BYTES};
 pub use operation::{Buffer, Burst, CompletionGuarantee, Memory, Operation};
 pub use operation::{Stream, TargetUpdated, Update};
 pub use pattern::{Pattern, Targets};
@@ -43,7 +42,6 @@ pub use spacing::Spacing;
 pub use timed_loop::{Addressing, LoopSpec};
 pub use traffic::Traffic;
 pub use transport::Transport;
-pub use watch::Watch;
 pub use workload::BurstWorkload;
 
 #[allow(deprecated)]

@@ -1,10 +1,10 @@
 //! This module describes one case's messages as one rank sees them: their size, their number and
-//! their peers. The module `layout` computes their addresses.
+//! their peers. The module `offsets` computes their addresses.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
 use crate::{Addressing, LoopSpec, Operation, Pattern, Routes, Spacing, Update};
 use crate::{pattern_axes, shapes};
-use bench_core::axes::{SIZE, THREADS};
+use bench_core::axes::{SIZE, Shown, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
 use std::time::Duration;
 
@@ -42,6 +42,7 @@ pub const OFFSET: Axis<u64> = Axis::numbers(
     "Bytes by which the target address is misaligned, such as 0,1,4 or 0:63:+1 [default: 0]",
 )
 .list(parse::wholes)
+.column("offset", Shown::WhereItVaries, true)
 .default(0);
 
 /// One case's messages, as one rank sees them.
@@ -166,7 +167,7 @@ impl Traffic {
             return Some(reason);
         }
         if self.spacings.is_some()
-            && let Some(reason) = shapes::obstacle(params, self.operation.element)
+            && let Some(reason) = shapes::skip_reason(params, self.operation.element)
         {
             return Some(reason);
         }

@@ -1,6 +1,6 @@
 //! This module defines `Transport`, through which the shared workload and data check use a library.
 
-use crate::{Buffer, Burst, CompletionGuarantee, Memory, Watch};
+use crate::{Buffer, Burst, CompletionGuarantee, Memory, TargetCheck};
 use bench_core::{Collective, Observations, Result, Team, Timing, Work, Workers};
 use std::ops::Range;
 
@@ -79,11 +79,11 @@ pub trait Transport {
 
     /// Phase 2, step 3. Lets the target read its memory, and then ends the burst.
     ///
-    /// An implementation calls `watch.stay_silent` before any library call. If it then enters a
+    /// An implementation calls `watch.wait_for_targets` before any library call. If it then enters a
     /// barrier, so that the library keeps serving the origins, it calls `watch.poll` meanwhile.
-    fn watch(&mut self, _team: &dyn Team, watch: &mut Watch) -> Result<()> {
+    fn watch(&mut self, _team: &dyn Team, watch: &mut TargetCheck) -> Result<()> {
         if let Some((mut memory, start)) = self.memory(Buffer::Target, 0) {
-            watch.stay_silent(&mut *memory, start);
+            watch.wait_for_targets(&mut *memory, start);
         }
         Ok(())
     }

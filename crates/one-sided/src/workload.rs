@@ -99,7 +99,7 @@ impl<T: Transport> BurstWorkload<T> {
         let sentinels =
             Sentinels { traffic: &self.traffic, footprint: &self.footprint, batch: self.batches };
         let tick = workers.rank.ticker();
-        let fault = sentinels.first_fault(&mut *self.transport, bursts, timeout, tick)?;
+        let fault = sentinels.first_error(&mut *self.transport, bursts, timeout, tick)?;
         if should_report && let Some(fault) = fault {
             self.batch_checks.fault = Some(format!("after timed batch {}, {fault}", self.batches));
         }

@@ -4,7 +4,7 @@
 use bench_core::{Checked, Collective, Observations, Rank, Result, Team, Timing, Work};
 use bench_core::{Workers, Workload};
 use one_sided::pattern::split_mix;
-use shmem_runtime::{BurstShape, CollectiveBuffers, CollectiveLayout, CollectiveOp, Destination};
+use shmem_runtime::{BurstShape, CollectiveBuffers, CollectiveLayout, CollectiveOp, BurstTarget};
 use shmem_runtime::{OpenShmem, PreparedBurst, Shmem, with_sender};
 use std::time::Duration;
 
@@ -89,7 +89,7 @@ impl<'a> CollectiveWorkload<'a> {
     fn put_after_delay(&mut self) {
         std::thread::sleep(ARRIVAL_DELAY);
         let others = (0..self.shmem.size()).filter(|&pe| pe != self.shmem.rank());
-        let destinations = others.map(|pe| Destination { pe, local: 0, remote: 0 });
+        let destinations = others.map(|pe| BurstTarget { pe, local: 0, remote: 0 });
         let shape = BurstShape::one_message(self.layout.source_bytes);
         let region = self.buffers.region();
         let mut context = self.shmem.default_context();

@@ -7,7 +7,7 @@
 use crate::axes::Op;
 use bench_core::{Result, Worker};
 use one_sided::{Buffer, Burst, Update};
-use shmem_runtime::{AtomicOp, AtomicOperands, AtomicSender, BlockCall, BlockTransfer, CallOffsets};
+use shmem_runtime::{AtomicOp, AtomicOperands, AtomicSender, BlockCall, BlockTransfer, BlockOffsets};
 use shmem_runtime::{ContextCalls, PreparedBurst, Sender, StridedOp, TransferOp, with_sender};
 
 /// One thread's buffers in ordinary host memory. Atomics use them because their calls take values,
@@ -218,26 +218,26 @@ fn block_transfer(op: StridedOp, burst: &Burst) -> BlockTransfer {
     let local_spacing = burst.spacings[local_buffer(op) as usize];
     let remote_spacing = burst.spacings[Buffer::Target as usize];
     let element_bytes = local_spacing.block.max(remote_spacing.block);
-    let bytes = burst.size / burst.calls();
+    let bytes = burst.size / burst.calls_per_message();
     let call = if burst.by_hand {
         BlockCall::Contiguous { bytes }
     } else {
         BlockCall::Strided {
             element_bytes,
             count: bytes / element_bytes,
-            local_stride: local_spacing.place(element_bytes) / element_bytes,
-            remote_stride: remote_spacing.place(element_bytes) / element_bytes,
+            local_stride: local_spacing.offset_of(element_bytes) / element_bytes,
+            remote_stride: remote_spacing.offset_of(element_bytes) / element_bytes,
         }
     };
     let offsets_in = |buffer| {
-        let walk = burst.walk(buffer);
-        CallOffsets {
-            first: walk.start,
-            between_messages: walk.stride,
-            between_calls: walk.call_stride,
+        let offsets = burst.call_offsets(buffer);
+        BlockOffsets {
+            first: offsets.start,
+            between_messages: offsets.stride,
+            between_calls: offsets.call_stride,
         }
     };
     let local = offsets_in(local_buffer(op));
     let remote = offsets_in(Buffer::Target);
-    BlockTransfer::new(op, call, burst.messages, burst.calls(), local, remote)
+    BlockTransfer::new(op, call, burst.messages, burst.calls_per_message(), local, remote)
 }

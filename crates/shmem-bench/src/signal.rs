@@ -5,7 +5,7 @@ use crate::backend::OPENSHMEM;
 use crate::runtime::ShmemRuntime;
 use bench_core::{Axis, Benchmark, Case, Collective, Error, Params, Result, Team, Workers, Workload};
 use libraries::Quirk;
-use one_sided::signal::{self, Counter, Layout, Signalled, Signals};
+use one_sided::signal::{self, Counter, SignalLayout, SignalWorkload, SignalTransport};
 use one_sided::{GUARD_BYTES, Memory};
 use shmem_runtime::{BurstShape, SignalMethod, SignalOffsets, Signaller};
 
@@ -28,19 +28,19 @@ pub const SIGNAL: Benchmark<ShmemRuntime> = Benchmark {
 };
 
 /// The room for the slots of one direction and the guard that follows them.
-fn slots_bytes(layout: Layout) -> usize {
+fn slots_bytes(layout: SignalLayout) -> usize {
     (layout.bytes() + GUARD_BYTES).next_multiple_of(CACHE_LINE)
 }
 
 /// The symmetric region holds the counters, then the slots that a PE receives into, and then the
 /// slots that it sends from.
-fn region_bytes(layout: Layout) -> usize {
+fn region_bytes(layout: SignalLayout) -> usize {
     Counter::BYTES + 2 * slots_bytes(layout)
 }
 
 fn describe(params: Params) -> Result<Case> {
     let mut case = signal::case("shmem/signal", params)?;
-    let layout = Layout::of(&case.params);
+    let layout = SignalLayout::of(&case.params);
     case.library_bytes = region_bytes(layout) as u64;
     case.allocates(layout.bytes() as u64, false, |_| true);
     if let Err(error) = case.params.get(&METHOD).require_available() {
@@ -56,7 +56,7 @@ fn prepare<'a>(
 ) -> Collective<Box<dyn Workload + 'a>> {
     let team = workers.rank.team;
     let method = case.params.get(&METHOD);
-    let layout = Layout::of(&case.params);
+    let layout = SignalLayout::of(&case.params);
     let peer = (team.rank() + team.size() / 2) % team.size();
     let signaller = Signaller::new(runtime.openshmem()?, region_bytes(layout), peer, method)?;
     let source_offset = Counter::BYTES + slots_bytes(layout);
@@ -70,7 +70,7 @@ fn prepare<'a>(
         return Err(error.into());
     }
     endpoint.reset()?;
-    Ok(Box::new(Signalled::new(endpoint, layout, team)?))
+    Ok(Box::new(SignalWorkload::new(endpoint, layout, team)?))
 }
 
 fn missing_signal(method: SignalMethod, peer: usize) -> Error {
@@ -84,7 +84,7 @@ fn missing_signal(method: SignalMethod, peer: usize) -> Error {
 /// One PE's end of a pair.
 struct Endpoint<'a> {
     signaller: Signaller<'a>,
-    layout: Layout,
+    layout: SignalLayout,
     /// Where the slots that this PE sends from begin.
     source_offset: usize,
 }
@@ -108,7 +108,7 @@ impl Endpoint<'_> {
     }
 }
 
-impl Signals for Endpoint<'_> {
+impl SignalTransport for Endpoint<'_> {
     fn slots(&mut self) -> impl Memory {
         self
     }

@@ -5,8 +5,8 @@ use crate::loops::{HostBuffers, ThreadBurst, local_buffer};
 use crate::timed_loop::{LocalMemory, TimedLoop};
 use bench_core::{Collective, Error, Observations, Params, Rank, Result, Team, Timing, Work, Workers};
 use one_sided::{Buffer, Burst, CompletionGuarantee, Memory, TargetUpdated, Traffic, Transport};
-use one_sided::{Routes, Watch};
-use shmem_runtime::{BurstShape, Context, Destination, PreparedBurst, Region, RegionMemory, Shmem};
+use one_sided::{Routes, TargetCheck};
+use shmem_runtime::{BurstShape, Context, BurstTarget, PreparedBurst, Region, RegionMemory, Shmem};
 use shmem_runtime::{StridedOp, TransferOp};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -136,14 +136,14 @@ impl<'a> ShmemTransport<'a> {
         let local = self.private.as_ref().unwrap_or(remote);
         let spacing = burst.spacings[Buffer::Target as usize];
         let shape = BurstShape {
-            size: spacing.place(burst.size),
-            stride: spacing.place(burst.remote_stride),
+            size: spacing.offset_of(burst.size),
+            stride: spacing.offset_of(burst.remote_stride),
             messages: burst.messages,
         };
         let mut thread_bursts = Vec::new();
         let threads = self.contexts.iter_mut().zip(&mut self.host_buffers);
         for (thread, (context, buffers)) in threads.enumerate() {
-            let destinations = burst.streams.iter().map(|stream| Destination {
+            let destinations = burst.streams.iter().map(|stream| BurstTarget {
                 pe: stream.target,
                 local: stream.local + thread * burst.local_thread_stride,
                 remote: stream.remote + thread * burst.thread_stride,
@@ -234,12 +234,12 @@ impl Transport for ShmemTransport<'_> {
 
     /// SHMEM has no call that serves other PEs and returns at once. So this thread serves them from
     /// inside a barrier, while a second thread reads the memory.
-    fn watch(&mut self, team: &dyn Team, watch: &mut Watch) -> Result<()> {
+    fn watch(&mut self, team: &dyn Team, watch: &mut TargetCheck) -> Result<()> {
         let mut memory = RegionAccess(self.symmetric.memory());
-        watch.stay_silent(&mut memory, 0);
+        watch.wait_for_targets(&mut memory, 0);
         let barrier_is_over = AtomicBool::new(false);
         let poll = || {
-            while watch.is_due() && !barrier_is_over.load(Ordering::Relaxed) {
+            while watch.is_pending() && !barrier_is_over.load(Ordering::Relaxed) {
                 watch.poll(&mut memory, 0);
                 std::thread::sleep(Duration::from_micros(50));
             }

@@ -52,7 +52,7 @@ impl BurstShape {
 
 /// A PE, and the offsets of the first message to it in the local and the remote region.
 #[derive(Clone, Copy, Debug)]
-pub struct Destination {
+pub struct BurstTarget {
     pub pe: usize,
     pub local: usize,
     pub remote: usize,
@@ -93,10 +93,10 @@ impl<'a> PreparedBurst<'a> {
         local: &'a Region,
         remote: &'a Region,
         shape: BurstShape,
-        destinations: impl Iterator<Item = Destination>,
+        destinations: impl Iterator<Item = BurstTarget>,
     ) -> Self {
         assert!(remote.is_symmetric(), "other PEs cannot access private memory");
-        let resolve = |destination: Destination| {
+        let resolve = |destination: BurstTarget| {
             assert!(destination.pe < context.library.n_pes(), "there is no PE {}", destination.pe);
             Addresses {
                 pe: destination.pe as c_int,

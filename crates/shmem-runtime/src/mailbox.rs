@@ -1,7 +1,7 @@
 //! This module implements the harness's `Team` with puts and barriers alone, so that it works on
 //! every SHMEM library.
 
-use crate::burst::{BurstShape, Destination, PreparedBurst, TransferOp};
+use crate::burst::{BurstShape, BurstTarget, PreparedBurst, TransferOp};
 use crate::context::Context;
 use crate::implementation::{Implementation, Segment};
 use crate::region::Region;
@@ -45,7 +45,7 @@ impl Mailbox {
         let offset = SLOT_BYTES * self.rank();
         slots.memory().write(offset, bytes).unwrap_or_else(|error| give_up(error));
         let others = receivers.filter(|&pe| pe != self.rank());
-        let destinations = others.map(|pe| Destination { pe, local: offset, remote: offset });
+        let destinations = others.map(|pe| BurstTarget { pe, local: offset, remote: offset });
         let shape = BurstShape::one_message(bytes.len());
         let mut context = Context::default_of(self.library);
         let mut burst = PreparedBurst::new(&mut context, &slots, &slots, shape, destinations);

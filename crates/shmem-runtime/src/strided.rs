@@ -27,14 +27,14 @@ pub enum BlockCall {
 
 /// Where the calls begin in one buffer, in bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct CallOffsets {
+pub struct BlockOffsets {
     pub first: usize,
     pub between_messages: usize,
     /// The distance between two calls of one message.
     pub between_calls: usize,
 }
 
-impl CallOffsets {
+impl BlockOffsets {
     #[inline(always)]
     fn of(self, message: usize, call: usize) -> usize {
         self.first + message * self.between_messages + call * self.between_calls
@@ -62,8 +62,8 @@ pub struct BlockTransfer {
     call: ResolvedCall,
     messages: usize,
     calls_per_message: usize,
-    local: CallOffsets,
-    remote: CallOffsets,
+    local: BlockOffsets,
+    remote: BlockOffsets,
     local_end: usize,
     remote_end: usize,
 }
@@ -75,8 +75,8 @@ impl BlockTransfer {
         call: BlockCall,
         messages: usize,
         calls_per_message: usize,
-        local: CallOffsets,
-        remote: CallOffsets,
+        local: BlockOffsets,
+        remote: BlockOffsets,
     ) -> Self {
         let (call, local_span, remote_span) = match call {
             BlockCall::Contiguous { bytes } => (ResolvedCall::Contiguous { bytes }, bytes, bytes),
@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn the_checked_range_ends_with_the_last_element_and_cannot_wrap_around() {
-        let offsets = CallOffsets { first: 8, between_messages: 100, between_calls: 0 };
+        let offsets = BlockOffsets { first: 8, between_messages: 100, between_calls: 0 };
         let transfer = |remote_stride| {
             let call =
                 BlockCall::Strided { element_bytes: 4, count: 3, local_stride: 2, remote_stride };
