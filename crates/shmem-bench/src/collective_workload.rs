@@ -4,7 +4,7 @@
 use bench_core::{Checked, Collective, Observations, Rank, Result, Team, Timing, Work};
 use bench_core::{Workers, Workload};
 use one_sided::pattern::split_mix;
-use shmem_runtime::{BurstShape, CollectiveBuffers, CollectiveLayout, CollectiveOp, BurstTarget};
+use shmem_runtime::{BurstShape, BurstTarget, CollectiveBuffers, CollectiveLayout, CollectiveOp};
 use shmem_runtime::{OpenShmem, PreparedBurst, Shmem, with_sender};
 use std::time::Duration;
 
@@ -110,7 +110,12 @@ impl<'a> CollectiveWorkload<'a> {
     }
 
     /// Describes the first wrong element of the result, or else the first changed guard byte.
-    fn find_wrong_data(&mut self, round: usize, root: usize, rank: &Rank) -> Result<Option<String>> {
+    fn find_wrong_data(
+        &mut self,
+        round: usize,
+        root: usize,
+        rank: &Rank,
+    ) -> Result<Option<String>> {
         let mut bytes = vec![0; self.layout.source_bytes];
         for part in 0..self.parts() {
             let offset = self.part_offset(part);
@@ -172,7 +177,8 @@ impl<'a> CollectiveWorkload<'a> {
             let mut bytes = [0; ELEMENT_BYTES];
             self.buffers.memory().read(offset, &mut bytes)?;
             let found = f32::from_ne_bytes(bytes);
-            let expected = self.expected(TIMED_ROUND, 0, index / self.count(), index % self.count());
+            let expected =
+                self.expected(TIMED_ROUND, 0, index / self.count(), index % self.count());
             if found != expected {
                 return Ok(Some(format!(
                     "after timed batch {}, the first bad byte was in element {index} of the \

@@ -108,7 +108,8 @@ impl<'a> Interpreter<'a> {
         let private_arrays = WINDOW + 1..script.arrays.len();
         let private_bytes = private_arrays.map(|array| script.bytes(array, team.rank()));
         let openshmem = shmem.openshmem()?;
-        let session = Session::open(openshmem, functions, setup.memory, window_bytes, private_bytes)?;
+        let session =
+            Session::open(openshmem, functions, setup.memory, window_bytes, private_bytes)?;
         let session = team.agree(session.ok_or_else(|| no_room(window_bytes)))?;
 
         let mut interpreter = Self { session, target_pe: script.target };

@@ -7,7 +7,9 @@
 use crate::axes::Op;
 use bench_core::{Result, Worker};
 use one_sided::{Buffer, Burst, Update};
-use shmem_runtime::{AtomicOp, AtomicOperands, AtomicSender, BlockCall, BlockTransfer, BlockOffsets};
+use shmem_runtime::{
+    AtomicOp, AtomicOperands, AtomicSender, BlockCall, BlockOffsets, BlockTransfer,
+};
 use shmem_runtime::{ContextCalls, PreparedBurst, Sender, StridedOp, TransferOp, with_sender};
 
 /// One thread's buffers in ordinary host memory. Atomics use them because their calls take values,

@@ -7,7 +7,9 @@ use crate::timed_loop::TimedLoop;
 use crate::transport::ShmemTransport;
 use bench_core::axes::{ITERATIONS, SIZE};
 use bench_core::measure::overlap::{self, Overlap, Rounds};
-use bench_core::{Axis, Benchmark, Case, Checked, Classic, Collective, Observations, Params, Ranks};
+use bench_core::{
+    Axis, Benchmark, Case, Checked, Classic, Collective, Observations, Params, Ranks,
+};
 use bench_core::{Result, Timing, Work, Workers, Workload};
 use one_sided::axes::{PAIRS, doubling};
 use one_sided::benchmarks::{base_benchmark, describe_case, prepare_workload};
@@ -48,7 +50,9 @@ pub const PUT_OVERLAP: Benchmark<ShmemRuntime> = Benchmark {
 pub const GET_OVERLAP: Benchmark<ShmemRuntime> = Benchmark {
     name: "get-overlap",
     about: "Measure how much of a non-blocking get overlaps with computation",
-    case: |params| describe_case("shmem/get-overlap", Overlap, &Direction::Get.timed_loop(), params),
+    case: |params| {
+        describe_case("shmem/get-overlap", Overlap, &Direction::Get.timed_loop(), params)
+    },
     prepare: |case, runtime, workers| prepare(Direction::Get, case, runtime, workers),
     classic: Some(|_| Box::new(OverlapTable { call: "Get_nbi", memory: None })),
     ..PUT_OVERLAP

@@ -2,7 +2,9 @@
 
 use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY, MEMORY};
 use crate::backend;
-use bench_core::{Backend, Collective, Description, Plan, Request, Result, Runtime, Team, Topology};
+use bench_core::{
+    Backend, Collective, Description, Plan, Request, Result, Runtime, Team, Topology,
+};
 use shmem_runtime::{BackendKind, Requirements, Segment, Shmem};
 use std::ops::Deref;
 

@@ -108,7 +108,8 @@ impl TransportSetup for TimedLoop {
             case.host_copy = Some(traffic.size);
         }
         if !self.ends_with_quiet && !traffic.operation.fetches {
-            case.note = Some("As in OSU no quiet is timed, so the operations need not have arrived.");
+            case.note =
+                Some("As in OSU no quiet is timed, so the operations need not have arrived.");
         }
 
         // Every PE has the same symmetric region, but touches only the areas of its own peers.
@@ -180,7 +181,9 @@ fn effect_of(op: Op, size: usize) -> Operation {
 fn strided_skip_reason(params: &Params) -> Option<&'static str> {
     let block = params.get(&BLOCK);
     if !shapes::has_blocks(params) {
-        return Some("iput and iget need a vector at one end; change --origin-type or --target-type");
+        return Some(
+            "iput and iget need a vector at one end; change --origin-type or --target-type",
+        );
     }
     let has_routine = STRIDED_ELEMENT_SIZES.contains(&(block as usize));
     if !has_routine || !params.get(&STRIDE).is_multiple_of(block) {

@@ -3,9 +3,11 @@
 
 use crate::backend::OPENSHMEM;
 use crate::runtime::ShmemRuntime;
-use bench_core::{Axis, Benchmark, Case, Collective, Error, Params, Result, Team, Workers, Workload};
+use bench_core::{
+    Axis, Benchmark, Case, Collective, Error, Params, Result, Team, Workers, Workload,
+};
 use libraries::Quirk;
-use one_sided::signal::{self, Counter, SignalLayout, SignalWorkload, SignalTransport};
+use one_sided::signal::{self, Counter, SignalLayout, SignalTransport, SignalWorkload};
 use one_sided::{GUARD_BYTES, Memory};
 use shmem_runtime::{BurstShape, SignalMethod, SignalOffsets, Signaller};
 

@@ -3,10 +3,12 @@
 use crate::axes::{CONTEXT, Contexts, MEMORY, Op};
 use crate::loops::{HostBuffers, ThreadBurst, local_buffer};
 use crate::timed_loop::{LocalMemory, TimedLoop};
-use bench_core::{Collective, Error, Observations, Params, Rank, Result, Team, Timing, Work, Workers};
+use bench_core::{
+    Collective, Error, Observations, Params, Rank, Result, Team, Timing, Work, Workers,
+};
 use one_sided::{Buffer, Burst, CompletionGuarantee, Memory, TargetUpdated, Traffic, Transport};
 use one_sided::{Routes, TargetCheck};
-use shmem_runtime::{BurstShape, Context, BurstTarget, PreparedBurst, Region, RegionMemory, Shmem};
+use shmem_runtime::{BurstShape, BurstTarget, Context, PreparedBurst, Region, RegionMemory, Shmem};
 use shmem_runtime::{StridedOp, TransferOp};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

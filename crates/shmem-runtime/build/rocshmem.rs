@@ -8,7 +8,8 @@ const SHIM_SOURCE: &str = "src/rocshmem/shim.cpp";
 
 /// rocSHMEM 3.x may also need these, depending on how it was built. Each is listed before the
 /// libraries that it needs.
-const OPTIONAL_LIBRARIES: [&str; 5] = ["rocprofiler-register", "hsakmt", "drm_amdgpu", "drm", "numa"];
+const OPTIONAL_LIBRARIES: [&str; 5] =
+    ["rocprofiler-register", "hsakmt", "drm_amdgpu", "drm", "numa"];
 
 struct Installation {
     include_folder: PathBuf,

@@ -40,7 +40,7 @@ pub use openshmem::{linked_openshmem, prepare_for};
 pub use region::{Region, RegionMemory};
 pub use shmem::{OpenShmem, Shmem};
 pub use signaller::{SignalMethod, SignalOffsets, Signaller};
-pub use strided::{BlockCall, BlockTransfer, BlockOffsets, STRIDED_ELEMENT_SIZES, StridedOp};
+pub use strided::{BlockCall, BlockOffsets, BlockTransfer, STRIDED_ELEMENT_SIZES, StridedOp};
 pub use words::SymmetricWords;
 
 #[allow(dead_code, non_camel_case_types, non_upper_case_globals, clippy::all)]

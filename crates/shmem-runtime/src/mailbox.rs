@@ -27,7 +27,8 @@ impl Mailbox {
     pub unsafe fn allocate(library: &'static dyn Implementation) -> Result<Self> {
         let bytes = SLOT_BYTES * library.n_pes();
         // SAFETY: every PE makes this call, and the size depends only on the number of PEs.
-        let Some(slots) = (unsafe { Region::symmetric(library, Segment::Heap, bytes, None) }) else {
+        let Some(slots) = (unsafe { Region::symmetric(library, Segment::Heap, bytes, None) })
+        else {
             let variable = library.heap_variable();
             let message =
                 format!("the symmetric heap has no room for {bytes} bytes; raise {variable}");

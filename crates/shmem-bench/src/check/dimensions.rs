@@ -1,12 +1,12 @@
 //! The space of OpenSHMEM's cases, and the standard's rules about which are legal.
 
 use crate::datatype::{Datatype, LONG, RoutineEffect};
-use shmem_runtime::Segment;
-use shmem_runtime::typed::{Comparison, ContextKind as Ctx, Routine};
 use bench_core::{Axis, parse::word_of};
 use checker::dimensions::*;
 use checker::script::{Class, Reduction};
 use checker::{AnyDimension, Dimension, Frequency, Rules};
+use shmem_runtime::Segment;
+use shmem_runtime::typed::{Comparison, ContextKind as Ctx, Routine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Test {

@@ -2,12 +2,12 @@
 
 use super::scripts::setup;
 use crate::interpreter::{Call, Condition, Operand, RemoteAccess as Transfer, Setup};
-use shmem_runtime::Segment;
-use shmem_runtime::typed::ContextKind as Ctx;
 use bench_core::{Params, parse::word_of};
 use checker::Script;
 use checker::script::{Dialect, WINDOW, address};
 use itertools::Itertools;
+use shmem_runtime::Segment;
+use shmem_runtime::typed::ContextKind as Ctx;
 
 pub fn dialect(params: &Params, script: &Script<Call>) -> Dialect<Call> {
     let (setup, length) = (setup(params), script.arrays[WINDOW].length);

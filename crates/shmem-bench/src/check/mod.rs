@@ -8,10 +8,10 @@ use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY as ANY_MEMORY};
 use crate::backend;
 use crate::interpreter::{Call, Interpreter};
 use crate::runtime::ShmemRuntime as Shmem;
-use shmem_runtime::typed::Routine;
 use bench_core::{Benchmark, Collective, JobError, Observations, Params, Workers};
 use checker::{Checks, Script, dimensions::COUNT};
 use dimensions::{OP, TEST, Test};
+use shmem_runtime::typed::Routine;
 
 const CHECKS: Checks<Shmem, Call> = Checks {
     benchmark: "shmem/check",

@@ -3,13 +3,13 @@
 use super::dimensions::*;
 use crate::datatype::{Datatype, RoutineEffect};
 use crate::interpreter::{Call, Condition, Operand, RemoteAccess as Transfer, Setup};
-use shmem_runtime::typed::{Comparison, Routine};
 use bench_core::{Params, Result};
 use checker::dimensions::*;
 use checker::script::{
     Access, Action, COUNTER, Contents, Counter, GUARD, Place, Reduction, Update, WINDOW, Who,
 };
 use checker::{Draws, Lanes, Script};
+use shmem_runtime::typed::{Comparison, Routine};
 use std::time::Duration;
 
 const ORIGIN: Who = Who::Rank(0);

@@ -6,7 +6,9 @@ use crate::collective_workload::{CollectiveWorkload, ELEMENT_BYTES};
 use crate::runtime::ShmemRuntime;
 use bench_core::axes::{ITERATIONS, SIZE, WARMUP};
 use bench_core::measure::{OwnTimes, Spread};
-use bench_core::{Axis, Benchmark, Case, Classic, Collective, Error, Params, Ranks, Result, Setting};
+use bench_core::{
+    Axis, Benchmark, Case, Classic, Collective, Error, Params, Ranks, Result, Setting,
+};
 use bench_core::{Workers, Workload, limits, parse};
 use one_sided::axes::doubling;
 use one_sided::osu::{LARGE_SIZE, VERSION, size_range};

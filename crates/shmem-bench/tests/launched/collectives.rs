@@ -1,4 +1,4 @@
-//! OSU's five collectives.
+//! These tests cover the drop-ins for OSU's five collectives.
 
 use crate::{BINARY, job};
 use results::Verified;
@@ -21,7 +21,7 @@ fn each_is_checked_on_an_odd_number_of_pes() {
 }
 
 #[test]
-fn the_figure_is_the_mean_over_the_pes_of_the_calls_alone() {
+fn the_result_is_the_mean_over_the_pes_of_the_calls_alone() {
     let job = planted(BINARY, "pace micros=10 rank=1 slow=3").args("-i 5 -f");
     let outcome = job.named("osu_oshm_barrier").run().success();
     let row = outcome.stdout.lines().last().unwrap().split_whitespace();
@@ -29,7 +29,7 @@ fn the_figure_is_the_mean_over_the_pes_of_the_calls_alone() {
 }
 
 #[test]
-fn a_damaged_result_is_seen() {
+fn a_damaged_result_is_detected() {
     for name in WITH_DATA {
         let job = planted(BINARY, "flip rank=1 nth=1").without_lingering().args("-m 16:16");
         let outcome = job.named(&format!("osu_oshm_{name}")).run().expect_status(3);
@@ -41,7 +41,7 @@ fn a_damaged_result_is_seen() {
 
 /// The check makes two calls, and the warm-up and the sample follow.
 #[test]
-fn calls_that_later_do_nothing_or_write_too_much_are_seen() {
+fn calls_that_later_do_nothing_or_write_too_much_are_detected() {
     for (name, fault, words) in [
         ("broadcast", "lose nth=2", "after timed batch 1,"),
         ("reduce", "lose nth=2", "after timed batch 1,"),
@@ -53,7 +53,7 @@ fn calls_that_later_do_nothing_or_write_too_much_are_seen() {
 }
 
 #[test]
-fn a_barrier_that_does_not_wait_is_seen() {
+fn a_barrier_that_does_not_wait_is_detected() {
     let job = planted(BINARY, "drop nth=99").without_lingering().named("osu_oshm_barrier");
     job.run().expect_status(3).expect_stderr("wrong data on rank");
 }

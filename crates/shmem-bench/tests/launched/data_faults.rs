@@ -1,4 +1,4 @@
-//! Every operation's check, shown to fail on every kind of planted fault.
+//! These tests show that every operation's data check fails on every kind of injected fault.
 
 use crate::BINARY;
 use test_support::assert_wrong_data;
@@ -7,11 +7,11 @@ const TRANSFERS: [&str; 4] =
     ["put-rate", "rate --op put", "rate --op get --memory global", "rate --op get_nbi"];
 const FETCHING: [&str; 5] = ["fetch_add", "fetch_inc", "compare_swap", "swap", "fetch"];
 
-fn caught(command: &str, fault: &str, words: &[&str]) {
+fn assert_caught(command: &str, fault: &str, words: &[&str]) {
     assert_wrong_data(BINARY, fault, &format!("{command} --sizes 8 --window-size 64"), words);
 }
 
-/// The transfers, the fetching atomics, and these others.
+/// The commands for the transfers, for the fetching atomics, and for the atomics in `others`.
 fn commands(others: &[&str]) -> Vec<String> {
     let atomics = FETCHING.iter().chain(others).map(|op| format!("atomics --op {op}"));
     TRANSFERS.map(String::from).into_iter().chain(atomics).collect()
@@ -20,7 +20,7 @@ fn commands(others: &[&str]) -> Vec<String> {
 #[test]
 fn one_dropped_message_of_a_window() {
     for command in commands(&["add", "inc", "set"]) {
-        caught(&command, "drop nth=37", &["byte 0 of message 37", "round 0"]);
+        assert_caught(&command, "drop nth=37", &["byte 0 of message 37", "round 0"]);
     }
 }
 
@@ -28,23 +28,23 @@ fn one_dropped_message_of_a_window() {
 #[test]
 fn one_flipped_byte() {
     for command in commands(&["add", "set"]) {
-        caught(&command, "flip nth=5", &["byte 4 of message 5", "round 0"]);
+        assert_caught(&command, "flip nth=5", &["byte 4 of message 5", "round 0"]);
     }
 }
 
-/// Adding carries the same data in every round.
+/// An addition carries the same data in every round, so stale data cannot show in one.
 #[test]
-fn last_rounds_data() {
+fn stale_data_from_the_previous_round() {
     for command in commands(&["set"]) {
-        caught(&command, "stale nth=9 period=64", &["of message 9", "round 1"]);
+        assert_caught(&command, "stale nth=9 period=64", &["of message 9", "round 1"]);
     }
 }
 
-/// The two rounds of slots take 128 operations; the counter's follow.
+/// The two rounds of slots take 128 operations; and the counter's operations follow them.
 #[test]
 fn one_lost_atomic_update() {
     for op in ["fetch_add", "fetch_inc", "add", "inc"] {
-        caught(&format!("atomics --op {op}"), "drop nth=150", &["atomic update was lost"]);
+        assert_caught(&format!("atomics --op {op}"), "drop nth=150", &["atomic update was lost"]);
     }
 }
 
@@ -57,16 +57,20 @@ fn overlap_checks_its_one_message() {
 #[test]
 fn a_library_that_stops_working_after_the_first_check() {
     let words = ["the check passed before sampling and failed later"];
-    caught("rate --op put", "lose nth=192", &words);
-    caught("rate --op get", "truncate nth=192", &words);
+    assert_caught("rate --op put", "lose nth=192", &words);
+    assert_caught("rate --op get", "truncate nth=192", &words);
 }
 
-/// A timed `fetch` or `compare_swap` leaves nothing behind, so a round of the check follows it.
+/// A timed `fetch` or `compare_swap` changes no memory, so a round of the check follows each batch.
 #[test]
 fn operations_lost_only_for_a_while() {
-    caught("rate --op put_nbi", "lose nth=192 until=256", &["after timed batch 1,"]);
+    assert_caught("rate --op put_nbi", "lose nth=192 until=256", &["after timed batch 1,"]);
     for op in ["fetch", "compare_swap"] {
-        caught(&format!("atomics --op {op}"), "lose nth=192 until=320", &["after timed batch 1,"]);
+        assert_caught(
+            &format!("atomics --op {op}"),
+            "lose nth=192 until=320",
+            &["after timed batch 1,"],
+        );
     }
 }
 
@@ -75,7 +79,7 @@ fn operations_lost_only_at_the_timed_address() {
     let words = ["after timed batch 1,"];
     let atomics = ["fetch_add", "inc", "swap", "set"].map(|op| format!("atomics --op {op}"));
     for command in atomics.iter().map(String::as_str).chain(["put-rate", "rate --op get_nbi"]) {
-        caught(command, "lose at-start=1", &words);
+        assert_caught(command, "lose at-start=1", &words);
     }
     assert_wrong_data(BINARY, "lose at-start=1", "get-overlap --sizes 8", &words);
 }
@@ -91,7 +95,7 @@ fn a_transfer_that_is_too_long_changes_a_guard() {
     }
 }
 
-/// One put tries the signal out, the check has 100, and the first batch has one.
+/// One put tests the signal during set-up, the check makes 100, and the first batch makes one.
 #[test]
 fn a_batch_of_signals_without_their_data() {
     let arguments = "signal --op put_fence_flag --measure latency --sizes 8";

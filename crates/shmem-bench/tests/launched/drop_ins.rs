@@ -1,15 +1,16 @@
-//! The originals' names, arguments and tables.
+//! These tests cover the drop-ins' names, arguments and tables.
 
 use crate::{BINARY, job};
 use test_support::{Job, planted, shape};
 
 #[test]
-fn put_ctx_mbw_mr_prints_the_originals_report_in_mebibytes() {
+fn put_ctx_mbw_mr_prints_rocshmems_report_in_mebibytes() {
     let outcome = job("").named("put_ctx_mbw_mr").run().success();
     let samples = &outcome.results().cases[0].samples;
     assert_eq!((samples.len(), samples[0].operations), (1, 640_000));
     let rate = 640_000.0 / samples[0].seconds;
-    let (millions, mebibytes) = (rate / 1e6, rate * 8.0 / 1_048_576.0);
+    let millions = rate / 1e6;
+    let mebibytes = rate * 8.0 / 1_048_576.0;
     let expected = format!(
         "Thread    \tMmsgs/s   \tMB/s      \n0         \t{millions:<10.2}\t{mebibytes:<10.2}\n\n\
          Size      \tThreads   \tMmsgs/s   \tMB/s      \n8         \t1         \t{millions:.6}\t{mebibytes:.6}\n"
@@ -18,7 +19,7 @@ fn put_ctx_mbw_mr_prints_the_originals_report_in_mebibytes() {
 }
 
 #[test]
-fn osu_oshm_put_overlap_prints_the_originals_table() {
+fn osu_oshm_put_overlap_prints_osus_table() {
     let outcome = job("global --sizes 1,16k").named("osu_oshm_put_overlap").run().success();
     let row = "                _".repeat(5);
     let expected = format!(
@@ -51,7 +52,7 @@ fn osus_bandwidth_programs_count_true_megabytes() {
         let job = planted(BINARY, "pace micros=2").args("heap --sizes 8,16k");
         let outcome = job.named(&format!("osu_oshm_{name}")).run().success();
         let rows = outcome.stdout.lines().skip(2).flat_map(str::split_whitespace);
-        let rows = Vec::from_iter(rows.map(|it| it.parse::<f64>().unwrap().round()));
+        let rows = Vec::from_iter(rows.map(|word| word.parse::<f64>().unwrap().round()));
         assert_eq!(rows, [8.0, 4.0, 16384.0, 8192.0], "{outcome}");
     }
 }

@@ -1,4 +1,5 @@
-//! A call that returns early is caught and named, and a library that is only lazy passes.
+//! These tests show that a call that returns too early is detected and named, and that a library
+//! passes if it only delays operations as long as the standard allows.
 
 use crate::BINARY;
 use results::Verified;
@@ -7,19 +8,19 @@ use test_support::{Job, lazy};
 const TRANSFERS: &str = "rate --op put,put_nbi,get,get_nbi --sizes 8";
 const ATOMICS: &str = "atomics --op add,inc,set";
 
-fn sweep(habits: &str, cases: &str) -> Job {
-    lazy(BINARY, habits).args(cases).args("--samples 1 --iterations 1 --window-size 4")
+fn sweep(behaviour: &str, cases: &str) -> Job {
+    lazy(BINARY, behaviour).args(cases).args("--samples 1 --iterations 1 --window-size 4")
 }
 
-/// An empty text stands for a case that passes.
-fn assert_named(habits: &str, cases: &str, broken: &[&str]) {
-    let outcome = sweep(habits, cases).args("--keep-going").run().expect_status(3);
+/// `broken` has the expected error of each case. An empty text stands for a case that passes.
+fn assert_named(behaviour: &str, cases: &str, broken: &[&str]) {
+    let outcome = sweep(behaviour, cases).args("--keep-going").run().expect_status(3);
     let cases = outcome.results().cases;
     assert_eq!(cases.len(), broken.len(), "{outcome}");
     for (case, broken) in cases.iter().zip(broken) {
         let reason = case.reason.as_deref().unwrap_or_default();
-        assert!(reason.contains(broken), "{habits}: {}: {reason}", case.name);
-        assert_eq!(case.verified == Verified::Passed, broken.is_empty(), "{habits}: {reason}");
+        assert!(reason.contains(broken), "{behaviour}: {}: {reason}", case.name);
+        assert_eq!(case.verified == Verified::Passed, broken.is_empty(), "{behaviour}: {reason}");
     }
 }
 
@@ -27,7 +28,7 @@ fn assert_named(habits: &str, cases: &str, broken: &[&str]) {
 fn an_early_quiet() {
     let [target, source, result] =
         ["the target was updated", "the source was reusable", "the result was readable"]
-            .map(|promise| format!("shmem_quiet returned before {promise}"));
+            .map(|guarantee| format!("shmem_quiet returned before {guarantee}"));
     assert_named("early=quiet", TRANSFERS, &[&target, &source, "", &result]);
     assert_named("early=quiet copies", TRANSFERS, &[&target, &target, "", &result]);
     assert_named("early=quiet", ATOMICS, &[target.as_str(); 3]);

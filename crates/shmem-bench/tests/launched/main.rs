@@ -1,11 +1,11 @@
-//! The real binary under the real launcher.
+//! These tests run the real binary under the real launcher.
 
 mod check;
 mod collectives;
 mod data_faults;
 mod drop_ins;
 mod early_completion;
-mod figures;
+mod metrics;
 mod patterns;
 mod rocshmem;
 mod signal;

@@ -1,4 +1,4 @@
-//! Patterns, active ranks and one location.
+//! These tests cover `--pattern`, `--active-ranks` and `--location`.
 
 use crate::BINARY;
 use test_support::patterns::{self, ONCE, passing_cases};
@@ -19,7 +19,7 @@ fn a_dropped_message_is_named_in_every_pattern() {
 }
 
 #[test]
-fn puts_and_gets_pass_in_turn_and_on_threads() {
+fn latency_passes_with_several_targets_and_threads() {
     let job = counted("latency --op put,get_nbi --sizes 24 --threads 1,2");
     assert_eq!(passing_cases(job.args("--pattern one-to-many,all-to-all")).len(), 8);
 }
@@ -30,15 +30,15 @@ fn all_origins_lose_no_update_at_one_location() {
     assert_eq!(passing_cases(job).len(), 8);
 }
 
-/// The two rounds of slots take 128 operations; the counter's follow.
+/// The two rounds of slots take 128 operations; and the counter's operations follow them.
 #[test]
-fn a_wrong_value_that_one_origin_fetched_from_the_common_word_shows() {
+fn a_wrong_value_that_one_origin_fetched_from_the_shared_word_is_detected() {
     let job = planted(BINARY, "flip rank=2 nth=150 each-case=1").ranks(3);
     let job = job.args("atomics --op fetch_add,swap --window-size 64 --keep-going").args(ONCE);
     let job = job.env("OMPI_MCA_odls_base_sigkill_timeout", "0");
     let outcome = job.args("--pattern many-to-one --location same").run().expect_status(3);
     let reasons = outcome.results().cases.into_iter().filter_map(|case| case.reason);
-    assert_eq!(reasons.filter(|it| it.contains("was not atomic")).count(), 2, "{outcome}");
+    assert_eq!(reasons.filter(|reason| reason.contains("was not atomic")).count(), 2, "{outcome}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The rocSHMEM back end, over the double of its shim in `rocshmem_double.c`.
+//! These tests run the rocSHMEM back end over the test double of its shim, `rocshmem_double.c`.
 
 use results::Verified;
 use std::path::{Path, PathBuf};
@@ -20,14 +20,15 @@ static DOUBLE: LazyLock<PathBuf> = LazyLock::new(|| {
 
 fn on_double(arguments: &str) -> Job {
     let job = Job::new(BINARY).ranks(2).args(arguments).args("--backend rocshmem --samples 2");
-    // The double rests on OpenSHMEM, whose memory hooks crash Open MPI 4 at exit.
+    // The double is built on OpenSHMEM, whose memory hooks crash Open MPI 4 at exit.
     job.rank_env("FARSIDE_ROCSHMEM_SHIM", &*DOUBLE).rank_env("OMPI_MCA_memory", "^patcher")
 }
 
 #[test]
 fn put_rate_has_a_context_for_each_thread_and_sends_what_it_reports() {
     let outcome = on_double("put-rate -T 1,3 -M 384 -S 8,5000").with_results().run().success();
-    let (results, mut reported) = (outcome.results(), 0);
+    let results = outcome.results();
+    let mut reported = 0;
     for case in &results.cases {
         assert_eq!((case.verified, case.backend.as_str()), (Verified::Passed, "rocshmem"));
         reported += case.samples.iter().map(|sample| sample.operations).sum::<u64>();
@@ -39,7 +40,7 @@ fn put_rate_has_a_context_for_each_thread_and_sends_what_it_reports() {
 }
 
 #[test]
-fn a_sweep_of_sizes_does_not_wear_the_heap_out() {
+fn a_sweep_of_sizes_does_not_fragment_the_heap() {
     let job = on_double("put-overlap --sizes 1,1M,2M,3M,4M --iterations 2");
     let results =
         job.rank_env("ROCSHMEM_HEAP_SIZE", "33554432").with_results().run().success().results();
@@ -54,7 +55,7 @@ fn a_lost_put_is_wrong_data() {
 }
 
 #[test]
-fn limits_that_the_user_set_too_low_are_refused_before_rocshmem_meets_them() {
+fn limits_that_the_user_set_too_low_are_refused_before_rocshmem_is_loaded() {
     for (variable, value, cause) in [
         ("ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "2", "needs 3 host contexts"),
         ("ROCSHMEM_HEAP_SIZE", "1000000", "needs 33554432 bytes of symmetric heap"),
@@ -68,6 +69,14 @@ fn limits_that_the_user_set_too_low_are_refused_before_rocshmem_meets_them() {
 #[test]
 fn what_rocshmem_lacks_is_refused_with_the_reason() {
     on_double("put-overlap global --sizes 8").run().expect_status(2).expect_stderr("use the heap");
+    on_double("atomics").run().expect_status(2).expect_stderr("has no atomics");
+    on_double("latency --op iput").run().expect_status(2).expect_stderr("has no strided transfers");
+}
+
+#[test]
+fn code_that_calls_openshmem_directly_is_refused_when_rocshmem_was_started() {
+    let outcome = on_double("").named("osu_oshm_barrier").run().expect_status(2);
+    outcome.expect_stderr("needs OpenSHMEM calls that rocshmem lacks; use --backend openshmem");
 }
 
 #[test]

@@ -1,14 +1,14 @@
-//! `signal`, on the library's own calls and on planted ones.
+//! These tests run `signal` on the library's own calls, and on preloaded replacements.
 
 use crate::BINARY;
 use results::{CaseStatus, MetricName, Verified};
 use std::{path::PathBuf, sync::LazyLock};
 use test_support::{Job, compile, planted};
 
-fn with_signals(habit: &str, arguments: &str) -> Job {
+fn with_signals(behaviour: &str, arguments: &str) -> Job {
     static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| compile(BINARY, "signals_"));
     let job =
-        Job::new(BINARY).ranks(2).rank_env("LD_PRELOAD", &*LIBRARY).rank_env("SIGNALS", habit);
+        Job::new(BINARY).ranks(2).rank_env("LD_PRELOAD", &*LIBRARY).rank_env("SIGNALS", behaviour);
     job.without_lingering().with_results().args("signal --samples 1 --iterations 2").args(arguments)
 }
 
@@ -18,15 +18,19 @@ fn a_call_that_the_library_lacks_is_skipped_with_that_reason() {
     let outcome = job.args("--iterations 2").run().success();
     let [with_signal, with_flag] = &outcome.results().cases[..] else { panic!("{outcome}") };
     let lacks = "this library lacks shmem_putmem_signal, which needs OpenSHMEM 1.5";
-    let is_skipped = with_signal.status == CaseStatus::Skipped;
-    assert_eq!(with_signal.reason.as_deref(), is_skipped.then_some(lacks));
+    if with_signal.status == CaseStatus::Skipped {
+        assert_eq!(with_signal.reason.as_deref(), Some(lacks));
+    } else {
+        assert_eq!(with_signal.reason, None);
+        assert_eq!(with_signal.verified, Verified::Passed);
+    }
     assert_eq!(with_flag.name, "shmem/signal/op:put_fence_flag/measure:rate/size:8");
     let rate = with_flag.value(MetricName::MessageRate).unwrap();
     assert!((rate / 50e3 - 1.0).abs() < 0.01, "{outcome}");
 }
 
 #[test]
-fn right_signals_pass() {
+fn correct_signals_pass() {
     let job = with_signals("right", "--op put_signal,put_signal_nbi,put_fence_flag --sizes 1,5000");
     let cases = job.run().success().results().cases;
     assert!(cases.len() == 12 && cases.iter().all(|case| case.verified == Verified::Passed));
@@ -34,13 +38,15 @@ fn right_signals_pass() {
 
 #[test]
 fn data_that_trails_its_signal_or_never_comes_is_wrong() {
-    for (habit, op, words) in [
+    for (behaviour, op, words) in [
         ("trailing", "put_signal", "data trailed its signal: in the memory that rank 0 reached"),
         ("trailing", "put_fence_flag", "data trailed its signal"),
         ("empty", "put_signal_nbi", "a signal came without its data"),
     ] {
-        let job =
-            with_signals(habit, &format!("--op {op} --measure rate --window-size 1 --sizes 24"));
+        let job = with_signals(
+            behaviour,
+            &format!("--op {op} --measure rate --window-size 1 --sizes 24"),
+        );
         job.run().expect_status(3).expect_stderr(words);
     }
 }

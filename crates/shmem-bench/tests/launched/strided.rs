@@ -1,11 +1,11 @@
-//! `iput` and `iget` in the ordinary benchmarks.
+//! These tests cover `iput` and `iget` in the ordinary benchmarks.
 
 use crate::{BINARY, job};
 use results::{MetricName, Verified};
 use test_support::checks::faulty;
 
 #[test]
-fn each_width_is_checked_and_timed_beside_plain_transfers_by_hand() {
+fn each_width_is_checked_and_also_timed_with_manual_packing() {
     let job = job(
         "bw --op iput,iget --block 1,4,16 --origin-type vector,contiguous --target-type vector,contiguous",
     );

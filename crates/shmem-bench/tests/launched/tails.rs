@@ -1,4 +1,4 @@
-//! `--tails`.
+//! These tests cover `--tails`.
 
 use crate::BINARY;
 use test_support::tails::assert_a_rare_stall_shows;
@@ -11,6 +11,6 @@ fn a_rare_stall_shows_at_p999() {
 }
 
 #[test]
-fn so_it_does_with_several_targets() {
+fn a_rare_stall_shows_with_several_targets() {
     assert_a_rare_stall_shows(BINARY, 3, "bw --pattern one-to-many");
 }

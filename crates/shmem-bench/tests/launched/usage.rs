@@ -1,4 +1,4 @@
-//! Command lines and launches that are refused.
+//! These tests cover the command lines and launches that are refused.
 
 use crate::{BINARY, job};
 use test_support::{Job, assert_refused, planted};

@@ -1,4 +1,4 @@
-//! Help, case names, classic output and the fields of results.
+//! These tests pin the help, the case names, the classic output and the fields of results.
 
 use crate::program;
 use insta::assert_snapshot;
@@ -27,7 +27,8 @@ fn help() {
 
 #[test]
 fn default_case_names() {
-    let takes_memory = |name: &str| ["_put", "_get", "_atomics"].iter().any(|it| name.contains(it));
+    let takes_memory =
+        |name: &str| ["_put", "_get", "_atomics"].iter().any(|part| name.contains(part));
     let memory = |name: &str| if takes_memory(name) { "heap" } else { "" };
     let names = released::drop_ins(&program());
     let names: String = names.lines().map(|name| format!("{name} {}\n", memory(name))).collect();

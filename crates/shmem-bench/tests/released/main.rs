@@ -1,4 +1,4 @@
-//! What every release must keep, as snapshots of the real binary.
+//! These tests compare the real binary with snapshots of what every release must keep.
 
 mod interface;
 mod timed_calls;

@@ -1,4 +1,5 @@
-//! The OpenSHMEM calls in every timed loop. `test_support::trace` explains the notation.
+//! These tests pin the OpenSHMEM calls in every timed loop. `test_support::trace` explains the
+//! notation.
 
 use crate::program;
 use insta::assert_snapshot;

@@ -110,7 +110,9 @@ impl ElementType {
             Put | PutNbi | Get | GetNbi => true,
             Iput | Iget => self.name != "mem",
             P | G => self.is_typed() && self.size <= 8,
-            Fetch | Set | Swap => self.is_atomic_integer() || matches!(self.name, "float" | "double"),
+            Fetch | Set | Swap => {
+                self.is_atomic_integer() || matches!(self.name, "float" | "double")
+            }
             CompareSwap | FetchInc | Inc | FetchAdd | Add => self.is_atomic_integer(),
             FetchAnd | And | FetchOr | Or | FetchXor | Xor => matches!(
                 self.name,

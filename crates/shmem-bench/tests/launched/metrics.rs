@@ -1,4 +1,4 @@
-//! What is measured, on every axis.
+//! These tests check the reported counts and metrics, on every axis.
 
 use crate::{BINARY, job};
 use results::{MetricName, Verified};
@@ -35,7 +35,7 @@ fn every_atomic_passes_and_is_counted() {
     counted(2, "atomics --threads 3", 8);
 }
 
-/// Open MPI 4 crashes in a 32-bit compare-and-swap, a known library fault.
+/// Open MPI 4 crashes in a 32-bit compare-and-swap, which is a known bug.
 #[test]
 fn atomics_work_on_32_bits() {
     let arguments =
@@ -64,20 +64,18 @@ fn four_pes_run_as_two_pairs() {
 }
 
 #[test]
-fn overlaps_steps_add_up_and_its_figure_follows_from_its_samples() {
+fn the_overlap_steps_add_up_and_the_result_follows_from_the_samples() {
     for command in ["put-overlap", "get-overlap"] {
         for case in counted(2, &format!("{command} heap,global --sizes 1,64k"), 4).results().cases {
             let time = |step| case.value(format!("{step}_time").into()).unwrap();
             let steps = time("issue") + time("compute") + time("wait");
             assert!((steps / time("both") - 1.0).abs() < 1e-9, "{case:?}");
-            let rounds = case
-                .samples
-                .chunks(6)
-                .map(|s| (s[0].seconds + s[1].seconds - s[2].seconds) / s[0].seconds);
-            assert!(
-                (case.value(MetricName::Overlap).unwrap() - results::stats::median(rounds)).abs()
-                    < 1e-6
-            );
+            let overlaps = case.samples.chunks(6).map(|round| {
+                let [transfer, compute, both] = [0, 1, 2].map(|series| round[series].seconds);
+                (transfer + compute - both) / transfer
+            });
+            let reported = case.value(MetricName::Overlap).unwrap();
+            assert!((reported - results::stats::median(overlaps)).abs() < 1e-6);
         }
     }
 }
