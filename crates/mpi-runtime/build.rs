@@ -1,4 +1,5 @@
-//! Finds the MPI that `mpi-sys` links, compiles its constants, and tells dependents where it lies.
+//! This script finds the MPI library that `mpi-sys` links, compiles `constants.c` against it, and
+//! tells dependent crates which folder holds the library.
 //!
 //! A binary's build script turns `DEP_FARSIDE_MPI_RPATH` into an rpath. Without one, the loader
 //! may silently pick another release of the same library.
@@ -37,16 +38,11 @@ fn main() {
         .write_to_file(out.join("constants.rs"))
         .expect("OUT_DIR is writable");
 
-    let files = library.lib_paths.iter().flat_map(|folder| {
-        library
-            .libs
-            .iter()
-            .filter_map(|name| folder.join(format!("lib{name}.so")).canonicalize().ok())
-    });
-    let version = files.clone().find_map(|file| version_of(&file)).unwrap_or_default();
+    let files = shared_objects(&library.lib_paths, &library.libs);
+    let version = files.iter().find_map(|file| version_line(file)).unwrap_or_default();
     println!("cargo::rustc-env=FARSIDE_MPI_VERSION={version}");
-    let mut folders: Vec<_> =
-        files.filter_map(|file| Some(file.parent()?.display().to_string())).collect();
+    let parents = files.iter().filter_map(|file| file.parent());
+    let mut folders: Vec<_> = parents.map(|folder| folder.display().to_string()).collect();
     folders.dedup();
     println!("cargo::metadata=rpath={}", folders.join(":"));
 
@@ -54,16 +50,31 @@ fn main() {
     println!("cargo::rustc-env=FARSIDE_MPICC={}", compiler.unwrap_or_default().display());
 }
 
-/// The first line of a library's account of itself. Headers do not tell MVAPICH from MPICH.
-fn version_of(file: &Path) -> Option<String> {
-    let (mut text, mut length) = (vec![0u8; 1 << 16], 0);
-    // SAFETY: the standard gives the call this type and allows it before MPI starts, and no
-    // library's text is near this long.
+/// Returns the canonical path of each named library that exists in one of the folders.
+fn shared_objects(folders: &[PathBuf], names: &[String]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for folder in folders {
+        for name in names {
+            if let Ok(file) = folder.join(format!("lib{name}.so")).canonicalize() {
+                files.push(file);
+            }
+        }
+    }
+    files
+}
+
+/// Returns the first line of `MPI_Get_library_version`. The headers cannot be used instead, because
+/// they do not distinguish MVAPICH from MPICH.
+fn version_line(file: &Path) -> Option<String> {
+    let mut text = vec![0u8; 1 << 16];
+    let mut length = 0;
+    // SAFETY: the standard gives the function this type and allows the call before `MPI_Init`.
+    // No library's text is nearly as long as the buffer.
     unsafe {
         let library = std::mem::ManuallyDrop::new(libloading::Library::new(file).ok()?);
-        let ask =
+        let get_version =
             library.get::<unsafe extern "C" fn(*mut u8, &mut i32)>(b"MPI_Get_library_version");
-        ask.ok()?(text.as_mut_ptr(), &mut length);
+        get_version.ok()?(text.as_mut_ptr(), &mut length);
     }
     String::from_utf8_lossy(&text).split(['\n', '\0']).next().map(str::to_owned)
 }

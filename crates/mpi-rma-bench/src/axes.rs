@@ -1,160 +1,124 @@
-//! The axes that the benchmarks here share.
+//! This module declares the options that several of this program's benchmarks share.
 
+use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
+use crate::runtime::THREAD_LEVEL;
+use crate::sync_mode::SyncMode;
 use bench_core::axes::{ITERATIONS, SIZE, TAILS, THREADS};
-use bench_core::{AnyAxis, Axis, Error, Params, Result, parse};
-use clap::ValueEnum;
-use mpi_runtime::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
-use mpi_runtime::{Datatype, Lock, Op, Reduce, THREAD_LEVEL, ThreadLevel, WindowKind};
-use one_sided::axes::{LOCATION, Location, WINDOW_SIZE};
+use bench_core::parse::{self, List, Parsed};
+use bench_core::{AnyAxis, Axis, Error, Params, Result};
+use mpi_runtime::{Datatype, Op, Reduce, ThreadLevel, WindowKind};
+use one_sided::axes::{LOCATION, Location, STREAMING_WINDOW};
 use one_sided::axes::{asks_for, default_sizes, is_threaded, one_thread_first};
 use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
-#[value(rename_all = "snake_case")]
-pub enum Sync {
-    Fence,
-    Pscw,
-    Lock,
-    LockAll,
-    Flush,
-    FlushLocal,
-}
+const LARGEST_DEFAULT_SIZE: u64 = 4 << 20;
 
-impl Sync {
-    /// Whether the target takes part.
-    pub fn is_active(self) -> bool {
-        matches!(self, Self::Fence | Self::Pscw)
-    }
-
-    /// Whether one lock is held around the whole batch.
-    pub fn holds_lock(self) -> bool {
-        matches!(self, Self::Flush | Self::FlushLocal)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
-pub enum Target {
+/// What a passive target does while the origin is timed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum TargetActivity {
+    /// The target waits inside an MPI call, and so drives progress.
     Idle,
+    /// The target computes outside MPI.
     Busy,
 }
 
-/// Which ends of a route send.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    OneWay,
-    /// Both, at once.
-    BothWays,
-    /// Both, answering each other within an iteration.
-    PingPong,
-    /// Both, each for a whole batch in turn.
-    Turns,
-}
+pub const OP: Axis<Op> = Axis::words(
+    "op",
+    "Operations: put, get, acc (accumulate), gacc (get-accumulate), fop (fetch-and-op), cas \
+     (compare-and-swap), and the request-based rput, rget, racc, rgacc [default: put]",
+)
+.main()
+.default(Op::Put);
 
-/// How an original's loop departs from ours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Variant {
-    /// The first rank reads the clock twice in every iteration.
-    Clocked,
-    /// One flush serves all targets.
-    FlushAll,
-    /// The fence that ends an epoch also begins the next.
-    OneFence,
-    /// Each fence asserts that no epoch lies on its other side.
-    AssertedFences,
-}
+pub const REDUCE: Axis<Reduce> = Axis::words(
+    "reduce",
+    "The MPI_Op of acc, gacc and fop: replace, no_op, sum [default: replace for acc, no_op for \
+     gacc, sum for fop]",
+)
+.only_for("--op acc,gacc,fop,racc,rgacc", |params| params.get(&OP).reduces())
+.default_by(default_reduction);
 
-/// Whose datatypes and memory a case has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Original {
-    Osu,
-    Imb,
-}
+pub const DATATYPE: Axis<Datatype> = Axis::words(
+    "datatype",
+    "Element type of acc and gacc: char, int32, int64, float [default: char]",
+)
+.only_for("--op acc,gacc,racc,rgacc", |params| {
+    matches!(params.get(&OP).without_request(), Op::Acc | Op::Gacc)
+})
+.default(Datatype::Char);
 
-pub const OP: Axis<Op> =
-    Axis::words("op", "Operations: put, get, acc, gacc, fop, cas; with requests rput, rget, racc, rgacc [default: put]")
-        .main()
-        .default(Op::Put);
-
-pub const REDUCE: Axis<Reduce> = Axis::words("reduce", "What acc, gacc and fop apply: replace, no_op, sum [default: replace, no_op and sum, in that order]")
-    .only_for("--op acc,gacc,fop,racc,rgacc", |params| params.get(&OP).reduces())
-    .default_by(originals_reduce);
-
-pub const DATATYPE: Axis<Datatype> =
-    Axis::words("datatype", "Elements of acc and gacc: char, int32, int64, float [default: char]")
-        .only_for("--op acc,gacc,racc,rgacc", |params| {
-            matches!(params.get(&OP).plain(), Op::Acc | Op::Gacc)
-        })
-        .default(Datatype::Char);
-
-const MANY: &str = "operations other than fop and cas";
-
-/// Cases have these parameters only if the command line speaks of them.
-fn is_shaped(axis: &Axis<Shape>, params: &Params) -> bool {
-    params.request.given(axis).is_some() && !params.get(&OP).moves_one_element()
-}
+const OPS_WITH_DATATYPES: &str = "operations other than fop and cas";
 
 const ORIGIN_TYPE: Axis<Shape> = shapes::ORIGIN_TYPE
-    .help("The origin buffer's datatype: contiguous, vector, indexed, subarray, struct [default: contiguous]")
-    .only_for(MANY, |params| is_shaped(&shapes::ORIGIN_TYPE, params));
+    .help(
+        "Datatype of the origin buffer: contiguous, vector, indexed, subarray, struct \
+         [default: contiguous]",
+    )
+    .only_for(OPS_WITH_DATATYPES, |params| has_shape(&shapes::ORIGIN_TYPE, params));
 
 const TARGET_TYPE: Axis<Shape> = shapes::TARGET_TYPE
-    .help("The same for the target")
-    .only_for(MANY, |params| is_shaped(&shapes::TARGET_TYPE, params));
+    .help("Datatype of the target buffer, with the same choices [default: contiguous]")
+    .only_for(OPS_WITH_DATATYPES, |params| has_shape(&shapes::TARGET_TYPE, params));
 
 const RESULT_TYPE: Axis<Shape> = shapes::RESULT_TYPE
-    .help("The same for the result buffer of gacc and rgacc")
-    .only_for("--op gacc,rgacc; a get's buffer has the --origin-type", |params| {
-        is_shaped(&shapes::RESULT_TYPE, params) && params.get(&OP).plain() == Op::Gacc
+    .help("Datatype of the result buffer of gacc and rgacc [default: contiguous]")
+    .only_for("--op gacc,rgacc; for the buffer of a get, use --origin-type", |params| {
+        has_shape(&shapes::RESULT_TYPE, params) && params.get(&OP).without_request() == Op::Gacc
     });
 
-pub const SYNC: Axis<Sync> = Axis::words("sync", "Synchronisation: fence, pscw, lock, lock_all, flush, flush_local [default: fence for rate, pscw for bibw, else flush]")
-    .main()
-    .default(Sync::Flush);
+pub const SYNC: Axis<SyncMode> = Axis::words(
+    "sync",
+    "Synchronisation: fence, pscw (post-start-complete-wait), lock, lock_all, flush, flush_local \
+     [default: fence for rate, pscw for bibw, otherwise flush]",
+)
+.main()
+.default(SyncMode::Flush);
+
+/// `--sync` for the benchmarks whose target must be passive.
+const PASSIVE_SYNC: Axis<SyncMode> = SYNC
+    .help("Synchronisation: lock, lock_all, flush, flush_local [default: flush]")
+    .list(parse_passive_modes);
 
 pub const WINDOW_KIND: Axis<WindowKind> = Axis::words(
     "window_kind",
-    "How windows are made: allocate, create, dynamic [default: allocate]",
+    "How windows are created: allocate, create, dynamic [default: allocate, or create on a GPU]",
 )
-.default_by(|params| match WindowKind::Allocate.takes(params.get(&TARGET_MEMORY)) {
-    true => WindowKind::Allocate,
-    false => WindowKind::Create,
-});
+.default_by(default_window_kind);
 
-pub const TARGET: Axis<Target> = Axis::words(
+pub const TARGET: Axis<TargetActivity> = Axis::words(
     "target",
-    "What the target does meanwhile: idle in MPI, or busy computing [default: idle]",
+    "What the target does during the timing: idle (waits in MPI) or busy (computes) [default: idle]",
 )
-.default(Target::Idle);
+.default(TargetActivity::Idle);
 
-const LOCATIONS: Axis<Location> = LOCATION.help(
-    "Whether threads have a private window, or contend for one shared location [default: private]\n\
-     With same, all origins contend for it",
+const TARGET_LOCATION: Axis<Location> = LOCATION.help(
+    "Which threads access the same bytes at a target: private (none; each has its own window), \
+     shared (the threads of one origin), same (all threads of all origins) [default: private]",
 );
 
+/// `--thread-level`, raised to `multiple` if a case has several threads.
 pub const LEVEL: Axis<ThreadLevel> = THREAD_LEVEL
-    .help("MPI's thread level for the whole launch: single or multiple [default: single, unless there are threads]")
-    .adjust(level_for_threads);
+    .help(
+        "MPI thread level of the whole run: single or multiple [default: multiple if there are \
+         several threads, otherwise single]",
+    )
+    .adjust(choose_thread_level);
 
-pub const THREAD_COUNT: Axis<usize> =
-    THREADS.help("Threads in each rank [default: 1; for rate, as many of 4 as have a CPU]");
+pub const THREAD_COUNT: Axis<usize> = THREADS
+    .help("Threads in each rank [default: 1; for rate, 4, or fewer if a rank has fewer CPUs]");
 
-pub const MESSAGE_SIZE: Axis<u64> = SIZE.help("Message sizes, such as 8,4k or 1:1M; fop and cas take 1, 4 or 8 [default: 8 for rate, fop and cas, else 1:4M]").adjust(shapes::in_whole_blocks);
+pub const MESSAGE_SIZE: Axis<u64> = SIZE
+    .help(
+        "Message sizes in bytes, such as 8,4k or the range 1:1M; fop and cas take 1, 4 or 8 \
+         [default: 8 for rate, fop and cas, otherwise 1:4M]",
+    )
+    .adjust(shapes::in_whole_blocks);
 
 pub const EPOCHS: Axis<u64> =
-    ITERATIONS.help("Epochs in each sample [default: enough to dwarf the clock]");
+    ITERATIONS.help("Epochs in each sample [default: chosen so that timer overhead is negligible]");
 
-pub const DIRECTION: Axis<Direction> = Axis::internal("direction").default(Direction::OneWay);
-
-pub const VARIANT: Axis<Variant> = Axis::internal("variant");
-
-pub const ORIGINAL: Axis<Original> = Axis::internal("original");
-
-/// Those that OSU's `-z` asks for.
-pub const PERCENTILES: Axis<&[u64]> = Axis::internal("tail_lat").default(&[]);
-
-pub const LOCK: Axis<Lock> = Axis::internal("lock").default(Lock::Shared);
-
+/// The axes of `latency`, `bw`, `bibw` and `rate`. Their order is part of the released case names.
 pub const SHARED: &[&dyn AnyAxis] = &[
     &OP,
     &REDUCE,
@@ -170,31 +134,21 @@ pub const SHARED: &[&dyn AnyAxis] = &[
     &ASSUME_GPU_AWARE,
     &WINDOW_KIND,
     &TARGET,
-    &LOCATIONS,
+    &TARGET_LOCATION,
     &LEVEL,
     &PATTERN,
     &SEED,
     &ACTIVE_RANKS,
     &PLACEMENT,
     &PAIRS,
-    &WINDOW_SIZE.help("Messages between two synchronisations [default: 64]").default(64),
+    &STREAMING_WINDOW,
     &THREAD_COUNT.adjust(one_thread_first),
-    &MESSAGE_SIZE.unless_given(every_size),
+    &MESSAGE_SIZE.unless_given(default_message_sizes),
     &EPOCHS,
     &TAILS,
 ];
 
-/// For benchmarks in which the target takes no part.
-pub const PASSIVE_SYNC: Axis<Sync> = SYNC
-    .help("Synchronisation: lock, lock_all, flush, flush_local [default: flush]")
-    .list(|text| {
-        parse::list(text, |item| match parse::word::<Sync>(item) {
-            Ok(sync) if !sync.is_active() => Ok(vec![sync]),
-            _ => Err(format!("'{item}' is not one of lock, lock_all, flush, flush_local")),
-        })
-    });
-
-/// The axes of one message between the ranks of a pair, in a passive epoch.
+/// The axes of the benchmarks that send one message at a time to a passive target.
 pub const ONE_MESSAGE: &[&dyn AnyAxis] = &[
     &OP,
     &REDUCE,
@@ -222,40 +176,67 @@ pub const HELP_ORDER: &[&str] = &[
     "iterations",
 ];
 
-fn originals_reduce(params: &Params) -> Reduce {
-    match params.get(&OP).plain() {
+/// A case records a buffer's datatype only if the command line gives its option.
+fn has_shape(axis: &Axis<Shape>, params: &Params) -> bool {
+    params.request.given(axis).is_some() && !params.get(&OP).moves_one_element()
+}
+
+/// These are the reductions that MPICH's `mt_rma_msgrate` uses.
+fn default_reduction(params: &Params) -> Reduce {
+    match params.get(&OP).without_request() {
         Op::Get | Op::Gacc => Reduce::NoOp,
         Op::Fop => Reduce::Sum,
         _ => Reduce::Replace,
     }
 }
 
-/// `usual`, unless an operation, target or location was asked for that needs a passive epoch.
-pub fn flush_or(usual: Sync, params: &Params) -> Sync {
-    let is_busy = params.request.given(&TARGET).is_some_and(|it| it.contains(&Target::Busy));
-    let is_shared = asks_for(Location::Shared, params) || asks_for(Location::Same, params);
-    if is_busy || is_shared || params.get(&OP).has_request() { Sync::Flush } else { usual }
+fn default_window_kind(params: &Params) -> WindowKind {
+    let can_allocate = params.get(&TARGET_MEMORY).can_hold(WindowKind::Allocate);
+    if can_allocate { WindowKind::Allocate } else { WindowKind::Create }
 }
 
-/// Where the library has no threads to give, one thread still runs, and its name says at what level.
-fn level_for_threads(params: &Params, levels: Vec<ThreadLevel>) -> Result<Vec<ThreadLevel>> {
-    match (params.request.given(&THREAD_LEVEL), params.request.job.backend.no_threads) {
-        (Some([ThreadLevel::Single]), _) if is_threaded(params) => {
-            Err(Error::usage("several --threads need --thread-level multiple"))
-        }
-        (Some([ThreadLevel::Multiple]), Some(reason)) => Err(Error::system(reason)),
-        (_, Some(_)) => Ok(vec![ThreadLevel::Single]),
-        _ if is_threaded(params) => Ok(vec![ThreadLevel::Multiple]),
-        _ => Ok(levels),
+fn parse_passive_modes(text: &str) -> Parsed<List<SyncMode>> {
+    parse::list(text, |item| match parse::word::<SyncMode>(item) {
+        Ok(mode) if !mode.is_active() => Ok(vec![mode]),
+        _ => Err(format!("'{item}' is not one of lock, lock_all, flush, flush_local")),
+    })
+}
+
+/// Returns `preferred`, or `Flush` if the operation, target or location needs a passive epoch.
+pub fn default_sync(preferred: SyncMode, params: &Params) -> SyncMode {
+    let activities = params.request.given(&TARGET).unwrap_or_default();
+    let needs_passive_epoch = activities.contains(&TargetActivity::Busy)
+        || asks_for(Location::Shared, params)
+        || asks_for(Location::Same, params)
+        || params.get(&OP).has_request();
+    if needs_passive_epoch { SyncMode::Flush } else { preferred }
+}
+
+/// If the library has no thread support, the one-thread cases still run, at level `single`.
+fn choose_thread_level(params: &Params, levels: Vec<ThreadLevel>) -> Result<Vec<ThreadLevel>> {
+    let given = params.request.given(&THREAD_LEVEL).unwrap_or_default();
+    if given == [ThreadLevel::Single] && is_threaded(params) {
+        return Err(Error::usage("several --threads need --thread-level multiple"));
     }
+    if let Some(reason) = params.request.job.backend.no_threads {
+        if given == [ThreadLevel::Multiple] {
+            return Err(Error::system(reason));
+        }
+        return Ok(vec![ThreadLevel::Single]);
+    }
+    Ok(if is_threaded(params) { vec![ThreadLevel::Multiple] } else { levels })
 }
 
-fn every_size(params: &Params) -> Vec<u64> {
-    suiting_the_op(default_sizes(4 << 20, params), params)
+fn default_message_sizes(params: &Params) -> Vec<u64> {
+    sizes_for_op(default_sizes(LARGEST_DEFAULT_SIZE, params), params)
 }
 
-/// Those of some default sizes that the operation can have.
-pub fn suiting_the_op(sizes: Vec<u64>, params: &Params) -> Vec<u64> {
-    let sizes = if params.get(&OP).moves_one_element() { vec![8] } else { sizes };
-    sizes.into_iter().filter(|&size| size >= params.get(&DATATYPE).bytes() as u64).collect()
+/// Restricts a list of default sizes to those that the case's operation and datatype allow.
+pub fn sizes_for_op(mut sizes: Vec<u64>, params: &Params) -> Vec<u64> {
+    if params.get(&OP).moves_one_element() {
+        sizes = vec![8];
+    }
+    let element_bytes = params.get(&DATATYPE).bytes() as u64;
+    sizes.retain(|&size| size >= element_bytes);
+    sizes
 }

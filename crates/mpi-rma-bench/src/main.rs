@@ -1,4 +1,7 @@
-//! MPI one-sided benchmarks.
+//! This program measures MPI one-sided communication, and checks the data that it moves.
+//!
+//! A benchmark describes its timed loop as an `MpiLoop`. The module `setup` turns that description
+//! into a case, and `transport` makes the MPI calls.
 #![forbid(unsafe_code)]
 
 mod axes;
@@ -6,31 +9,39 @@ mod bandwidth;
 mod case;
 mod check;
 mod congestion;
-mod epoch;
-mod group;
+mod gpu;
 mod imb;
+mod known_bugs;
 mod latency;
 mod links;
-mod memory;
+mod mt_rma_msgrate;
 mod osu;
+mod osu_title;
 mod overlap;
-mod own_window;
 mod progress;
 mod rate;
+mod runtime;
+mod setup;
 mod signal;
-mod title;
+mod skip;
+mod sync_mode;
+mod timed_loop;
 mod transport;
-mod variants;
-mod window_layout;
 
-use bench_core::{Benchmark, Program, Ranks};
+use bench_core::{Benchmark, Program};
+use runtime::MpiRuntime;
 use std::process::ExitCode;
 
-fn program() -> Program<mpi_runtime::Mpi> {
-    let about = "MPI one-sided benchmarks. Without a command it runs `rate`";
-    let original = Benchmark { name: "mt_rma_msgrate", ranks: Ranks::Exactly(2), ..rate::RATE };
+fn program() -> Program<MpiRuntime> {
+    let mut drop_ins = vec![mt_rma_msgrate::DROP_IN];
+    drop_ins.extend(osu::drop_ins());
+    drop_ins.extend(imb::DROP_INS);
     Program {
-        root: Benchmark { name: "mpi-rma-bench", about, ..rate::RATE },
+        root: Benchmark {
+            name: "mpi-rma-bench",
+            about: "Benchmarks of MPI one-sided communication. The default command is `rate`",
+            ..rate::RATE
+        },
         commands: vec![
             rate::RATE,
             latency::LATENCY,
@@ -43,10 +54,10 @@ fn program() -> Program<mpi_runtime::Mpi> {
             links::LINKS,
             check::CHECK,
         ],
-        drop_ins: [original].into_iter().chain(osu::drop_ins()).chain(imb::DROP_INS).collect(),
-        backends: vec![case::BACKEND],
+        drop_ins,
+        backends: vec![runtime::BACKEND],
         library: mpi_runtime::library,
-        respelt: &[("-nthreads", "--threads"), ("-op", "--op")],
+        respelt: mt_rma_msgrate::OPTION_SPELLINGS,
     }
 }
 

@@ -1,42 +1,54 @@
-//! `overlap`: one operation, with work between its issue and its synchronisation.
+//! This module declares `overlap`, which computes between issuing an operation and synchronising.
 
-use crate::axes::{EPOCHS, ONE_MESSAGE, suiting_the_op};
-use crate::case::{between_ranks, case, pattern, prepare};
-use crate::transport::Windows;
+use crate::axes::{EPOCHS, ONE_MESSAGE, sizes_for_op};
+use crate::runtime::MpiRuntime;
+use crate::timed_loop::MpiLoop;
+use crate::transport::MpiTransport;
+use bench_core::axes::SIZE;
 use bench_core::measure::overlap::{Overlap, Rounds};
-use bench_core::{Benchmark, Checked, Collective, Observations, Ranks, axes::SIZE};
+use bench_core::{Benchmark, Case, Checked, Collective, Observations, Params, Ranks, Result};
 use bench_core::{Timing, Work, Workers, Workload};
-use mpi_runtime::Mpi;
-use one_sided::{Bursts, axes::doubling};
+use one_sided::BurstWorkload;
+use one_sided::axes::doubling;
+use one_sided::benchmarks::{base_benchmark, describe_case, prepare_workload};
 
-pub const OVERLAP: Benchmark<Mpi> = Benchmark {
+/// A batch times the transfer alone, then with computation, and then step by step.
+const PASSES_WITH_TRANSFERS: u64 = 3;
+
+pub const OVERLAP: Benchmark<MpiRuntime> = Benchmark {
     name: "overlap",
-    about: "How much of a put, get or accumulate is hidden behind computation",
+    about: "Measure how much of a put, get or accumulate overlaps with computation",
     axes: ONE_MESSAGE,
     own_axes: &[
         &SIZE
-            .help("Message sizes, such as 8,4k [default: 1:1M]")
-            .unless_given(|params| suiting_the_op(doubling(1 << 20), params)),
+            .help("Message sizes in bytes, such as 8,4k [default: 1:1M]")
+            .unless_given(|params| sizes_for_op(doubling(1 << 20), params)),
         &EPOCHS,
     ],
-    prepare: |case, mpi, workers| {
-        let bursts = prepare(&case.params, pattern(&case.params), mpi, workers)?;
-        Ok(Box::new(Overlapped { bursts, rounds: Rounds::new(case.params.get(&SIZE)) }))
-    },
     ranks: Ranks::Pairs,
-    classic: None,
-    ..between_ranks(|params| case("mpi-rma/overlap", Overlap, pattern(&params), params))
+    ..base_benchmark::<MpiLoop>(describe, prepare)
 };
 
-/// A batch times the transfer alone, then with work, and then with the clock read between the steps.
-const PASSES_WITH_TRANSFERS: u64 = 3;
+fn describe(params: Params) -> Result<Case> {
+    describe_case("mpi-rma/overlap", Overlap, &MpiLoop::one_way(&params), params)
+}
 
-struct Overlapped<'a> {
-    bursts: Bursts<Windows<'a>>,
+fn prepare<'a>(
+    case: &'a Case,
+    mpi: &'a MpiRuntime,
+    workers: &mut Workers,
+) -> Collective<Box<dyn Workload + 'a>> {
+    let params = &case.params;
+    let bursts = prepare_workload(&MpiLoop::one_way(params), params, mpi, workers)?;
+    Ok(Box::new(OverlapWorkload { bursts, rounds: Rounds::new(params.get(&SIZE)) }))
+}
+
+struct OverlapWorkload<'a> {
+    bursts: BurstWorkload<MpiTransport<'a>>,
     rounds: Rounds,
 }
 
-impl Workload for Overlapped<'_> {
+impl Workload for OverlapWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
         self.bursts.check(workers)
     }
@@ -46,13 +58,13 @@ impl Workload for Overlapped<'_> {
     }
 
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
-        let Bursts { transport, burst, .. } = &mut self.bursts;
+        let BurstWorkload { transport, burst, .. } = &mut self.bursts;
         Ok(transport.with_passive(burst, |epochs| self.rounds.tune(workers.rank, epochs))?)
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.bursts.begin_batch(workers)?;
-        let Bursts { transport, burst, .. } = &mut self.bursts;
+        let BurstWorkload { transport, burst, .. } = &mut self.bursts;
         let timings = transport
             .with_passive(burst, |epochs| self.rounds.batch(workers, epochs, iterations))?;
         self.bursts.confirm_batch(workers, PASSES_WITH_TRANSFERS * iterations)?;

@@ -1,106 +1,141 @@
-//! `progress`: a passive-target operation, while the target computes and makes no MPI call.
+//! This module declares `progress`, which tests for asynchronous progress. It times a passive-target
+//! operation while the target computes and makes no MPI call.
 
-use crate::axes::{ONE_MESSAGE, OP, suiting_the_op};
-use crate::case::{between_ranks, case, pattern, prepare};
-use crate::{epoch::Passive, transport::Windows};
+use crate::axes::{ONE_MESSAGE, OP, sizes_for_op};
+use crate::runtime::MpiRuntime;
+use crate::timed_loop::MpiLoop;
+use crate::transport::MpiTransport;
+use bench_core::axes::SIZE;
+use bench_core::clock::seconds;
 use bench_core::measure::overlap::{Transfer, compute_for, nanoseconds_a_call};
 use bench_core::measure::{Beside, LATENCY};
 use bench_core::{Benchmark, Case, Checked, Collective, Observations, Params, Ranks, Result};
-use bench_core::{Setting, Timing, Work, Workers, Workload, axes::SIZE, clock::seconds, parse};
-use mpi_runtime::{Mpi, Op};
-use one_sided::Bursts;
-use results::{MetricName, Unit, Warning, WarningCode, stats::median, units::figure};
+use bench_core::{Setting, Timing, Work, Worker, Workers, Workload, parse};
+use mpi_runtime::Op;
+use one_sided::BurstWorkload;
+use one_sided::benchmarks::{base_benchmark, describe_case, prepare_workload};
+use results::stats::median;
+use results::units::figure;
+use results::{MetricName, Unit, Warning, WarningCode};
 use std::time::Duration;
 
-/// Many time slices long, so that a library's thread gets its turn even on the target's CPU.
+/// The default spans many time slices, so that a library's progress thread gets to run even if it
+/// shares the target's CPU.
 const COMPUTE: Setting<Duration> = Setting::setting("compute", "TIME", parse::time)
-    .help("How long the target computes in each sample, if that is 20 operations or more [default: 40ms]")
+    .help(
+        "How long the target computes in each sample; raised if 20 operations would take longer \
+         [default: 40ms]",
+    )
     .default(Duration::from_millis(40));
 
-const LEAST_OPERATIONS: f64 = 20.0;
+/// The target computes for at least as long as this many operations take.
+const MIN_OPERATIONS: f64 = 20.0;
 
-/// The origin lets this share of that time pass, so that the target has surely left MPI. It then
-/// repeats the operation for between one and two such shares.
-const SHARE: f64 = 0.125;
+/// The computation is divided into this many slices. The origin waits for one slice, so that the
+/// target has surely left MPI, and then repeats the operation for between one and two slices.
+const SLICES: u32 = 8;
 
-pub const PROGRESS: Benchmark<Mpi> = Benchmark {
+pub const PROGRESS: Benchmark<MpiRuntime> = Benchmark {
     name: "progress",
-    about: "Time for an operation while its target computes, and so whether it needs the target",
+    about: "Test for asynchronous progress: time an operation while its target computes",
     axes: ONE_MESSAGE,
     own_axes: &[
-        &OP.help("Operations: put, get, acc, gacc, fop, cas, rput, rget, racc, rgacc [default: put,get,acc]")
-            .unless_given(|_| vec![Op::Put, Op::Get, Op::Acc]),
+        &OP.help(
+            "Operations: put, get, acc, gacc, fop, cas, rput, rget, racc, rgacc \
+             [default: put,get,acc]",
+        )
+        .unless_given(|_| vec![Op::Put, Op::Get, Op::Acc]),
         &SIZE
-            .help("Message sizes, such as 8,4k [default: 8,4k,1M]")
-            .unless_given(|params| suiting_the_op(vec![8, 4 << 10, 1 << 20], params)),
+            .help("Message sizes in bytes, such as 8,4k [default: 8,4k,1M]")
+            .unless_given(|params| sizes_for_op(vec![8, 4 << 10, 1 << 20], params)),
         &COMPUTE,
     ],
-    prepare: |case, mpi, workers| {
-        let bursts = prepare(&case.params, pattern(&case.params), mpi, workers)?;
-        let period = case.params.get(&COMPUTE).as_secs_f64();
-        Ok(Box::new(Progress { bursts, period, latencies: Vec::new() }))
-    },
     ranks: Ranks::Pairs,
-    classic: None,
-    ..between_ranks(describe)
+    ..base_benchmark::<MpiLoop>(describe, prepare)
 };
 
 fn describe(params: Params) -> Result<Case> {
     let main = LATENCY.on_own_clocks();
     let measure = Beside { main, heading: "target idle", metric: MetricName::TargetIdle };
-    let mut case = case("mpi-rma/progress", measure, pattern(&params), params)?;
-    // An iteration is one spell of computing, with as many operations as fit.
-    (case.iterations, case.warmup) = (Some(1), Some(1));
+    let mut case = describe_case("mpi-rma/progress", measure, &MpiLoop::one_way(&params), params)?;
+    // One iteration is one period of computation, with as many operations as fit into it.
+    case.iterations = Some(1);
+    case.warmup = Some(1);
     case.slowest_iteration += 2.0 * case.params.get(&COMPUTE).as_secs_f64();
     Ok(case)
 }
 
-struct Progress<'a> {
-    bursts: Bursts<Windows<'a>>,
-    /// The seconds that the target computes.
-    period: f64,
-    /// On an origin, each sample's seconds for an operation meanwhile.
-    latencies: Vec<f64>,
+fn prepare<'a>(
+    case: &'a Case,
+    mpi: &'a MpiRuntime,
+    workers: &mut Workers,
+) -> Collective<Box<dyn Workload + 'a>> {
+    let params = &case.params;
+    Ok(Box::new(ProgressWorkload {
+        bursts: prepare_workload(&MpiLoop::one_way(params), params, mpi, workers)?,
+        compute_seconds: params.get(&COMPUTE).as_secs_f64(),
+        busy_latencies: Vec::new(),
+    }))
 }
 
-impl Progress<'_> {
-    fn time_and_confirm(&mut self, workers: &mut Workers, is_busy: bool) -> Collective<Timing> {
+struct ProgressWorkload<'a> {
+    bursts: BurstWorkload<MpiTransport<'a>>,
+    compute_seconds: f64,
+    /// On an origin, the seconds per operation in each sample with a busy target.
+    busy_latencies: Vec<f64>,
+}
+
+impl ProgressWorkload<'_> {
+    /// Times one batch, in which the target computes for `target_slices`, and checks its data.
+    fn run_batch(&mut self, workers: &mut Workers, target_slices: u32) -> Collective<Timing> {
         self.bursts.begin_batch(workers)?;
-        let timing = self.time(workers, is_busy)?;
+        let timing = self.time_operations(workers, target_slices)?;
         // The origin sends for a fixed time, so only it knows how many operations it issued.
         let issued = workers.rank.team.exchange(&timing.work().operations);
-        let received = self.bursts.traffic.routes.origins.first().map_or(0, |&it| issued[it]);
+        let origin = self.bursts.traffic.routes.origins.first();
+        let received = origin.map_or(0, |&origin| issued[origin]);
         self.bursts.confirm_batch(workers, received)?;
         Ok(timing)
     }
 
-    fn time(&mut self, workers: &Workers, is_busy: bool) -> Result<Timing> {
-        let Bursts { transport, burst, .. } = &mut self.bursts;
-        let (clock, period, mut began) = (workers.rank.clock, self.period, 0);
-        let time = |epochs: Option<Passive>| {
+    fn time_operations(&mut self, workers: &Workers, target_slices: u32) -> Result<Timing> {
+        let BurstWorkload { transport, burst, .. } = &mut self.bursts;
+        let clock = workers.rank.clock;
+        let slice_seconds = self.compute_seconds / f64::from(SLICES);
+        let mut first_operation_at = 0;
+        let mut timing = transport.with_passive(burst, |epochs| {
             workers.time_main_thread(|worker| {
-                let shares = if epochs.is_some() { 1.0 } else { f64::from(is_busy) / SHARE };
-                for _ in 0..shares as u32 {
-                    compute_for(SHARE * period);
-                    worker.tick();
+                let Some(mut epochs) = epochs else {
+                    compute_slices(worker, target_slices, slice_seconds);
+                    return Ok(Work::default());
+                };
+                compute_slices(worker, 1, slice_seconds);
+                first_operation_at = clock.now();
+                // The count doubles between reads of the clock, so that reading it costs little.
+                let mut operations = 0;
+                while operations == 0 || seconds(clock.now() - first_operation_at) < slice_seconds {
+                    let count = operations.max(1);
+                    worker.repeat(count, || epochs.run(|| ()))?;
+                    operations += count;
                 }
-                let Some(mut epochs) = epochs else { return Ok(Work::default()) };
-                let mut done = 0;
-                began = clock.now();
-                while done == 0 || seconds(clock.now() - began) < SHARE * period {
-                    worker.repeat(done.max(1), || epochs.run(|| ()))?;
-                    done += done.max(1);
-                }
-                Ok(Work::new(done, burst.size as u64))
+                Ok(Work::new(operations, burst.size as u64))
             })
-        };
-        let mut timing = transport.with_passive(burst, time)?;
-        timing.spans.iter_mut().for_each(|span| span.start = began);
+        })?;
+        for span in &mut timing.spans {
+            span.start = first_operation_at;
+        }
         Ok(timing)
     }
 }
 
-impl Workload for Progress<'_> {
+fn compute_slices(worker: &Worker, slices: u32, slice_seconds: f64) {
+    for _ in 0..slices {
+        compute_for(slice_seconds);
+        worker.tick();
+    }
+}
+
+impl Workload for ProgressWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
         self.bursts.check(workers)
     }
@@ -109,37 +144,46 @@ impl Workload for Progress<'_> {
         self.bursts.check_again(workers)
     }
 
+    /// Lengthens the computation if the operations are slow.
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
-        let (Bursts { transport, burst, .. }, mut done) = (&mut self.bursts, 0);
+        let BurstWorkload { transport, burst, .. } = &mut self.bursts;
+        let mut operations = 0;
         let nanoseconds = transport.with_passive(burst, |epochs| match epochs {
-            Some(mut epochs) => nanoseconds_a_call(workers.rank, || epochs.run(|| done += 1)),
+            Some(mut epochs) => nanoseconds_a_call(workers.rank, || epochs.run(|| operations += 1)),
             None => Ok(0.0),
         })?;
-        let needed = workers.rank.team.exchange(&(LEAST_OPERATIONS * nanoseconds / 1e9));
-        self.period = needed.into_iter().fold(self.period, f64::max);
-        Ok(Work::new(done, burst.size as u64))
+        let needed_seconds = workers.rank.team.exchange(&(MIN_OPERATIONS * nanoseconds / 1e9));
+        self.compute_seconds = needed_seconds.into_iter().fold(self.compute_seconds, f64::max);
+        Ok(Work::new(operations, burst.size as u64))
     }
 
     fn batch(&mut self, workers: &mut Workers, _: u64) -> Collective<Vec<Timing>> {
-        let busy = self.time_and_confirm(workers, true)?;
-        let idle = self.time_and_confirm(workers, false)?;
+        let busy = self.run_batch(workers, SLICES)?;
+        let idle = self.run_batch(workers, 0)?;
         let operations = busy.work().operations;
-        self.latencies.extend((operations > 0).then(|| busy.seconds() / operations as f64));
+        if operations > 0 {
+            self.busy_latencies.push(busy.seconds() / operations as f64);
+        }
         Ok(vec![busy.named("target_busy"), idle.named("target_idle")])
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
-        let mut observed = Box::new(self.bursts).finish(workers)?;
-        observed.details.insert("compute_seconds".to_owned(), self.period.into());
-        if !self.latencies.is_empty() && median(self.latencies) > self.period / 2.0 {
-            let message = format!(
-                "operations waited until their target had computed for {} and called MPI again, so \
-                 the figure is that wait; {}",
-                figure(self.period, &Unit::Seconds),
-                mpi_runtime::library().unwrap_or_default().profile().progress_advice,
-            );
-            observed.warnings.push(Warning::new(WarningCode::NoAsyncProgress, message));
+        let mut observations = Box::new(self.bursts).finish(workers)?;
+        observations.details.insert("compute_seconds".to_owned(), self.compute_seconds.into());
+        let is_origin = !self.busy_latencies.is_empty();
+        if is_origin && median(self.busy_latencies) > self.compute_seconds / 2.0 {
+            observations.warnings.push(no_progress_warning(self.compute_seconds));
         }
-        Ok(observed)
+        Ok(observations)
     }
+}
+
+fn no_progress_warning(compute_seconds: f64) -> Warning {
+    let message = format!(
+        "the library has no asynchronous progress: operations waited until their target had \
+         computed for {} and called MPI again, so the result measures that wait; {}",
+        figure(compute_seconds, &Unit::Seconds),
+        mpi_runtime::library().unwrap_or_default().profile().progress_advice,
+    );
+    Warning::new(WarningCode::NoAsyncProgress, message)
 }

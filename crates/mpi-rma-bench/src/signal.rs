@@ -1,58 +1,133 @@
-//! `signal`: a put, a flush and an atomic flag, which is MPI's way to tell a target of its data.
+//! This module declares `signal`. MPI has no put with a signal, so each message is a put, a flush,
+//! and an atomic increment of a counter at the target.
 
 use crate::axes::{LEVEL, WINDOW_KIND};
-use crate::{case::backend, group, memory};
-use bench_core::{Benchmark, Case, Collective, Params, Result, Team, Workers, Workload};
-use mpi_runtime::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
-use mpi_runtime::{Allocation, Mpi, Notifier, WindowMemory};
-use one_sided::signal::{self, Layout, Signalled};
-use one_sided::{GUARD_BYTES, Pattern, Routes, pattern};
+use crate::gpu::{self, ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
+use crate::runtime::{MpiRuntime, backend};
+use crate::setup::declare_window_memory;
+use crate::transport::{PAGE_BYTES, create_group_windows};
+use crate::{known_bugs, skip};
+use bench_core::{Benchmark, Case, Collective, Params, Result, Workers, Workload};
+use mpi_runtime::{Allocation, Mpi, NotifiedPuts, Notifier, WindowMemory};
+use one_sided::signal::{self, Counter, SignalLayout, SignalTransport, SignalWorkload};
+use one_sided::{GUARD_BYTES, Memory, Pattern, Routes, pattern};
 use std::sync::Arc;
 
-pub const SIGNAL: Benchmark<Mpi> = Benchmark {
+pub const SIGNAL: Benchmark<MpiRuntime> = Benchmark {
     name: "signal",
-    about: "Latency and rate of a put that tells its target: put, flush and an atomic flag",
+    about: "Measure the latency and rate of a put with notification: put, flush, atomic increment",
     axes: signal::AXES,
     own_axes: &[&ORIGIN_MEMORY, &TARGET_MEMORY, &ASSUME_GPU_AWARE, &WINDOW_KIND, &LEVEL],
     slowest: &["measure", "origin_memory", "target_memory", "window_kind"],
-    review: memory::review,
-    ..Benchmark::new(backend, case, prepare)
+    review: known_bugs::warn_of_gpu_crashes,
+    ..Benchmark::new(backend, describe, prepare)
 };
 
-fn window_bytes(params: &Params) -> usize {
-    Layout::of(params).exposed_bytes().next_multiple_of(4096)
-}
-
-fn case(params: Params) -> Result<Case> {
+fn describe(params: Params) -> Result<Case> {
+    let layout = SignalLayout::of(&params);
     let mut case = signal::case("mpi-rma/signal", params)?;
-    let bytes = window_bytes(&case.params) as u64;
-    memory::declare_windows(&mut case, move |_| bytes);
-    case.host_copy = case.host_copy.filter(|_| memory::is_all_on_host(&case.params));
-    case.skip = memory::obstacle(&case.params).map(str::to_owned);
-    if Layout::of(&case.params).size > i32::MAX as usize {
-        case.skip = Some("this put counts its bytes in an int; use a size below 2 GiB".to_owned());
+    declare_window_memory(&mut case, move |_| window_bytes(layout) as u64);
+    if !gpu::is_all_on_host(&case.params) {
+        case.host_copy = None;
     }
+    case.skip = if layout.size > i32::MAX as usize {
+        Some("this benchmark passes the size to MPI_Put as an int; use a size below 2 GiB".into())
+    } else {
+        skip::memory_conflict(&case.params).map(str::to_owned)
+    };
     Ok(case)
 }
 
 fn prepare<'a>(
-    Case { params, .. }: &'a Case,
-    mpi: &'a Mpi,
+    case: &'a Case,
+    mpi: &'a MpiRuntime,
     workers: &mut Workers,
 ) -> Collective<Box<dyn Workload + 'a>> {
-    let (rank, layout) = (workers.rank, Layout::of(params));
-    let routes = Routes::new(&(Arc::new(pattern::pairs) as Pattern), mpi.rank(), mpi.size());
-    // A library that moves too many bytes should change a guard, and not crash on the source.
-    let source = Allocation::new(params.get(&ORIGIN_MEMORY), layout.bytes() + GUARD_BYTES);
-    let source = rank.team.agree(source)?;
-    let memory = WindowMemory::of(
-        params.get(&TARGET_MEMORY),
-        params.get(&WINDOW_KIND),
-        window_bytes(params),
-    );
-    let (pair, mut windows) = group::open(mpi, rank, &routes, vec![rank.team.agree(memory)?])?;
+    let params = &case.params;
+    let team = workers.rank.team;
+    let layout = SignalLayout::of(params);
+    let pairs: Pattern = Arc::new(pattern::pairs);
+    let routes = Routes::new(&pairs, team.rank(), team.size());
+
+    let source = team.agree(allocate_source(mpi, params, layout))?;
+    let memory = team.agree(allocate_window(mpi, params, layout))?;
+    let (pair, mut windows) = create_group_windows(mpi, workers.rank, &routes, vec![memory])?;
     pair.free()?;
-    let notifier =
-        Notifier::new(windows.remove(0), source, layout, mpi, params.request.job.is_crowded)?;
-    Ok(Box::new(Signalled::new(notifier, layout, mpi)?))
+    let mut window = windows.remove(0);
+    window.locked(|window| window.write(0, &layout.initial_contents()))?;
+    // The peer must have released the lock on its own window before this rank locks it.
+    team.barrier();
+
+    let notifier = Notifier::new(window, source, params.request.job.is_crowded)?;
+    let signals = MpiSignals { notifier, message_bytes: layout.size };
+    Ok(Box::new(SignalWorkload::new(signals, layout, &**mpi)?))
+}
+
+fn window_bytes(layout: SignalLayout) -> usize {
+    layout.exposed_bytes().next_multiple_of(PAGE_BYTES)
+}
+
+/// The source has spare bytes at its end. A library that moves too many bytes then changes a guard
+/// byte at the target, which the check reports, and does not crash.
+fn allocate_source<'a>(
+    mpi: &'a Mpi,
+    params: &Params,
+    layout: SignalLayout,
+) -> Result<Allocation<'a>> {
+    Allocation::new(params.get(&ORIGIN_MEMORY).source(mpi)?, layout.bytes() + GUARD_BYTES)
+}
+
+fn allocate_window<'a>(
+    mpi: &'a Mpi,
+    params: &Params,
+    layout: SignalLayout,
+) -> Result<WindowMemory<'a>> {
+    let source = params.get(&TARGET_MEMORY).source(mpi)?;
+    WindowMemory::from_source(source, params.get(&WINDOW_KIND), window_bytes(layout))
+}
+
+/// One rank's end of a pair. Its window holds the counters, followed by the message slots.
+struct MpiSignals<'mpi> {
+    notifier: Notifier<'mpi>,
+    message_bytes: usize,
+}
+
+impl SignalTransport for MpiSignals<'_> {
+    fn slots(&mut self) -> impl Memory {
+        self
+    }
+
+    fn send(&mut self, messages: usize, stride: usize) -> Result<()> {
+        self.notifier.put_and_notify(NotifiedPuts {
+            messages,
+            message_bytes: self.message_bytes,
+            stride,
+            target_offset: Counter::BYTES,
+            counter_offset: Counter::Messages.offset(),
+        })
+    }
+
+    fn acknowledge(&mut self) -> Result<()> {
+        self.notifier.notify(Counter::Acknowledgements.offset())
+    }
+
+    fn wait(&mut self, counter: Counter, count: u64) -> Result<()> {
+        self.notifier.wait_until(counter.offset(), count)
+    }
+
+    fn close(self) -> Result<()> {
+        self.notifier.free()
+    }
+}
+
+impl Memory for &mut MpiSignals<'_> {
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.notifier.write_source(offset, bytes);
+        Ok(())
+    }
+
+    fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.notifier.read_window(offset, bytes);
+        Ok(())
+    }
 }

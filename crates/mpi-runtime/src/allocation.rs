@@ -1,66 +1,115 @@
-//! Memory for MPI to move, on the host or on a GPU. No reference to its bytes is ever lent.
+//! This module allocates the buffers that MPI operations read and write, on the host or on a GPU.
 
-use crate::MemoryKind;
-use crate::call::{call, check_thread, fit};
+use crate::Mpi;
+use crate::call::{call, check_thread, to_c};
 use bench_core::{Error, Result, give_up};
-use gpu_runtime::Buffer;
+use gpu_runtime::{Buffer, Gpu};
 use memmap2::{Advice, MmapMut, MmapRaw};
+use std::marker::PhantomData;
 
-pub struct Allocation {
-    owner: Owner,
+const PAGE_BYTES: usize = 4096;
+
+/// Allocations of at least this size ask for huge pages in `prefer_huge_pages`.
+const HUGE_PAGE_THRESHOLD: usize = 1 << 30;
+
+/// The allocator that a buffer comes from.
+#[derive(Clone, Copy)]
+pub enum MemorySource<'mpi> {
+    /// Whole pages of host memory, from `mmap`.
+    Host,
+    /// Host memory from `MPI_Alloc_mem`, which some libraries share or register with the network.
+    AllocMem(&'mpi Mpi),
+    /// Device memory. The library must be GPU-aware; see [`Mpi::supports_memory_of`].
+    Device(&'static Gpu),
+    /// Managed memory, which both the CPU and the GPU can access.
+    Managed(&'static Gpu),
+}
+
+/// A buffer for MPI operations. Its bytes are read and written by copying.
+///
+/// Memory from `MPI_Alloc_mem` must be freed before MPI is finalized:
+///
+/// ```no_run
+/// # use bench_core::Runtime;
+/// # use mpi_runtime::{Allocation, MemorySource, Mpi, ThreadLevel};
+/// let mpi = Mpi::init(ThreadLevel::Single).unwrap();
+/// let buffer = Allocation::new(MemorySource::AllocMem(&mpi), 8).unwrap();
+/// drop(buffer);
+/// mpi.finish();
+/// ```
+///
+/// The compiler rejects the same code without the `drop`:
+///
+/// ```compile_fail,E0505
+/// # use bench_core::Runtime;
+/// # use mpi_runtime::{Allocation, MemorySource, Mpi, ThreadLevel};
+/// let mpi = Mpi::init(ThreadLevel::Single).unwrap();
+/// let buffer = Allocation::new(MemorySource::AllocMem(&mpi), 8).unwrap();
+/// mpi.finish();
+/// ```
+pub struct Allocation<'mpi> {
+    storage: Storage<'mpi>,
     bytes: usize,
 }
 
-enum Owner {
-    Host(MmapRaw),
-    Library(LibraryMemory),
+enum Storage<'mpi> {
+    Mapped(MmapRaw),
+    AllocMem(AllocMem<'mpi>),
     Gpu(Buffer),
 }
 
-/// From `MPI_Alloc_mem`, which some libraries share or register.
-struct LibraryMemory(*mut u8);
+/// Memory from `MPI_Alloc_mem`. The lifetime must be on this type, which implements `Drop`.
+/// Otherwise the compiler would let it be dropped after the `Mpi`.
+struct AllocMem<'mpi> {
+    start: *mut u8,
+    _mpi: PhantomData<&'mpi ()>,
+}
 
 // SAFETY: memory is not tied to a thread, and freeing it checks the thread.
-unsafe impl Send for LibraryMemory {}
+unsafe impl Send for AllocMem<'_> {}
 // SAFETY: a shared reference gives only the address.
-unsafe impl Sync for LibraryMemory {}
+unsafe impl Sync for AllocMem<'_> {}
 
-impl LibraryMemory {
-    fn zeroed(bytes: usize) -> Result<Self> {
-        check_thread();
+impl<'mpi> AllocMem<'mpi> {
+    fn zeroed(_: &'mpi Mpi, bytes: usize) -> Result<Self> {
         let mut start = std::ptr::null_mut::<u8>();
-        // SAFETY: the call writes one pointer, to that many bytes.
+        // SAFETY: the call writes one pointer, which then points to `bytes` bytes.
         unsafe {
-            call!(MPI_Alloc_mem(fit(bytes)?, mpi::ffi::RSMPI_INFO_NULL, (&raw mut start).cast()))?;
+            call!(MPI_Alloc_mem(to_c(bytes)?, mpi::ffi::RSMPI_INFO_NULL, (&raw mut start).cast()))?;
             start.write_bytes(0, bytes);
         }
-        Ok(Self(start))
+        Ok(Self { start, _mpi: PhantomData })
     }
 }
 
-impl Drop for LibraryMemory {
+impl Drop for AllocMem<'_> {
     fn drop(&mut self) {
         check_thread();
-        // SAFETY: the memory is ours, and whatever MPI may still reach is leaked instead.
-        let _ = unsafe { call!(MPI_Free_mem(self.0.cast())) };
+        // SAFETY: MPI is still running. Memory that MPI may still access is leaked, not dropped.
+        let _ = unsafe { call!(MPI_Free_mem(self.start.cast())) };
     }
 }
 
-impl Allocation {
-    /// On the host it is whole pages. If such memory cannot be used, the error is `Unsupported`.
-    pub fn new(kind: MemoryKind, bytes: usize) -> Result<Self> {
-        let failed = |error| Error::system(format!("cannot allocate {bytes} bytes: {error}"));
-        let owner = match kind.gpu()?.filter(|_| bytes > 0) {
-            Some(gpu) if kind == MemoryKind::Managed => {
-                Owner::Gpu(gpu.allocate_managed(bytes as u64).map_err(Error::system)?)
+impl<'mpi> Allocation<'mpi> {
+    /// Allocates `bytes` bytes. An empty allocation is always on the host.
+    pub fn new(source: MemorySource<'mpi>, bytes: usize) -> Result<Self> {
+        let source = if bytes == 0 { MemorySource::Host } else { source };
+        let storage = match source {
+            MemorySource::Host => {
+                let pages = MmapMut::map_anon(bytes).map_err(|error| {
+                    Error::system(format!("cannot allocate {bytes} bytes: {error}"))
+                })?;
+                Storage::Mapped(pages.into())
             }
-            Some(gpu) => Owner::Gpu(gpu.allocate(bytes as u64).map_err(Error::system)?),
-            None if kind == MemoryKind::Library && bytes > 0 => {
-                Owner::Library(LibraryMemory::zeroed(bytes)?)
+            MemorySource::AllocMem(mpi) => Storage::AllocMem(AllocMem::zeroed(mpi, bytes)?),
+            MemorySource::Device(gpu) => {
+                Storage::Gpu(gpu.allocate(bytes as u64).map_err(Error::system)?)
             }
-            None => Owner::Host(MmapMut::map_anon(bytes).map_err(failed)?.into()),
+            MemorySource::Managed(gpu) => {
+                Storage::Gpu(gpu.allocate_managed(bytes as u64).map_err(Error::system)?)
+            }
         };
-        Ok(Self { owner, bytes })
+        Ok(Self { storage, bytes })
     }
 
     pub fn bytes(&self) -> usize {
@@ -68,76 +117,69 @@ impl Allocation {
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
-        !matches!(self.owner, Owner::Gpu(_))
+        !matches!(self.storage, Storage::Gpu(_))
     }
 
     pub(crate) fn start(&self) -> *mut u8 {
-        match &self.owner {
-            Owner::Host(pages) => pages.as_mut_ptr(),
-            Owner::Library(memory) => memory.0,
-            Owner::Gpu(buffer) => buffer.address() as *mut u8,
+        match &self.storage {
+            Storage::Mapped(pages) => pages.as_mut_ptr(),
+            Storage::AllocMem(memory) => memory.start,
+            Storage::Gpu(buffer) => buffer.address() as *mut u8,
         }
     }
 
-    /// The address of `bytes` bytes at `offset`, which must lie inside.
-    pub(crate) fn at(&self, offset: usize, bytes: usize) -> *mut u8 {
-        assert!(offset.saturating_add(bytes) <= self.bytes, "outside the buffer");
+    /// Returns the address of `bytes` bytes at `offset`. Panics unless they are all in the buffer.
+    pub(crate) fn address_of(&self, offset: usize, bytes: usize) -> *mut u8 {
+        assert!(offset.saturating_add(bytes) <= self.bytes, "the range is outside the buffer");
         self.start().wrapping_add(offset)
     }
 
-    /// Large pages spare a check of gigabytes most of its time. They are only asked for.
-    pub(crate) fn prefer_large_pages(&self) {
-        if let (Owner::Host(pages), 0x4000_0000..) = (&self.owner, self.bytes) {
+    /// Asks the kernel for huge pages if the buffer is very large. They make filling gigabytes of
+    /// memory much faster. The kernel may ignore the request.
+    pub fn prefer_huge_pages(&self) {
+        if let Storage::Mapped(pages) = &self.storage
+            && self.bytes >= HUGE_PAGE_THRESHOLD
+        {
             let _ = pages.advise(Advice::HugePage);
         }
     }
 
-    /// Places host memory near the calling thread. `tick` is called for each page.
-    pub fn touch(&mut self, tick: impl Fn()) {
-        for page in
-            (0..self.bytes).step_by(4096).take(if self.is_on_host() { usize::MAX } else { 0 })
-        {
-            self.write(page, &[0]);
-            tick();
+    /// Writes to each page of host memory, so that the first-touch policy places it on the calling
+    /// thread's NUMA node. `report_progress` is called for each page.
+    pub fn touch_pages(&mut self, report_progress: impl Fn()) {
+        if !self.is_on_host() {
+            return;
+        }
+        for offset in (0..self.bytes).step_by(PAGE_BYTES) {
+            self.write(offset, &[0]);
+            report_progress();
         }
     }
 
-    pub(crate) fn write(&mut self, offset: usize, bytes: &[u8]) {
-        let to = self.at(offset, bytes.len());
-        // SAFETY: `at` checks the bounds.
-        unsafe {
-            match &self.owner {
-                Owner::Host(_) | Owner::Library(_) => to.copy_from(bytes.as_ptr(), bytes.len()),
-                Owner::Gpu(buffer) => or_give_up(buffer.write(offset as u64, bytes)),
-            }
+    /// Copies `data` into the buffer.
+    pub fn write(&mut self, offset: usize, data: &[u8]) {
+        let address = self.address_of(offset, data.len());
+        match &mut self.storage {
+            Storage::Gpu(buffer) => abort_job_on_error(buffer.write(offset as u64, data)),
+            // SAFETY: `address_of` has checked the bounds.
+            _ => unsafe { address.copy_from(data.as_ptr(), data.len()) },
         }
     }
 
-    pub(crate) fn read(&mut self, offset: usize, bytes: &mut [u8]) {
-        let from = self.at(offset, bytes.len());
-        // SAFETY: `at` checks the bounds.
-        unsafe {
-            match &self.owner {
-                Owner::Host(_) | Owner::Library(_) => from.copy_to(bytes.as_mut_ptr(), bytes.len()),
-                Owner::Gpu(buffer) => or_give_up(buffer.read(offset as u64, bytes)),
-            }
+    /// Fills `data` from the buffer.
+    pub fn read(&mut self, offset: usize, data: &mut [u8]) {
+        let address = self.address_of(offset, data.len());
+        match &mut self.storage {
+            Storage::Gpu(buffer) => abort_job_on_error(buffer.read(offset as u64, data)),
+            // SAFETY: `address_of` has checked the bounds.
+            _ => unsafe { address.copy_to(data.as_mut_ptr(), data.len()) },
         }
     }
 }
 
-/// A copy within bounds fails only if the GPU is lost.
-fn or_give_up(copied: Result<(), String>) {
-    copied.unwrap_or_else(|cause| give_up(Error::system(cause)));
-}
-
-impl one_sided::Memory for &mut Allocation {
-    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        Allocation::write(self, offset, bytes);
-        Ok(())
-    }
-
-    fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        Allocation::read(self, offset, bytes);
-        Ok(())
+/// A copy within bounds fails only if the GPU is lost, and the job cannot recover from that.
+fn abort_job_on_error(copy_result: Result<(), String>) {
+    if let Err(cause) = copy_result {
+        give_up(Error::system(cause));
     }
 }

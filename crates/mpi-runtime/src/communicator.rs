@@ -1,33 +1,36 @@
-//! Subsets of the ranks, for windows to be made on.
+//! This module wraps the communicators on which windows are created.
 
-use crate::call::{call, constants::farside_mpi_datatype, fit};
-use crate::{Allocation, MemoryKind, Mpi};
+use crate::Mpi;
+use crate::call::{all_to_c, call, to_c};
 use bench_core::{Result, Team};
 use mpi::ffi;
 use std::marker::PhantomData;
 
-/// Some of the ranks, numbered from 0 in their order in the world. Errors return to the caller.
+/// A subset of the ranks, numbered from 0 in the order of their ranks in `MPI_COMM_WORLD`.
+/// Its error handler returns errors to the caller. It stays on the main thread.
 pub struct Communicator<'mpi> {
     pub(crate) raw: ffi::MPI_Comm,
-    /// This rank's number in the subset.
+    /// This process's rank in the communicator.
     pub(crate) rank: usize,
     pub(crate) size: usize,
     _mpi: PhantomData<&'mpi Mpi>,
 }
 
 impl<'mpi> Communicator<'mpi> {
-    /// All the ranks. It is not to be freed.
-    pub(crate) fn world(mpi: &'mpi Mpi) -> Self {
+    /// Returns `MPI_COMM_WORLD`, which need not be freed.
+    pub fn world(mpi: &'mpi Mpi) -> Self {
         // SAFETY: the static is a constant.
         let raw = unsafe { ffi::RSMPI_COMM_WORLD };
         Self { raw, rank: mpi.rank(), size: mpi.size(), _mpi: PhantomData }
     }
 
-    /// Collective over the world: joins the ranks that pass the same `colour`.
+    /// Calls `MPI_Comm_split` on `MPI_COMM_WORLD`. This is collective over all ranks.
     pub fn split(mpi: &'mpi Mpi, colour: usize) -> Result<Self> {
-        let (colour, key) = (fit(colour)?, fit(mpi.rank())?);
-        let (mut rank, mut size) = (0, 0);
-        // SAFETY: MPI is started, and each call writes only to the variable that it is given.
+        let colour = to_c(colour)?;
+        let key = to_c(mpi.rank())?;
+        let mut rank = 0;
+        let mut size = 0;
+        // SAFETY: MPI is running, and each call writes only to the variable that it is given.
         let raw = unsafe {
             let mut raw = ffi::RSMPI_COMM_NULL;
             call!(MPI_Comm_split(ffi::RSMPI_COMM_WORLD, colour, key, &mut raw))?;
@@ -39,67 +42,45 @@ impl<'mpi> Communicator<'mpi> {
     }
 
     pub fn barrier(&self) -> Result<()> {
-        // SAFETY: the communicator is live.
+        // SAFETY: the communicator is valid.
         unsafe { call!(MPI_Barrier(self.raw)) }
     }
 
-    /// Collective. Creates a window over all of `memory` but its last byte, puts that byte to the
-    /// window's start between two fences, and frees the window.
-    pub fn use_window_once(&self, memory: &mut Allocation) -> Result<()> {
-        let bytes = memory.bytes().saturating_sub(1);
-        let (start, last) = (memory.start().cast(), memory.at(bytes, 1).cast());
-        // SAFETY: the window and the put lie in the memory, which is leaked if either may live on.
-        let calls = || unsafe {
-            let (mut window, byte) =
-                (ffi::RSMPI_WIN_NULL, farside_mpi_datatype(c"MPI_BYTE".as_ptr()));
-            call!(MPI_Win_create(
-                start,
-                fit(bytes)?,
-                1,
-                ffi::RSMPI_INFO_NULL,
-                self.raw,
-                &mut window
-            ))?;
-            call!(MPI_Win_fence(0, window))?;
-            if bytes > 0 {
-                call!(MPI_Put(last, 1, byte, fit(self.rank)?, 0, 1, byte, window))?;
-            }
-            call!(MPI_Win_fence(0, window))?;
-            call!(MPI_Win_free(&mut window))
-        };
-        calls().or_else(|error| {
-            std::mem::forget(std::mem::replace(memory, Allocation::new(MemoryKind::Host, 0)?));
-            Err(error)
-        })
-    }
-
-    /// Collective: every rank's value.
-    pub(crate) fn exchange(&self, value: i64) -> Result<Vec<i64>> {
-        let mut all = vec![0i64; self.size];
-        let (ours, theirs) = ((&raw const value).cast(), all.as_mut_ptr().cast());
-        // SAFETY: `all` has room for one value from each rank.
+    /// Returns every rank's value. This is collective.
+    pub(crate) fn all_gather(&self, value: i64) -> Result<Vec<i64>> {
+        let mut values = vec![0i64; self.size];
+        let send = (&raw const value).cast();
+        let receive = values.as_mut_ptr().cast();
+        // SAFETY: `values` has room for one value from each rank.
         unsafe {
             let integer = ffi::RSMPI_INT64_T;
-            call!(MPI_Allgather(ours, 1, integer, theirs, 1, integer, self.raw))?;
+            call!(MPI_Allgather(send, 1, integer, receive, 1, integer, self.raw))?;
         }
-        Ok(all)
+        Ok(values)
     }
 
-    /// A group of some of these ranks, which the caller must free unless it is the empty one.
+    /// Creates a group of some of these ranks. The caller must free it unless it is empty.
     pub(crate) fn group(&self, members: &[usize]) -> Result<ffi::MPI_Group> {
-        let members = members.iter().map(|&rank| fit(rank)).collect::<Result<Vec<_>>>()?;
+        let members = all_to_c(members.iter().copied())?;
         // SAFETY: the list has the length given, and each call writes only to its last argument.
         unsafe {
-            let (mut all, mut group) = (ffi::RSMPI_GROUP_NULL, ffi::RSMPI_GROUP_NULL);
-            call!(MPI_Comm_group(self.raw, &mut all))?;
-            call!(MPI_Group_incl(all, fit(members.len())?, members.as_ptr(), &mut group))?;
-            call!(MPI_Group_free(&mut all)).map(|()| group)
+            let mut all_ranks = ffi::RSMPI_GROUP_NULL;
+            let mut group = ffi::RSMPI_GROUP_NULL;
+            call!(MPI_Comm_group(self.raw, &mut all_ranks))?;
+            call!(MPI_Group_incl(all_ranks, to_c(members.len())?, members.as_ptr(), &mut group))?;
+            call!(MPI_Group_free(&mut all_ranks))?;
+            Ok(group)
         }
     }
 
-    /// Collective. Its windows may outlive it.
+    /// Frees the communicator. This is collective. Windows that were created on it stay valid.
     pub fn free(mut self) -> Result<()> {
-        // SAFETY: the handle is ours and is not used again; windows keep their own reference.
-        unsafe { call!(MPI_Comm_free(&mut self.raw)) }
+        // SAFETY: the handle is not used again, and windows keep their own reference to it.
+        unsafe {
+            if self.raw == ffi::RSMPI_COMM_WORLD {
+                return Ok(());
+            }
+            call!(MPI_Comm_free(&mut self.raw))
+        }
     }
 }

@@ -1,43 +1,57 @@
-//! MPI for Farside's benchmarks: start-up, the `Team`, and one-sided windows.
-//! It is plumbing between Farside's own crates and promises no stable API.
+//! This crate is a thin, safe wrapper over the MPI calls that Farside's benchmarks make: start-up,
+//! the collectives of a `Team`, windows, and one-sided operations. It promises no stable API.
 //!
-//! Nothing here makes a collective call from `Drop`: after an error it would wait for ever.
-//! What needs one has a `free` method, and is leaked if that is never called. A function that
-//! issues one-sided operations also completes them, so safe code never sees one in flight; if it
-//! fails, it leaks their buffers. The `interpreter` alone is safe in another way. The library is trusted to report a call outside its epoch.
+//! Four rules keep it safe:
+//!
+//! - Every MPI object borrows the [`Mpi`], so none can be used after `MPI_Finalize`.
+//! - No `Drop` makes a collective call, because after an error on one rank that call would hang.
+//!   An object that needs one has a `free` method, and is leaked if `free` is never called.
+//! - A function that issues one-sided operations also completes them before it returns. If it fails
+//!   or panics in between, it leaks their buffers, which MPI may still be using.
+//! - [`OwningWindow`] is the one exception: its operations stay in flight between calls. It owns
+//!   their buffers until the window is freed, and gives access to them only by copying.
+//!
+//! The MPI library is trusted to report a call that is made outside its epoch.
 //!
 //! A binary that links this crate needs a build script that passes `DEP_FARSIDE_MPI_RPATH` on to
-//! the linker, as `mpi-rma-bench`'s does.
+//! the linker, as the one in `mpi-rma-bench` does.
 #![doc(hidden)]
 
 mod accumulator;
 mod allocation;
-mod burst;
 mod call;
 mod communicator;
 mod datatype;
-mod general;
-mod gpu;
-pub mod interpreter;
+mod empty_messages;
+mod epochs;
+mod gpu_support;
 mod library;
 mod mailbox;
 mod notifier;
 mod operation;
-mod provider;
+mod owning_window;
+mod sender;
 mod shared_window;
+mod startup;
+mod team;
+mod temporary_window;
 mod window;
 mod world;
 
 pub use accumulator::Accumulator;
-pub use allocation::Allocation;
-pub use burst::{Buffers, Completion, Datatype, Destination, Messages, Reduce, Sender};
+pub use allocation::{Allocation, MemorySource};
 pub use communicator::Communicator;
-pub use datatype::{Block, CommittedType, Layout};
-pub use gpu::{ASSUME_GPU_AWARE, MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY, select_gpu};
+pub use datatype::{Block, CommittedType, Datatype, TypeLayout};
+pub use empty_messages::EmptyMessages;
+pub use epochs::{Assertion, Completion, Epochs, Lock};
 pub use library::library;
 pub use mailbox::Mailbox;
-pub use notifier::Notifier;
-pub use operation::Op;
+pub use notifier::{NotifiedPuts, Notifier};
+pub use operation::{LocalBuffer, Op, Reduce};
+pub use owning_window::{LocalOperand, OwningWindow, Request, RmaOperation, TypedRegion};
+pub use sender::{BufferAccess, Buffers, Destination, Messages, Packing, Sender};
 pub use shared_window::SharedWindow;
-pub use window::{Epochs, Lock, Window, WindowKind, WindowMemory};
-pub use world::{Mpi, THREAD_LEVEL, ThreadLevel};
+pub use startup::Startup;
+pub use temporary_window::TemporaryWindow;
+pub use window::{Window, WindowKind, WindowMemory};
+pub use world::{Mpi, ThreadLevel};

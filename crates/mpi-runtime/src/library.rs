@@ -1,48 +1,35 @@
-//! Which MPI this binary runs on. None of this needs MPI to be started.
+//! This module identifies the MPI library that the binary is running on. It needs no `MPI_Init`.
 
 use bench_core::linked_library;
 use libraries::{Api, Library};
 use mpi::ffi;
 
-/// The linked library, for `--build-info`.
+/// Describes the linked library, for `--build-info`.
 pub fn library() -> Option<Library> {
     let function = ffi::MPI_Get_library_version as *const ();
-    let library = linked_library(Api::Mpi, name(&version_text()), function, env!("FARSIDE_MPICC"));
-    let built_for = Some(name(env!("FARSIDE_MPI_VERSION"))).filter(|name| !name.is_empty());
-    Some(Library { built_for, ..library })
+    let name = short_name(&version_text());
+    let mut library = linked_library(Api::Mpi, name, function, env!("FARSIDE_MPICC"));
+    let built_for = short_name(env!("FARSIDE_MPI_VERSION"));
+    library.built_for = if built_for.is_empty() { None } else { Some(built_for) };
+    Some(library)
 }
 
-/// An MPICH without PMIx aborts in its own words when it sees a PMIx launcher. If it sees none, it
-/// starts as a world of one rank, which is refused with the remedy.
-pub(crate) fn hide_foreign_launcher() {
-    let text = version_text();
-    if text.contains("MPICH configure:")
-        && !text.to_lowercase().contains("pmix")
-        && std::env::var_os("PMI_RANK").is_none()
-    {
-        // SAFETY: no library has started. The only other thread is the watchdog, which reads no variables.
-        unsafe {
-            ["PMIX_NAMESPACE", "PMIX_RANK", "PMIX_VERSION"]
-                .into_iter()
-                .for_each(|it| std::env::remove_var(it))
-        };
-    }
-}
-
+/// Returns the text of `MPI_Get_library_version`.
 pub(crate) fn version_text() -> String {
     mpi::environment::library_version().unwrap_or_default()
 }
 
-/// The implementation and its version, from the first line of its account of itself.
-pub(crate) fn name(text: &str) -> String {
-    let line = text.lines().next().unwrap_or_default();
-    let line = line.split([',', '\0']).next().unwrap_or_default().replace("Version:", "");
-    line.split_whitespace().collect::<Vec<_>>().join(" ")
+/// Extracts the implementation and its version number from the first line of the version text.
+pub(crate) fn short_name(version_text: &str) -> String {
+    let first_line = version_text.lines().next().unwrap_or_default();
+    let name = first_line.split([',', '\0']).next().unwrap_or_default().replace("Version:", "");
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// MPICH's device, such as `ch4:ucx`.
-pub(crate) fn device(text: &str) -> Option<&str> {
-    text.lines().find_map(|line| Some(line.split_once("ICH Device:")?.1.trim()))
+/// Extracts MPICH's device, such as `ch4:ucx`, from the version text.
+pub(crate) fn mpich_device(version_text: &str) -> Option<&str> {
+    let (_, device) = version_text.lines().find_map(|line| line.split_once("ICH Device:"))?;
+    Some(device.trim())
 }
 
 #[cfg(test)]
@@ -50,13 +37,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_are_short() {
-        assert_eq!(
-            name("Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4"),
-            "Open MPI v4.1.4"
-        );
+    fn the_name_and_device_are_read_from_the_version_text() {
+        let open_mpi = "Open MPI v4.1.4, package: Debian OpenMPI, ident: 4.1.4";
+        assert_eq!(short_name(open_mpi), "Open MPI v4.1.4");
         let mpich = "MPICH Version:\t4.0.2\nMPICH Release date:\tApr 7\nMPICH Device:\tch4:ucx\n";
-        assert_eq!((name(mpich).as_str(), device(mpich)), ("MPICH 4.0.2", Some("ch4:ucx")));
+        assert_eq!(short_name(mpich), "MPICH 4.0.2");
+        assert_eq!(mpich_device(mpich), Some("ch4:ucx"));
     }
 
     #[test]

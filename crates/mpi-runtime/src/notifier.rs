@@ -1,162 +1,180 @@
-//! A notified put from MPI's own calls: a put, a flush, and an atomic addition to a counter.
+//! This module builds a put with notification from MPI's own calls: a put, a flush, and an atomic
+//! increment of a counter in the target's window.
 
-use crate::call::{call, constants, fit};
-use crate::{Allocation, Window};
-use bench_core::{Result, Team, try_each_index};
+use crate::call::{call, to_c};
+use crate::{Allocation, Reduce, Window};
+use bench_core::{Result, try_each_index};
 use mpi::ffi;
-use one_sided::Memory;
-use one_sided::signal::{Counter, Layout, Signals};
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
+/// The origin buffer of every increment.
 static ONE: u64 = 1;
 
-/// One end of a window of two ranks, under `lock_all`. The slots follow the counters.
-pub struct Notifier<'mpi> {
-    window: Window<'mpi>,
-    /// A call that fails may leave these in flight, and then leaks them.
-    buffers: Option<Buffers>,
-    size: usize,
-    count: c_int,
-    /// Whether ranks share CPUs, so that waiting must give way.
-    yields: bool,
+/// A series of puts, each of which is followed by an increment of the same counter at the target.
+#[derive(Clone, Copy, Debug)]
+pub struct NotifiedPuts {
+    pub messages: usize,
+    pub message_bytes: usize,
+    /// The bytes from one message to the next, both in the source buffer and in the window.
+    pub stride: usize,
+    /// The offset of the first message in the peer's window. In the source buffer it is 0.
+    pub target_offset: usize,
+    /// The offset of the 64-bit counter in the peer's window.
+    pub counter_offset: usize,
 }
 
-struct Buffers {
-    source: Allocation,
-    fetched: Box<u64>,
+/// One rank's end of a window of two ranks. It holds `MPI_Win_lock_all` until it is freed.
+pub struct Notifier<'mpi> {
+    window: Window<'mpi>,
+    /// This is `None` after a call has failed, because the buffers may be in use and were leaked.
+    buffers: Option<LocalBuffers<'mpi>>,
+    yields_while_waiting: bool,
+}
+
+struct LocalBuffers<'mpi> {
+    source: Allocation<'mpi>,
+    fetched_counter: Box<u64>,
 }
 
 impl<'mpi> Notifier<'mpi> {
-    /// Collective.
+    /// Neither rank may still hold a lock on the window. Set `yields_while_waiting` if ranks share
+    /// CPUs, so that a waiting rank lets its peer run.
     pub fn new(
-        mut window: Window<'mpi>,
-        source: Allocation,
-        layout: Layout,
-        team: &dyn Team,
-        yields: bool,
+        window: Window<'mpi>,
+        source: Allocation<'mpi>,
+        yields_while_waiting: bool,
     ) -> Result<Self> {
-        assert!(window.lengths.len() == 2 && window.shortest >= layout.exposed_bytes());
-        window.locked(|window| window.write(0, &layout.initial_contents()))?;
-        let buffers = Some(Buffers { source, fetched: Box::new(0) });
-        // The peer must be done with the lock on its own memory.
-        team.barrier();
+        assert!(window.bytes_by_rank.len() == 2, "the window must have two ranks");
         window.epochs().lock_all()?;
-        Ok(Self { window, buffers, size: layout.size, count: fit(layout.size)?, yields })
+        let buffers = Some(LocalBuffers { source, fetched_counter: Box::new(0) });
+        Ok(Self { window, buffers, yields_while_waiting })
     }
 
-    fn peer(&self) -> usize {
-        1 - self.window.rank
+    pub fn write_source(&mut self, offset: usize, data: &[u8]) {
+        let buffers = self.buffers.as_mut().expect("a notifier is not used after an error");
+        buffers.source.write(offset, data);
     }
 
-    fn displacement(&self, rank: usize, offset: usize) -> ffi::MPI_Aint {
-        (self.window.starts[rank] + offset as i64) as ffi::MPI_Aint
+    pub fn read_window(&mut self, offset: usize, data: &mut [u8]) {
+        self.window.read(offset, data);
     }
 
-    #[inline(always)]
-    fn with_buffers(
-        &mut self,
-        calls: impl FnOnce(&Self, &mut Buffers) -> Result<()>,
-    ) -> Result<()> {
-        let buffers = self.buffers.take().expect("nothing is sent after an error");
-        let mut buffers = std::mem::ManuallyDrop::new(buffers);
-        calls(self, &mut buffers)?;
-        self.buffers = Some(std::mem::ManuallyDrop::into_inner(buffers));
-        Ok(())
-    }
-
-    /// The caller has checked the thread.
-    #[inline(always)]
-    fn add_one(&self, counter: Counter) -> Result<()> {
-        let (peer, at) = (self.peer() as c_int, self.displacement(self.peer(), counter.offset()));
-        // SAFETY: the counter lies inside the window, and the origin is a static.
-        unsafe {
-            let (one, word) = ((&raw const ONE).cast(), ffi::RSMPI_UINT64_T);
-            call!(MPI_Accumulate(one, 1, word, peer, at, 1, word, ffi::RSMPI_SUM, self.window.raw))
-        }
-    }
-}
-
-impl Signals for Notifier<'_> {
-    fn slots(&mut self) -> impl Memory {
-        self
-    }
-
-    /// Each put's flush also completes the addition before it.
-    fn send(&mut self, messages: usize, stride: usize) -> Result<()> {
-        self.with_buffers(|this, Buffers { source, .. }| {
-            let reach = (messages - 1).saturating_mul(stride).saturating_add(this.size);
-            assert!(Counter::BYTES + reach <= this.window.shortest, "outside the slots");
-            let start = source.at(0, reach);
-            let (epochs, peer, count) = (this.window.epochs(), this.peer(), this.count);
+    /// Sends the messages. The flush after each put also completes the previous increment, and a
+    /// last flush completes the last one.
+    #[inline]
+    pub fn put_and_notify(&mut self, puts: NotifiedPuts) -> Result<()> {
+        let NotifiedPuts { messages, message_bytes, stride, target_offset, counter_offset } = puts;
+        self.with_buffers(|this, buffers| {
+            let last_offset = messages.saturating_sub(1).saturating_mul(stride);
+            let span = last_offset.saturating_add(message_bytes);
+            let source = buffers.source.address_of(0, span);
+            let peer = this.peer();
+            let first_displacement = this.displacement(peer, target_offset, span);
+            let counter = this.displacement(peer, counter_offset, size_of::<u64>());
+            let count: c_int = to_c(message_bytes)?;
+            let epochs = this.window.epochs();
+            let window = this.window.raw;
             // SAFETY: the static is a constant.
-            let (byte, window) = (unsafe { ffi::RSMPI_UINT8_T }, this.window.raw);
+            let byte = unsafe { ffi::RSMPI_UINT8_T };
             try_each_index(messages, |index| {
-                let from = start.wrapping_add(index * stride).cast();
-                let at = this.displacement(peer, Counter::BYTES + index * stride);
-                // SAFETY: the message lies inside the slots at both ends, and the flush follows.
+                let origin = source.wrapping_add(index * stride).cast();
+                let target = first_displacement + (index * stride) as ffi::MPI_Aint;
+                // SAFETY: the message lies in the buffer and in the window, and a flush follows.
                 unsafe {
-                    call!(MPI_Put(from, count, byte, peer as c_int, at, count, byte, window))
+                    call!(MPI_Put(origin, count, byte, peer as c_int, target, count, byte, window))
                 }?;
                 epochs.flush(peer)?;
-                this.add_one(Counter::Messages)
+                this.increment_at_peer(counter)
             })?;
             epochs.flush(peer)
         })
     }
 
-    fn acknowledge(&mut self) -> Result<()> {
+    /// Increments a counter in the peer's window, and flushes.
+    #[inline]
+    pub fn notify(&mut self, counter_offset: usize) -> Result<()> {
         let epochs = self.window.epochs();
-        self.add_one(Counter::Acknowledgements)?;
+        self.increment_at_peer(self.displacement(self.peer(), counter_offset, size_of::<u64>()))?;
         epochs.flush(self.peer())
     }
 
-    /// A plain load would be legal only in the unified memory model, and would serve no operation
-    /// that needs the target's help.
-    fn wait(&mut self, counter: Counter, count: u64) -> Result<()> {
-        self.with_buffers(|this, Buffers { fetched, .. }| {
-            let (epochs, own, window) = (this.window.epochs(), this.window.rank, this.window.raw);
-            let (at, result) = (this.displacement(own, counter.offset()), &raw mut **fetched);
+    /// Polls a counter in this rank's window until it is at least `value`. It polls with
+    /// `MPI_Fetch_and_op`, because a plain load is legal only in the unified memory model, and would
+    /// not drive the progress that some libraries need at the target.
+    #[inline]
+    pub fn wait_until(&mut self, counter_offset: usize, value: u64) -> Result<()> {
+        self.with_buffers(|this, buffers| {
+            let epochs = this.window.epochs();
+            let own_rank = this.window.rank;
+            let counter = this.displacement(own_rank, counter_offset, size_of::<u64>());
+            let result = &raw mut *buffers.fetched_counter;
             loop {
-                // SAFETY: the counter lies inside the window, and the result is read after the flush.
-                let seen = unsafe {
-                    let (one, word) = ((&raw const ONE).cast(), ffi::RSMPI_UINT64_T);
-                    let no_op = constants::farside_mpi_no_op();
+                // SAFETY: the counter lies in the window, and the result is read after the flush.
+                let current = unsafe {
                     call!(MPI_Fetch_and_op(
-                        one,
+                        (&raw const ONE).cast(),
                         result.cast(),
-                        word,
-                        own as c_int,
-                        at,
-                        no_op,
-                        window
+                        ffi::RSMPI_UINT64_T,
+                        own_rank as c_int,
+                        counter,
+                        Reduce::NoOp.raw(),
+                        this.window.raw
                     ))?;
-                    epochs.flush(own)?;
+                    epochs.flush(own_rank)?;
                     result.read()
                 };
-                if seen >= count {
+                if current >= value {
                     return epochs.sync();
-                } else if this.yields {
+                }
+                if this.yields_while_waiting {
                     std::thread::yield_now();
                 }
             }
         })
     }
 
-    fn close(self) -> Result<()> {
+    /// Releases the lock and frees the window. This is collective.
+    pub fn free(self) -> Result<()> {
         self.window.epochs().unlock_all()?;
         self.window.free()
     }
-}
 
-impl Memory for &mut Notifier<'_> {
-    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        let source = &mut self.buffers.as_mut().expect("nothing is sent after an error").source;
-        source.write(offset, bytes);
+    fn peer(&self) -> usize {
+        1 - self.window.rank
+    }
+
+    /// Returns the displacement of `bytes` bytes at `offset`. Panics unless they lie in the window.
+    #[inline(always)]
+    fn displacement(&self, rank: usize, offset: usize, bytes: usize) -> ffi::MPI_Aint {
+        let end = offset.saturating_add(bytes);
+        assert!(end <= self.window.bytes_on_every_rank, "the range is outside the window");
+        (self.window.base_displacements[rank] + offset as i64) as ffi::MPI_Aint
+    }
+
+    /// Lends the buffers to `calls`, and leaks them if it fails or panics.
+    #[inline(always)]
+    fn with_buffers(
+        &mut self,
+        calls: impl FnOnce(&Self, &mut LocalBuffers) -> Result<()>,
+    ) -> Result<()> {
+        let buffers = self.buffers.take().expect("a notifier is not used after an error");
+        let mut buffers = ManuallyDrop::new(buffers);
+        calls(self, &mut buffers)?;
+        self.buffers = Some(ManuallyDrop::into_inner(buffers));
         Ok(())
     }
 
-    fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.window.read(offset, bytes);
-        Ok(())
+    /// The caller must have checked the thread, and must take `counter` from `displacement`.
+    #[inline(always)]
+    fn increment_at_peer(&self, counter: ffi::MPI_Aint) -> Result<()> {
+        let peer = self.peer() as c_int;
+        let one = (&raw const ONE).cast();
+        // SAFETY: the counter lies in the window, and the origin buffer is a static.
+        unsafe {
+            let word = ffi::RSMPI_UINT64_T;
+            let sum = ffi::RSMPI_SUM;
+            call!(MPI_Accumulate(one, 1, word, peer, counter, 1, word, sum, self.window.raw))
+        }
     }
 }

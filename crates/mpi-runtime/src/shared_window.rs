@@ -1,13 +1,16 @@
-//! Memory that ranks of one host reach with loads and stores.
+//! This module allocates memory that the ranks of one host access with loads and stores.
 
 use crate::Communicator;
-use crate::call::{call, fit};
+use crate::call::{call, to_c};
 use bench_core::Result;
 use mpi::ffi;
-use std::{marker::PhantomData, ptr, sync::atomic::AtomicU64};
+use std::marker::PhantomData;
+use std::ptr;
+use std::sync::atomic::AtomicU64;
 
-const PAGE: usize = 4096;
+const PAGE_BYTES: usize = 4096;
 
+/// A window from `MPI_Win_allocate_shared`, with one segment for each rank.
 pub struct SharedWindow<'mpi> {
     raw: ffi::MPI_Win,
     segments: Vec<*const [AtomicU64]>,
@@ -15,27 +18,35 @@ pub struct SharedWindow<'mpi> {
 }
 
 impl<'mpi> SharedWindow<'mpi> {
-    /// Collective: gives this rank a segment of `bytes`, aligned to a page.
-    pub fn new(ranks: &Communicator<'mpi>, bytes: usize) -> Result<Self> {
-        let size = fit(bytes.saturating_add(PAGE))?;
-        // SAFETY: each call writes only to the variables that it is given. A segment has a page to
-        // spare, and pages are mapped whole, so every rank aligns it to the same byte.
-        unsafe {
-            let (mut raw, info) = (ffi::RSMPI_WIN_NULL, ffi::RSMPI_INFO_NULL);
-            let mut base = ptr::null_mut::<u8>();
+    /// Gives this rank a page-aligned segment of `bytes`. This is collective.
+    pub fn new(communicator: &Communicator<'mpi>, bytes: usize) -> Result<Self> {
+        // The extra page leaves room to align the segment.
+        let size = to_c(bytes.saturating_add(PAGE_BYTES))?;
+        let mut base = ptr::null_mut::<u8>();
+        // SAFETY: each call writes only to the variables that it is given.
+        let raw = unsafe {
+            let mut raw = ffi::RSMPI_WIN_NULL;
+            let info = ffi::RSMPI_INFO_NULL;
             let base_out = (&raw mut base).cast();
-            call!(MPI_Win_allocate_shared(size, 1, info, ranks.raw, base_out, &mut raw))?;
+            call!(MPI_Win_allocate_shared(size, 1, info, communicator.raw, base_out, &mut raw))?;
             call!(MPI_Win_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN))?;
-            let segment = |rank| {
-                let (mut size, mut unit) = (0, 0);
-                call!(MPI_Win_shared_query(raw, fit(rank)?, &mut size, &mut unit, base_out))?;
-                let words = (size as usize).saturating_sub(PAGE) / 8;
-                let start: *mut u8 = *base_out.cast();
-                Ok(ptr::slice_from_raw_parts(start.add(start.align_offset(PAGE)).cast(), words))
-            };
-            let segments = (0..ranks.size).map(segment).collect::<Result<_>>()?;
-            Ok(Self { raw, segments, _mpi: PhantomData })
+            raw
+        };
+        let mut segments = Vec::with_capacity(communicator.size);
+        for rank in 0..communicator.size {
+            let mut size = 0;
+            let mut unit = 0;
+            let base_out = (&raw mut base).cast();
+            // SAFETY: the window is valid, and the call writes only to the three variables.
+            unsafe {
+                call!(MPI_Win_shared_query(raw, to_c(rank)?, &mut size, &mut unit, base_out))
+            }?;
+            // Pages are mapped whole, so every rank aligns a segment to the same byte.
+            let start = base.wrapping_add(base.align_offset(PAGE_BYTES));
+            let words = (size as usize).saturating_sub(PAGE_BYTES) / size_of::<u64>();
+            segments.push(ptr::slice_from_raw_parts(start.cast_const().cast(), words));
         }
+        Ok(Self { raw, segments, _mpi: PhantomData })
     }
 
     pub fn segment(&self, rank: usize) -> &[AtomicU64] {
@@ -43,9 +54,9 @@ impl<'mpi> SharedWindow<'mpi> {
         unsafe { &*self.segments[rank] }
     }
 
-    /// Collective.
+    /// Frees the window. This is collective.
     pub fn free(mut self) -> Result<()> {
-        // SAFETY: the handle is ours and is not used again.
+        // SAFETY: the handle is not used again.
         unsafe { call!(MPI_Win_free(&mut self.raw)) }
     }
 }

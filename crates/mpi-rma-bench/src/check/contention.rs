@@ -3,14 +3,15 @@
 use super::dimensions::*;
 use super::epoch::Epoch;
 use super::scripts::blank;
+use crate::check::interpreter::{Call, Operand, Transfer};
 use bench_core::{Params, Result};
 use checker::Script;
 use checker::dimensions::{COUNT, Count, TARGET, THREADS, Target};
 use checker::script::{
     Action, COUNTER, Contents, Counter, GUARD, Place, Reduction, Update, WINDOW, Who,
 };
-use mpi_runtime::interpreter::{Call, Operand, Transfer};
-use mpi_runtime::{Layout, Op};
+use mpi_runtime::Op;
+use mpi_runtime::TypeLayout as Layout;
 
 /// The elements of the longer accumulate among mixed calls, which libraries may do in another way.
 const SEVERAL: usize = 33;

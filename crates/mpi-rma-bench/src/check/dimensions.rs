@@ -2,11 +2,12 @@
 
 use super::datatypes::{self, Datatype};
 use super::shape::Shape;
+use crate::gpu::MemoryKind;
 use bench_core::{Axis, Request as Asked, parse::word_of};
 use checker::dimensions::*;
 use checker::script::{Class, Reduction};
 use checker::{AnyDimension, Dimension, Frequency, Rules};
-use mpi_runtime::{MemoryKind, Op};
+use mpi_runtime::Op;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Test {
@@ -265,11 +266,11 @@ fn memories(request: &Asked, axis: &Axis<MemoryKind>) -> Vec<MemoryKind> {
 }
 
 pub const ORIGIN_MEMORY: Dimension<MemoryKind> =
-    Dimension::new(mpi_runtime::ORIGIN_MEMORY, |it| memories(it, &mpi_runtime::ORIGIN_MEMORY))
+    Dimension::new(crate::gpu::ORIGIN_MEMORY, |it| memories(it, &crate::gpu::ORIGIN_MEMORY))
         .phrase("from {} memory");
 
 pub const TARGET_MEMORY: Dimension<MemoryKind> =
-    Dimension::new(mpi_runtime::TARGET_MEMORY, |it| memories(it, &mpi_runtime::TARGET_MEMORY))
+    Dimension::new(crate::gpu::TARGET_MEMORY, |it| memories(it, &crate::gpu::TARGET_MEMORY))
         .phrase("with the window in {} memory");
 
 pub const ALL: &[&dyn AnyDimension] = &[
@@ -354,7 +355,7 @@ pub fn rules(rules: &mut Rules) {
     rules.only_if(&[&BACKLOG], &PROMISE, |promise| promise != Promise::Remote);
     rules.only_if(&[&BACKLOG], &DATATYPE, |datatype| datatype == datatypes::INT);
 
-    rules.allow(&ORIGIN_MEMORY, &TARGET_MEMORY, crate::memory::go_together);
+    rules.allow(&ORIGIN_MEMORY, &TARGET_MEMORY, crate::gpu::can_be_combined);
     rules.allow(&TARGET_MEMORY, &KIND, |memory, kind| {
         memory == MemoryKind::Host || matches!(kind, Kind::Create | Kind::Dynamic)
     });

@@ -1,9 +1,10 @@
 //! The synchronisation calls round a script's operations.
 
 use super::dimensions::Sync;
+use crate::check::interpreter::Call;
 use checker::Script;
 use checker::script::{WINDOW, Who};
-use mpi_runtime::{Lock, interpreter::Call};
+use mpi_runtime::Lock;
 
 #[derive(Clone, Copy)]
 pub struct Epoch {

@@ -1,12 +1,14 @@
 //! MPI's calls as C, for reproducers.
 
 use super::machine::setup;
+use crate::check::interpreter::{BACKLOG_TAG, Call, Operand, Setup, Transfer};
+use crate::runtime::THREAD_LEVEL;
 use bench_core::Params;
 use checker::Script;
 use checker::script::{Dialect, WINDOW, address};
 use itertools::Itertools;
-use mpi_runtime::interpreter::{BACKLOG_TAG, Call, Operand, Setup, Transfer};
-use mpi_runtime::{Block, Layout, Lock, THREAD_LEVEL, ThreadLevel, WindowKind};
+use mpi_runtime::TypeLayout as Layout;
+use mpi_runtime::{Block, Lock, ThreadLevel, WindowKind};
 
 pub fn dialect(params: &Params, script: &Script<Call>) -> Dialect<Call> {
     let setup = setup(params, script, script.target);

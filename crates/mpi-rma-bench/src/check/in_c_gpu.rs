@@ -1,7 +1,7 @@
 //! GPU memory as C, for reproducers. They declare the driver's calls, so that they need no toolkit.
 
+use crate::gpu::MemoryKind;
 use checker::script::GpuDialect;
-use mpi_runtime::MemoryKind;
 
 /// For a window and local arrays in these kinds of memory.
 pub fn dialect(memory: [MemoryKind; 2]) -> Option<GpuDialect> {

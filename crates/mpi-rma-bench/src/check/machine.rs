@@ -5,12 +5,14 @@ use super::dimensions::{
     Unit,
 };
 use super::scripts::drawn_window;
+use crate::check::interpreter::{Call, Interpreter, Setup};
+use crate::runtime::MpiRuntime as Mpi;
+use crate::runtime::THREAD_LEVEL;
 use bench_core::{Collective, Error, Observations, Params, Result, Team, Workers};
 use checker::dimensions::THREADS;
 use checker::script::{Machine, WINDOW};
 use checker::{Draws, Script};
-use mpi_runtime::interpreter::{Call, Interpreter, Setup};
-use mpi_runtime::{Mpi, THREAD_LEVEL, ThreadLevel, WindowKind};
+use mpi_runtime::{ThreadLevel, WindowKind};
 
 /// A rank's window and arrays.
 pub fn setup(params: &Params, script: &Script<Call>, rank: usize) -> Setup {
@@ -25,7 +27,7 @@ pub fn setup(params: &Params, script: &Script<Call>, rank: usize) -> Setup {
     };
     let memory = [TARGET_MEMORY.of(params), ORIGIN_MEMORY.of(params)];
     // A random program draws its kind of window.
-    let kind = if kind.takes(memory[0]) { kind } else { WindowKind::Create };
+    let kind = if memory[0].can_hold(kind) { kind } else { WindowKind::Create };
     let origins = if matches!(test, Test::Single | Test::Ordering) { 1 } else { script.ranks };
     Setup {
         kind,
@@ -57,7 +59,7 @@ pub fn run(
     if let Some(obstacle) = obstacle {
         rank.team.agree(Err::<(), _>(Error::unsupported(obstacle)))?;
     }
-    let selected = workers.each(&mut vec![(); setup.threads], |_, ()| mpi_runtime::select_gpu());
+    let selected = workers.each(&mut vec![(); setup.threads], |_, ()| crate::gpu::select_gpu());
     selected.into_iter().collect::<Result<()>>()?;
     let lead = script.lead * script.element.size();
     let mut library = Library { interpreter: Interpreter::open(mpi, setup)?, lead };

@@ -6,17 +6,21 @@ mod dimensions;
 mod epoch;
 mod in_c;
 mod in_c_gpu;
+mod interpreter;
 mod machine;
 mod scripts;
 mod shape;
 mod transfer;
 
 use crate::axes::LEVEL;
+use crate::check::interpreter::Call;
+use crate::gpu::ASSUME_GPU_AWARE;
+use crate::runtime::MpiRuntime as Mpi;
 use bench_core::Benchmark;
 use checker::Checks;
 use checker::dimensions::{COUNT, PROMISE, Promise};
 use dimensions::{DISPLACEMENT, Displacement, KIND, Kind, OP, TEST, Test};
-use mpi_runtime::{ASSUME_GPU_AWARE, Mpi, Op, ThreadLevel, interpreter::Call};
+use mpi_runtime::{Op, ThreadLevel};
 
 const CHECKS: Checks<Mpi, Call> = Checks {
     benchmark: "mpi-rma/check",
@@ -52,5 +56,5 @@ pub const CHECK: Benchmark<Mpi> = Benchmark {
             .default(ThreadLevel::Multiple),
         &ASSUME_GPU_AWARE,
     ],
-    ..Benchmark::searching(crate::case::backend, checker::stand_in, &CHECKS)
+    ..Benchmark::searching(crate::runtime::backend, checker::stand_in, &CHECKS)
 };

@@ -5,11 +5,12 @@ use super::dimensions::*;
 use super::epoch::Epoch;
 use super::shape::Shape;
 use super::transfer::{issue, reduction};
+use crate::check::interpreter::Call;
 use bench_core::Params;
 use checker::dimensions::*;
 use checker::script::{Action, GUARD, Reduction, WINDOW, Who};
 use checker::{Draws, Lanes, Script};
-use mpi_runtime::{Lock, Op, interpreter::Call};
+use mpi_runtime::{Lock, Op};
 use std::time::Duration;
 
 const ORIGIN: Who = Who::Rank(0);

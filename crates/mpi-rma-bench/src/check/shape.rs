@@ -1,7 +1,9 @@
 //! The shapes of a buffer, as MPI is told of them and as the model is.
 
+use crate::check::interpreter::Operand;
 use checker::script::Place;
-use mpi_runtime::{Block, Layout, interpreter::Operand};
+use mpi_runtime::Block;
+use mpi_runtime::TypeLayout as Layout;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Shape {

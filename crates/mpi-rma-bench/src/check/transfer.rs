@@ -2,12 +2,12 @@
 
 use super::dimensions::*;
 use super::shape::Shape;
+use crate::check::interpreter::{Call, Transfer};
 use bench_core::Params;
 use checker::Script;
 use checker::dimensions::{COMPARAND, COUNT, Comparand, Count, misalignment};
 use checker::script::{Access, Action, Reduction, WINDOW, Who};
 use mpi_runtime::Op;
-use mpi_runtime::interpreter::{Call, Transfer};
 
 /// What an operation does to the target.
 pub fn reduction(params: &Params) -> Reduction {

@@ -2,10 +2,15 @@
 
 use super::{measure::Congestion, workload::UnderLoad};
 use crate::axes::{EPOCHS, LEVEL, OP, WINDOW_KIND};
-use crate::case::{add_traffic, backend, case, prepare, traffic};
+use crate::case::{add_traffic, case, prepare, traffic};
+use crate::gpu::ASSUME_GPU_AWARE;
+use crate::gpu::ORIGIN_MEMORY;
+use crate::gpu::TARGET_MEMORY;
+use crate::runtime::MpiRuntime as Mpi;
+use crate::runtime::backend;
 use bench_core::measure::{BANDWIDTH, LATENCY};
 use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result, Team, axes::SIZE, parse};
-use mpi_runtime::{ASSUME_GPU_AWARE, Mpi, ORIGIN_MEMORY, Op, TARGET_MEMORY};
+use mpi_runtime::Op;
 use one_sided::pattern_axes::{self, PATTERN, PatternName, SEED};
 use one_sided::{ADDRESSING, Addressing, Pattern, axes::WINDOW_SIZE, pattern};
 use results::MetricName;
@@ -71,7 +76,7 @@ pub const CONGESTION: Benchmark<Mpi> = Benchmark {
         &EPOCHS,
     ],
     ranks: Ranks::AtLeast(4),
-    review: crate::memory::review,
+    review: crate::known_bugs::warn_of_gpu_crashes,
     ..Benchmark::new(backend, describe, |Case { params, .. }, mpi, workers| {
         let probes = prepare(params, probe_pattern(params), mpi, workers)?;
         let load = prepare(&load_params(params), load_pattern(params), mpi, workers)?;

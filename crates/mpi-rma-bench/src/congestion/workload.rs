@@ -1,6 +1,6 @@
 //! A batch alone, and the same batch under a load that begins before it and ends after it.
 
-use crate::transport::Windows;
+use crate::transport::MpiTransport as Windows;
 use bench_core::measure::overlap::Transfer;
 use bench_core::{
     Checked, Collective, Observations, Result, Team, Timing, Work, Workers, Workload,

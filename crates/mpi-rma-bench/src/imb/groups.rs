@@ -1,49 +1,72 @@
-//! Which ranks form each group, and who sends to whom in it.
+//! This module divides the ranks into IMB's groups, and says which ranks of a group send to which.
 
-use super::benchmarks::Who;
-use super::options::{GROUPS, MAP, RANKS, TEST};
+use super::catalogue::GroupPattern;
+use super::options::{BENCHMARK, GROUPS, MAP, RANKS, job_ranks};
 use bench_core::Params;
 use one_sided::{Pattern, Targets, pattern};
 use std::sync::Arc;
 
-/// The ranks in the order of `-map`. The groups are its first runs.
-pub fn order(params: &Params) -> Vec<usize> {
-    let (ranks, [each, hosts]) =
-        (params.request.job.ranks.max(2), params.get(&MAP).map(|it| it as usize));
-    let is_grid = each.checked_mul(hosts) == Some(ranks);
-    (0..ranks)
-        .map(|place| if is_grid { place % hosts * each + place / hosts } else { place })
-        .collect()
+/// Returns all ranks in the order that `-map` gives. Groups are consecutive runs of this list.
+fn rank_order(params: &Params) -> Vec<usize> {
+    let ranks = job_ranks(params);
+    let map = params.get(&MAP);
+    if !map.covers(ranks) {
+        return (0..ranks).collect();
+    }
+    let ranks_per_host = map.ranks_per_host as usize;
+    let hosts = map.hosts as usize;
+    (0..ranks).map(|position| position % hosts * ranks_per_host + position / hosts).collect()
 }
 
+/// Returns the ranks of each group.
 pub fn members(params: &Params) -> Vec<Vec<usize>> {
-    let (ranks, groups) = (params.get(&RANKS) as usize, params.get(&GROUPS) as usize);
-    order(params).chunks(ranks).take(groups).map(<[usize]>::to_vec).collect()
+    let group_size = params.get(&RANKS) as usize;
+    let groups = params.get(&GROUPS) as usize;
+    rank_order(params).chunks(group_size).take(groups).map(<[usize]>::to_vec).collect()
 }
 
-fn within_group(who: Who, place: usize, ranks: usize) -> Targets {
-    match who {
-        Who::FirstToSecond | Who::FirstToAll => pattern::one_to_many(place, ranks),
-        Who::SecondToFirst => pattern::many_to_one(place, ranks),
-        Who::AllToFirst => Targets::one(0),
-        Who::Neighbours if ranks > 2 => {
-            [place + ranks - 1, place + 1].map(|it| it % ranks).into_iter().collect()
+/// Returns the targets of the `member`th rank of a group, as positions in that group.
+fn targets_in_group(group_pattern: GroupPattern, member: usize, group_size: usize) -> Targets {
+    match group_pattern {
+        GroupPattern::FirstToSecond | GroupPattern::FirstToAll => {
+            pattern::one_to_many(member, group_size)
         }
-        Who::BothWays | Who::AllToAll | Who::Neighbours => pattern::all_to_all(place, ranks),
+        GroupPattern::SecondToFirst => pattern::many_to_one(member, group_size),
+        GroupPattern::AllToFirst => Targets::one(0),
+        GroupPattern::Neighbours if group_size > 2 => {
+            let previous = (member + group_size - 1) % group_size;
+            let next = (member + 1) % group_size;
+            Targets::from_iter([previous, next])
+        }
+        GroupPattern::BothWays | GroupPattern::AllToAll | GroupPattern::Neighbours => {
+            pattern::all_to_all(member, group_size)
+        }
     }
 }
 
+/// Returns the pattern of the whole job.
 pub fn pattern(params: &Params) -> Pattern {
-    let (who, ranks, order) = (params.get(&TEST).who, params.get(&RANKS) as usize, order(params));
-    let taking_part = ranks * params.get(&GROUPS) as usize;
-    let by_place = move |place: usize| match place < taking_part {
-        true => within_group(who, place % ranks, ranks).shifted(place - place % ranks),
-        false => Targets::default(),
+    let group_pattern = params.get(&BENCHMARK).pattern;
+    let group_size = params.get(&RANKS) as usize;
+    let active_ranks = group_size * params.get(&GROUPS) as usize;
+    // This maps a position in the rank order to the positions of its targets.
+    let targets_of = move |position: usize| {
+        if position >= active_ranks {
+            return Targets::default();
+        }
+        let member = position % group_size;
+        targets_in_group(group_pattern, member, group_size).shifted(position - member)
     };
+
+    let order = rank_order(params);
     if order.is_sorted() {
-        return Arc::new(move |rank, _| by_place(rank));
+        return Arc::new(move |rank, _| targets_of(rank));
     }
-    let mut places = order.clone();
-    order.iter().enumerate().for_each(|(place, &rank)| places[rank] = place);
-    Arc::new(move |rank, _| by_place(places[rank]).ranks().map(|place| order[place]).collect())
+    let mut positions = vec![0; order.len()];
+    for (position, &rank) in order.iter().enumerate() {
+        positions[rank] = position;
+    }
+    Arc::new(move |rank, _| {
+        targets_of(positions[rank]).ranks().map(|position| order[position]).collect()
+    })
 }

@@ -1,13 +1,16 @@
-//! Under the names `IMB-RMA` and `IMB-EXT`: the one-sided programs of the Intel MPI Benchmarks.
+//! This module holds the drop-ins `IMB-RMA` and `IMB-EXT`, which are the one-sided programs of the
+//! Intel MPI Benchmarks (IMB).
 
-mod benchmarks;
+mod catalogue;
 mod classic;
 mod groups;
-mod lists;
+mod list_files;
+mod option_values;
 mod options;
-mod passive;
+mod passive_put;
 mod programs;
 mod repetitions;
+mod selection;
 mod transfers;
 mod window;
 

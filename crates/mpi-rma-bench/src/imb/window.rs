@@ -1,55 +1,75 @@
-//! `Window`: creating a window, using it for one byte, and freeing it.
+//! This module runs IMB's `Window`. Each repetition creates a window, puts one byte into it between
+//! two fences, and frees it.
 
 use bench_core::{Checked, Collective, Observations, Result, Timing, Work, Workers, Workload};
-use mpi_runtime::{Allocation, Communicator};
-use one_sided::Memory;
+use mpi_runtime::{Allocation, Communicator, MemorySource, Mpi};
 
-/// The byte that is put.
-const SENT: u8 = 0xa7;
+/// The value of the byte that is put.
+const PAYLOAD: u8 = 0xa7;
 
-pub struct WindowCycles<'a> {
-    group: Communicator<'a>,
-    /// The window's bytes and the one that is put; none on a rank that sits out.
-    memory: Option<Allocation>,
-    /// What was wrong after the first batch that did not deliver the byte.
-    fault: Option<String>,
+pub struct WindowWorkload<'mpi> {
+    group: Communicator<'mpi>,
+    /// This is `None` on a rank that takes no part.
+    memory: Option<Allocation<'mpi>>,
+    /// This describes the first batch that did not deliver the byte.
+    wrong_data: Option<String>,
 }
 
-impl<'a> WindowCycles<'a> {
-    pub fn new(memory: Option<Allocation>, group: Communicator<'a>) -> Self {
-        Self { group, memory, fault: None }
+impl<'mpi> WindowWorkload<'mpi> {
+    /// Allocates the window's bytes, followed by the byte that is put.
+    pub fn allocate(mpi: &'mpi Mpi, window_bytes: usize) -> Result<Allocation<'mpi>> {
+        Allocation::new(MemorySource::AllocMem(mpi), window_bytes + 1)
     }
 
-    /// Times a batch, and records a fault unless it changed the window's first byte.
-    fn time(&mut self, workers: &Workers, repetitions: u64) -> Result<Timing> {
-        if let Some(mut memory) = self.memory.as_mut() {
-            let last = memory.bytes() - 1;
-            Memory::write(&mut memory, 0, &[!SENT])?;
-            Memory::write(&mut memory, last, &[SENT])?;
-        }
+    pub fn new(memory: Option<Allocation<'mpi>>, group: Communicator<'mpi>) -> Self {
+        Self { group, memory, wrong_data: None }
+    }
+
+    /// Times a batch, and records wrong data unless the payload reached the window's first byte.
+    fn run_batch(&mut self, workers: &Workers, repetitions: u64) -> Result<Timing> {
+        let Some(memory) = &mut self.memory else {
+            return workers.time_main_thread(|_| Ok(Work::default()));
+        };
+        let window_bytes = memory.bytes() - 1;
+        memory.write(0, &[!PAYLOAD]);
+        memory.write(window_bytes, &[PAYLOAD]);
+
         let timing = workers.time_main_thread(|worker| {
-            let Some(memory) = &mut self.memory else { return Ok(Work::default()) };
-            worker.repeat(repetitions, || self.group.use_window_once(memory))?;
-            Ok(Work::new(repetitions, u64::from(memory.bytes() > 1)))
+            worker.repeat(repetitions, || self.create_use_and_free(window_bytes))?;
+            let bytes_put = if window_bytes > 0 { 1 } else { 0 };
+            Ok(Work::new(repetitions, bytes_put))
         })?;
-        let mut found = [SENT];
-        if let Some(mut memory) = self.memory.as_mut() {
-            Memory::read(&mut memory, 0, &mut found)?;
-        }
-        if found != [SENT] && self.fault.is_none() {
-            self.fault = Some(format!(
-                "in its own window, the first bad byte is byte 0: expected {SENT:#04x}, found {:#04x}",
-                found[0]
+
+        let mut first_byte = [0];
+        self.memory.as_mut().expect("the memory is given back").read(0, &mut first_byte);
+        if first_byte != [PAYLOAD] && self.wrong_data.is_none() {
+            self.wrong_data = Some(format!(
+                "in its own window, the first bad byte is byte 0: expected {PAYLOAD:#04x}, found \
+                 {:#04x}",
+                first_byte[0]
             ));
         }
         Ok(timing)
     }
+
+    fn create_use_and_free(&mut self, window_bytes: usize) -> Result<()> {
+        let memory = self.memory.take().expect("no batch follows an error");
+        let memory = self.group.with_temporary_window(memory, window_bytes, |window| {
+            window.fence()?;
+            if window_bytes > 0 {
+                window.put_to_self(window_bytes, 1)?;
+            }
+            window.fence()
+        })?;
+        self.memory = Some(memory);
+        Ok(())
+    }
 }
 
-impl Workload for WindowCycles<'_> {
+impl Workload for WindowWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let work = self.time(workers, 1)?.work();
-        Ok(Checked { work, fault: self.fault.take() })
+        let work = self.run_batch(workers, 1)?.work();
+        Ok(Checked { work, fault: self.wrong_data.take() })
     }
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
@@ -57,10 +77,11 @@ impl Workload for WindowCycles<'_> {
     }
 
     fn batch(&mut self, workers: &mut Workers, repetitions: u64) -> Collective<Vec<Timing>> {
-        Ok(vec![self.time(workers, repetitions)?])
+        Ok(vec![self.run_batch(workers, repetitions)?])
     }
 
     fn finish(self: Box<Self>, _: &mut Workers) -> Collective<Observations> {
-        Ok(self.group.free().map(|()| Observations::default())?)
+        self.group.free()?;
+        Ok(Observations::default())
     }
 }

@@ -5,12 +5,17 @@ use super::compact::{Compact, WHOLE_ROUNDS};
 use super::retest::{Retest, Trial};
 use super::schedule::{self, Meeting};
 use super::{link::Link, measure::EachPair, summary};
-use crate::axes::{DIRECTION, Direction, WINDOW_KIND};
-use crate::case::{BACKEND, case, prepare};
+use crate::axes::WINDOW_KIND;
+use crate::case::{DIRECTION, case, prepare};
+use crate::gpu::ASSUME_GPU_AWARE;
+use crate::gpu::ORIGIN_MEMORY;
+use crate::gpu::TARGET_MEMORY;
+use crate::runtime::BACKEND;
+use crate::runtime::MpiRuntime as Mpi;
+use crate::timed_loop::Direction;
 use bench_core::measure::{BANDWIDTH, LATENCY};
 use bench_core::{Benchmark, Case, Collective, FollowUp, Params, Plan, Ranks, Result};
 use bench_core::{axes::SIZE, parse};
-use mpi_runtime::{ASSUME_GPU_AWARE, Mpi, ORIGIN_MEMORY, TARGET_MEMORY};
 use one_sided::{ADDRESSING, Addressing, Pattern, Targets, axes::WINDOW_SIZE};
 use std::{collections::HashMap, sync::Arc};
 
@@ -53,7 +58,7 @@ pub const LINKS: Benchmark<Mpi> = Benchmark {
     slowest: &["measure", "size", "serial"],
     help_order: &["sizes", "window-kind"],
     ranks: Ranks::AtLeast(2),
-    review: crate::memory::review,
+    review: crate::known_bugs::warn_of_gpu_crashes,
     follow_up: Some(retest),
     conclude: Some(summary::conclude),
     ..Benchmark::new(

@@ -1,95 +1,136 @@
-//! The verdict of `--max-slowdown`. It passes only if it could judge every case with several threads.
+//! This module decides the verdict of `--max-slowdown`. A run passes only if every case with several
+//! threads could be judged, and none of its threads was too slow.
 
-use bench_core::Error;
+use bench_core::{Error, Request, Setting, parse};
 use results::MetricName::Efficiency;
 use results::units::{figure, plural};
 use results::{CaseRecord, CaseStatus, Metric, Unit, WarningCode};
 use std::collections::HashMap;
 
-/// Whether even the top of a thread's interval is below the limit.
+pub const MAX_SLOWDOWN: Setting<f64> = Setting::setting("max_slowdown", "PERCENT", parse::percent)
+    .help(
+        "Exit with status 5 if a thread is this much slower than a single thread, judged by its \
+         confidence interval",
+    );
+
+/// Returns the lowest efficiency that passes, if `--max-slowdown` was given.
+pub fn min_efficiency(request: &Request) -> Option<f64> {
+    let slowdown = request.given(&MAX_SLOWDOWN)?[0];
+    Some(1.0 - slowdown)
+}
+
+/// Returns whether even the upper end of the confidence interval is below the limit.
 pub fn is_slow(efficiency: &Metric, limit: f64) -> bool {
     efficiency.high.is_some_and(|high| high < limit)
 }
 
-/// `limit` is the least efficiency that passes.
+pub fn has_warning(case: &CaseRecord, code: &WarningCode) -> bool {
+    case.warnings.iter().any(|warning| warning.code == *code)
+}
+
+/// Returns the reason why the run fails, if it does. `limit` is the lowest efficiency that passes.
 pub fn verdict(cases: &[CaseRecord], limit: f64) -> Option<Error> {
-    slow_threads(cases, limit).or_else(|| undecided(cases, limit))
+    slow_threads_error(cases, limit).or_else(|| inconclusive_error(cases, limit))
 }
 
-fn is_threaded(case: &CaseRecord) -> bool {
-    case.count("threads") > Some(1)
+fn threaded_cases(cases: &[CaseRecord]) -> impl Iterator<Item = &CaseRecord> {
+    cases.iter().filter(|case| case.count("threads") > Some(1))
 }
 
-fn slow_threads(cases: &[CaseRecord], limit: f64) -> Option<Error> {
-    let threaded = cases.iter().filter(|case| is_threaded(case));
-    let workers = threaded.flat_map(|case| case.workers.iter().map(move |worker| (case, worker)));
-    let slow: Vec<_> = workers
-        .filter_map(|(case, worker)| Some((case, worker, worker.metrics.get(&Efficiency)?)))
-        .filter(|(.., efficiency)| is_slow(efficiency, limit))
-        .collect();
-    let (case, worker, efficiency) = slow.iter().min_by(|a, b| a.2.value.total_cmp(&b.2.value))?;
+struct SlowThread<'a> {
+    case_name: &'a str,
+    rank: usize,
+    thread: usize,
+    efficiency: &'a Metric,
+}
+
+fn slow_threads_error(cases: &[CaseRecord], limit: f64) -> Option<Error> {
+    let mut slow_threads = Vec::new();
+    for case in threaded_cases(cases) {
+        for worker in &case.workers {
+            if let Some(efficiency) = worker.metrics.get(&Efficiency)
+                && is_slow(efficiency, limit)
+            {
+                slow_threads.push(SlowThread {
+                    case_name: &case.name,
+                    rank: worker.rank,
+                    thread: worker.thread,
+                    efficiency,
+                });
+            }
+        }
+    }
+    let slowest =
+        slow_threads.iter().min_by(|a, b| a.efficiency.value.total_cmp(&b.efficiency.value))?;
     Some(Error::verdict(format!(
         "{} ran below the limit of {} of the one-thread rate; the slowest, rank {} thread {} in {}, \
          reached {} (at most {})",
-        plural(slow.len(), "thread"),
+        plural(slow_threads.len(), "thread"),
         figure(limit, &Unit::Fraction),
-        worker.rank,
-        worker.thread,
-        case.name,
-        figure(efficiency.value, &Unit::Fraction),
-        figure(efficiency.high?, &Unit::Fraction),
+        slowest.rank,
+        slowest.thread,
+        slowest.case_name,
+        figure(slowest.efficiency.value, &Unit::Fraction),
+        figure(slowest.efficiency.high?, &Unit::Fraction),
     )))
 }
 
-fn undecided(cases: &[CaseRecord], limit: f64) -> Option<Error> {
-    if !cases.iter().any(is_threaded) {
+fn inconclusive_error(cases: &[CaseRecord], limit: f64) -> Option<Error> {
+    if threaded_cases(cases).next().is_none() {
         return Some(Error::verdict(
             "--max-slowdown could not judge, because no case had several threads; give --threads, \
              and give each rank that many CPUs",
         ));
     }
     let by_name: HashMap<_, _> = cases.iter().map(|case| (case.name.as_str(), case)).collect();
-    let mut doubts = cases.iter().filter(|case| is_threaded(case)).filter_map(|case| {
+    let mut reasons = Vec::new();
+    for case in threaded_cases(cases) {
         let baseline = by_name.get(baseline_name(case).as_str()).copied();
-        Some(format!("{}: {}", case.name, doubt(case, baseline, limit)?))
-    });
-    let first = doubts.next()?;
-    let count = 1 + doubts.count();
-    let among = if count > 1 { ", among them" } else { ":" };
-    let cases = plural(count, "case");
-    Some(Error::verdict(format!("--max-slowdown could not judge {cases}{among} {first}")))
+        if let Some(reason) = inconclusive_reason(case, baseline, limit) {
+            reasons.push(format!("{}: {reason}", case.name));
+        }
+    }
+    let first_reason = reasons.first()?;
+    let count = plural(reasons.len(), "case");
+    let separator = if reasons.len() > 1 { ", among them" } else { ":" };
+    Some(Error::verdict(format!(
+        "--max-slowdown could not judge {count}{separator} {first_reason}"
+    )))
 }
 
-/// The name of the same case with one thread.
+/// Returns the name of the same case with one thread.
 fn baseline_name(case: &CaseRecord) -> String {
-    let own = format!("threads:{}", case.word("threads"));
-    let parts = case.name.split('/').map(|part| if part == own { "threads:1" } else { part });
+    let threads = format!("threads:{}", case.word("threads"));
+    let parts = case.name.split('/').map(|part| if part == threads { "threads:1" } else { part });
     Vec::from_iter(parts).join("/")
 }
 
-/// Why a case in which no thread is shown to be slow does not pass either, with the remedy.
-fn doubt(case: &CaseRecord, baseline: Option<&CaseRecord>, limit: f64) -> Option<String> {
-    let has_warning = |case: &CaseRecord, code| case.warnings.iter().any(|it| it.code == code);
+/// Says why a case cannot pass although none of its threads is shown to be slow, and what to do.
+fn inconclusive_reason(
+    case: &CaseRecord,
+    baseline: Option<&CaseRecord>,
+    limit: f64,
+) -> Option<String> {
     if case.status != CaseStatus::Ok {
-        return Some(format!(
-            "it was not measured: {}",
-            case.reason.as_deref().unwrap_or_default()
-        ));
+        let cause = case.reason.as_deref().unwrap_or_default();
+        return Some(format!("it was not measured: {cause}"));
     }
     let Some(baseline) = baseline.filter(|baseline| baseline.status == CaseStatus::Ok) else {
         return Some("its one-thread case was not measured".to_owned());
     };
-    // Threads that share a CPU only lose by it, but a slow baseline would hide a slow thread.
-    if has_warning(baseline, WarningCode::Oversubscribed) {
+    // Sharing a CPU can only make the threads look slower, which is safe. A slow baseline is not,
+    // because it would hide a slow thread.
+    if has_warning(baseline, &WarningCode::Oversubscribed) {
         return Some("ranks share CPUs; give each rank a CPU of its own".to_owned());
     }
     for code in [WarningCode::Disturbed, WarningCode::Implausible] {
-        if has_warning(case, code.clone()) || has_warning(baseline, code.clone()) {
+        if has_warning(case, &code) || has_warning(baseline, &code) {
             return Some(format!("it or its one-thread case has the warning [{code}]; run again"));
         }
     }
     for metrics in case.worker_metrics() {
-        let Some(efficiency) = metrics.get(&Efficiency).filter(|it| it.high.is_some()) else {
+        let efficiency = metrics.get(&Efficiency).filter(|efficiency| efficiency.high.is_some());
+        let Some(efficiency) = efficiency else {
             return Some("a thread's efficiency has no interval; give --samples 6 or more".into());
         };
         if efficiency.value < limit {
@@ -126,38 +167,41 @@ mod tests {
         }
     }
 
-    fn sound(threads: usize) -> CaseRecord {
+    fn passing(threads: usize) -> CaseRecord {
         case(threads, &[1.0; 6])
     }
 
-    fn warned(threads: usize, code: WarningCode) -> CaseRecord {
-        CaseRecord { warnings: vec![Warning::new(code, "")], ..sound(threads) }
+    fn with_warning(threads: usize, code: WarningCode) -> CaseRecord {
+        CaseRecord { warnings: vec![Warning::new(code, "")], ..passing(threads) }
     }
 
     fn skipped(threads: usize) -> CaseRecord {
-        CaseRecord { status: CaseStatus::Skipped, reason: Some("why".into()), ..sound(threads) }
+        CaseRecord { status: CaseStatus::Skipped, reason: Some("why".into()), ..passing(threads) }
     }
 
     #[test]
     fn threads_that_keep_their_rate_pass_even_if_they_share_cpus() {
-        let cases = [sound(1), sound(2), warned(12, WarningCode::Oversubscribed)];
+        let cases = [passing(1), passing(2), with_warning(12, WarningCode::Oversubscribed)];
         assert_eq!(verdict(&cases, LIMIT), None);
     }
 
     #[test]
     fn what_could_not_be_judged_fails() {
         for (cases, cause) in [
-            (vec![sound(1)], "no case had several threads"),
-            (vec![sound(1), sound(2), skipped(4)], "threads:4/size:8: it was not measured: why"),
-            (vec![skipped(1), sound(2)], "its one-thread case was not measured"),
-            (vec![sound(2), sound(4)], "2 cases, among them"),
-            (vec![warned(1, WarningCode::Oversubscribed), sound(2)], "ranks share CPUs"),
-            (vec![warned(1, WarningCode::Disturbed), sound(2)], "[disturbed]"),
-            (vec![sound(1), warned(2, WarningCode::Disturbed)], "[disturbed]"),
-            (vec![sound(1), warned(2, WarningCode::Implausible)], "[implausible]"),
-            (vec![sound(1), case(2, &[0.1; 3])], "has no interval"),
-            (vec![sound(1), case(2, &[0.5, 0.5, 0.5, 0.5, 0.5, 1.0])], "too wide"),
-            (vec![sound(1), case(2, &[0.5; 6]), skipped(4)], "2 threads ran below the limit"),
+            (vec![passing(1)], "no case had several threads"),
+            (
+                vec![passing(1), passing(2), skipped(4)],
+                "threads:4/size:8: it was not measured: why",
+            ),
+            (vec![skipped(1), passing(2)], "its one-thread case was not measured"),
+            (vec![passing(2), passing(4)], "2 cases, among them"),
+            (vec![with_warning(1, WarningCode::Oversubscribed), passing(2)], "ranks share CPUs"),
+            (vec![with_warning(1, WarningCode::Disturbed), passing(2)], "[disturbed]"),
+            (vec![passing(1), with_warning(2, WarningCode::Disturbed)], "[disturbed]"),
+            (vec![passing(1), with_warning(2, WarningCode::Implausible)], "[implausible]"),
+            (vec![passing(1), case(2, &[0.1; 3])], "has no interval"),
+            (vec![passing(1), case(2, &[0.5, 0.5, 0.5, 0.5, 0.5, 1.0])], "too wide"),
+            (vec![passing(1), case(2, &[0.5; 6]), skipped(4)], "2 threads ran below the limit"),
         ] {
             let error = verdict(&cases, LIMIT).expect(cause);
             assert!(error.status() == 5 && error.message.contains(cause), "{error}");

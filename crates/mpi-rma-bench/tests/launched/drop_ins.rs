@@ -1,10 +1,10 @@
-//! The originals' names, arguments and tables.
+//! These tests cover the options and tables of the drop-ins for `mt_rma_msgrate` and OSU's programs.
 
 use crate::{BINARY, job};
 use test_support::{Job, assert_refused, planted, shape};
 
 #[test]
-fn mt_rma_msgrate_takes_both_options_and_prints_the_originals_report() {
+fn mt_rma_msgrate_takes_both_options_and_prints_mpichs_report() {
     let outcome = job("-nthreads=1 -op=gacc").named("mt_rma_msgrate").run().success();
     let expected = "Number of messages: 64000\nMessage size: 8\nWindow size: 64\n\
         Mmsgs/s with one thread: _         \n\nThread    \tMmsgs/s   \tError     \n\
@@ -65,7 +65,7 @@ fn all_nine_osu_programs_run() {
 }
 
 #[test]
-fn wrong_data_prints_fail_and_no_figure() {
+fn wrong_data_prints_fail_and_no_value() {
     let outcome =
         planted(BINARY, "drop").named("osu_put_latency").args("-m 1 -c").run().expect_status(3);
     assert!(
@@ -75,7 +75,7 @@ fn wrong_data_prints_fail_and_no_figure() {
 }
 
 #[test]
-fn flags_that_are_lacking_or_misplaced_are_refused_by_name() {
+fn unsupported_or_inapplicable_options_are_refused_by_name() {
     for (name, arguments, text) in [
         ("osu_put_bw", "-P PAPI_TOT_INS", "-P (--papi)"),
         ("osu_put_bw", "-I", "-I (--session)"),
@@ -93,7 +93,7 @@ fn flags_that_are_lacking_or_misplaced_are_refused_by_name() {
 }
 
 #[test]
-fn a_drop_in_keeps_its_originals_rank_rule() {
+fn an_osu_drop_in_needs_exactly_two_ranks() {
     assert_refused(job("").named("osu_put_bw").ranks(4).run(), "exactly 2 ranks, and has 4");
 }
 

@@ -1,4 +1,5 @@
-//! A synchronisation that returns early is caught and named, and a library that is only lazy passes.
+//! These tests check that a synchronisation call that returns too early is found and named, and that
+//! a library that merely completes operations as late as it may still passes.
 
 use crate::BINARY;
 use results::{CaseRecord, Verified, WarningCode};
@@ -9,31 +10,32 @@ const SOURCE: &str = "the source was reusable";
 const TARGET: &str = "the target was updated";
 
 /// Every operation. Open MPI 4 crashes in compare-and-swap on allocated windows.
-fn sweep(habits: &str, sync: &str) -> Job {
+fn sweep(behaviour: &str, sync: &str) -> Job {
     let cases = "latency --op put,get,acc,gacc,fop,cas --sizes 8 --window-kind create";
-    lazy(BINARY, habits).args(cases).args("--samples 1 --iterations 1 --sync").arg(sync)
+    lazy(BINARY, behaviour).args(cases).args("--samples 1 --iterations 1 --sync").arg(sync)
 }
 
 fn reason(case: &CaseRecord) -> &str {
     case.reason.as_deref().unwrap_or("passed")
 }
 
-/// A library that `copies` its sources keeps the promise about them.
-fn assert_named(call: &str, sync: &str, copies: bool, promises: [Option<&str>; 6]) {
-    let habits = format!("early={call} {}", if copies { "copies" } else { "" });
-    let outcome = sweep(&habits, sync).args("--keep-going").run().expect_status(3);
+/// A library that `copies` its origin buffers at once never releases them too early.
+fn assert_named(call: &str, sync: &str, copies: bool, broken_guarantees: [Option<&str>; 6]) {
+    let behaviour = format!("early={call} {}", if copies { "copies" } else { "" });
+    let outcome = sweep(&behaviour, sync).args("--keep-going").run().expect_status(3);
     let cases = outcome.results().cases;
-    assert_eq!(cases.len(), promises.len(), "{outcome}");
-    for (case, promise) in cases.iter().zip(promises) {
-        let expected = promise.map(|promise| format!("MPI_Win_{call} returned before {promise}"));
+    assert_eq!(cases.len(), broken_guarantees.len(), "{outcome}");
+    for (case, guarantee) in cases.iter().zip(broken_guarantees) {
+        let expected =
+            guarantee.map(|guarantee| format!("MPI_Win_{call} returned before {guarantee}"));
         let expected = expected.as_deref().unwrap_or("passed");
-        assert!(reason(case).contains(expected), "{habits}: {}: {}", case.name, reason(case));
-        assert_eq!(case.verified == Verified::Failed, promise.is_some());
+        assert!(reason(case).contains(expected), "{behaviour}: {}: {}", case.name, reason(case));
+        assert_eq!(case.verified == Verified::Failed, guarantee.is_some());
     }
 }
 
 #[test]
-fn calls_that_promise_everything() {
+fn calls_that_guarantee_local_and_remote_completion() {
     for (call, sync) in
         [("fence", "fence"), ("unlock", "lock"), ("unlock_all", "lock_all"), ("flush", "flush")]
     {
@@ -43,7 +45,7 @@ fn calls_that_promise_everything() {
 }
 
 #[test]
-fn calls_that_promise_only_the_origins_buffers() {
+fn calls_that_guarantee_only_local_completion() {
     let result = Some(RESULT);
     for (call, sync) in [("complete", "pscw"), ("flush_local", "flush_local")] {
         assert_named(call, sync, false, [SOURCE, RESULT, SOURCE, RESULT, RESULT, RESULT].map(Some));
@@ -52,22 +54,23 @@ fn calls_that_promise_only_the_origins_buffers() {
 }
 
 #[test]
-fn the_targets_wait() {
+fn an_early_return_from_the_targets_wait_is_found() {
     let outcome = sweep("early=wait copies", "pscw").run().expect_status(3);
     outcome.expect_stderr(&format!("MPI_Win_wait returned before {TARGET}"));
 }
 
 #[test]
 fn a_library_that_is_as_late_as_the_standard_allows_passes() {
-    for habits in ["", "copies buffers separate"] {
-        let outcome = sweep(habits, "fence,pscw,lock,lock_all,flush,flush_local").run().success();
+    for behaviour in ["", "copies buffers separate"] {
+        let outcome =
+            sweep(behaviour, "fence,pscw,lock,lock_all,flush,flush_local").run().success();
         let cases = outcome.results().cases;
         assert_eq!(cases.iter().filter(|case| case.verified == Verified::Passed).count(), 36);
     }
 }
 
 #[test]
-fn a_row_is_not_plainly_checked_if_the_completion_test_could_not_run() {
+fn a_row_says_data_only_if_the_completion_test_could_not_run() {
     let job = planted(BINARY, "no-datagrams").args("latency --sizes 8 --samples 1 --budget 1ms");
     let outcome = job.run().success().expect_stdout("data only");
     assert!(!outcome.stdout.contains("checked"), "{outcome}");
@@ -78,9 +81,9 @@ fn a_row_is_not_plainly_checked_if_the_completion_test_could_not_run() {
 }
 
 #[test]
-fn without_the_check_a_rate_that_no_copy_reaches_is_implausible() {
-    let is_implausible = |habits| {
-        let job = lazy(BINARY, habits).args("latency --sizes 4M --no-verify --samples 3");
+fn without_the_check_a_rate_above_memory_bandwidth_is_implausible() {
+    let is_implausible = |behaviour| {
+        let job = lazy(BINARY, behaviour).args("latency --sizes 4M --no-verify --samples 3");
         let case = job.args("--iterations 4").run().success().results().cases.remove(0);
         case.warnings.iter().any(|warning| warning.code == WarningCode::Implausible)
     };

@@ -1,4 +1,4 @@
-//! Result files and stdout, when the world around them is unkind.
+//! These tests cover result files and standard output, including paths that cannot be written.
 
 use crate::{BINARY, job};
 
@@ -100,7 +100,7 @@ fn a_stream_an_overlong_name_and_other_results_are_refused_before_measuring() {
 }
 
 #[test]
-fn an_earlier_file_outlives_a_refusal_and_a_failed_write() {
+fn an_earlier_file_survives_a_refusal_and_a_failed_write() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("r.json");
     fs::write(&path, "earlier").unwrap();
@@ -120,7 +120,7 @@ fn an_earlier_file_outlives_a_refusal_and_a_failed_write() {
 }
 
 #[test]
-fn a_reader_that_leaves_is_no_error_and_a_full_stdout_is() {
+fn a_closed_pipe_is_no_error_but_a_full_disk_is() {
     let piped = job(SHORT).rank_wrapper(0, "bash -o pipefail -c '\"$@\" | true' -").run().success();
     assert!(piped.results().complete && piped.errors().is_empty(), "{piped}");
     let full =

@@ -1,4 +1,4 @@
-//! Buffers on a GPU, over the fake driver of `test-support/fake-gpu`.
+//! These tests place buffers in GPU memory, using a fake GPU driver.
 
 use crate::BINARY;
 use results::{CaseStatus, Verified, WarningCode};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use test_support::{Job, Outcome, checks, planted};
 
-/// A folder in which the loader finds the stand-in.
+/// A folder in which the loader finds the fake driver.
 static DRIVER: LazyLock<PathBuf> = LazyLock::new(|| {
     test_support::fake_gpu::install_without_kernels(Path::new(env!("CARGO_TARGET_TMPDIR")))
 });

@@ -1,4 +1,4 @@
-//! `IMB-RMA` and `IMB-EXT`.
+//! These tests cover the drop-ins `IMB-RMA` and `IMB-EXT`.
 
 use crate::{BINARY, job};
 use results::Verified;
@@ -6,7 +6,7 @@ use test_support::{Job, Outcome, assert_refused, planted, shape};
 
 const FEW: &str = "-msglog 3:3 -iter 4,40,2";
 
-/// The words of each row of figures.
+/// The words of each row of results.
 fn rows(outcome: &Outcome) -> Vec<String> {
     let rows = outcome.stdout.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
     rows.filter(|row| row.starts_with(char::is_numeric)).collect()
@@ -29,7 +29,7 @@ fn every_benchmark_is_checked_on_two_and_three_ranks() {
 }
 
 #[test]
-fn a_table_is_laid_out_as_the_originals() {
+fn a_table_has_the_layout_of_intels() {
     let outcome =
         job(FEW).args("bidir_put -aggregate_mode aggregate").ranks(3).named("IMB-RMA").run();
     let rule = "#---------------------------------------------------\n";

@@ -1,30 +1,30 @@
-//! The real binary under the real launcher.
+//! These tests run the real binary under the real MPI launcher.
 
 mod check;
 mod congestion;
-mod data_faults;
+mod datatypes;
 mod drop_ins;
 mod early_completion;
-mod figures;
 mod files;
 mod gpu_memory;
 mod imb;
 mod libraries;
 mod links;
+mod measurements;
 mod overlap;
 mod patterns;
 mod resume;
-mod shapes;
 mod signal;
 mod stress;
 mod tails;
 mod usage;
+mod wrong_data;
 
 use test_support::{Job, Subject};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_mpi-rma-bench");
 
-/// Steers clear of Open MPI 4's crash in compare-and-swap, a known library fault.
+/// Avoids a known bug of Open MPI 4, which crashes in compare-and-swap.
 fn with_working_cas(job: Job) -> Job {
     job.env("OMPI_MCA_osc_rdma_priority", "50")
 }

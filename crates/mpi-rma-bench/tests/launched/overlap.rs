@@ -1,4 +1,4 @@
-//! `overlap` and `progress`.
+//! These tests cover the commands `overlap` and `progress`.
 
 use crate::BINARY;
 use results::MetricName::{Latency, Overlap, PutTime, TargetIdle};

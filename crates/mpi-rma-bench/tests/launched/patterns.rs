@@ -1,4 +1,4 @@
-//! Patterns, active ranks and one location.
+//! These tests cover `--pattern`, `--active-ranks` and `--location same`.
 
 use crate::{BINARY, job, with_working_cas};
 use results::MetricName;
@@ -31,7 +31,7 @@ fn patterns_pass_under_every_synchronisation_and_kind_of_window() {
 
 /// `gacc` takes exclusive locks, on which ranks that reach each other could deadlock.
 #[test]
-fn latency_passes_where_origins_meet() {
+fn latency_passes_when_several_origins_share_a_target() {
     let job = counted(3, "latency --op gacc --pattern many-to-one,all-to-all --sizes 8");
     assert_eq!(passing_cases(job.args(SYNCS)).len(), 12);
 }

@@ -1,4 +1,4 @@
-//! What a run that dies leaves behind, `--resume` and `--keep-going`.
+//! These tests cover what a killed run leaves behind, `--resume` and `--keep-going`.
 
 mod reruns;
 
@@ -71,7 +71,7 @@ fn a_killed_run_resumes_where_it_was_and_no_other_command_can() {
 }
 
 #[test]
-fn a_resumed_case_is_set_against_a_baseline_from_before() {
+fn a_resumed_case_uses_the_baseline_of_the_earlier_launch() {
     let folder = tempfile::tempdir().unwrap();
     let file = &folder.path().join("r.json");
     let rate = "rate --threads 2 --samples 1 --budget 1ms --format classic";
@@ -89,7 +89,7 @@ fn a_resumed_case_is_set_against_a_baseline_from_before() {
 }
 
 #[test]
-fn wrong_data_is_passed_on_request_and_no_resume_forgets_it() {
+fn keep_going_continues_after_wrong_data_and_resume_still_reports_it() {
     let folder = tempfile::tempdir().unwrap();
     let file = &folder.path().join("r.json");
     for (fault, option) in [("flip rank=0 nth=0", "--keep-going"), ("count", "--resume")] {

@@ -1,4 +1,4 @@
-//! `signal`.
+//! These tests cover the command `signal`.
 
 use crate::BINARY;
 use results::MetricName::{Latency, MessageRate, RoundTrip};
@@ -9,7 +9,7 @@ fn a_planted_cost_bounds_the_rate() {
     let job =
         planted(BINARY, "pace micros=20").args("signal --sizes 8,5000 --samples 1 --iterations 3");
     let outcome = job.args("--window-kind allocate,dynamic --measure rate").run().success();
-    // A message is a put and an accumulate. The origin's looks at its flag count as operations too.
+    // A message is a put and an accumulate. The origin's polls of its counter count as operations too.
     for case in outcome.results().cases {
         assert_eq!(case.samples[0].operations, 3 * 64);
         assert!(case.value(MessageRate) <= Some(25e3), "{outcome}");

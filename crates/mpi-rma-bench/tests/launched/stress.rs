@@ -1,4 +1,4 @@
-//! Slow work, slow readers and busy CPUs.
+//! These tests cover slow operations, slow readers of the output, and busy CPUs.
 
 use crate::{BINARY, job};
 use results::{Value, WarningCode};

@@ -1,4 +1,4 @@
-//! `--tails`.
+//! These tests cover `--tails`.
 
 use crate::BINARY;
 use test_support::{planted, tails::assert_a_rare_stall_shows};

@@ -1,4 +1,4 @@
-//! Command lines that are refused, and those that need no launcher.
+//! These tests cover command lines that are refused, and those that need no launcher.
 
 use crate::{BINARY, job};
 use libraries::Quirk;

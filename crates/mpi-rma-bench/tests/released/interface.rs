@@ -1,4 +1,4 @@
-//! Help, case names, classic output and the fields of results.
+//! These tests take snapshots of the help, the case names, the classic output and the result fields.
 
 use crate::program;
 use insta::assert_snapshot;

@@ -1,4 +1,5 @@
-//! The MPI calls in every timed loop. `test_support::trace` explains the notation.
+//! These tests take snapshots of the MPI calls in every timed loop. `test_support::trace` explains
+//! the notation.
 
 use crate::program;
 use insta::assert_snapshot;
@@ -71,7 +72,7 @@ fn links() {
     assert_snapshot!(text);
 }
 
-/// The originals whose calls are not those of a command's default.
+/// These drop-ins make other calls than a command does by default.
 #[test]
 fn originals() {
     let script = r"

@@ -1,4 +1,4 @@
-//! What becomes of an earlier run's results when a run has the same `--output`.
+//! These tests check what happens to earlier results when a new run has the same `--output`.
 
 use crate::BINARY;
 use results::Results;
@@ -132,7 +132,7 @@ fn resume_continues_a_failed_rerun_and_takes_no_case_from_the_run_before() {
 }
 
 #[test]
-fn resume_passes_over_a_failed_rerun_of_another_command() {
+fn resume_ignores_a_failed_rerun_of_another_command() {
     let folder = Folder::with_results();
     let first_run = folder.read("r.json");
     folder.job(&die_at(8, Signal::SEGV)).arg("--no-verify").run();
@@ -142,7 +142,7 @@ fn resume_passes_over_a_failed_rerun_of_another_command() {
 }
 
 #[test]
-fn links_and_modes_outlive_a_rerun_and_its_copy_is_as_private() {
+fn a_rerun_keeps_file_links_and_permissions() {
     let folder = Folder::with_results();
     fs::set_permissions(folder.path("r.json"), fs::Permissions::from_mode(0o600)).unwrap();
     fs::hard_link(folder.path("r.json"), folder.path("hard.json")).unwrap();

@@ -1,0 +1,14 @@
+//! This module implements the `Transport` over MPI windows. It makes every MPI call of the timed
+//! loops and of their data check.
+
+mod group;
+mod loops;
+mod memory;
+mod messages;
+mod role;
+mod window_layout;
+mod windows;
+
+pub use group::create_group_windows;
+pub use window_layout::{PAGE_BYTES, WindowLayout};
+pub use windows::MpiTransport;

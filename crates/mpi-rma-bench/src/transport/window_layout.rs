@@ -1,0 +1,48 @@
+//! This module computes how many windows a rank has, and how large each must be.
+
+use bench_core::Params;
+use bench_core::axes::THREADS;
+use one_sided::axes::{LOCATION, Location};
+use one_sided::{Peers, Traffic};
+
+/// Every window is a whole number of pages.
+pub const PAGE_BYTES: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub struct WindowLayout {
+    /// There is either one window for each thread, or one for all threads.
+    pub windows: usize,
+    pub threads_per_window: usize,
+    /// The bytes of each thread's part of a window.
+    pub part_bytes: usize,
+    /// The bytes that one origin uses within a part.
+    area_bytes: usize,
+}
+
+impl WindowLayout {
+    pub fn new(params: &Params, traffic: &Traffic) -> Self {
+        let threads_per_window = Self::threads_per_window(params);
+        Self {
+            windows: traffic.threads / threads_per_window,
+            threads_per_window,
+            part_bytes: traffic.part_bytes(),
+            area_bytes: traffic.area_bytes(),
+        }
+    }
+
+    pub fn threads_per_window(params: &Params) -> usize {
+        if params.get(&LOCATION) == Location::Private { 1 } else { params.get(&THREADS) }
+    }
+
+    /// Returns the size of each window on a rank that has these peers.
+    pub fn window_bytes(self, peers: Peers) -> usize {
+        match peers {
+            Peers { origins: 0, targets: 0 } => 0,
+            // As in OSU's programs, a rank that only sends has a window like that of a pair's target.
+            Peers { origins: 0, .. } => self.threads_per_window * self.area_bytes,
+            Peers { origins, .. } => {
+                (self.threads_per_window - 1) * self.part_bytes + origins * self.area_bytes
+            }
+        }
+    }
+}
