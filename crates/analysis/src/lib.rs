@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod accept;
+mod chart;
 pub mod compare;
 pub mod dataset;
 pub mod export;

@@ -12,7 +12,8 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     std::thread::scope(|scope| {
         let shares = items.chunks(items_per_thread);
         let threads = shares.map(|share| scope.spawn(move || work_on_share(share))).collect_vec();
-        let results = threads.into_iter().map(|it| it.join().expect("the work does not panic"));
+        let results =
+            threads.into_iter().map(|thread| thread.join().expect("the work does not panic"));
         results.flatten().collect()
     })
 }

@@ -48,12 +48,14 @@ impl Acceptance {
         let limits: Vec<JudgedLimit> = outcomes.into_iter().try_collect()?;
 
         let messages = |is_wrong_data: bool| {
-            let problems = dataset.problems().filter(|it| it.is_wrong_data == is_wrong_data);
+            let problems =
+                dataset.problems().filter(|problem| problem.is_wrong_data == is_wrong_data);
             problems.map(|problem| problem.message.clone()).collect_vec()
         };
         let wrong_data = messages(true);
         let worst = limits.iter().map(|limit| limit.verdict).min().unwrap_or_default();
-        let count = |verdict| (verdict, limits.iter().filter(|it| it.verdict == verdict).count());
+        let count =
+            |verdict| (verdict, limits.iter().filter(|limit| limit.verdict == verdict).count());
         let uncovered_cases = judge.uncovered_cases();
         Ok(Self {
             schema: "farside-acceptance/1",

@@ -76,12 +76,15 @@ fn limits_of_case(evidence: &[&Evidence], margin: f64) -> Result<Vec<DerivedLimi
         let observed = observed.collect_vec();
         let Some(first) = observed.first() else { continue };
         let bound = bound(&observed, margin);
-        let is_floor = first.metric.better == Better::Higher;
+        let (min, max) = match first.metric.better {
+            Better::Higher => (Some(bound), None),
+            Better::Lower => (None, Some(bound)),
+        };
         limits.push(DerivedLimit {
             case: glob::Pattern::escape(&evidence[0].located.case.name),
             metric: name.to_string(),
-            min: is_floor.then(|| bound.clone()),
-            max: (!is_floor).then_some(bound),
+            min,
+            max,
         });
     }
     Ok(limits)

@@ -135,7 +135,8 @@ pub fn unmeasured_cases(dataset: &Dataset) -> Vec<UnmeasuredCases<'_>> {
     }
     let mut unmeasured = Vec::new();
     for peers in peer_groups {
-        let examples = peers.iter().flat_map(|setup| setup.located()).unique_by(|it| key(it.case));
+        let examples =
+            peers.iter().flat_map(|setup| setup.located()).unique_by(|located| key(located.case));
         // Most cases have the same holders, so the hosts are looked at once for each list of them.
         for examples in grouped(examples, |example| &holders[&key(example.case)]) {
             let setups =

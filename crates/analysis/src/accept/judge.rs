@@ -75,7 +75,7 @@ impl<'a> Judge<'a> {
         }
 
         let cases_not_passed =
-            judged.iter().filter(|it| it.judgement.verdict != Verdict::Passed).count();
+            judged.iter().filter(|case| case.judgement.verdict != Verdict::Passed).count();
         let worst_first = |one: &Judged, other: &Judged| {
             one.judgement.severity(&other.judgement).then(one.item.cmp(&other.item))
         };
@@ -248,7 +248,8 @@ impl<'a> Judge<'a> {
         }
         let estimates =
             matched.iter().filter_map(|&item| self.index.items[item].located.case.estimate());
-        let others = text::abridged(estimates.flat_map(|it| it.metrics.keys()).unique(), 6);
+        let others =
+            text::abridged(estimates.flat_map(|estimate| estimate.metrics.keys()).unique(), 6);
         match &limit.metric {
             None => Ok("no such case has a value".to_owned()),
             Some(name) if name.as_str().starts_with("latency_") => {

@@ -131,7 +131,9 @@ pub fn judge(limit: &Limit, reading: &Reading) -> Result<Option<Judgement>, Stri
     let verdict_for = |(low, high): (f64, f64)| {
         if floor.is_some_and(|floor| high < floor) || ceiling.is_some_and(|ceiling| low > ceiling) {
             Verdict::Failed
-        } else if floor.is_some_and(|floor| low < floor) || ceiling.is_some_and(|it| high > it) {
+        } else if floor.is_some_and(|floor| low < floor)
+            || ceiling.is_some_and(|ceiling| high > ceiling)
+        {
             Verdict::Undecided
         } else {
             Verdict::Passed
@@ -187,5 +189,9 @@ fn margin(metric: &Metric, floor: Option<f64>, ceiling: Option<f64>) -> Option<f
     let base = |bound: f64| if metric.unit == Unit::Fraction { 1.0 } else { bound.abs() };
     let above_floor = floor.map(|floor| (metric.value - floor) / base(floor));
     let below_ceiling = ceiling.map(|ceiling| (ceiling - metric.value) / base(ceiling));
-    above_floor.into_iter().chain(below_ceiling).filter(|it| it.is_finite()).reduce(f64::min)
+    above_floor
+        .into_iter()
+        .chain(below_ceiling)
+        .filter(|margin| margin.is_finite())
+        .reduce(f64::min)
 }

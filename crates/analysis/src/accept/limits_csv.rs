@@ -122,7 +122,8 @@ impl Row {
 
     /// Whether the row has a case pattern and a number with a unit, wherever they stand.
     fn looks_like_limit(&self) -> bool {
-        let has_unit = |cell: &str| Quantity::parse(cell, false).is_ok_and(|it| it.unit.is_some());
+        let has_unit =
+            |cell: &str| Quantity::parse(cell, false).is_ok_and(|quantity| quantity.unit.is_some());
         let is_comment = self.filled().next().is_some_and(|cell| cell.starts_with('#'));
         !is_comment && self.filled().any(looks_like_case) && self.filled().any(has_unit)
     }

@@ -89,7 +89,8 @@ impl CasePattern {
 fn literal_fragments(pattern: &str) -> Vec<Finder<'static>> {
     let before_brackets = pattern.split('[').next().unwrap_or_default();
     let after_brackets = pattern.rsplit_once(']').map_or("", |(_, after)| after);
-    let pieces = [before_brackets, after_brackets].into_iter().flat_map(|it| it.split(['*', '?']));
+    let pieces =
+        [before_brackets, after_brackets].into_iter().flat_map(|piece| piece.split(['*', '?']));
     let pieces = pieces.rev().filter(|piece| !piece.is_empty());
     pieces.map(|piece| Finder::new(piece).into_owned()).collect()
 }

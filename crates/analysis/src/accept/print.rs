@@ -162,7 +162,7 @@ pub fn junit(acceptance: &Acceptance) -> String {
 
 /// The report on `dataset`, opening with the verdicts and a place to sign.
 pub fn page(acceptance: &Acceptance, dataset: &Dataset) -> String {
-    report::page(dataset, Some(("Acceptance", section(acceptance))))
+    report::page(dataset, Some(report::Section::new("Acceptance", section(acceptance))))
 }
 
 fn section(acceptance: &Acceptance) -> Markup {

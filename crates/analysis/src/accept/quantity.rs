@@ -1,4 +1,4 @@
-//! A number with its unit, as people type it or a spreadsheet saves it.
+//! Reads a number with its unit, as people type it or as a spreadsheet saves it.
 
 use itertools::Itertools;
 use results::Unit;
@@ -7,38 +7,47 @@ use results::Unit;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quantity {
     pub value: f64,
-    /// None for a bare number.
+    /// It is `None` for a number without a unit.
     pub unit: Option<Unit>,
 }
 
 impl Quantity {
-    /// Where `may_group_by_points`, as in a file with semicolons, 1.500 may mean 1500.
-    pub fn parse(text: &str, may_group_by_points: bool) -> Result<Self, String> {
-        let text = text.trim().replace('\u{2212}', "-");
-        let is_numeric =
-            |c: char| c.is_ascii_digit() || c.is_whitespace() || ".,'’_+-eE".contains(c);
-        let plain = text.replace(" 1/s", "/s");
-        let (digits, unit) = plain.split_at(plain.find(|c| !is_numeric(c)).unwrap_or(plain.len()));
-        let parse = || {
-            let (value, (factor, unit)) =
-                (number(digits.trim(), may_group_by_points)?, scale(unit)?);
-            // Through decimal digits, so that 5 us is the 5e-6 of a result file to the last bit.
-            let value =
-                format!("{:.14e}", value * factor).parse().ok().filter(|it: &f64| it.is_finite());
-            Ok(Self { value: value.ok_or("is too large")?, unit })
-        };
-        parse().map_err(|cause: String| format!("'{text}' {cause}"))
+    /// If `point_may_group_thousands`, as in a CSV file with semicolons, then 1.500 may mean 1500.
+    pub fn parse(text: &str, point_may_group_thousands: bool) -> Result<Self, String> {
+        const MINUS_SIGN: char = '\u{2212}';
+        let text = text.trim().replace(MINUS_SIGN, "-");
+        let quantity = Self::parse_trimmed(&text, point_may_group_thousands);
+        quantity.map_err(|cause| format!("'{text}' {cause}"))
     }
 
-    /// Its value for a metric in `unit`, if it can be one.
+    fn parse_trimmed(text: &str, point_may_group_thousands: bool) -> Result<Self, String> {
+        let text = text.replace(" 1/s", "/s");
+        let is_part_of_number = |character: char| {
+            character.is_ascii_digit()
+                || character.is_whitespace()
+                || ".,'’_+-eE".contains(character)
+        };
+        let unit_start = text.find(|character| !is_part_of_number(character));
+        let (number, unit) = text.split_at(unit_start.unwrap_or(text.len()));
+        let number = parse_number(number.trim(), point_may_group_thousands)?;
+        let Multiple { factor, unit } = parse_unit(unit)?;
+        // Rounding to 15 digits makes 5 us exactly equal to the 5e-6 in a result file.
+        match format!("{:.14e}", number * factor).parse::<f64>() {
+            Ok(value) if value.is_finite() => Ok(Self { value, unit }),
+            _ => Err("is too large".to_owned()),
+        }
+    }
+
+    /// The value as a bound on a metric in `unit`. It is an error if the units do not match.
     pub fn in_unit(&self, unit: &Unit) -> Result<f64, String> {
         let is_ratio = |unit: &Unit| matches!(unit, Unit::Fraction | Unit::Factor | Unit::Other(_));
-        let fits = match &self.unit {
-            // A bare 80 may be meant as a percentage.
-            None => is_ratio(unit) && (*unit != Unit::Fraction || self.value.abs() <= 1.0),
-            Some(own) => own == unit || is_ratio(own) && is_ratio(unit),
+        let matches = match &self.unit {
+            // An 80 without a unit may be meant as a percentage, so it is refused.
+            None if *unit == Unit::Fraction => self.value.abs() <= 1.0,
+            None => is_ratio(unit),
+            Some(own) => own == unit || (is_ratio(own) && is_ratio(unit)),
         };
-        if fits {
+        if matches {
             return Ok(self.value);
         }
         let example = match unit {
@@ -52,78 +61,102 @@ impl Quantity {
     }
 }
 
-fn number(text: &str, may_group_by_points: bool) -> Result<f64, String> {
-    let unreadable = || "does not begin with a number, as 20 GB/s does".to_owned();
-    let (text, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
-    let marks = text.matches([',', '.']).collect_vec();
-    let decimal = marks.last().filter(|last| marks.iter().counts()[last] == 1);
-    let (whole, fraction) = decimal.and_then(|mark| text.rsplit_once(mark)).unwrap_or((text, ""));
-    let groups = whole.split(|c: char| !c.is_ascii_digit() && c != '-' && c != '+').collect_vec();
+/// Reads a number with a decimal point or comma, and with any separator between its thousands.
+fn parse_number(text: &str, point_may_group_thousands: bool) -> Result<f64, String> {
+    let not_a_number = || "does not begin with a number, as 20 GB/s does".to_owned();
+    let (mantissa, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
+    let decimal_mark = decimal_mark(mantissa);
+    let parts = decimal_mark.and_then(|mark| mantissa.rsplit_once(mark));
+    let (whole, fraction) = parts.unwrap_or((mantissa, ""));
+    let is_separator = |character: char| !character.is_ascii_digit() && !"+-".contains(character);
+    let groups = whole.split(is_separator).collect_vec();
     if groups[1..].iter().any(|group| group.len() != 3) {
-        return Err(unreadable());
+        return Err(not_a_number());
     }
-    let may_group = decimal.is_some_and(|mark| *mark == "," || may_group_by_points);
-    if may_group
-        && exponent.is_empty()
-        && fraction.len() == 3
-        && (1..=3).contains(&whole.len())
-        && whole != "0"
-    {
-        let decimal = format!("{whole}.{fraction}0");
+
+    let mark_may_group = decimal_mark.is_some_and(|mark| mark == ',' || point_may_group_thousands);
+    let looks_like_thousands =
+        fraction.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0";
+    if mark_may_group && looks_like_thousands && exponent.is_empty() {
         return Err(format!(
-            "may have a decimal mark or a mark for thousands; write {decimal} or {whole}{fraction}"
+            "may have a decimal mark or a mark for thousands; write {whole}.{fraction}0 or \
+             {whole}{fraction}"
         ));
     }
-    format!("{}.{fraction}{exponent}", groups.concat()).parse().map_err(|_| unreadable())
+    format!("{}.{fraction}{exponent}", groups.concat()).parse().map_err(|_| not_a_number())
 }
 
-/// What a unit multiplies by, and its base unit.
-fn scale(text: &str) -> Result<(f64, Option<Unit>), String> {
+/// The last point or comma, if it occurs only once. One that occurs again separates thousands.
+fn decimal_mark(mantissa: &str) -> Option<char> {
+    let last = mantissa.chars().rfind(|character| matches!(character, ',' | '.'))?;
+    if mantissa.matches(last).count() == 1 { Some(last) } else { None }
+}
+
+/// A unit as a multiple of a base unit. For example, `us` is 1e-6 seconds.
+struct Multiple {
+    factor: f64,
+    unit: Option<Unit>,
+}
+
+const SECONDS: [(&str, f64); 4] = [("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
+const BYTE_RATES: [&str; 3] = ["b/s", "byte/s", "bytes/s"];
+const BIT_RATES: [&str; 3] = ["bit/s", "bits/s", "bps"];
+const OPERATION_RATES: [&str; 10] =
+    ["/s", "op/s", "ops/s", "ops", "msg/s", "msgs/s", "messages/s", "up/s", "ups", "updates/s"];
+
+fn parse_unit(text: &str) -> Result<Multiple, String> {
     let text = text.replace(char::is_whitespace, "");
-    let lower = text.to_lowercase().replace(['µ', 'μ'], "u").replace("sec", "s");
-    let large = |prefix: &str| {
-        let decimal = ["", "k", "m", "g", "t"].iter().position(|it| *it == prefix);
-        let binary = ["", "ki", "mi", "gi", "ti"].iter().position(|it| *it == prefix);
-        decimal
-            .map(|power| 1e3_f64.powi(power as i32))
-            .or(binary.map(|power| 1024_f64.powi(power as i32)))
-    };
-    let multiple = |endings: &[&str]| endings.iter().find_map(|it| large(lower.strip_suffix(it)?));
-    let rates =
-        ["/s", "op/s", "ops/s", "ops", "msg/s", "msgs/s", "messages/s", "up/s", "ups", "updates/s"];
-    // Only its letter case tells a bit from a byte, and people and spreadsheets change that.
-    let is_doubtful = text.contains('b') && lower.ends_with("b/s") && !lower.ends_with("ib/s")
-        || text.contains('B') && lower.ends_with("bps");
-    let (factor, unit) = if lower.is_empty() {
-        return Ok((1.0, None));
-    } else if is_doubtful {
-        return Err(
-            "may be bits or bytes; write GB/s or MB/s for bytes, Gbit/s or Mbit/s for bits".into(),
-        );
-    } else if let Some(power) = ["s", "ms", "us", "ns"].iter().position(|it| *it == lower) {
-        (1e-3_f64.powi(power as i32), Unit::Seconds)
-    } else if let Some(factor) = multiple(&["b/s", "byte/s", "bytes/s"]) {
-        (factor, Unit::BytesPerSecond)
-    } else if let Some(factor) = multiple(&["bit/s", "bits/s", "bps"]) {
-        (factor / 8.0, Unit::BytesPerSecond)
-    } else if let Some(factor) = multiple(&rates) {
-        (factor, Unit::PerSecond)
-    } else if lower == "%" {
-        (0.01, Unit::Fraction)
-    } else if lower == "x" || lower == "×" {
-        (1.0, Unit::Factor)
-    } else if lower.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(
-            "has a letter that is not UTF-8; save the file as UTF-8, or write us for microseconds"
-                .into(),
-        );
+    let name = text.to_lowercase().replace(['µ', 'μ'], "u").replace("sec", "s");
+    if name.is_empty() {
+        return Ok(Multiple { factor: 1.0, unit: None });
+    }
+    // Only the letter case tells a bit from a byte, and both people and spreadsheets change it.
+    let may_mean_bytes = text.contains('b') && name.ends_with("b/s") && !name.ends_with("ib/s");
+    let may_mean_bits = text.contains('B') && name.ends_with("bps");
+    if may_mean_bytes || may_mean_bits {
+        let cause = "may be bits or bytes; write GB/s or MB/s for bytes, Gbit/s or Mbit/s for bits";
+        return Err(cause.to_owned());
+    }
+    if let Some((factor, unit)) = known_unit(&name) {
+        return Ok(Multiple { factor, unit: Some(unit) });
+    }
+    let cause = if name.contains(char::REPLACEMENT_CHARACTER) {
+        "has a letter that is not UTF-8; save the file as UTF-8, or write us for microseconds"
     } else {
-        return Err(
-            "has no unit that is known, such as ns, us, ms, MB/s, GiB/s, Gbit/s, M/s, % or x"
-                .into(),
-        );
+        "has no unit that is known, such as ns, us, ms, MB/s, GiB/s, Gbit/s, M/s, % or x"
     };
-    Ok((factor, Some(unit)))
+    Err(cause.to_owned())
+}
+
+/// The factor and the base unit of a unit's name in lower case.
+fn known_unit(name: &str) -> Option<(f64, Unit)> {
+    let factor_before = |suffixes: &[&str]| {
+        suffixes.iter().find_map(|suffix| prefix_factor(name.strip_suffix(suffix)?))
+    };
+    if let Some((_, factor)) = SECONDS.iter().find(|(unit, _)| *unit == name) {
+        Some((*factor, Unit::Seconds))
+    } else if let Some(factor) = factor_before(&BYTE_RATES) {
+        Some((factor, Unit::BytesPerSecond))
+    } else if let Some(factor) = factor_before(&BIT_RATES) {
+        Some((factor / 8.0, Unit::BytesPerSecond))
+    } else if let Some(factor) = factor_before(&OPERATION_RATES) {
+        Some((factor, Unit::PerSecond))
+    } else if name == "%" {
+        Some((0.01, Unit::Fraction))
+    } else if name == "x" || name == "×" {
+        Some((1.0, Unit::Factor))
+    } else {
+        None
+    }
+}
+
+/// The factor of a decimal or binary prefix in lower case, such as `m` for mega or `gi` for gibi.
+fn prefix_factor(prefix: &str) -> Option<f64> {
+    if let Some(power) = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix) {
+        return Some(1e3_f64.powi(power as i32));
+    }
+    let power = ["", "ki", "mi", "gi", "ti"].iter().position(|known| *known == prefix)?;
+    Some(1024_f64.powi(power as i32))
 }
 
 #[cfg(test)]
@@ -150,7 +183,7 @@ mod tests {
         ] {
             for text in texts.split('|') {
                 assert_eq!(
-                    Quantity::parse(text, false).and_then(|it| it.in_unit(&unit)),
+                    Quantity::parse(text, false).and_then(|quantity| quantity.in_unit(&unit)),
                     Ok(value),
                     "{text}"
                 );
@@ -173,9 +206,9 @@ mod tests {
             ("20", "needs a unit as in 20 GB/s"),
             ("20 us", "needs a unit as in 20 GB/s"),
         ] {
-            let error =
-                Quantity::parse(text, true).and_then(|it| it.in_unit(&Unit::BytesPerSecond));
-            assert!(error.as_ref().is_err_and(|it| it.contains(cause)), "{text}: {error:?}");
+            let error = Quantity::parse(text, true)
+                .and_then(|quantity| quantity.in_unit(&Unit::BytesPerSecond));
+            assert!(error.as_ref().is_err_and(|error| error.contains(cause)), "{text}: {error:?}");
         }
     }
 }

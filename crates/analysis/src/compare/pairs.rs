@@ -100,7 +100,7 @@ fn differing_axis(sides: [&Side; 2], rows: &[Row]) -> Option<String> {
         return None;
     }
     let [old, new] =
-        sides.map(|side| side.dataset.cases().map(|it| &it.case.id.name).collect_vec());
+        sides.map(|side| side.dataset.cases().map(|located| &located.case.id.name).collect_vec());
     let meet_without = |axis: &&str| {
         let shortened: BTreeSet<String> =
             old.iter().map(|name| case_id::without(name, axis)).collect();
@@ -115,8 +115,8 @@ fn differing_axis(sides: [&Side; 2], rows: &[Row]) -> Option<String> {
 
 /// Says so if the sides ran on different numbers of ranks, where that makes different cases.
 fn rank_mismatch(sides: [&Side; 2]) -> Option<String> {
-    let [old, new]: [BTreeSet<u64>; 2] =
-        sides.map(|side| side.dataset.cases().filter_map(|it| it.case.id.ranks).collect());
+    let [old, new]: [BTreeSet<u64>; 2] = sides
+        .map(|side| side.dataset.cases().filter_map(|located| located.case.id.ranks).collect());
     if old == new || old.is_empty() || new.is_empty() {
         return None;
     }

@@ -93,7 +93,7 @@ impl Rounds {
                 let ignored = pair.headline().within(self.options.threshold.unwrap_or(0.0));
                 let negligible =
                     pair.headline().within(self.options.threshold.unwrap_or(NEGLIGIBLE));
-                self.settled += usize::from(evidence.settled(ignored, negligible, shared.len()));
+                self.settled += usize::from(evidence.is_settled(ignored, negligible, shared.len()));
             }
             self.evidence.insert(row.title(), evidence);
         }
@@ -103,7 +103,9 @@ impl Rounds {
     fn value_in_last_round(&self, side: usize, cell: &Cell, estimate: &Estimate) -> Option<f64> {
         let name = launch_name(&self.sides[side], self.count);
         let mut values = estimate.values.iter();
-        values.rfind(|value| cell.setup.launches[value.launch].name == name).map(|it| it.value)
+        values
+            .rfind(|value| cell.setup.launches[value.launch].name == name)
+            .map(|found| found.value)
     }
 
     /// The likely reasons why cases that the user expects to be compared are not.

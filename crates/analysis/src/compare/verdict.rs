@@ -120,7 +120,7 @@ impl JudgedCase {
         let new = new.filter(|estimate| Some(&estimate.headline) == headline);
         let disturbed = |cell: Option<&Cell>| cell.map_or(0, |cell| cell.case.disturbed_launches);
         let is_imported =
-            |cell: Option<&Cell>| cell.is_some_and(|it| it.setup.imported_from().is_some());
+            |cell: Option<&Cell>| cell.is_some_and(|cell| cell.setup.imported_from().is_some());
         Self {
             name: row.name.clone(),
             setup: Some(row.setup.clone()).filter(|setup| !setup.is_empty()),
@@ -142,8 +142,8 @@ impl JudgedCase {
     /// Gives the verdict for a row that does not have two values to compare.
     fn explain_absence(&mut self, row: &Row, rules: Rules) {
         let outcomes = [0, 1].map(|side| row.cells[side].as_ref().map(|cell| &cell.case.outcome));
-        let ran =
-            outcomes.map(|it| matches!(it, Some(Outcome::Measured(_) | Outcome::Untrusted(_))));
+        let ran = outcomes
+            .map(|outcome| matches!(outcome, Some(Outcome::Measured(_) | Outcome::Untrusted(_))));
         let explain = |side: usize| match outcomes[side] {
             None => format!("not in {}", rules.titles[side]),
             Some(Outcome::Measured(_)) => format!("{} measures something else", rules.titles[side]),
@@ -189,7 +189,8 @@ impl JudgedCase {
             self.uncertainty = Some(Uncertainty::DifferentGuarantees);
             reason = Some("only one side waits for the data to arrive".to_owned());
         } else if is_change && rules.may_have_drifted {
-            self.machine_change = change.and_then(|it| machine::explanation(pair, it.change));
+            self.machine_change =
+                change.and_then(|estimate| machine::explanation(pair, estimate.change));
             if let Some(machine_change) = &self.machine_change {
                 self.verdict = Verdict::NoClearChange;
                 self.uncertainty = Some(Uncertainty::MachineChanged);
@@ -231,7 +232,7 @@ fn decide(
     rounding: f64,
 ) -> (Verdict, Option<Uncertainty>) {
     let Some(Change { change, interval }) =
-        change.filter(|it| it.interval.is_some() || threshold.is_some())
+        change.filter(|change| change.interval.is_some() || threshold.is_some())
     else {
         return (Verdict::NotJudged, Some(Uncertainty::TooFewLaunches));
     };

@@ -94,7 +94,8 @@ fn worst_link_row<'a>(round: &Row<'a>) -> Option<Row<'a>> {
     let mut last_link = String::new();
     for cell in &round.cells {
         let cell = cell.as_ref()?;
-        let estimate = cell.case.estimate().filter(|it| !it.worst_link_values.is_empty())?;
+        let estimate =
+            cell.case.estimate().filter(|estimate| !estimate.worst_link_values.is_empty())?;
         let score = |link: &&LinkEstimate| estimate.headline.score(link.metric.value);
         let worst =
             estimate.links.iter().min_by(|one, other| score(one).total_cmp(&score(other)))?;
@@ -179,7 +180,9 @@ fn atomic_size_aliases(
 ) -> HashMap<CaseId, CaseId> {
     let mut unmatched = Vec::new();
     for (index, side) in sides.iter().enumerate() {
-        for located in side.iter().filter(|it| ["fop", "cas"].contains(&&*it.case.word("op"))) {
+        for located in
+            side.iter().filter(|located| ["fop", "cas"].contains(&&*located.case.word("op")))
+        {
             let id = id_of(located);
             if ids_by_side.iter().filter(|ids| ids.contains(&id)).count() == 1 {
                 unmatched.push((index, id, located.setup.imported_from().is_some()));
@@ -253,9 +256,11 @@ fn rows_of_case<'a>(name: &str, holders: &Holders<'a>, known: BTreeSet<Fact>) ->
             let twins = earlier_twins.entry(key.clone()).or_default();
             let row = rows.entry((key, *twins)).or_insert_with(|| {
                 let values = facts.iter().map(|&fact| cell.located().short_fact(fact, &all));
-                let values = values.filter(|value| !value.is_empty()).unique();
-                let setup =
-                    values.chain((*twins > 0).then(|| format!("set-up {}", *twins + 1))).join("; ");
+                let mut parts = values.filter(|value| !value.is_empty()).unique().collect_vec();
+                if *twins > 0 {
+                    parts.push(format!("set-up {}", *twins + 1));
+                }
+                let setup = parts.join("; ");
                 Row { name: name.to_owned(), setup, cells: vec![None; holders.len()] }
             });
             row.cells[index] = Some(cell.clone());

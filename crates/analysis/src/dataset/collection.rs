@@ -123,7 +123,9 @@ impl Dataset {
     /// Two set-ups that both have a value for some case, if there are any.
     pub fn setups_sharing_a_case(&self) -> Option<[&Setup; 2]> {
         let mut first_holders = HashMap::<&str, &Setup>::new();
-        for Located { setup, case } in self.cases().filter(|it| it.case.estimate().is_some()) {
+        for Located { setup, case } in
+            self.cases().filter(|located| located.case.estimate().is_some())
+        {
             if let Some(first) = first_holders.insert(&case.name, setup) {
                 return Some([first, setup]);
             }
@@ -187,14 +189,16 @@ impl Dataset {
     fn distinct_names(&self, indices: &[usize]) -> Vec<(usize, String)> {
         let cases = indices
             .iter()
-            .flat_map(|&index| self.setups[index].located().map(move |it| (index, it)));
+            .flat_map(|&index| self.setups[index].located().map(move |located| (index, located)));
         let mut facts = BTreeSet::<Fact>::new();
         let mut examples = IndexMap::<usize, Located>::new();
         let mut examined = BTreeSet::new();
         for holders in grouped(cases, |(_, located)| &located.case.name) {
             let (holder_indices, holders): (Vec<usize>, Vec<Located>) = holders.into_iter().unzip();
-            let routes =
-                holders.iter().map(|it| (&it.case.backend, &it.case.transport)).collect_vec();
+            let routes = holders
+                .iter()
+                .map(|holder| (&holder.case.backend, &holder.case.transport))
+                .collect_vec();
             if holders.len() > 1 && examined.insert((holder_indices.clone(), routes)) {
                 let needed = distinguishing_facts(&[&holders], BTreeSet::new());
                 let is_informative = !needed.is_subset(&facts);
@@ -210,7 +214,10 @@ impl Dataset {
         let name = |(index, example): (usize, Located)| {
             let values = facts.iter().map(|&fact| example.short_fact(fact, &all));
             let values = values.filter(|value| !value.is_empty()).unique().join("; ");
-            (!values.is_empty()).then(|| (index, format!("{} ({values})", example.setup.name)))
+            if values.is_empty() {
+                return None;
+            }
+            Some((index, format!("{} ({values})", example.setup.name)))
         };
         examples.into_iter().filter_map(name).collect()
     }

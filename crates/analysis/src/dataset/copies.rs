@@ -43,7 +43,8 @@ impl Inputs {
                     launches[index].name, launches[original].name
                 ));
             }
-            let mut is_new = fingerprints.iter().map(|it| !first_holders.contains_key(it));
+            let mut is_new =
+                fingerprints.iter().map(|fingerprint| !first_holders.contains_key(fingerprint));
             let cases = &mut launches[index].results.cases;
             cases.retain(|case| is_new.next() == Some(true) && case.status == CaseStatus::Failed);
             is_copy[index] = cases.is_empty();

@@ -119,8 +119,9 @@ impl Inputs {
         let manifest = manifest.map_err(|cause| Error::usage(cause).at(file.display()))?;
         let planned = plans::planned_launches(file, manifest, argument);
         if !planned.is_empty() {
-            self.checksums
-                .extend(options.compute_checksums.then(|| FileChecksum::new(file, &bytes)));
+            if options.compute_checksums {
+                self.checksums.push(FileChecksum::new(file, &bytes));
+            }
             self.files.push(file.to_owned());
         }
         Ok(planned)
@@ -137,8 +138,11 @@ impl Inputs {
                 plans.iter().map(|plan| plan.origin.file.clone()).collect();
             let is_named_alone =
                 |origin: &Origin| origin.argument == origin.file && planned.contains(&origin.file);
-            let mut named =
-                self.launches.iter_mut().filter(|it| is_named_alone(&it.origin)).collect_vec();
+            let mut named = self
+                .launches
+                .iter_mut()
+                .filter(|launch| is_named_alone(&launch.origin))
+                .collect_vec();
             let not_named = plans::join(named.iter_mut().map(|launch| &mut **launch), plans);
             if let [only] = &mut named[..] {
                 only.origin.argument = only.origin.file.clone();

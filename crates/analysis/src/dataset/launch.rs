@@ -126,7 +126,8 @@ pub fn is_other_json(text: &str) -> bool {
         return serde_json::from_str::<Vec<serde::de::IgnoredAny>>(text).is_ok();
     }
     let Ok(head) = serde_json::from_str::<Head>(text) else { return false };
-    let has_results_schema = head.schema.is_some_and(|it| it.starts_with("farside-results/"));
+    let has_results_schema =
+        head.schema.is_some_and(|schema| schema.starts_with("farside-results/"));
     !has_results_schema && head.environment.is_none()
 }
 

@@ -20,7 +20,7 @@ pub fn planned_launches(file: &Path, manifest: Manifest, argument: &Path) -> Vec
     // A manifest above the argument plans other folders too, and names files from its own folder.
     let is_above = folder.ends_with("..");
     let own_name =
-        argument.join(".").canonicalize().ok().and_then(|it| Some(it.file_name()?.to_owned()));
+        argument.join(".").canonicalize().ok().and_then(|path| Some(path.file_name()?.to_owned()));
     let mut planned = Vec::new();
     for step in manifest.steps.into_iter().map(Arc::new) {
         for launch in &step.launches {

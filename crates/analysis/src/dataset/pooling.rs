@@ -230,7 +230,7 @@ pub fn pool_worst_links(round: &Estimate) -> Estimate {
 /// Pools the estimates of several rows of NCCL's table that all measure the same thing. The rows
 /// of one launch count as one value, which is their median.
 pub fn pool_rows(rows: &[&Estimate]) -> Estimate {
-    let by_launch = rows.iter().flat_map(|row| &row.values).into_group_map_by(|it| it.launch);
+    let by_launch = rows.iter().flat_map(|row| &row.values).into_group_map_by(|value| value.launch);
     let mut values = Vec::new();
     for (launch, of_rows) in by_launch.into_iter().sorted_by_key(|(launch, _)| *launch) {
         values.push(LaunchValue {

@@ -18,7 +18,8 @@ fn section(setup: &Setup) -> String {
     text +=
         &style.paragraph(&chain!([Basis::of(setup.located()).statement, meaning], notes).join(" "));
     text += &style.table(cases::HEADINGS, setup.cases.iter().map(cases::row));
-    for problem in setup.problems.iter().filter(|it| it.kind != ProblemKind::HasFindings) {
+    for problem in setup.problems.iter().filter(|problem| problem.kind != ProblemKind::HasFindings)
+    {
         text += &style.paragraph(&format!("Problem: {}", problem.message));
     }
     for warning in setup.warnings() {

@@ -71,7 +71,10 @@ pub fn summary_csv(dataset: &Dataset, columns: Columns) -> String {
         match located.case.estimate() {
             Some(estimate) => {
                 rows.extend(
-                    estimate.metrics.iter().map(|it| (summary_row(located, Some(it)), params)),
+                    estimate
+                        .metrics
+                        .iter()
+                        .map(|metric| (summary_row(located, Some(metric)), params)),
                 );
             }
             None => rows.push((summary_row(located, None), params)),
@@ -151,7 +154,8 @@ fn write(
     let mut out = csv::Writer::from_writer(Vec::new());
     out.write_record(&headings).expect("writing to memory does not fail");
     for (mut cells, params) in rows {
-        let value = |key: &&String| params.get(*key).map(|it| spreadsheet_text(&it.to_string()));
+        let value =
+            |key: &&String| params.get(*key).map(|value| spreadsheet_text(&value.to_string()));
         cells.extend(keys.iter().map(|key| value(key).unwrap_or_default()));
         out.write_record(&cells).expect("writing to memory does not fail");
     }

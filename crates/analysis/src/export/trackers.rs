@@ -22,7 +22,8 @@ fn tracked(dataset: &Dataset) -> Result<Vec<Measured<'_>>> {
     }
     dataset.warn_about_problems();
     let is_untrusted = |located: &Located| matches!(located.case.outcome, Outcome::Untrusted(_));
-    let untrusted = dataset.cases().filter(is_untrusted).map(|it| &it.case.name).collect_vec();
+    let untrusted =
+        dataset.cases().filter(is_untrusted).map(|located| &located.case.name).collect_vec();
     if !untrusted.is_empty() {
         let count = plural(untrusted.len(), "case");
         text::warn(&format!(

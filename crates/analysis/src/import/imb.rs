@@ -1,113 +1,132 @@
-//! The tables of IMB-RMA and IMB-EXT, of the Intel MPI Benchmarks.
+//! Reads the tables of IMB-RMA and IMB-EXT, from the Intel MPI Benchmarks.
 
-use super::log::Line;
+use super::log::{Comment, Line};
 use super::programs::{IMB_EXT, IMB_RMA};
-use super::table::{self, Figure, Imported, Table};
+use super::record::{self, PrintedNumber};
+use super::table::{Imported, Table};
 use itertools::Itertools;
 use results::MetricName::{Bandwidth, Latency, PutTime};
 use results::{CaseRecord, CaseStatus};
 
+/// IMB prints one of these in place of the repetitions of a size that it did not run.
+const SKIP_REASONS: [&str; 3] = ["time-out", "out-of-mem", "int-overflow"];
+/// The first of these columns that a table has is its headline.
+const TIME_COLUMNS: [&str; 3] = ["t[usec]", "t_max[usec]", "t_ovrl[usec]"];
+const MICROSECOND: f64 = 1e-6;
+
 #[derive(Default)]
 pub struct Reader {
-    /// From a run's banner until its closing line.
-    run: Option<Run>,
-    open: Option<Open>,
+    /// It is set from the banner of a run until its closing line.
+    banner: Option<Banner>,
+    benchmark: Option<Benchmark>,
 }
 
-struct Run {
+struct Banner {
     version: String,
     is_on_gpus: bool,
 }
 
-/// The table that the lines belong to.
-struct Open {
+/// The benchmark whose output is being read.
+struct Benchmark {
     title: Line,
     name: String,
+    version: String,
     mode: Option<String>,
-    /// In each group.
-    ranks: Option<u64>,
+    ranks_per_group: Option<u64>,
     groups: u64,
-    /// Made when the heading has been read.
+    /// It is `None` until the heading has been read.
     table: Option<Table>,
     rows: Vec<Row>,
 }
 
 struct Row {
-    /// With no bandwidth yet.
+    /// The bandwidth is added at the end of the table, when the size of a megabyte is known.
     case: CaseRecord,
-    megabytes: Option<Figure>,
+    megabytes_per_second: Option<PrintedNumber>,
 }
 
 impl Reader {
     pub fn read(&mut self, line: &Line, imported: &mut Imported) -> Result<(), String> {
-        let (prefix, comment) = line.comment().unwrap_or_default();
-        let words = comment.split_whitespace().collect_vec();
-        match (&words[..], &mut self.open) {
-            ([first, ..], _) if first.starts_with("Intel") && comment.contains("MPI Benchmark") => {
+        let Comment { prefix, text } = line.comment();
+        let words = text.split_whitespace().collect_vec();
+        match (&words[..], &mut self.benchmark) {
+            ([first, ..], _) if first.starts_with("Intel") && text.contains("MPI Benchmark") => {
                 self.finish(imported)?;
-                let is_version =
-                    |word: &&&str| word.trim_start_matches('V').starts_with(char::is_numeric);
-                let version =
-                    words.iter().find(is_version).map_or("", |it| it.trim_end_matches(','));
-                self.run =
-                    Some(Run { version: version.into(), is_on_gpus: comment.contains("(GPU)") });
+                self.banner = Some(Banner::parse(text));
             }
             (["All", "processes", "entering", ..], _) => {
-                self.run = None;
+                self.banner = None;
                 self.finish(imported)?;
             }
             (["Benchmarking", name], _) => {
-                self.close(false, imported)?;
-                let name = name.trim_start_matches("Multi-").to_owned();
-                if !IMB_RMA.iter().chain(&IMB_EXT).contains(&&*name) {
-                    imported.left_out.insert(format!("IMB {name}"));
-                } else if self.run.as_ref().is_some_and(|run| run.is_on_gpus) {
-                    imported.left_out.insert(format!("IMB {name} on GPUs"));
-                } else {
-                    let (title, (mode, ranks, table, rows)) = (line.clone(), Default::default());
-                    self.open = Some(Open { title, name, mode, ranks, groups: 1, table, rows });
-                }
+                self.close_benchmark(false, imported)?;
+                self.open_benchmark(line, name.trim_start_matches("Multi-"), imported);
             }
-            (["#processes", "=", ranks, ..], Some(open)) => {
-                open.ranks = ranks.trim_end_matches(';').parse().ok();
+            (["#processes", "=", ranks, ..], Some(benchmark)) => {
+                benchmark.ranks_per_group = ranks.trim_end_matches(';').parse().ok();
             }
-            (["(", groups, "groups", "of", ranks, ..], Some(open)) => {
-                (open.groups, open.ranks) = (groups.parse().unwrap_or(1), ranks.parse().ok());
+            (["(", groups, "groups", "of", ranks, ..], Some(benchmark)) => {
+                benchmark.groups = groups.parse().unwrap_or(1);
+                benchmark.ranks_per_group = ranks.parse().ok();
             }
-            (["MODE:", mode], Some(open)) => {
-                open.mode = Some(mode.to_lowercase().replace('-', "_"))
+            (["MODE:", mode], Some(benchmark)) => {
+                benchmark.mode = Some(mode.to_lowercase().replace('-', "_"));
             }
-            (["bytes", "#repetitions", ..], Some(open)) if open.table.is_none() => {
-                let mut table = open.new_table(words.contains(&"Mbytes/sec"), &self.run);
-                let group = prefix.trim_end().strip_suffix("Group");
-                table.prefix = group.unwrap_or(prefix).to_owned();
-                table.columns =
-                    group.map(|_| "Group").into_iter().chain(words).map_into().collect();
-                open.table = Some(table);
+            (["bytes", "#repetitions", ..], Some(benchmark)) if benchmark.table.is_none() => {
+                benchmark.read_heading(prefix, &words);
             }
-            // Its rows are those of a table whose title is lost, or of another program's.
-            (["bytes", "#repetitions", ..] | ["OSU", ..], _) => self.close(false, imported)?,
-            (_, Some(open)) => open.read(line),
+            // The next rows belong to a table whose title was lost, or to another program.
+            (["bytes", "#repetitions", ..] | ["OSU", ..], _) => {
+                self.close_benchmark(false, imported)?;
+            }
+            (_, Some(benchmark)) => benchmark.read_row(line),
             (_, None) => {}
         }
         Ok(())
     }
 
-    /// A run that has a banner and no closing line has been cut short.
+    /// Ends the current run. If it printed a banner and no closing line, it was cut short.
     pub fn finish(&mut self, imported: &mut Imported) -> Result<(), String> {
-        self.close(self.run.is_some(), imported)
+        self.close_benchmark(self.banner.is_some(), imported)
     }
 
-    fn close(&mut self, is_cut_short: bool, imported: &mut Imported) -> Result<(), String> {
-        let Some(mut open) = self.open.take() else { return Ok(()) };
-        let mut table = open.table.take().unwrap_or_else(|| open.new_table(true, &self.run));
-        if is_cut_short {
-            table.cut_short();
+    fn open_benchmark(&mut self, title: &Line, name: &str, imported: &mut Imported) {
+        if !IMB_RMA.contains(&name) && !IMB_EXT.contains(&name) {
+            imported.left_out.insert(format!("IMB {name}"));
+            return;
         }
-        let megabyte = open.megabyte();
-        for Row { mut case, megabytes } in open.rows {
-            if let Some((figure, megabyte)) = megabytes.zip(megabyte) {
-                table::add_figure(&mut case, Bandwidth, figure.times(megabyte));
+        if self.banner.as_ref().is_some_and(|banner| banner.is_on_gpus) {
+            imported.left_out.insert(format!("IMB {name} on GPUs"));
+            return;
+        }
+        self.benchmark = Some(Benchmark {
+            title: title.clone(),
+            name: name.to_owned(),
+            version: self.banner.as_ref().map(|banner| banner.version.clone()).unwrap_or_default(),
+            mode: None,
+            ranks_per_group: None,
+            groups: 1,
+            table: None,
+            rows: Vec::new(),
+        });
+    }
+
+    fn close_benchmark(
+        &mut self,
+        is_cut_short: bool,
+        imported: &mut Imported,
+    ) -> Result<(), String> {
+        let Some(mut benchmark) = self.benchmark.take() else {
+            return Ok(());
+        };
+        let mut table = benchmark.table.take().unwrap_or_else(|| benchmark.new_table(true));
+        if is_cut_short {
+            table.mark_cut_short();
+        }
+        let megabyte = benchmark.bytes_per_megabyte();
+        for Row { mut case, megabytes_per_second } in benchmark.rows {
+            if let (Some(bandwidth), Some(megabyte)) = (megabytes_per_second, megabyte) {
+                record::add_metric(&mut case, Bandwidth, bandwidth.times(megabyte));
             }
             table.push(case)?;
         }
@@ -116,73 +135,137 @@ impl Reader {
     }
 }
 
-impl Open {
-    /// Only IMB-RMA gives a bandwidth for `Accumulate`.
-    fn new_table(&self, has_bandwidth: bool, run: &Option<Run>) -> Table {
-        let is_rma = IMB_RMA.contains(&&*self.name) && (has_bandwidth || self.name != "Accumulate");
-        let version = run.as_ref().map_or("", |run| &run.version);
-        Table::new(&self.title, if is_rma { "IMB-RMA" } else { "IMB-EXT" }, version)
+impl Banner {
+    fn parse(text: &str) -> Self {
+        let is_version = |word: &&str| word.trim_start_matches('V').starts_with(char::is_numeric);
+        let version = text.split_whitespace().find(is_version).unwrap_or_default();
+        Self {
+            version: version.trim_end_matches(',').to_owned(),
+            is_on_gpus: text.contains("(GPU)"),
+        }
+    }
+}
+
+impl Benchmark {
+    fn new_table(&self, has_bandwidth: bool) -> Table {
+        // Both programs have an `Accumulate`, and only IMB-RMA prints a bandwidth for it.
+        let is_ext_accumulate = self.name == "Accumulate" && !has_bandwidth;
+        let is_rma = IMB_RMA.contains(&self.name.as_str()) && !is_ext_accumulate;
+        Table::new(&self.title, if is_rma { "IMB-RMA" } else { "IMB-EXT" }, &self.version)
     }
 
-    fn read(&mut self, line: &Line) {
-        let Some(row) = self.row(line) else {
-            self.table.iter_mut().for_each(|table| table.pass_over(line));
+    fn read_heading(&mut self, prefix: &str, columns: &[&str]) {
+        let mut table = self.new_table(columns.contains(&"Mbytes/sec"));
+        // With `-multi 1`, a column called `Group` stands before the `#`.
+        match prefix.trim_end().strip_suffix("Group") {
+            Some(before_group) => {
+                table.prefix = before_group.to_owned();
+                table.columns.push("Group".to_owned());
+            }
+            None => table.prefix = prefix.to_owned(),
+        }
+        table.columns.extend(columns.iter().map(ToString::to_string));
+        self.table = Some(table);
+    }
+
+    fn read_row(&mut self, line: &Line) {
+        let Some(row) = self.parse_row(line) else {
+            if let Some(table) = &mut self.table {
+                table.skip_line(line);
+            }
             return;
         };
-        // `-multi 1` has a row for each group. The slowest stands for them, as with `-multi 0`.
+        // `-multi 1` prints a row for each group. Only the worst is kept, as `-multi 0` does.
         let has_groups = self.table.as_ref().is_some_and(|table| table.columns[0] == "Group");
-        let badness = |Row { case, .. }: &Row| {
-            (case.status == CaseStatus::Failed, case.status != CaseStatus::Ok, case.value(Latency))
-        };
-        match self.rows.last_mut().filter(|last| has_groups && last.case.name == row.case.name) {
-            Some(last) if badness(&row) > badness(last) => *last = row,
-            Some(_) => {}
-            None => self.rows.push(row),
+        match self.rows.last_mut() {
+            Some(previous) if has_groups && previous.case.name == row.case.name => {
+                if is_worse(&row.case, &previous.case) {
+                    *previous = row;
+                }
+            }
+            _ => self.rows.push(row),
         }
     }
 
-    fn row(&self, line: &Line) -> Option<Row> {
-        let (table, ranks) = (self.table.as_ref()?, self.ranks?.to_string());
+    fn new_case(&self, program: &str, ranks: u64, size: u64) -> CaseRecord {
+        let mut parameters = Vec::new();
+        if let Some(mode) = &self.mode {
+            parameters.push(("mode", mode.clone()));
+        }
+        parameters.push(("ranks", ranks.to_string()));
+        parameters.push(("size", size.to_string()));
+        if self.groups > 1 {
+            parameters.push(("groups", self.groups.to_string()));
+        }
+        let benchmark = format!("{program}/{}", self.name).to_lowercase();
+        let parameters = parameters.iter().map(|(key, value)| (*key, value.as_str()));
+        record::new_case(&benchmark, parameters, Latency)
+    }
+
+    /// Returns `None` if the line is not a whole row.
+    fn parse_row(&self, line: &Line) -> Option<Row> {
+        let table = self.table.as_ref()?;
         let cells = line.cells(&table.prefix);
-        let cell = |name| cells.get(table.columns.iter().position(|it| it == name)?).copied();
-        let (size, groups) =
-            (cell("bytes")?.parse::<u64>().ok()?.to_string(), self.groups.to_string());
-        let parts = self.mode.as_deref().map(|mode| ("mode", mode)).into_iter();
-        let parts = parts.chain([("ranks", &*ranks), ("size", &*size)]);
-        let parts = parts.chain((self.groups > 1).then_some(("groups", &*groups)));
-        let benchmark = format!("{}/{}", table.launch.program, self.name).to_lowercase();
-        let mut case = table::case(&benchmark, parts, Latency);
+        let cell = |name: &str| {
+            let index = table.columns.iter().position(|column| column == name)?;
+            cells.get(index).copied()
+        };
+        let number = |name: &str| PrintedNumber::parse(cell(name)?);
+        let size = cell("bytes")?.parse().ok()?;
+        let mut case = self.new_case(&table.launch.program, self.ranks_per_group?, size);
 
         let repetitions = cell("#repetitions")?;
-        let excuses = ["time-out", "out-of-mem", "int-overflow"];
-        if let Some(excuse) = excuses.iter().find(|it| repetitions.starts_with(**it)) {
-            table::without_figure(&mut case, CaseStatus::Skipped, &format!("IMB says {excuse}"));
-            return Some(Row { case, megabytes: None });
+        if let Some(reason) = SKIP_REASONS.iter().find(|reason| repetitions.starts_with(**reason)) {
+            record::mark_skipped(&mut case, &format!("IMB says {reason}"));
+            return Some(Row { case, megabytes_per_second: None });
         }
-        let is_whole = cells.len() == table.columns.len() && Figure::parse(cells.last()?).is_some();
-        repetitions.parse::<u64>().ok().filter(|_| is_whole)?;
-        let figure = |name| cell(name).and_then(Figure::parse);
-        if figure("defects").is_some_and(|defects| defects.value > 0.0) {
-            table::wrong_data(&mut case);
-            return Some(Row { case, megabytes: None });
+        let has_all_cells = cells.len() == table.columns.len();
+        let ends_with_number = PrintedNumber::parse(cells.last()?).is_some();
+        if !has_all_cells || !ends_with_number || repetitions.parse::<u64>().is_err() {
+            return None;
         }
-        let time = ["t[usec]", "t_max[usec]", "t_ovrl[usec]"].into_iter().find_map(figure)?;
-        table::add_figure(&mut case, Latency, time.times(1e-6));
-        if let Some(pure) = figure("t_pure[usec]") {
-            table::add_figure(&mut case, PutTime, pure.times(1e-6));
+        if number("defects").is_some_and(|defects| defects.value > 0.0) {
+            record::mark_wrong_data(&mut case);
+            return Some(Row { case, megabytes_per_second: None });
         }
-        Some(Row { case, megabytes: figure("Mbytes/sec").filter(|_| time.value > 0.0) })
+
+        let time = TIME_COLUMNS.into_iter().find_map(number)?;
+        record::add_metric(&mut case, Latency, time.times(MICROSECOND));
+        if let Some(put_time) = number("t_pure[usec]") {
+            record::add_metric(&mut case, PutTime, put_time.times(MICROSECOND));
+        }
+        let megabytes_per_second = if time.value > 0.0 { number("Mbytes/sec") } else { None };
+        Some(Row { case, megabytes_per_second })
     }
 
-    /// IMB's megabyte was once 2^20 bytes and is now 10^6. The row with the most digits tells which,
-    /// if it has enough.
-    fn megabyte(&self) -> Option<f64> {
-        let rows = self.rows.iter().filter_map(|Row { case, megabytes }| {
-            let (seconds, megabytes) = (case.value(Latency)?, megabytes.as_ref()?.value);
-            let bytes = case.count("size")? as f64;
-            Some((megabytes.min(seconds * 1e6), bytes / seconds / megabytes))
-        });
-        let (_, found) = rows.filter(|row| row.0 >= 0.25).max_by(|a, b| a.0.total_cmp(&b.0))?;
-        [1e6, 1_048_576.0].into_iter().find(|megabyte| (found / megabyte - 1.0).abs() < 0.023)
+    /// IMB's megabyte was 2^20 bytes in old releases, and is 10^6 bytes now. The row with the most
+    /// significant digits shows which it is. Returns `None` if no row has enough digits.
+    fn bytes_per_megabyte(&self) -> Option<f64> {
+        // With two decimals, a smaller number is too coarse to tell the two megabytes apart.
+        const MIN_PRINTED_NUMBER: f64 = 0.25;
+        // This is about half of the difference between the two.
+        const TOLERANCE: f64 = 0.023;
+        let mut best_precision = MIN_PRINTED_NUMBER;
+        let mut implied_megabyte = None;
+        for Row { case, megabytes_per_second } in &self.rows {
+            let Some(seconds) = case.value(Latency) else { continue };
+            let Some(bandwidth) = megabytes_per_second else { continue };
+            let Some(bytes) = case.count("size") else { continue };
+            let precision = bandwidth.value.min(seconds * 1e6);
+            if precision >= best_precision {
+                best_precision = precision;
+                implied_megabyte = Some(bytes as f64 / seconds / bandwidth.value);
+            }
+        }
+        let implied = implied_megabyte?;
+        [1e6, 1_048_576.0].into_iter().find(|megabyte| (implied / megabyte - 1.0).abs() < TOLERANCE)
     }
+}
+
+/// A failed case is worse than a skipped one, and that is worse than any measured one.
+fn is_worse(case: &CaseRecord, other: &CaseRecord) -> bool {
+    let severity = |case: &CaseRecord| {
+        (case.status == CaseStatus::Failed, case.status != CaseStatus::Ok, case.value(Latency))
+    };
+    severity(case) > severity(other)
 }

@@ -1,38 +1,46 @@
-//! The saved text of OSU's and Intel's benchmarks, as results. Each table is one launch.
+//! Reads the saved text output of the OSU and Intel MPI benchmarks. Each table becomes one launch.
 
 mod imb;
 mod log;
 mod osu;
+mod osu_columns;
+mod osu_settings;
 mod programs;
-mod settings;
+mod record;
 mod table;
 
+pub use table::Imported;
+
+use record::ROUNDING_KEY;
 use results::{CaseRecord, Results, Value};
 use std::path::Path;
-pub use table::Imported;
-use table::{ROUNDING, SOURCE};
+use table::SOURCE_KEY;
 
-/// The tables in the text of `file`. Its name may tell what they leave out.
+/// Reads the tables in `text`. The name of its `file` may give settings that the tables do not print.
 pub fn read(text: &str, file: &Path) -> Result<Imported, String> {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let (mut osu, mut imb) = (osu::Reader::new(&name), imb::Reader::default());
+    let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+    let mut osu = osu::Reader::new(&file_name);
+    let mut imb = imb::Reader::default();
     let mut imported = Imported::default();
     for line in log::lines(text) {
-        let at_line = |cause| format!("line {}: {cause}", line.number);
-        osu.read(&line, &mut imported).map_err(at_line)?;
-        imb.read(&line, &mut imported).map_err(at_line)?;
+        let with_line_number = |cause: String| format!("line {}: {cause}", line.number);
+        osu.read(&line, &mut imported).map_err(with_line_number)?;
+        imb.read(&line, &mut imported).map_err(with_line_number)?;
     }
     osu.finish(&mut imported);
     imb.finish(&mut imported)?;
     Ok(imported)
 }
 
-/// The program and version whose text a launch was read from, if it was.
+/// The program and version that printed a launch, if the launch was imported.
 pub fn source(launch: &Results) -> Option<&String> {
-    launch.environment.runtime.get(SOURCE)
+    launch.environment.runtime.get(SOURCE_KEY)
 }
 
-/// How far printing may have moved a case's headline figure.
+/// The largest error that printing may have added to a case's headline value.
 pub fn rounding(case: &CaseRecord) -> f64 {
-    if let Some(Value::Number(rounding)) = case.details.get(ROUNDING) { *rounding } else { 0.0 }
+    match case.details.get(ROUNDING_KEY) {
+        Some(Value::Number(rounding)) => *rounding,
+        _ => 0.0,
+    }
 }

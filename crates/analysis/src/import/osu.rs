@@ -1,238 +1,231 @@
-//! The tables of the OSU micro-benchmarks, from release 3 on.
+//! Reads the tables of the OSU micro-benchmarks, from release 3 on.
 
-use super::log::Line;
-use super::programs::{self, Program};
-use super::settings::Settings;
-use super::table::{self, Figure, Imported, Table};
+use super::log::{Comment, Line};
+use super::osu_columns::{atomic_row, column_metric, column_names};
+use super::osu_settings::Settings;
+use super::programs::{self, OsuProgram};
+use super::record::{self, PrintedNumber};
+use super::table::{Imported, Table};
 use itertools::Itertools;
-use results::CaseRecord;
-use results::MetricName::{self, *};
+use results::{CaseRecord, MetricName};
+
+const HEADING_STARTS: [&str; 3] = ["size ", "operation ", "avg latency"];
 
 pub struct Reader<'a> {
     file_name: &'a str,
     /// The lines since the last title that name one of OSU's programs.
-    commands: Vec<String>,
-    open: Option<Open>,
+    command_lines: Vec<String>,
+    current: Option<OsuTable>,
 }
 
-/// The table that the lines belong to.
-struct Open {
+/// The table that is being read.
+struct OsuTable {
     table: Table,
     title: String,
-    commands: Vec<String>,
+    command_lines: Vec<String>,
     settings: Settings,
-    /// Known once the heading has been read.
-    program: Option<&'static Program>,
-    /// The job was killed after the last row.
-    has_died: bool,
+    /// It is `None` until the heading has been read.
+    program: Option<&'static OsuProgram>,
+    /// The log says that the job was killed, and no row came after that.
+    was_killed: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(file_name: &'a str) -> Self {
-        Self { file_name, commands: Vec::new(), open: None }
+        Self { file_name, command_lines: Vec::new(), current: None }
     }
 
     pub fn read(&mut self, line: &Line, imported: &mut Imported) -> Result<(), String> {
-        let (prefix, comment) = line.comment().unwrap_or_default();
-        let lower = comment.split_whitespace().join(" ").to_lowercase();
-        if lower.starts_with("osu ") && lower.split(' ').any(|word| word == "test") {
+        let Comment { prefix, text } = line.comment();
+        let comment = text.split_whitespace().join(" ").to_lowercase();
+        let is_title = comment.starts_with("osu ") && comment.split(' ').contains(&"test");
+        if is_title {
             self.finish(imported);
-            let version = lower.split(' ').find(|word| programs::is_version(word));
-            let table = Table::new(line, "OSU", version.unwrap_or_default());
-            let (title, commands) = (comment.to_owned(), std::mem::take(&mut self.commands));
-            let (settings, program, has_died) = Default::default();
-            self.open = Some(Open { table, title, commands, settings, program, has_died });
+            let version = programs::version_in(&comment).unwrap_or_default();
+            self.current = Some(OsuTable {
+                table: Table::new(line, "OSU", version),
+                title: text.to_owned(),
+                command_lines: std::mem::take(&mut self.command_lines),
+                settings: Settings::default(),
+                program: None,
+                was_killed: false,
+            });
             return Ok(());
         }
         if line.text.contains("osu_") {
-            self.commands.push(line.text.clone());
+            self.command_lines.push(line.text.clone());
         }
-        let Some(open) = &mut self.open else { return Ok(()) };
-        let is_heading =
-            ["size ", "operation ", "avg latency"].iter().any(|it| lower.starts_with(it));
-        match open.program {
-            // Its rows are those of a table whose title is lost.
-            Some(_) if is_heading && lower.contains(['(', '/']) => self.finish(imported),
-            _ if lower.starts_with("benchmarking ") => self.finish(imported),
-            None if is_heading => {
-                (open.table.prefix, open.table.columns) = (prefix.to_owned(), columns(&lower));
-                if !open.identify(self.file_name, imported) {
-                    imported.left_out.extend(self.open.take().map(|open| open.title));
-                }
+        let Some(current) = &mut self.current else {
+            return Ok(());
+        };
+
+        let is_heading = HEADING_STARTS.iter().any(|start| comment.starts_with(start));
+        let has_heading = current.program.is_some();
+        // A second heading belongs to a table whose title was lost.
+        let is_second_heading = has_heading && is_heading && comment.contains(['(', '/']);
+        let is_imb_title = comment.starts_with("benchmarking ");
+        if is_second_heading || is_imb_title {
+            self.finish(imported);
+        } else if is_heading && !has_heading {
+            current.table.prefix = prefix.to_owned();
+            current.table.columns = column_names(&comment);
+            current.identify_program(self.file_name, imported);
+            if current.program.is_none() {
+                imported.left_out.insert(current.title.clone());
+                self.current = None;
             }
-            _ if open.takes_comment(prefix, &lower)
-                && open.settings.read(&lower, &open.title.to_lowercase()) => {}
-            _ => open.read(line)?,
+        } else if !current.read_setting(prefix, &comment) {
+            current.read_row(line)?;
         }
         Ok(())
     }
 
+    /// Ends the current table, if there is one.
     pub fn finish(&mut self, imported: &mut Imported) {
-        let Some(Open { mut table, title, program, has_died, .. }) = self.open.take() else {
+        let Some(OsuTable { mut table, title, program, was_killed, .. }) = self.current.take()
+        else {
             return;
         };
         if program.is_none() && programs::with_title(&title.to_lowercase(), false).is_empty() {
             imported.left_out.insert(title);
             return;
         }
-        // Some libraries crash in their finalize, after a whole table.
-        if has_died && !program.is_some_and(|program| is_whole(program, &table.launch.cases)) {
-            table.cut_short();
+        // Some libraries crash in their finalize call, after the whole table was printed.
+        let is_whole = program.is_some_and(|program| has_all_rows(program, &table.launch.cases));
+        if was_killed && !is_whole {
+            table.mark_cut_short();
         }
         table.close(imported);
     }
 }
 
-/// Whether these are all the rows that a program prints by default.
-fn is_whole(program: &Program, cases: &[CaseRecord]) -> bool {
-    let largest = match program.benchmark {
-        _ if matches!(program.op, "fop" | "cas") => 0,
+/// Whether `cases` reach the last row that `program` prints by default.
+fn has_all_rows(program: &OsuProgram, cases: &[CaseRecord]) -> bool {
+    const ATOMICS_ROWS: usize = 16;
+    const MIB: u64 = 1 << 20;
+    let last_size = match program.benchmark {
+        _ if program.is_single_word_atomic() => 0,
         "shmem/barrier" => 0,
-        "shmem/atomics" => return cases.len() >= 16,
-        "shmem/rate" | "mpi-rma/latency" | "mpi-rma/bw" | "mpi-rma/bibw" => 4 << 20,
-        _ => 1 << 20,
+        "shmem/atomics" => return cases.len() >= ATOMICS_ROWS,
+        "shmem/rate" | "mpi-rma/latency" | "mpi-rma/bw" | "mpi-rma/bibw" => 4 * MIB,
+        _ => MIB,
     };
-    cases.last().is_some_and(|last| last.count("size").unwrap_or(0) >= largest)
+    cases.last().is_some_and(|last| last.count("size").unwrap_or(0) >= last_size)
 }
 
-/// The names in a lower-case heading, without their spaces.
-fn columns(heading: &str) -> Vec<String> {
-    const ENDS: [&str; 6] = [")", "/s", "size", "operation", "validation", "iterations"];
-    let words = heading.split(' ').collect_vec();
+/// The words of a command line. Of a path, only the last part counts, because the name of a folder
+/// is not an argument.
+fn argument_words(command_line: &str) -> Vec<&str> {
+    let is_separator = |character: char| !character.is_alphanumeric() && !"_-".contains(character);
+    let mut words = Vec::new();
+    for argument in command_line.split(' ') {
+        let last_part = argument.rsplit('/').next().unwrap_or_default();
+        words.extend(last_part.split(is_separator).filter(|word| !word.is_empty()));
+    }
     words
-        .split_inclusive(|word| ENDS.iter().any(|end| word.ends_with(end)))
-        .map(<[_]>::concat)
-        .collect()
 }
 
-/// A column's metric, and the factor to its SI unit. OSU's megabyte is 10^6 bytes.
-fn metric(column: &str) -> Option<(MetricName, f64)> {
-    Some(match column.split_once("tail") {
-        Some((percentile, "lat(us)")) => (format!("latency_{percentile}").into(), 1e-6),
-        Some((percentile, "bw(mb/s)")) => (format!("bandwidth_{percentile}").into(), 1e6),
-        _ => match column {
-            "latency(us)" | "avglatency(us)" => (Latency, 1e-6),
-            "bandwidth(mb/s)" | "bi-bandwidth(mb/s)" => (Bandwidth, 1e6),
-            "messages/s" => (MessageRate, 1.0),
-            "millionops/s" => (MessageRate, 1e6),
-            "overlap(%)" => (Overlap, 0.01),
-            "compute(us)" => (ComputeTime, 1e-6),
-            "coll.init(us)" => (IssueTime, 1e-6),
-            "mpi_wait(us)" => (WaitTime, 1e-6),
-            "purecomm.(us)" => (PutTime, 1e-6),
-            _ => return None,
-        },
-    })
-}
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).filter(|it| !it.is_empty())
-}
-
-/// The program whose name is the longest in `line`: `osu_oshm_get` begins `osu_oshm_get_nb`.
-fn named_in(line: &str) -> Option<&'static str> {
-    let names = programs::OSU.iter().map(|program| program.name);
-    names.filter(|name| line.contains(&name["osu_".len()..])).max_by_key(|name| name.len())
-}
-
-impl Open {
-    /// Below the heading, a `#` within some message is no comment.
-    fn takes_comment(&self, prefix: &str, comment: &str) -> bool {
-        !comment.is_empty() && (self.program.is_none() || prefix == self.table.prefix)
+impl OsuTable {
+    /// Reads a comment that states a setting. Returns false if it is some other line.
+    fn read_setting(&mut self, prefix: &str, comment: &str) -> bool {
+        // Below the heading, a `#` in the middle of some message does not start a comment.
+        let is_comment = self.program.is_none() || prefix == self.table.prefix;
+        is_comment && !comment.is_empty() && self.settings.read(comment, &self.title.to_lowercase())
     }
 
+    /// The overlap if the table has that column, and otherwise the first metric.
     fn headline(&self) -> Option<MetricName> {
-        let metrics = || self.table.columns.iter().filter_map(|column| Some(metric(column)?.0));
-        metrics().find(|metric| *metric == Overlap).or(metrics().next())
+        let metrics = self.table.columns.iter().filter_map(|column| column_metric(column));
+        metrics.map(|metric| metric.name).find_or_first(|name| *name == MetricName::Overlap)
     }
 
-    /// Finds the table's program, and the settings that it does not print. False if there is none.
-    fn identify(&mut self, file_name: &str, imported: &mut Imported) -> bool {
-        let (title, Some(headline)) = (self.title.to_lowercase(), self.headline()) else {
-            return false;
+    /// Finds the program that printed the table, if Farside has its benchmark. Then it fills in the
+    /// settings that this program does not print.
+    fn identify_program(&mut self, file_name: &str, imported: &mut Imported) {
+        let Some(headline) = self.headline() else {
+            return;
         };
-        let possible = programs::with_title(&title, headline == Overlap);
-        let program_in = |line: &str| {
-            named_in(line).and_then(|name| possible.iter().copied().find(|it| it.name == name))
+        let title = self.title.to_lowercase();
+        let candidates = programs::with_title(&title, headline == MetricName::Overlap);
+        let candidate_in = |line: &str| {
+            let name = programs::name_in(line)?;
+            candidates.iter().copied().find(|candidate| candidate.name == name)
         };
-        let mut lines = self.commands.iter().map(String::as_str).collect_vec();
-        lines.retain(|line| program_in(line).is_some());
-        // The file's name speaks where the command lines do not.
-        let programs = lines.iter().filter_map(|line| program_in(line));
-        let named = programs.unique_by(|it| it.name).exactly_one().ok().or(program_in(file_name));
-        let Some(program) = named.or(possible.first().copied()) else { return false };
-        if named.is_none() && possible.len() > 1 {
+        let mut lines = self.command_lines.iter().map(String::as_str).collect_vec();
+        lines.retain(|line| candidate_in(line).is_some());
+
+        // The file's name is used only if the command lines do not name exactly one program.
+        let in_lines = lines.iter().filter_map(|line| candidate_in(line));
+        let in_lines = in_lines.unique_by(|program| program.name).exactly_one().ok();
+        let named = in_lines.or(candidate_in(file_name));
+        let Some(program) = named.or(candidates.first().copied()) else {
+            return;
+        };
+        if named.is_none() && candidates.len() > 1 {
             imported.assumed.insert(format!("op:{}", program.op));
         }
         if lines.is_empty() {
             lines.push(file_name);
         }
-        // A folder's name in a command line is no argument.
-        let last_part = |word| str::rsplit(word, '/').take(1).flat_map(words);
-        let words = lines.iter().flat_map(|line| line.split(' ')).flat_map(last_part).collect_vec();
-        self.settings.complete((program, &title), &words, &mut imported.assumed);
+        let words = lines.into_iter().flat_map(argument_words).collect_vec();
+        self.settings.fill_in(program, &title, &words, &mut imported.assumed);
         self.program = Some(program);
-        true
     }
 
-    fn read(&mut self, line: &Line) -> Result<(), String> {
-        if let Some(case) = self.row(&line.cells(&self.table.prefix)) {
-            self.has_died = false;
+    fn read_row(&mut self, line: &Line) -> Result<(), String> {
+        if let Some(case) = self.parse_row(&line.cells(&self.table.prefix)) {
+            self.was_killed = false;
             return self.table.push(case);
         }
-        // The target validates the atomics, and reports below the table.
+        // For the atomics, the target validates the data and reports below the table.
         if line.text.contains("FAILED: ") && line.text.ends_with("fail data validation.") {
             self.table.launch.error = Some("is followed by a failed validation".to_owned());
         }
-        self.has_died |= line.tells_of_death();
-        self.table.pass_over(line);
+        if line.says_job_was_killed() {
+            self.was_killed = true;
+        }
+        self.table.skip_line(line);
         Ok(())
     }
 
-    fn row(&self, cells: &[&str]) -> Option<CaseRecord> {
-        let program = self.program.filter(|_| cells.len() == self.table.columns.len())?;
-        let (mut settings, mut figures, mut is_wrong) = (self.settings.clone(), Vec::new(), false);
+    /// Returns `None` if the cells are not a whole row.
+    fn parse_row(&self, cells: &[&str]) -> Option<CaseRecord> {
+        let program = self.program?;
+        if cells.len() != self.table.columns.len() {
+            return None;
+        }
+        let mut settings = self.settings.clone();
+        let mut metrics = Vec::new();
+        let mut has_wrong_data = false;
         for (column, &cell) in self.table.columns.iter().zip(cells) {
-            match &**column {
+            match column.as_str() {
                 "size" => settings.set("size", &cell.parse::<u64>().ok()?.to_string()),
                 "operation" => {
-                    let (size, op) = atomic(cell)?;
-                    settings.set("size", size);
-                    settings.set("op", op);
+                    let atomic = atomic_row(cell)?;
+                    settings.set("size", atomic.size);
+                    settings.set("op", atomic.op);
                 }
-                "validation" => match &*cell.to_lowercase() {
-                    "fail" | "failed" => is_wrong = true,
+                "validation" => match cell.to_lowercase().as_str() {
+                    "fail" | "failed" => has_wrong_data = true,
                     "pass" | "passed" | "skipped" => {}
                     _ => return None,
                 },
-                _ => figures.extend(metric(column).map(|metric| (metric, Figure::parse(cell)))),
+                _ => metrics.extend(column_metric(column).map(|metric| (metric, cell))),
             }
         }
-        let mut case = table::case(program.benchmark, settings.parts(), self.headline()?);
-        if is_wrong {
-            table::wrong_data(&mut case);
+
+        let mut case = record::new_case(program.benchmark, settings.in_name(), self.headline()?);
+        if has_wrong_data {
+            record::mark_wrong_data(&mut case);
             return Some(case);
         }
-        for ((name, factor), figure) in figures {
-            match figure {
-                Some(figure) => table::add_figure(&mut case, name, figure.times(factor)),
-                None if name == case.headline => return None,
-                None => {}
+        for (metric, cell) in metrics {
+            if let Some(number) = PrintedNumber::parse(cell) {
+                record::add_metric(&mut case, metric.name, number.times(metric.factor));
+            } else if metric.name == case.headline {
+                return None;
             }
         }
         Some(case)
     }
-}
-
-/// The size and operation of a row such as `shmem_longlong_fadd`.
-fn atomic(cell: &str) -> Option<(&'static str, &str)> {
-    let (integer, op) = cell.strip_prefix("shmem_")?.split_once('_')?;
-    let size = [("int", "4"), ("longlong", "8")].into_iter().find(|it| it.0 == integer)?.1;
-    let op = match op {
-        "fadd" => "fetch_add",
-        "finc" => "fetch_inc",
-        "cswap" => "compare_swap",
-        other => other,
-    };
-    Some((size, op))
 }

@@ -1,12 +1,14 @@
-//! Text for terminals and Markdown. Names and labels come from files, so they are made harmless.
+//! Formats and writes text for terminals and Markdown.
+//!
+//! Names and labels come from users' files, so control characters and markup in them are escaped.
 
 use bench_core::{Error, Result, terminal};
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use results::{Destination, FileFormat};
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+/// Writes to standard output. It is not an error if the reader has closed the pipe, as `head` does.
 pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -18,28 +20,31 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes to the name given with `--output`.
 pub fn save(text: &str, output: &Path) -> Result<()> {
-    // A name that cannot be examined cannot be written either, which says why.
-    if let Ok(Err(cause)) = Destination::of(output).map(|it| it.admit(FileFormat::of(text))) {
+    // If the path cannot be examined, the write below fails and reports the reason.
+    if let Ok(destination) = Destination::of(output)
+        && let Err(cause) = destination.admit(FileFormat::of(text))
+    {
         return Err(Error::usage(format!("cannot write {}: {cause}", output.display())));
     }
     Ok(results::replace_file(output, |out| out.write_all(text.as_bytes()))?)
 }
 
-/// Says what was written where. A stream may be standard output, which must hold nothing else.
+/// Prints the name of a file that was written. It prints nothing for a stream, because that may be
+/// standard output itself.
 pub fn announce(what: &str, output: &Path) {
     if !Destination::of(output).is_ok_and(|destination| destination.is_stream()) {
         let _ = writeln!(io::stdout(), "{what}: {}", output.display());
     }
 }
 
-/// Refuses a name that promises another format than the `endings` which a command can write.
+/// Refuses a file name whose extension is not one of the `endings` that the command can write.
 pub fn check_ending(output: &Path, endings: &[&str]) -> Result<()> {
     let ending = ending(output);
     if !ending.starts_with(char::is_alphabetic) || endings.contains(&ending.as_str()) {
         return Ok(());
     }
-    let (name, endings) =
-        (output.display(), endings.iter().map(|it| format!(".{it}")).join(" or "));
+    let name = output.display();
+    let endings = endings.iter().map(|ending| format!(".{ending}")).join(" or ");
     let hint = if ending == "pdf" { ", and print the page to PDF from a browser" } else { "" };
     Err(Error::usage(format!(
         "cannot write {name} as {ending}; give --output a name in {endings}{hint}"
@@ -55,7 +60,7 @@ pub fn warn(message: &str) {
     eprintln!("{}", terminal::message(&format!("{word} {}", one_line(message))));
 }
 
-/// Replaces the last such line, on a terminal.
+/// On a terminal, shows `line` in place of the previous progress line.
 pub fn show_progress(line: &str) {
     if io::stderr().is_terminal() {
         eprint!("\r{line}\x1b[K");
@@ -67,10 +72,30 @@ pub fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// The text as Markdown that shows exactly it, in a table too.
+/// Escapes the text so that Markdown shows it unchanged, also in a table.
 fn markdown(text: &str) -> String {
-    let backslash = |character| "\\`*_[]<>|&~$".contains(character).then_some('\\');
-    one_line(text).chars().flat_map(|character| chain(backslash(character), [character])).collect()
+    let mut escaped = String::new();
+    for character in one_line(text).chars() {
+        if "\\`*_[]<>|&~$".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+fn markdown_table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let line = |cells: [String; N]| format!("| {} |\n", cells.join(" | "));
+    let mut table = line(headings.map(|heading| markdown(heading.trim_start_matches('>'))));
+    let rules = headings.map(|heading| if heading.starts_with('>') { "--:" } else { "---" });
+    table += &format!("|{}|\n", rules.join("|"));
+    for row in rows {
+        table += &line(row.map(|cell| markdown(&cell)));
+    }
+    table
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,8 +107,11 @@ pub enum Style {
 impl Style {
     /// A paragraph and the empty line after it.
     pub fn paragraph(self, text: &str) -> String {
-        (if self == Self::Markdown { markdown(text) } else { terminal::wrap(&one_line(text), "") })
-            + "\n\n"
+        let paragraph = match self {
+            Self::Markdown => markdown(text),
+            Self::Terminal => terminal::wrap(&one_line(text), ""),
+        };
+        paragraph + "\n\n"
     }
 
     /// A line, a list below it, and an empty line.
@@ -101,19 +129,11 @@ impl Style {
         headings: [&str; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) -> String {
-        let marked = headings;
-        let right = headings.map(|heading| heading.starts_with('>'));
-        let headings = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-        let rows = chain([headings], rows).collect_vec();
         if self == Self::Markdown {
-            let cells = |row: &[String; N]| row.iter().map(|cell| markdown(cell)).join(" | ");
-            let mut lines = rows.iter().map(|row| format!("| {} |", cells(row))).collect_vec();
-            let rules = right.map(|right| if right { "--:" } else { "---" });
-            lines.insert(1, format!("|{}|", rules.join("|")));
-            return lines.join("\n") + "\n\n";
+            return markdown_table(headings, rows) + "\n";
         }
-        let rows = rows[1..].iter().map(|row| row.iter().map(|cell| one_line(cell)).collect());
-        super::table::table(&marked, rows.collect()) + "\n"
+        let rows = rows.into_iter().map(|row| row.iter().map(|cell| one_line(cell)).collect());
+        super::table::table(&headings, rows.collect()) + "\n"
     }
 }
 
@@ -132,23 +152,25 @@ pub fn joined<const N: usize>(parts: [&str; N], separator: &str) -> String {
     parts.iter().filter(|part| !part.is_empty()).join(separator)
 }
 
-/// A figure's interval, such as `1.20 to 1.35`, if it has one.
+/// An interval such as `1.20 to 1.35`, if both ends are known.
 pub fn interval([low, high]: [Option<f64>; 2], number: impl Fn(f64) -> String) -> Option<String> {
     Some(format!("{} to {}", number(low?), number(high?)))
 }
 
 /// A share with its sign, such as `+12.5%`, or for a difference of fractions `+12.5 points`.
 pub fn change(share: f64, unit: &results::Unit) -> String {
-    format!(
-        "{:+.1}{}",
-        share * 100.0,
-        if *unit == results::Unit::Fraction { " points" } else { "%" }
-    )
+    let suffix = if *unit == results::Unit::Fraction { " points" } else { "%" };
+    format!("{:+.1}{suffix}", share * 100.0)
 }
 
 /// The date in UTC, as `2026-03-31`.
 pub fn day(seconds: u64) -> String {
     results::units::date(seconds).map_or("an unknown date".to_owned(), |date| date[..10].to_owned())
+}
+
+/// Two dates as `2026-03-01 to 2026-03-31`, or one date if they fall on the same day.
+pub fn range_of_days(first: u64, last: u64) -> String {
+    [day(first), day(last)].iter().dedup().join(" to ")
 }
 
 pub fn json(value: &impl serde::Serialize) -> String {

@@ -142,7 +142,11 @@ fn contender_names(inputs: &Inputs) -> HashMap<std::path::PathBuf, String> {
         library: None,
     });
     let candidates = present.chain(missing).collect_vec();
-    let arguments = candidates.iter().map(|it| it.origin.argument.as_path()).unique().collect_vec();
+    let arguments = candidates
+        .iter()
+        .map(|candidate| candidate.origin.argument.as_path())
+        .unique()
+        .collect_vec();
     let are_short_names_unique = arguments.iter().map(|path| short_name(path)).all_unique();
     let argument_name = |path: &Path| {
         if are_short_names_unique { short_name(path) } else { path.display().to_string() }
@@ -156,8 +160,9 @@ fn contender_names(inputs: &Inputs) -> HashMap<std::path::PathBuf, String> {
     let tells_apart = |&division: &Division| {
         // The programs of one set-up may use different libraries.
         let mut programs = grouped(&candidates, |candidate| candidate.program);
-        let has_several =
-            |own: Vec<&Candidate>| !own.iter().map(|it| name(it, division)).all_equal();
+        let has_several = |own: Vec<&Candidate>| {
+            !own.iter().map(|candidate| name(candidate, division)).all_equal()
+        };
         candidates.iter().all(|candidate| name(candidate, division).is_some())
             && programs.any(has_several)
     };
@@ -170,9 +175,9 @@ fn contender_names(inputs: &Inputs) -> HashMap<std::path::PathBuf, String> {
         [Division::GivenName, Division::Argument, Division::Subfolder, Division::Library];
     let mut divisions = are_whole_setups.then_some(Division::Argument).into_iter().chain(divisions);
     let Some(division) = divisions.find(tells_apart) else { return HashMap::new() };
-    let names = candidates
-        .iter()
-        .map(|it| (it.origin.file.clone(), name(it, division).unwrap_or_default()));
+    let names = candidates.iter().map(|candidate| {
+        (candidate.origin.file.clone(), name(candidate, division).unwrap_or_default())
+    });
     names.collect()
 }
 

@@ -69,7 +69,8 @@ impl Curve {
                 .sorted()
                 .collect_vec()
         };
-        let contested = sizes.iter().copied().filter(|it| it.entries.len() > 1).collect_vec();
+        let contested =
+            sizes.iter().copied().filter(|ranking| ranking.entries.len() > 1).collect_vec();
         let alike = contested.chunk_by(|one, next| leadership(one) == leadership(next));
         let ranges = alike.map(|sizes| Range::new(sizes, names)).collect_vec();
         let jumps = names.iter().enumerate().flat_map(|(index, name)| jumps_of(index, name, sizes));
@@ -157,7 +158,8 @@ struct SizedValue {
 fn jumps_of(contender: usize, name: &str, sizes: &[&CaseRanking]) -> Vec<Jump> {
     let sized_value = |ranking: &&CaseRanking| {
         let size = ranking.size.filter(|&size| size > 0)?;
-        let value = ranking.entries.iter().find(|it| it.contender == contender)?.estimate.value();
+        let value =
+            ranking.entries.iter().find(|entry| entry.contender == contender)?.estimate.value();
         let time = match ranking.headline.unit {
             Unit::Seconds => value,
             Unit::PerSecond => value.recip(),
@@ -168,7 +170,7 @@ fn jumps_of(contender: usize, name: &str, sizes: &[&CaseRanking]) -> Vec<Jump> {
     };
     let values = sizes.iter().filter_map(sized_value);
     let values = values.dedup_by(|one, next| one.size == next.size).collect_vec();
-    let points = values.iter().map(|it| (it.size as f64, it.time)).collect_vec();
+    let points = values.iter().map(|value| (value.size as f64, value.time)).collect_vec();
     let jump = |(index, factor): (usize, f64)| {
         let before = &values[index];
         let after = &values[index + 1];

@@ -34,7 +34,7 @@ pub fn find(curve: &[Point]) -> Vec<(usize, f64)> {
         let far = step.max(step.recip()).cbrt();
         let factors = [(Some(step), NEAR), (before(0), NEAR), (after(2), far), (before(-1), far)];
         let is_off = |(factor, least): (Option<f64>, f64)| {
-            factor.is_none_or(|it| it.powf((step - 1.0).signum()) > least)
+            factor.is_none_or(|factor| factor.powf((step - 1.0).signum()) > least)
         };
         (curve[at + 1].0 <= curve[at].0 * WIDEST && factors.into_iter().all(is_off))
             .then_some((at, step))

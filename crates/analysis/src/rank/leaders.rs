@@ -136,7 +136,8 @@ impl SharedCase<'_, '_> {
 fn compare_pair(pair: [usize; 2], rankings: &mut [CaseRanking], rule: Rule) {
     let mut shared = Vec::new();
     for ranking in rankings {
-        let place = |contender| ranking.entries.iter().position(|it| it.contender == contender);
+        let place =
+            |contender| ranking.entries.iter().position(|entry| entry.contender == contender);
         if let [Some(first), Some(second)] = pair.map(place) {
             shared.push(SharedCase { ranking, places: [first, second] });
         }
@@ -178,8 +179,8 @@ fn higher(shared: &[SharedCase], index: usize, change: &Change, rule: Rule) -> O
     let neighbours = [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| shared.get(at));
     let neighbours =
         neighbours.filter(|other| other.ranking.curve == case.ranking.curve).collect_vec();
-    let is_confirmed =
-        neighbours.is_empty() || neighbours.iter().any(|it| it.higher_by(CLEAR_LEAD) == Some(side));
+    let is_confirmed = neighbours.is_empty()
+        || neighbours.iter().any(|neighbour| neighbour.higher_by(CLEAR_LEAD) == Some(side));
     let is_twofold = case.higher_by(1.0).is_some();
     (is_confirmed || is_twofold).then_some(side)
 }

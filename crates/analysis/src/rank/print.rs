@@ -17,7 +17,7 @@ pub fn text(ranking: &Ranking, style: Style) -> String {
         if has_commands { "Command" } else { "" },
     ];
     let mut text = style.table(headings, contenders.iter().map(contender_row));
-    for contender in contenders.iter().filter(|it| it.status != ContenderStatus::Ok) {
+    for contender in contenders.iter().filter(|contender| contender.status != ContenderStatus::Ok) {
         let ContenderSummary { name, status, reason, .. } = contender;
         let verb = if *status == ContenderStatus::Failed { "" } else { "is " };
         text += &style.paragraph(&format!("{name} {verb}{status}: {}", reason.iter().join("")));
@@ -68,7 +68,8 @@ fn range_row(range: &Range, unit: &Unit) -> [String; 4] {
         None => format!("tie: {}", range.leaders.join(", ")),
     };
     let lead = if range.winner.is_some() { gap(range.order[1].behind) } else { "-".to_owned() };
-    let others = range.order[1..].iter().map(|it| format!("{} {}", it.name, gap(it.behind)));
+    let others =
+        range.order[1..].iter().map(|other| format!("{} {}", other.name, gap(other.behind)));
     let order = chain([range.order[0].name.clone()], others).join(", ");
     [if sizes.is_empty() { "-".to_owned() } else { sizes }, winner, lead, order]
 }

@@ -75,7 +75,8 @@ impl Ranking {
         let lacking_launches = rankings.iter().filter(|ranking| ranking.lacks_launches).count();
         let commands = if field.axis.is_none() { commands } else { &[] };
         let summary = |(index, contender)| summarise(contender, commands.get(index).cloned());
-        let incomplete = field.dataset.problems().filter(|it| it.kind != ProblemKind::EndedBadly);
+        let incomplete =
+            field.dataset.problems().filter(|problem| problem.kind != ProblemKind::EndedBadly);
         let ranking = Self {
             schema: "farside-ranking/1",
             by: field.axis.clone(),
@@ -87,7 +88,8 @@ impl Ranking {
             basis: Basis::of(cases.iter().flatten().copied()),
             method: method(lacking_launches, rule),
         };
-        let has_failure = ranking.contenders.iter().any(|it| it.status == ContenderStatus::Failed);
+        let has_failure =
+            ranking.contenders.iter().any(|contender| contender.status == ContenderStatus::Failed);
         let explains_itself =
             has_failure && names.len() > 1 || !ranking.local_completion_only.is_empty();
         if ranking.curves.is_empty() && !explains_itself {
@@ -112,7 +114,8 @@ fn curves(rankings: &[CaseRanking], names: &[&str]) -> Vec<Curve> {
 
 fn summarise(contender: &Contender, command: Option<String>) -> ContenderSummary {
     let outcomes = || contender.cases.iter().map(|located| &located.case.outcome);
-    let failed_case = outcomes().find(|it| matches!(it, Outcome::Failed(_) | Outcome::Missing(_)));
+    let failed_case =
+        outcomes().find(|outcome| matches!(outcome, Outcome::Failed(_) | Outcome::Missing(_)));
     let problem = contender.problems.iter().find(|problem| problem.kind != ProblemKind::EndedBadly);
     let failure =
         problem.map(|problem| problem.message.as_str()).or(failed_case.and_then(Outcome::reason));
@@ -136,7 +139,8 @@ fn left_out(rows: &[Row], names: &[&str]) -> Vec<String> {
     let mut lines = Vec::new();
     for (index, name) in names.iter().enumerate() {
         for row in rows {
-            if let Some(cell) = row.cells[index].as_ref().filter(|it| it.case.estimate().is_none())
+            if let Some(cell) =
+                row.cells[index].as_ref().filter(|cell| cell.case.estimate().is_none())
             {
                 lines.push(format!("{name} in {}, {}", row.title(), cell.case.outcome.describe()));
             }

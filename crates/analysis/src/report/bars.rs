@@ -1,9 +1,10 @@
-//! Cases that lie on no curve, side by side as bars.
+//! Shows the cases that are on no line chart as bars, side by side.
 
-use super::curves::MOST_CHARTS;
-use super::labels::{Label, describe, labels, metric_title};
-use super::{links, plot};
+use super::curves::MAX_CHARTS;
+use super::labels::{ChartLabels, labels, metric_title};
+use super::links;
 use crate::Dataset;
+use crate::chart::{self, Bar, Figure};
 use crate::dataset::Measured;
 use crate::grouping::grouped;
 use crate::output::text::joined;
@@ -12,36 +13,43 @@ use maud::Markup;
 use results::Better;
 use std::collections::HashSet;
 
-const MOST_BARS: usize = 16;
+const MAX_BARS: usize = 16;
 
-pub fn section(dataset: &Dataset, drawn: &HashSet<String>) -> Markup {
-    let cases = dataset
-        .measured()
-        .filter(|it| !links::has_links(it.case) && !drawn.contains(it.case.name.as_str()));
-    let families =
-        grouped(cases, |it| (it.case.benchmark(), &it.estimate.headline.metric, &it.metric.unit));
-    // The runs of one case stand together.
-    let families = families
-        .map(|cases| grouped(cases, |it| &it.case.name).flatten().collect_vec())
-        .collect_vec();
-    let charts = families.iter().flat_map(|cases| cases.chunks(MOST_BARS)).collect_vec();
-    plot::grid(charts.into_iter().map(chart), MOST_CHARTS)
+/// `on_line_charts` holds the names of the cases that are already drawn.
+pub fn section(dataset: &Dataset, on_line_charts: &HashSet<String>) -> Markup {
+    let remaining = links::other_cases(dataset);
+    let remaining = remaining.filter(|measured| !on_line_charts.contains(&measured.case.name));
+    let benchmarks = grouped(remaining, |measured| {
+        (measured.case.benchmark(), &measured.estimate.headline.metric, &measured.metric.unit)
+    });
+    let mut charts: Vec<Vec<Measured>> = Vec::new();
+    for cases in benchmarks {
+        // The bars of one case in several set-ups are placed next to each other.
+        let cases = grouped(cases, |measured| &measured.case.name).flatten().collect_vec();
+        charts.extend(cases.chunks(MAX_BARS).map(Vec::from));
+    }
+    chart::grid(charts.iter().map(|cases| draw(cases)), MAX_CHARTS)
 }
 
-fn chart(cases: &[Measured]) -> plot::Figure {
-    let all = cases.iter().map(|it| labels(it.case, &[])).collect_vec();
-    let is_common = |label: &&Label| all.iter().all(|own| own.contains(label));
-    let several_setups = !cases.iter().map(|it| &it.setup.name).all_equal();
-    let bars = cases.iter().zip(&all).map(|(it, labels)| {
-        let own = describe(labels.iter().filter(|label| !is_common(label)));
-        (joined([&own, if several_setups { &it.setup.name } else { "" }], ": "), it.metric)
-    });
-    let Measured { case, estimate, metric, .. } = cases[0];
-    let direction =
-        if metric.better == Better::Higher { "Longer is better." } else { "Shorter is better." };
-    let notes =
-        cases.iter().filter_map(|it| it.case.note.as_deref()).unique().chain([direction]).join(" ");
-    let subtitle = joined([&describe(all[0].iter().filter(is_common)), &notes], ". ");
-    let title = format!("{}: {}", case.benchmark(), metric_title(&estimate.headline.metric));
-    plot::bars(&bars.collect_vec(), estimate.headline.metric.as_str()).titled(title, subtitle)
+fn draw(cases: &[Measured]) -> Figure {
+    let all_labels = cases.iter().map(|measured| labels(measured.case, &[])).collect_vec();
+    let chart_labels = ChartLabels::new(&all_labels);
+    let has_several_setups = !cases.iter().map(|measured| &measured.setup.name).all_equal();
+    let mut bars = Vec::new();
+    for (measured, parameters) in cases.iter().zip(&chart_labels.distinct) {
+        let setup = if has_several_setups { &measured.setup.name } else { "" };
+        bars.push(Bar { label: joined([parameters, setup], ": "), metric: measured.metric });
+    }
+
+    let first = cases[0];
+    let direction = match first.metric.better {
+        Better::Higher => "Longer is better.",
+        Better::Lower => "Shorter is better.",
+    };
+    let notes = cases.iter().filter_map(|measured| measured.case.note.as_deref()).unique();
+    let notes = notes.chain([direction]).join(" ");
+    let metric = &first.estimate.headline.metric;
+    let title = format!("{}: {}", first.case.benchmark(), metric_title(metric));
+    let subtitle = joined([&chart_labels.common, &notes], ". ");
+    chart::bar_chart(&bars, metric.as_str()).titled(title, subtitle)
 }

@@ -1,44 +1,55 @@
-//! A card for each benchmark, for a reader who does not know them: how fast is it?
+//! Shows one headline result for each benchmark, on a card.
 
 use super::labels::{describe, labels, metric_title};
-use super::links::{self, Matrix};
+use super::links::{self, LinkMatrix};
 use crate::Dataset;
-use crate::dataset::Measured;
+use crate::dataset::{CaseResults, Measured};
 use crate::grouping::grouped;
 use crate::output::cases::interval_meaning;
 use crate::output::text::joined;
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use maud::{Markup, html};
-use results::Unit;
-use results::WarningCode::Imprecise;
 use results::units::{figure, plural};
+use results::{Unit, WarningCode};
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-const IN_TITLE: [&str; 4] = ["op", "backend", "size", "data"];
+/// A card's title shows these parameters. The others are in its small print.
+const PARAMETERS_IN_TITLE: [&str; 4] = ["op", "backend", "size", "data"];
 
-pub fn all(dataset: &Dataset) -> Markup {
-    let cases = dataset.measured().filter(|it| !links::has_links(it.case));
-    let benchmarks =
-        grouped(cases, |it| (it.case.benchmark(), &it.estimate.headline.metric, &it.metric.unit));
+pub fn section(dataset: &Dataset) -> Markup {
+    if dataset.measured().next().is_none() {
+        return html! {};
+    }
+    let all_cases = links::other_cases(dataset);
+    let (emulated, real): (Vec<_>, Vec<_>) = all_cases.partition(|each| is_emulated(each.case));
+    // A value from the CPU back end of GIN is no headline, unless nothing else was measured.
+    let cases = if real.is_empty() { emulated } else { real };
+    let benchmarks = grouped(cases, |measured| {
+        (measured.case.benchmark(), &measured.estimate.headline.metric, &measured.metric.unit)
+    });
     html! {
-        @if dataset.measured().next().is_some() {
-            .cards {
-                @for cases in benchmarks { (card(&cases)) }
-                @for matrix in links::matrices(dataset) { (link_card(&matrix)) }
-            }
-            (legend(dataset))
+        .cards {
+            @for cases in benchmarks { (card(&cases)) }
+            @for matrix in links::matrices(dataset) { (link_card(&matrix)) }
         }
+        (legend(dataset))
     }
 }
 
+/// Whether the case ran GIN's loops on the CPU, where they measure only memory copies.
+fn is_emulated(case: &CaseResults) -> bool {
+    case.benchmark().starts_with("gin/") && case.backend == "host"
+}
+
 fn legend(dataset: &Dataset) -> Markup {
-    let meanings = dataset.setups.iter().filter(|setup| !setup.launches.is_empty());
-    let meanings = meanings.map(|setup| interval_meaning(setup, setup.repeats())).unique();
+    let setups = dataset.setups.iter().filter(|setup| !setup.launches.is_empty());
+    let meanings = setups.map(|setup| interval_meaning(setup, setup.repeats()));
+    let meanings = meanings.unique().join(", or ");
     html! {
         p.small {
-            "Each value, and each point and band below, is "
-            (meanings.collect_vec().join(", or ")) ". Disturbed launches are left out."
+            "Each value, and each point and band below, is " (meanings)
+            ". Disturbed launches are left out."
             @if dataset.setups_sharing_a_case().is_some() {
                 " Launches of the same program often differ by 30%, so ask \"farside compare\" \
                  whether a difference is real."
@@ -47,88 +58,127 @@ fn legend(dataset: &Dataset) -> Markup {
     }
 }
 
-/// The case that stands for a benchmark, chosen by what it is and never by its figure: the highest
-/// of many is often the noisiest. A rate or a delay is that of the smallest message. A table that
-/// fits in cache or a tiny message's overlap would flatter, so elsewhere the largest is taken.
-/// The bare accesses that GUPS measures as its ceiling are no updates.
-fn representative<'a>(cases: &'a [Measured]) -> &'a Measured<'a> {
-    let measured_by = cases.iter().map(|it| &it.case.name).counts();
-    let is_doubtful = |it: &&Measured| it.case.warnings.iter().any(|it| it.code == Imprecise);
-    let doubtful: HashSet<_> = cases.iter().filter(is_doubtful).map(|it| &it.case.name).collect();
-    let rank = |Measured { case, metric, .. }: &&Measured| {
-        let size = case.count("size").unwrap_or(0);
-        let size = if matches!(metric.unit, Unit::Seconds | Unit::PerSecond) {
-            size
-        } else {
-            u64::MAX - size
-        };
-        let ceiling = ["read", "bare"].contains(&case.word("op").as_str());
-        let most = Reverse((measured_by[&case.name], case.count("data")));
-        (ceiling, most, doubtful.contains(&case.name), size, case.name.contains("pattern:"))
-    };
-    cases.iter().min_by_key(rank).expect("a benchmark has a case")
+/// Orders the cases of a benchmark, with the best one for its card first. The fields are compared
+/// in their order. The measured value is not among them, because the highest of many values is
+/// often only the noisiest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Preference {
+    /// GUPS also measures bare reads as an upper bound, and those are not updates.
+    is_upper_bound: bool,
+    setups_that_measured_it: Reverse<usize>,
+    /// A table that fits in a cache would make the machine look too fast.
+    table_words: Reverse<Option<u64>>,
+    is_imprecise: bool,
+    /// Latency and message rate are shown for the smallest message, and the rest for the largest.
+    distance_from_wanted_size: u64,
+    has_pattern: bool,
 }
 
-/// Such as `MPI put bandwidth, 1 MiB`. It names the benchmark where the metric does not.
-fn title(Measured { case, estimate, .. }: &Measured) -> String {
-    let (family, benchmark) = case.benchmark().split_once('/').unwrap_or(("", case.benchmark()));
-    let family = match family {
-        "mpi-rma" => "MPI",
-        "shmem" => "OpenSHMEM",
-        other => &other.to_uppercase(),
+/// The case that represents a benchmark on its card.
+fn representative<'a>(cases: &'a [Measured]) -> &'a Measured<'a> {
+    let setups_by_case = cases.iter().map(|measured| &measured.case.name).counts();
+    let mut imprecise = HashSet::new();
+    for Measured { case, .. } in cases {
+        if case.warnings.iter().any(|warning| warning.code == WarningCode::Imprecise) {
+            imprecise.insert(&case.name);
+        }
+    }
+    let preference = |Measured { case, metric, .. }: &&Measured| {
+        let size = case.count("size").unwrap_or(0);
+        let wants_smallest = matches!(metric.unit, Unit::Seconds | Unit::PerSecond);
+        Preference {
+            is_upper_bound: ["read", "bare"].contains(&case.word("op").as_str()),
+            setups_that_measured_it: Reverse(setups_by_case[&case.name]),
+            table_words: Reverse(case.count("data")),
+            is_imprecise: imprecise.contains(&case.name),
+            distance_from_wanted_size: if wants_smallest { size } else { u64::MAX - size },
+            has_pattern: case.name.contains("pattern:"),
+        }
     };
-    let is_implied =
-        ["rate", "bw", "updates", estimate.headline.metric.as_str()].contains(&benchmark);
-    let benchmark = if is_implied { String::new() } else { format!("({benchmark})") };
-    let what = joined(
-        [family, &case.word("op"), &metric_title(&estimate.headline.metric), &benchmark],
-        " ",
-    );
-    let labels = labels(case, &[]);
-    joined([&what, &describe(labels.iter().filter(|it| IN_TITLE[1..].contains(&it.key)))], ", ")
+    cases.iter().min_by_key(preference).expect("a benchmark has at least one case")
+}
+
+/// A title such as `MPI put bandwidth, 1 MiB`.
+fn title(Measured { case, estimate, .. }: &Measured) -> String {
+    let (prefix, benchmark) = case.benchmark().split_once('/').unwrap_or(("", case.benchmark()));
+    let interface = match prefix {
+        _ if is_emulated(case) => "CPU copies in place of GIN:".to_owned(),
+        "mpi-rma" => "MPI".to_owned(),
+        "shmem" => "OpenSHMEM".to_owned(),
+        other => other.to_uppercase(),
+    };
+    let metric = &estimate.headline.metric;
+    let metric_names_benchmark = ["rate", "bw", "updates", metric.as_str()].contains(&benchmark);
+    let benchmark = if metric_names_benchmark { String::new() } else { format!("({benchmark})") };
+    let subject = joined([&interface, &case.word("op"), &metric_title(metric), &benchmark], " ");
+
+    let mut parameters = labels(case, &["op"]);
+    parameters.retain(|label| PARAMETERS_IN_TITLE.contains(&label.key));
+    joined([&subject, &describe(&parameters)], ", ")
 }
 
 fn card(cases: &[Measured]) -> Markup {
     let chosen = representative(cases);
-    let Measured { case, metric, .. } = chosen;
-    let shown = cases.iter().filter(|it| it.case.name == case.name).collect_vec();
-    let largest = shown.iter().map(|it| it.metric.value).fold(f64::MIN_POSITIVE, f64::max);
-    let library = shown.iter().map(|it| &it.setup.id.library).all_equal_value().unwrap_or(&None);
-    let setting = describe(&labels(case, &IN_TITLE));
-    let warnings =
-        shown.iter().flat_map(|it| &it.case.warnings).map(|it| &it.code).unique().join(", ");
-    let notes = shown.iter().filter_map(|it| it.case.note.as_ref()).unique().collect_vec();
-    let mut details = chain!([&setting], library, notes).filter(|text| !text.is_empty());
+    let in_each_setup = cases.iter().filter(|measured| measured.case.name == chosen.case.name);
+    let in_each_setup = in_each_setup.collect_vec();
+    let warnings = in_each_setup.iter().flat_map(|measured| &measured.case.warnings);
+    let warnings = warnings.map(|warning| &warning.code).unique().join(", ");
     html! {
         .card {
             h3 { (title(chosen)) }
-            @if shown.len() == 1 {
-                p.big { (figure(metric.value, &metric.unit)) }
+            @if in_each_setup.len() == 1 {
+                p.big { (figure(chosen.metric.value, &chosen.metric.unit)) }
             } @else {
-                @for Measured { setup, metric, .. } in shown {
-                    @let width = format!("width:{:.0}%", (metric.value / largest).max(0.0) * 100.0);
-                    p.bar {
-                        b { (figure(metric.value, &metric.unit)) } " " (setup.name)
-                        i style=(width) {}
-                    }
-                }
+                (setup_bars(&in_each_setup))
             }
-            p.small { b { (case.benchmark()) } " " (details.join("; ")) }
-            @if !warnings.is_empty() { p.small.warned { "Warned: " (warnings) } }
+            p.small { b { (chosen.case.benchmark()) } " " (small_print(&in_each_setup)) }
+            @if !warnings.is_empty() {
+                p.small.warned { "Warnings: " (warnings) }
+            }
         }
     }
 }
 
-fn link_card(matrix: &Matrix) -> Markup {
+/// A bar for the value of one case in each set-up.
+fn setup_bars(in_each_setup: &[&Measured]) -> Markup {
+    let values = in_each_setup.iter().map(|measured| measured.metric.value);
+    let largest = values.fold(f64::MIN_POSITIVE, f64::max);
+    html! {
+        @for Measured { setup, metric, .. } in in_each_setup {
+            @let percent = (metric.value / largest).max(0.0) * 100.0;
+            p.bar {
+                b { (figure(metric.value, &metric.unit)) } " " (setup.name)
+                i style=(format!("width:{percent:.0}%")) {}
+            }
+        }
+    }
+}
+
+/// The case's other parameters, its library if all set-ups used the same, and its notes.
+fn small_print(in_each_setup: &[&Measured]) -> String {
+    let mut parts = vec![describe(&labels(in_each_setup[0].case, &PARAMETERS_IN_TITLE))];
+    let mut libraries = in_each_setup.iter().map(|measured| &measured.setup.id.library);
+    if let Ok(Some(library)) = libraries.all_equal_value() {
+        parts.push(library.clone());
+    }
+    let notes = in_each_setup.iter().filter_map(|measured| measured.case.note.clone());
+    parts.extend(notes.unique());
+    parts.retain(|part| !part.is_empty());
+    parts.join("; ")
+}
+
+fn link_card(matrix: &LinkMatrix) -> Markup {
     let Measured { setup, case, estimate, metric } = matrix.example;
-    let [_, typical, worst] = matrix.spread().map(|value| figure(value, &metric.unit));
-    let (setting, links) = (matrix.setting(), plural(matrix.measured, "link"));
-    let details = format!("{setting}; the worst of {links} has {worst} ({})", setup.name);
+    let worst = figure(matrix.worst(), &metric.unit);
+    let links = plural(matrix.measured_links, "link");
     html! {
         .card {
             h3 { "Typical link " (metric_title(&estimate.headline.metric)) }
-            p.big { (typical) }
-            p.small { b { (case.benchmark()) } " " (details) }
+            p.big { (figure(matrix.median, &metric.unit)) }
+            p.small {
+                b { (case.benchmark()) } " " (matrix.parameters())
+                "; the worst of " (links) " has " (worst) " (" (setup.name) ")"
+            }
         }
     }
 }

@@ -1,103 +1,182 @@
-// What a reader can do with any chart: hide a series, and save it as SVG or its data as CSV.
+// Lets a reader hide the series of any chart, and save the chart as SVG or its data as CSV.
 'use strict';
-const INK = '#3c4450';
+const TEXT_COLOUR = '#3c4450';
 
 /**
- * Text goes in as text, never as markup.
- * @param {string} tag  With `svg:` in front for an element of a drawing.
+ * Creates an element. Strings among the children become text, and never markup.
+ * @param {string} tag  The tag of an SVG element starts with `svg:`.
  * @param {Object<string, string|number>} attributes
  * @param {...(Node|string)} children
  * @returns {Element}
  */
-function make(tag, attributes = {}, ...children) {
-  const element = tag.startsWith('svg:')
-    ? document.createElementNS('http://www.w3.org/2000/svg', tag.slice(4))
+function element(tag, attributes = {}, ...children) {
+  const created = tag.startsWith('svg:')
+    ? document.createElementNS('http://www.w3.org/2000/svg', tag.slice('svg:'.length))
     : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
+  for (const [name, value] of Object.entries(attributes)) {
+    created.setAttribute(name, value);
+  }
+  created.append(...children);
+  return created;
 }
 
-/** @type {(x: number, y: number, text: string, more?: Object) => Element} */
-const label = (x, y, text, more = {}) =>
-  make('svg:text', { x, y, fill: INK, 'font-family': 'sans-serif', 'font-size': 13, ...more }, text);
+/** @type {(x: number, y: number, text: string, attributes?: Object) => Element} */
+function svgText(x, y, text, attributes = {}) {
+  const font = { fill: TEXT_COLOUR, 'font-family': 'sans-serif', 'font-size': 13 };
+  return element('svg:text', { x, y, ...font, ...attributes }, text);
+}
 
 /** @type {(figure: Element) => Element[]} */
-const legendOf = figure => [...figure.querySelectorAll('.legend li')];
+function legendEntries(figure) {
+  return [...figure.querySelectorAll('.legend li')];
+}
 
-/** @type {(key: Element) => boolean} */
-const isShown = key => key.getAttribute('aria-pressed') !== 'false';
-
-/** @type {(figure: Element) => Array<Array<string|number|null>>} */
-const dataOf = figure => JSON.parse(figure.querySelector('data').value);
+/** @type {(entry: Element) => boolean} */
+function isShown(entry) {
+  return entry.getAttribute('aria-pressed') !== 'false';
+}
 
 /**
- * The chart on white, with its titles and legend, and without what is hidden.
+ * Returns the first row, which holds the headings, and then the rows of data.
+ * @type {(figure: Element) => Array<Array<string|number|null>>}
+ */
+function dataOf(figure) {
+  return JSON.parse(figure.querySelector('data').value);
+}
+
+/**
+ * Returns an SVG file of the chart on white, with its caption and legend. Hidden series are left out.
  * @type {(figure: Element) => string}
  */
 function svgOf(figure) {
   const chart = figure.querySelector('svg').cloneNode(true);
   const [, , width, height] = chart.getAttribute('viewBox').split(' ').map(Number);
-  const page = make('svg:svg', {}, make('svg:rect', { width: '100%', height: '100%', fill: '#fff' }));
-  let y = 4;
-  const write = (x, text, more) => {
-    for (const line of text.match(/\S.{0,56}(?=\s|$)|\S{1,57}/g) ?? []) page.append(label(x, y += 17, line, more));
-  };
-  write(6, figure.querySelector('figcaption b').textContent, { 'font-weight': 'bold' });
-  write(6, figure.querySelector('figcaption span').textContent);
-  chart.querySelectorAll('[display="none"]').forEach(part => part.remove());
-  page.append(make('svg:g', { transform: `translate(0 ${y += 6})` }, ...chart.childNodes));
-  y += height - 6;
-  for (const key of legendOf(figure).filter(isShown)) {
-    page.append(make('svg:rect', { x: 8, y: y + 10, width: 18, height: 4, fill: key.dataset.colour }));
-    write(32, key.textContent);
+  const background = element('svg:rect', { width: '100%', height: '100%', fill: '#fff' });
+  const page = element('svg:svg', {}, background);
+  let bottom = 4;
+
+  /** @type {(x: number, text: string, attributes?: Object) => void} */
+  function appendWrappedText(x, text, attributes) {
+    // SVG does not wrap text, so this splits it into lines of at most 57 characters.
+    const lines = text.match(/\S.{0,56}(?=\s|$)|\S{1,57}/g) ?? [];
+    for (const line of lines) {
+      bottom += 17;
+      page.append(svgText(x, bottom, line, attributes));
+    }
+  }
+
+  appendWrappedText(6, figure.querySelector('figcaption b').textContent, { 'font-weight': 'bold' });
+  appendWrappedText(6, figure.querySelector('figcaption span').textContent);
+
+  for (const hidden of chart.querySelectorAll('[display="none"]')) {
+    hidden.remove();
+  }
+  page.append(element('svg:g', { transform: `translate(0 ${bottom + 6})` }, ...chart.childNodes));
+  bottom += height;
+
+  for (const entry of legendEntries(figure).filter(isShown)) {
+    const swatch = { x: 8, y: bottom + 10, width: 18, height: 4, fill: entry.dataset.colour };
+    page.append(element('svg:rect', swatch));
+    appendWrappedText(32, entry.textContent);
   }
   for (const scale of figure.querySelectorAll('.scale')) {
-    const stops = scale.dataset.stops.split(',').map((colour, at) => make('svg:stop', { offset: at / 2, 'stop-color': colour }));
-    page.append(
-      make('svg:linearGradient', { id: 'heat' }, ...stops),
-      make('svg:rect', { x: 90, y: (y += 20) - 10, width: width - 180, height: 10, fill: 'url(#heat)' }),
-      label(6, y, scale.firstChild.textContent),
-      label(width - 84, y, scale.lastChild.textContent));
+    bottom += 20;
+    page.append(...svgColourScale(scale, width, bottom));
   }
-  Object.entries({ width, height: y + 10, viewBox: `0 0 ${width} ${y + 10}` }).forEach(pair => page.setAttribute(...pair));
+
+  page.setAttribute('width', width);
+  page.setAttribute('height', bottom + 10);
+  page.setAttribute('viewBox', `0 0 ${width} ${bottom + 10}`);
   return new XMLSerializer().serializeToString(page);
 }
 
-/** @type {(figure: Element) => string} */
-function csvOf(figure) {
-  const [headings, ...rows] = dataOf(figure);
-  const keys = row => (headings[0] === 'series' ? legendOf(figure)[row[0]] : undefined);
-  const shown = rows.filter(row => !keys(row) || isShown(keys(row)));
-  const named = shown.map(row => [keys(row)?.textContent ?? row[0], ...row.slice(1)]);
-  // An apostrophe keeps a spreadsheet from running text as a formula.
-  const cell = value => typeof value === 'string'
-    ? `"${value.replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"`
-    : value ?? '';
-  return [headings, ...named].map(row => row.map(cell).join(',') + '\n').join('');
+/**
+ * Draws the colour scale of a heat map, with its text on the line at `y`.
+ * @type {(scale: Element, width: number, y: number) => Element[]}
+ */
+function svgColourScale(scale, width, y) {
+  const colours = scale.dataset.stops.split(',');
+  const stops = colours.map((colour, index) =>
+    element('svg:stop', { offset: index / (colours.length - 1), 'stop-color': colour }));
+  return [
+    element('svg:linearGradient', { id: 'heat' }, ...stops),
+    element('svg:rect', { x: 90, y: y - 10, width: width - 180, height: 10, fill: 'url(#heat)' }),
+    svgText(6, y, scale.firstChild.textContent),
+    svgText(width - 84, y, scale.lastChild.textContent),
+  ];
 }
 
-/** @type {(figure: Element) => Element} */
-function equip(figure) {
-  for (const key of legendOf(figure)) {
-    Object.assign(key, { tabIndex: 0, role: 'button', title: 'Show or hide this series' });
-    key.setAttribute('aria-pressed', true);
-    key.onclick = () => {
-      key.setAttribute('aria-pressed', !isShown(key));
-      const parts = `svg [fill="${key.dataset.colour}" i], svg [stroke="${key.dataset.colour}" i]`;
-      figure.querySelectorAll(parts).forEach(part => part.setAttribute('display', isShown(key) ? 'inline' : 'none'));
-    };
-    key.onkeydown = event => event.key === 'Enter' && key.click();
+/** @type {(value: string|number|null) => string} */
+function csvCell(value) {
+  if (typeof value !== 'string') {
+    return String(value ?? '');
   }
-  const button = (ending, type, content) => Object.assign(make('button', {}, `Save ${ending.toUpperCase()}`), {
-    onclick() {
-      const name = figure.querySelector('figcaption b').textContent.replace(/\W+/g, '-').slice(0, 120);
-      const href = URL.createObjectURL(new Blob([content(figure)], { type }));
-      make('a', { href, download: `${name}.${ending}` }).click();
-    },
+  // A leading apostrophe keeps a spreadsheet from running the text as a formula.
+  const text = value.replace(/^\s*[=+\-@]/, "'$&");
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+/**
+ * Returns the data of the chart as CSV. Hidden series are left out.
+ * @type {(figure: Element) => string}
+ */
+function csvOf(figure) {
+  const [headings, ...rows] = dataOf(figure);
+  // In a column called `series`, a number is the index of an entry in the legend.
+  const legend = headings[0] === 'series' ? legendEntries(figure) : [];
+  const lines = [headings];
+  for (const [first, ...rest] of rows) {
+    const entry = legend[first];
+    if (!entry) {
+      lines.push([first, ...rest]);
+    } else if (isShown(entry)) {
+      lines.push([entry.textContent, ...rest]);
+    }
+  }
+  return lines.map(line => line.map(csvCell).join(',') + '\n').join('');
+}
+
+/** @type {(figure: Element, entry: Element) => void} */
+function toggleSeries(figure, entry) {
+  const show = !isShown(entry);
+  entry.setAttribute('aria-pressed', show);
+  const colour = entry.dataset.colour;
+  for (const shape of figure.querySelectorAll(`svg [fill="${colour}" i], svg [stroke="${colour}" i]`)) {
+    shape.setAttribute('display', show ? 'inline' : 'none');
+  }
+}
+
+/** @type {(figure: Element, extension: string, type: string, contentOf: (figure: Element) => string) => Element} */
+function saveButton(figure, extension, type, contentOf) {
+  const button = element('button', {}, `Save ${extension.toUpperCase()}`);
+  button.addEventListener('click', () => {
+    const title = figure.querySelector('figcaption b').textContent;
+    const name = title.replace(/\W+/g, '-').slice(0, 120);
+    const href = URL.createObjectURL(new Blob([contentOf(figure)], { type }));
+    element('a', { href, download: `${name}.${extension}` }).click();
   });
-  figure.append(make('p', { class: 'save' }, button('svg', 'image/svg+xml', svgOf), button('csv', 'text/csv', csvOf)));
+  return button;
+}
+
+/**
+ * Turns the legend's entries into buttons, and adds the buttons for saving.
+ * @type {(figure: Element) => Element}
+ */
+function addControls(figure) {
+  for (const entry of legendEntries(figure)) {
+    Object.assign(entry, { tabIndex: 0, role: 'button', title: 'Show or hide this series' });
+    entry.setAttribute('aria-pressed', true);
+    entry.addEventListener('click', () => toggleSeries(figure, entry));
+    entry.addEventListener('keydown', event => {
+      if (event.key === 'Enter') {
+        toggleSeries(figure, entry);
+      }
+    });
+  }
+  const saveSvg = saveButton(figure, 'svg', 'image/svg+xml', svgOf);
+  const saveCsv = saveButton(figure, 'csv', 'text/csv', csvOf);
+  figure.append(element('p', { class: 'save' }, saveSvg, saveCsv));
   return figure;
 }
 
-document.querySelectorAll('figure').forEach(equip);
+document.querySelectorAll('figure').forEach(addControls);

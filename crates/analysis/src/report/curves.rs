@@ -1,214 +1,202 @@
-//! Sorting cases into line charts: against size, against table size, and against threads or ranks.
+//! Sorts cases into line charts against message size, table size, threads or ranks.
 
-use super::axis::ChartAxis;
+use super::chart_kinds::{CHART_KINDS, ChartKind, Sweep};
 use super::html::Section;
-use super::labels::{Label, describe, labels, metric_title};
-use super::plot::{self, COLOURS, Figure, Point, Series};
+use super::labels::{ChartLabels, Label, labels, metric_title};
+use super::links;
 use crate::Dataset;
+use crate::chart::{self, COLOURS, ChartAxis, Figure, LineChart, Marker, Point, Series};
 use crate::dataset::Measured;
 use crate::grouping::grouped;
 use crate::output::text::joined;
 use itertools::Itertools;
 use maud::{Markup, html};
-use results::Unit::{self, BytesPerSecond, Fraction, PerSecond, Seconds};
-use results::{Metric, MetricName};
+use results::{MetricName, Unit};
 use std::collections::HashSet;
 
-/// More charts than anyone reads, and few enough for a browser.
-pub const MOST_CHARTS: usize = 48;
+/// A section has at most this many charts, so that the page stays quick in a browser.
+pub const MAX_CHARTS: usize = 48;
 
-/// A parameter along the horizontal axis.
-struct Sweep {
-    parameter: &'static str,
-    title: &'static str,
-    /// The bytes in one unit of it, if it is a size.
-    bytes: Option<f64>,
+/// The axis reaches at most this factor beyond a value to show its interval. Otherwise one very
+/// wide interval would flatten every line.
+const MAX_INTERVAL_FACTOR: f64 = 3.0;
+
+pub struct LineCharts {
+    /// There is a section for each kind of chart. It is empty if no case belongs in it.
+    pub sections: Vec<Section>,
+    /// The names of the cases that are on a chart.
+    pub drawn_cases: HashSet<String>,
 }
 
-const SIZE: Sweep = Sweep { parameter: "size", title: "Message size", bytes: Some(1.0) };
-const TABLE: Sweep = Sweep { parameter: "data", title: "Table size", bytes: Some(8.0) };
-const THREADS: Sweep = Sweep { parameter: "threads", title: "Threads", bytes: None };
-const RANKS: Sweep = Sweep { parameter: "active_ranks", title: "Active ranks", bytes: None };
-
-/// A kind of chart, and the section that holds them.
-struct ChartKind {
-    title: &'static str,
-    explanation: &'static str,
-    sweep: Sweep,
-    /// The metric to draw for a case, given its headline's name and unit.
-    metric: fn(MetricName, &Unit) -> Option<MetricName>,
-}
-
-const KINDS: [ChartKind; 7] = [
-    ChartKind {
-        title: "Latency",
-        explanation: "How long one operation takes. Lower is better.",
-        sweep: SIZE,
-        metric: |headline, unit| (*unit == Seconds).then_some(headline),
-    },
-    ChartKind {
-        title: "Bandwidth",
-        explanation: "Bytes moved each second. Higher is better.",
-        sweep: SIZE,
-        metric: |_, unit| is_rate(unit).then_some(MetricName::Bandwidth),
-    },
-    ChartKind {
-        title: "Message rate",
-        explanation: "Messages completed each second. Higher is better.",
-        sweep: SIZE,
-        metric: |headline, unit| (*unit == PerSecond).then_some(headline),
-    },
-    ChartKind {
-        title: "Random access",
-        explanation: "Updates of random words each second, or the time of one dependent load. Both worsen as the table outgrows each cache, which is marked.",
-        sweep: TABLE,
-        metric: |headline, _| Some(headline),
-    },
-    ChartKind {
-        title: "Scaling",
-        explanation: "The rate of all threads together. The dashed line is the ideal: twice the threads, twice the rate.",
-        sweep: THREADS,
-        metric: |headline, unit| is_rate(unit).then_some(headline),
-    },
-    ChartKind {
-        title: "Ranks",
-        explanation: "The figure of all origins together, as more ranks take part in a pattern.",
-        sweep: RANKS,
-        metric: |headline, _| Some(headline),
-    },
-    ChartKind {
-        title: "Overlap",
-        explanation: "The share of a transfer's time that computing can hide. Near 0 is normal on one host.",
-        sweep: SIZE,
-        metric: |headline, unit| (*unit == Fraction).then_some(headline),
-    },
-];
-
-fn is_rate(unit: &Unit) -> bool {
-    matches!(unit, PerSecond | BytesPerSecond)
-}
-
-/// Each kind's title and charts, and the names of the cases on them. A kind that no case fits is
-/// empty.
-pub fn sections(dataset: &Dataset) -> ([Section; 7], HashSet<String>) {
-    let mut drawn = HashSet::new();
-    (KINDS.map(|kind| (kind.title, kind.section(dataset, &mut drawn))), drawn)
-}
-
-/// A case's place on a kind of chart.
-struct Dot<'a> {
-    from: Measured<'a>,
-    metric: (&'a MetricName, &'a Unit),
-    /// The parameters other than the one that is swept.
+/// One case as a point on a chart.
+struct CasePoint<'a> {
+    measured: Measured<'a>,
+    metric: &'a MetricName,
+    unit: &'a Unit,
+    /// The parameters other than the one on the horizontal axis.
     labels: Vec<Label<'a>>,
     point: Point,
 }
 
-/// One run's dots at one choice of the other parameters.
-type Curve<'a> = Vec<&'a Dot<'a>>;
+/// The points of one set-up that differ only in the parameter on the horizontal axis.
+type Curve<'a> = Vec<&'a CasePoint<'a>>;
 
-impl ChartKind {
-    fn dot<'a>(&self, from: Measured<'a>, ranks_vary: bool) -> Option<Dot<'a>> {
-        let Measured { case, estimate, .. } = from;
-        let name = (self.metric)(estimate.headline.metric.clone(), &from.metric.unit)?;
-        let (name, Metric { value: y, low, high, unit, .. }) =
-            estimate.metrics.get_key_value(&name)?;
-        let count = case.count(self.sweep.parameter).filter(|count| *count > 0)?;
-        let x = count as f64 * self.sweep.bytes.unwrap_or(1.0);
-        let point = Point { x, y: *y, low: low.unwrap_or(*y), high: high.unwrap_or(*y) };
-        let mut labels = labels(case, &[self.sweep.parameter]);
-        // Tables of different sizes have different names, and would join across numbers of ranks.
-        if let Some(ranks) = case.id.ranks.filter(|_| ranks_vary) {
-            labels.push(Label::new("ranks", &ranks.into()));
-            labels.dedup();
-        }
-        let drawable = if *unit == Fraction { y.abs() < 1e6 } else { (1e-30..1e30).contains(y) };
-        drawable.then_some(Dot { from, metric: (name, unit), labels, point })
+pub fn line_charts(dataset: &Dataset) -> LineCharts {
+    let mut drawn_cases = HashSet::new();
+    let mut sections = Vec::new();
+    for kind in &CHART_KINDS {
+        sections.push(Section::new(kind.title, section(kind, dataset, &mut drawn_cases)));
+    }
+    LineCharts { sections, drawn_cases }
+}
+
+fn section(kind: &ChartKind, dataset: &Dataset, drawn_cases: &mut HashSet<String>) -> Markup {
+    let mut rank_counts = links::other_cases(dataset).filter_map(|measured| measured.case.id.ranks);
+    let ranks_vary = !rank_counts.all_equal();
+    let points = links::other_cases(dataset).filter_map(|case| case_point(kind, case, ranks_vary));
+    let benchmarks =
+        grouped(points, |point| (point.measured.case.benchmark(), point.metric, point.unit));
+    let benchmarks = benchmarks.collect_vec();
+    let charts = benchmarks.iter().flat_map(|points| split_into_charts(points)).collect_vec();
+    if charts.is_empty() {
+        return html! {};
+    }
+    for point in charts.iter().flatten().flatten() {
+        drawn_cases.insert(point.measured.case.name.clone());
+    }
+    let figures = charts.iter().map(|curves| draw(kind.sweep, curves));
+    html! {
+        p { (kind.explanation) }
+        (chart::grid(figures, MAX_CHARTS))
+    }
+}
+
+/// Returns `None` if the case has no place on this kind of chart.
+fn case_point<'a>(
+    kind: &ChartKind,
+    measured: Measured<'a>,
+    ranks_vary: bool,
+) -> Option<CasePoint<'a>> {
+    let Measured { case, estimate, .. } = measured;
+    let wanted = kind.metric_for(&estimate.headline.metric, &measured.metric.unit)?;
+    let (name, metric) = estimate.metrics.get_key_value(wanted)?;
+    let count = case.count(kind.sweep.parameter())?;
+    let y = metric.value;
+    let is_drawable =
+        if metric.unit == Unit::Fraction { y.abs() < 1e6 } else { (1e-30..1e30).contains(&y) };
+    if count == 0 || !is_drawable {
+        return None;
     }
 
-    fn section(&self, dataset: &Dataset, drawn: &mut HashSet<String>) -> Markup {
-        let cases = || dataset.measured().filter(|it| !super::links::has_links(it.case));
-        let ranks_vary = !cases().filter_map(|it| it.case.id.ranks).all_equal();
-        let dots = cases().filter_map(|case| self.dot(case, ranks_vary));
-        let families = grouped(dots, |dot| (dot.from.case.benchmark(), dot.metric)).collect_vec();
-        let mut charts = Vec::new();
-        for dots in &families {
-            charts.extend(split_into_charts(dots));
+    let mut labels = labels(case, &[kind.sweep.parameter()]);
+    // A case's name does not always give the number of ranks. Without this label, one line would
+    // join the results of jobs of different sizes.
+    if ranks_vary && let Some(ranks) = case.id.ranks {
+        labels.push(Label::new("ranks", &ranks.into()));
+        labels.dedup();
+    }
+    let x = count as f64 * kind.sweep.bytes_per_unit().unwrap_or(1) as f64;
+    let point = Point { x, y, low: metric.low.unwrap_or(y), high: metric.high.unwrap_or(y) };
+    Some(CasePoint { measured, metric: name, unit: &metric.unit, labels, point })
+}
+
+/// Divides the curves of one benchmark among charts. Curves that differ only in their set-up stay
+/// on one chart if they fit.
+fn split_into_charts<'a>(points: &'a [CasePoint]) -> Vec<Vec<Curve<'a>>> {
+    // Seven curves would fit, but six divides the usual products of twos and threes evenly.
+    const PREFERRED_CURVES: usize = 6;
+    let mut charts: Vec<Vec<Curve>> = Vec::new();
+    for same_parameters in grouped(points, |point| &point.labels) {
+        let curves = grouped(same_parameters, |point| &point.measured.setup.name).collect_vec();
+        if curves.iter().all(|curve| curve.len() == 1) {
+            continue;
         }
-        drawn.extend(charts.iter().flatten().flatten().map(|dot| dot.from.case.name.clone()));
-        html! {
-            @if !charts.is_empty() {
-                p { (self.explanation) }
-                (plot::grid(charts.iter().map(|curves| self.chart(curves)), MOST_CHARTS))
+        for curves in curves.chunks(COLOURS.len()) {
+            match charts.last_mut() {
+                Some(chart) if chart.len() + curves.len() <= PREFERRED_CURVES => {
+                    chart.extend_from_slice(curves);
+                }
+                _ => charts.push(curves.to_vec()),
             }
         }
     }
+    charts
+}
 
-    fn chart(&self, curves: &[Curve]) -> Figure {
-        let Dot { from, metric: (metric, unit), labels, .. } = curves[0][0];
-        // What all lines have in common is said once, above them.
-        let is_common = |label: &&Label| curves.iter().all(|curve| curve[0].labels.contains(label));
-        let several_setups = !curves.iter().map(|curve| &curve[0].from.setup.name).all_equal();
-        let line = |curve: &Curve| {
-            let own = describe(curve[0].labels.iter().filter(|label| !is_common(label)));
-            let run = if several_setups { &curve[0].from.setup.name } else { "" };
-            let points = curve.iter().map(|dot| dot.point).sorted_by(|a, b| a.x.total_cmp(&b.x));
-            let points = points.collect_vec();
-            let (first, last) = (points[0], points[points.len() - 1]);
-            let ideal = (self.sweep.parameter == THREADS.parameter && last.x > first.x)
-                .then(|| [(first.x, first.y), (last.x, first.y * last.x / first.x)]);
-            Series { label: joined([run, &own], ": "), points, ideal }
-        };
-        let lines: Vec<_> = curves.iter().map(line).collect();
-        let points = || lines.iter().flat_map(|line| &line.points);
-        let x = ChartAxis::binary(points().map(|point| point.x), self.sweep.bytes.is_some());
-        let y = if **unit == Fraction {
-            ChartAxis::fraction(points().map(|point| point.y))
-        } else {
-            // One wild interval is cut off instead of flattening every line.
-            let ends = points()
-                .flat_map(|p| [p.y, p.low.clamp(p.y / 3.0, p.y), p.high.clamp(p.y, p.y * 3.0)]);
-            let ideals = lines.iter().flat_map(|line| line.ideal).flatten().map(|(_, y)| y);
-            ChartAxis::logarithmic(ends.chain(ideals), unit)
-        };
-        let title = format!(
-            "{}: {} by {}",
-            from.case.benchmark(),
-            metric_title(metric),
-            self.sweep.title.to_lowercase()
-        );
-        let notes = curves.iter().flatten().filter_map(|dot| dot.from.case.note.as_ref());
-        let notes = notes.unique().join(" ");
-        let subtitle = joined([&describe(labels.iter().filter(is_common)), &notes], ". ");
-        let is_table = self.sweep.parameter == TABLE.parameter;
-        let marks = if is_table { cache_marks(curves) } else { Vec::new() };
-        plot::lines(&lines, [&x, &y], [self.sweep.title, metric.as_str()], &marks)
-            .titled(title, subtitle)
+fn draw(sweep: Sweep, curves: &[Curve]) -> Figure {
+    let first = curves[0][0];
+    let all_labels = curves.iter().map(|curve| curve[0].labels.clone()).collect_vec();
+    let chart_labels = ChartLabels::new(&all_labels);
+    let has_several_setups = !curves.iter().map(|curve| &curve[0].measured.setup.name).all_equal();
+
+    let mut series = Vec::new();
+    for (curve, parameters) in curves.iter().zip(&chart_labels.distinct) {
+        let setup = if has_several_setups { &curve[0].measured.setup.name } else { "" };
+        let mut points = curve.iter().map(|case| case.point).collect_vec();
+        points.sort_by(|left, right| left.x.total_cmp(&right.x));
+        let ideal = if sweep == Sweep::Threads { perfect_scaling(&points) } else { None };
+        series.push(Series { label: joined([setup, parameters], ": "), points, ideal });
     }
+    let x_values = series.iter().flat_map(|series| &series.points).map(|point| point.x);
+    let chart = LineChart {
+        x_axis: ChartAxis::powers_of_two(x_values, sweep.bytes_per_unit().is_some()),
+        y_axis: y_axis(&series, first.unit),
+        series,
+        x_title: sweep.title(),
+        metric: first.metric.as_str(),
+        markers: if sweep == Sweep::TableSize { cache_markers(curves) } else { Vec::new() },
+    };
+
+    let benchmark = first.measured.case.benchmark();
+    let metric = metric_title(first.metric);
+    let title = format!("{benchmark}: {metric} by {}", sweep.title().to_lowercase());
+    let notes = curves.iter().flatten().filter_map(|point| point.measured.case.note.as_ref());
+    let subtitle = joined([&chart_labels.common, &notes.unique().join(" ")], ". ");
+    chart.draw().titled(title, subtitle)
 }
 
-/// The levels of cache, if every curve is of one table on CPUs that have the same.
-fn cache_marks(curves: &[Curve]) -> Vec<(String, f64)> {
-    let mut caches = curves.iter().map(|curve| {
-        let Measured { setup, case, .. } = curve[0].from;
-        let is_one_table = case.backend == "cpu" && case.count("ranks").is_none_or(|it| it == 1);
-        is_one_table.then(|| &setup.launches[0].results.environment.caches)
-    });
-    let levels = (1..).zip(caches.all_equal_value().ok().flatten().into_iter().flatten());
-    levels.map(|(level, &bytes)| (format!("L{level}"), bytes as f64)).collect()
+/// The line on which the rate grows in proportion to the threads, from the first of `points`.
+fn perfect_scaling(points: &[Point]) -> Option<[Point; 2]> {
+    let first = *points.first()?;
+    let last = *points.last()?;
+    if last.x <= first.x {
+        return None;
+    }
+    Some([first, Point::without_interval(last.x, first.y * last.x / first.x)])
 }
 
-/// Curves, a chart's worth at a time. The runs of one choice stay together if they fit.
-fn split_into_charts<'a>(dots: &'a [Dot]) -> Vec<Vec<Curve<'a>>> {
-    let choices = grouped(dots, |dot| &dot.labels)
-        .map(|dots| grouped(dots, |dot| &dot.from.setup.name).collect_vec())
-        .filter(|curves| curves.iter().any(|curve| curve.len() > 1));
-    let chunks =
-        choices.flat_map(|curves| curves.chunks(COLOURS.len()).map(Vec::from).collect_vec());
-    // Six, where seven would fit, splits the usual products of twos and threes evenly.
-    let charts = chunks.coalesce(|chart, more| match chart.len() + more.len() < COLOURS.len() {
-        true => Ok([chart, more].concat()),
-        false => Err((chart, more)),
-    });
-    charts.collect()
+fn y_axis(series: &[Series], unit: &Unit) -> ChartAxis {
+    let points = series.iter().flat_map(|series| &series.points);
+    if *unit == Unit::Fraction {
+        return ChartAxis::fraction(points.map(|point| point.y));
+    }
+    let mut values = Vec::new();
+    for point in points {
+        values.push(point.low.clamp(point.y / MAX_INTERVAL_FACTOR, point.y));
+        values.push(point.high.clamp(point.y, point.y * MAX_INTERVAL_FACTOR));
+    }
+    let ideal_ends = series.iter().filter_map(|series| series.ideal).flatten();
+    values.extend(ideal_ends.map(|end| end.y));
+    ChartAxis::logarithmic(values.into_iter(), unit)
+}
+
+/// Marks the cache sizes, if every curve used a single table on a CPU with the same caches.
+fn cache_markers(curves: &[Curve]) -> Vec<Marker> {
+    let mut cache_sizes = Vec::new();
+    for curve in curves {
+        let Measured { setup, case, .. } = curve[0].measured;
+        let has_one_table = case.count("ranks").is_none_or(|ranks| ranks == 1);
+        if case.backend != "cpu" || !has_one_table {
+            return Vec::new();
+        }
+        cache_sizes.push(&setup.launches[0].results.environment.caches);
+    }
+    let Ok(sizes) = cache_sizes.into_iter().all_equal_value() else {
+        return Vec::new();
+    };
+    let mut markers = Vec::new();
+    for (index, &bytes) in sizes.iter().enumerate() {
+        markers.push(Marker { label: format!("L{}", index + 1), x: bytes as f64 });
+    }
+    markers
 }

@@ -1,47 +1,55 @@
-//! The figures from which `explore.js` draws a chart of the reader's choice.
+//! Embeds every value in the page as JSON, from which `explore.js` draws the chart that a reader picks.
 
 use super::labels::{Label, describe, labels};
 use super::links;
 use crate::Dataset;
 use crate::dataset::Measured;
 use crate::grouping::grouped;
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use maud::{Markup, html};
 use serde_json::{Map, Value, json};
 
 pub fn section(dataset: &Dataset) -> Markup {
-    let cases = dataset.measured().filter(|it| !links::has_links(it.case));
-    let benchmarks =
-        grouped(cases, |it| it.case.benchmark()).map(|cases| benchmark(&cases)).collect_vec();
+    let benchmarks = grouped(links::other_cases(dataset), |measured| measured.case.benchmark());
+    let benchmarks = benchmarks.map(|cases| benchmark_json(&cases)).collect_vec();
     html! {
         @if !benchmarks.is_empty() {
-            p { "Choose what to draw and against what, and tick the series to keep. This needs scripts." }
+            p { "Choose a metric and an axis, and tick the series to show. This needs JavaScript." }
             data value=(Value::Array(benchmarks)) {}
         }
     }
 }
 
-/// Each case has, for each axis, its value in words and as a number, and for each metric its figure.
-fn benchmark(cases: &[Measured]) -> Value {
-    // A name leaves out an axis at its default, so another case's name must tell of it.
-    let keys =
-        cases.iter().flat_map(|it| labels(it.case, &[])).map(|it| it.key).unique().collect_vec();
-    let case = |Measured { setup, case, estimate, .. }: &Measured| {
-        let named = labels(case, &[]);
-        let axes = keys.iter().map(|&key| {
-            let default = case.params.get(key).map(|value| Label::new(key, value));
-            let words = describe(named.iter().find(|it| it.key == key).or(default.as_ref()));
-            (key.replace('_', " "), json!([words, case.count(key)]))
-        });
-        let axes: Map<_, _> =
-            chain(axes, [("run".to_owned(), json!([setup.name, null]))]).collect();
-        let metrics = estimate
-            .metrics
-            .iter()
-            .map(|(name, it)| (name.to_string(), json!([it.value, it.low, it.high, it.unit])));
-        json!({ "axes": axes, "metrics": metrics.collect::<Map<_, _>>() })
-    };
-    let notes = cases.iter().filter_map(|it| it.case.note.as_ref()).unique().join(" ");
-    let first = cases[0];
-    json!({ "name": first.case.benchmark(), "headline": first.estimate.headline.metric, "note": notes, "cases": cases.iter().map(case).collect_vec() })
+fn benchmark_json(cases: &[Measured]) -> Value {
+    // A case's name leaves out a parameter that has its default value. So the axes are the
+    // parameters in the name of any case.
+    let all_labels = cases.iter().flat_map(|measured| labels(measured.case, &[]));
+    let keys = all_labels.map(|label| label.key).unique().collect_vec();
+    let notes = cases.iter().filter_map(|measured| measured.case.note.as_ref()).unique().join(" ");
+    json!({
+        "name": cases[0].case.benchmark(),
+        "headline": cases[0].estimate.headline.metric,
+        "note": notes,
+        "cases": cases.iter().map(|measured| case_json(measured, &keys)).collect_vec(),
+    })
+}
+
+/// An axis is written as `[words, number or null]`, and a metric as `[value, low, high, unit]`.
+fn case_json(Measured { setup, case, estimate, .. }: &Measured, keys: &[&str]) -> Value {
+    let labels_in_name = labels(case, &[]);
+    let mut axes = Map::new();
+    for &key in keys {
+        let in_name = labels_in_name.iter().find(|label| label.key == key);
+        let default = case.params.get(key).map(|value| Label::new(key, value));
+        let words = describe(in_name.or(default.as_ref()));
+        axes.insert(key.replace('_', " "), json!([words, case.count(key)]));
+    }
+    axes.insert("run".to_owned(), json!([setup.name, null]));
+
+    let mut metrics = Map::new();
+    for (name, metric) in &estimate.metrics {
+        let entry = json!([metric.value, metric.low, metric.high, metric.unit]);
+        metrics.insert(name.to_string(), entry);
+    }
+    json!({ "axes": axes, "metrics": metrics })
 }

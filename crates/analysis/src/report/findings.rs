@@ -1,4 +1,4 @@
-//! What `check` found.
+//! Lists the library bugs that `farside check` found.
 
 use crate::Dataset;
 use maud::{Markup, html};
@@ -9,8 +9,12 @@ pub fn section(dataset: &Dataset) -> Markup {
             .health.(if finding.known { "doubtful" } else { "bad" }) {
                 h3 { (finding.headline()) }
                 dl {
-                    dt { "library" } dd { (finding.library) }
-                    @for (label, text) in finding.particulars() { dt { (label) } dd { (text) } }
+                    dt { "library" }
+                    dd { (finding.library) }
+                    @for (label, text) in finding.particulars() {
+                        dt { (label) }
+                        dd { (text) }
+                    }
                 }
             }
         }

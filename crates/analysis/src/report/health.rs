@@ -8,7 +8,7 @@ use results::units::plural;
 use results::{Warning, WarningCode};
 
 /// The panel lists this many problems, and this many warnings. The rest are under Warnings.
-const MOST_POINTS: usize = 5;
+const MAX_POINTS: usize = 5;
 
 /// The number of cases with each kind of outcome.
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl Counts {
                     counts.not_fully_checked +=
                         usize::from(estimate.data_check != DataCheck::Complete);
                     let is_imprecise =
-                        case.warnings.iter().any(|it| it.code == WarningCode::Imprecise);
+                        case.warnings.iter().any(|warning| warning.code == WarningCode::Imprecise);
                     counts.imprecise += usize::from(is_imprecise);
                 }
                 Outcome::Correct => counts.correct += 1,
@@ -75,7 +75,7 @@ impl Counts {
 pub fn panel(dataset: &Dataset) -> Markup {
     let counts = Counts::of(dataset);
     let problems =
-        dataset.problems().filter(|it| it.kind != ProblemKind::HasFindings).collect_vec();
+        dataset.problems().filter(|problem| problem.kind != ProblemKind::HasFindings).collect_vec();
     let warnings = dataset.setups.iter().flat_map(|setup| setup.warnings());
     let (outliers, other_warnings): (Vec<&Warning>, Vec<&Warning>) = warnings
         .unique_by(|warning| &warning.message)
@@ -106,7 +106,7 @@ fn headline(
 ) -> (&'static str, String) {
     let cases = |count: usize| plural(count, "case");
     if findings > 0 {
-        ("bad", format!("The checks found {}.", plural(findings, "fault")))
+        ("bad", format!("The checks found {}.", plural(findings, "bug")))
     } else if counts.wrong_data > 0 {
         ("bad", format!("Data arrived wrong in {}.", cases(counts.wrong_data)))
     } else if problems.iter().any(|problem| problem.is_wrong_data) {
@@ -144,7 +144,7 @@ fn case_warnings(dataset: &Dataset) -> impl Iterator<Item = String> {
 }
 
 fn at_most(mut points: impl Iterator<Item = String>, noun: &str) -> Vec<String> {
-    let mut shown = points.by_ref().take(MOST_POINTS).collect_vec();
+    let mut shown = points.by_ref().take(MAX_POINTS).collect_vec();
     let more = points.count();
     if more > 0 {
         shown.push(format!("Warnings has {}.", plural(more, &format!("more {noun}"))));

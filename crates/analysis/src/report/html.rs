@@ -1,13 +1,25 @@
-//! What every page is made of. It is one file, with nothing to fetch.
+//! Writes the frame and the tables of an HTML page. A page is one file that loads nothing else.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-pub type Section = (&'static str, Markup);
+pub struct Section {
+    title: &'static str,
+    body: Markup,
+}
 
-/// Empty sections are left out.
+impl Section {
+    pub fn new(title: &'static str, body: Markup) -> Self {
+        Self { title, body }
+    }
+
+    fn anchor(&self) -> String {
+        self.title.to_lowercase().replace(' ', "-")
+    }
+}
+
+/// Sections with an empty body are left out.
 pub fn page(title: &str, subtitle: &str, mut sections: Vec<Section>) -> String {
-    sections.retain(|(_, body)| !body.0.is_empty());
-    let anchor = |title: &str| title.to_lowercase().replace(' ', "-");
+    sections.retain(|section| !section.body.0.is_empty());
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -23,32 +35,52 @@ pub fn page(title: &str, subtitle: &str, mut sections: Vec<Section>) -> String {
                     h1 { (title) }
                     p { (subtitle) }
                     nav {
-                        @for (title, _) in &sections { a href={ "#" (anchor(title)) } { (title) } }
+                        @for section in &sections {
+                            a href={ "#" (section.anchor()) } { (section.title) }
+                        }
                     }
                 }
                 main {
-                    @for (title, body) in &sections {
-                        section #(anchor(title)) { h2 { (title) } (body) }
+                    @for section in &sections {
+                        section #(section.anchor()) {
+                            h2 { (section.title) }
+                            (section.body)
+                        }
                     }
                 }
                 footer { "Written by farside " (env!("CARGO_PKG_VERSION")) }
-                script { (PreEscaped(include_str!("charts.js"))) (PreEscaped(include_str!("explore.js"))) }
+                script {
+                    (PreEscaped(include_str!("charts.js")))
+                    (PreEscaped(include_str!("explore_chart.js")))
+                    (PreEscaped(include_str!("explore.js")))
+                }
             }
         }
     };
-    // Escaping leaves the control characters that a label may hold, and HTML forbids them.
-    page.0.replace(|c: char| c.is_control() && c != '\n', " ") + "\n"
+    // A user's label may hold control characters. HTML forbids them, and escaping keeps them.
+    let is_forbidden = |character: char| character.is_control() && character != '\n';
+    page.into_string().replace(is_forbidden, " ") + "\n"
 }
 
-/// A table that scrolls by itself where the page is too narrow for it. A heading that starts with
-/// `>` aligns right.
+/// A table that scrolls sideways if the page is too narrow for it. A column whose heading starts
+/// with `>` is aligned to the right.
 pub fn table<const N: usize>(class: &str, headings: [&str; N], rows: Vec<[String; N]>) -> Markup {
-    let align = headings.map(|heading| heading.starts_with('>').then_some("right"));
+    let classes = headings.map(|heading| heading.starts_with('>').then_some("right"));
     html! {
         .scroll {
             table.(class) {
-                tr { @for (it, align) in headings.iter().zip(align) { th class=[align] { (it.trim_start_matches('>')) } } }
-                @for row in rows { tr { @for (cell, align) in row.iter().zip(align) { td class=[align] { (cell) } } } }
+                tr {
+                    @for (heading, class) in headings.iter().zip(classes) {
+                        th class=[class] { (heading.trim_start_matches('>')) }
+                    }
+                }
+                @for row in rows {
+                    tr {
+                        @for (cell, class) in row.iter().zip(classes) {
+                            td class=[class] { (cell) }
+                        }
+                    }
+                }
             }
         }
     }

@@ -1,159 +1,239 @@
-//! The links between ranks as heat maps.
+//! Shows the results of `links` as heat maps, with a cell for each pair of ranks.
 
 use super::labels::{describe, labels, metric_title};
-use super::plot::{self, Figure, Strip};
 use crate::Dataset;
-use crate::dataset::CaseResults;
-use crate::dataset::Measured;
+use crate::chart::{self, Figure, HeatMap, LinkValue, Strip};
+use crate::dataset::{CaseResults, Measured};
 use crate::grouping::grouped;
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use maud::{Markup, html};
+use results::Better;
+use results::stats::median;
 use results::units::{Scale, figure, plural};
-use results::{Better, stats::median};
 use std::collections::BTreeMap;
 
-/// Up to this many ranks, each cell has room for its figure.
-const MOST_LABELLED: usize = 10;
-/// Above this many, a cell stands for a block of ranks, and a map has `BLOCKS` cells a side.
-const MOST_RANKS: usize = 316;
-const BLOCKS: usize = 64;
-/// Neighbours of one shade are drawn as one, which keeps a map of 256 ranks small.
+/// With up to this many ranks, each cell has room to print its value.
+const MAX_RANKS_WITH_TEXT: usize = 10;
+/// With more ranks than this, each cell stands for a block of ranks.
+const MAX_RANKS_WITHOUT_BLOCKS: usize = 316;
+const BLOCKS_PER_SIDE: usize = 64;
+/// Values are rounded to this many shades. Adjacent cells of one shade are then drawn as one
+/// rectangle, which keeps the SVG of 256 ranks small.
 const SHADES: f64 = 16.0;
 
 /// The two ranks of a case that measures one link.
-fn ends(case: &CaseResults) -> Option<(u64, u64)> {
-    case.count("a").zip(case.count("b"))
+fn ranks_of_link(case: &CaseResults) -> Option<(u64, u64)> {
+    Some((case.count("a")?, case.count("b")?))
 }
 
-/// Whether a case holds the links of a round, in compact form.
+/// Whether the case is a round of `links --compact`, which holds many links.
 pub fn is_round(case: &CaseResults) -> bool {
     case.estimate().is_some_and(|estimate| !estimate.links.is_empty())
 }
 
-pub fn has_links(case: &CaseResults) -> bool {
-    is_round(case) || ends(case).is_some()
+fn has_links(case: &CaseResults) -> bool {
+    is_round(case) || ranks_of_link(case).is_some()
 }
 
-/// The links of one run that were measured alike.
-pub struct Matrix<'a> {
+/// The measured cases that are not on a heat map.
+pub fn other_cases(dataset: &Dataset) -> impl Iterator<Item = Measured<'_>> {
+    dataset.measured().filter(|measured| !has_links(measured.case))
+}
+
+pub fn section(dataset: &Dataset) -> Markup {
+    let matrices = matrices(dataset);
+    if matrices.is_empty() {
+        return html! {};
+    }
+    let has_several_setups = !matrices.iter().map(|matrix| &matrix.example.setup.name).all_equal();
+    let figures = matrices.iter().map(|matrix| matrix.draw(has_several_setups));
+    html! {
+        p {
+            "Each cell is the link between two ranks, and darker is worse. A dark cross is one slow \
+             rank or host, and a dark spot is one slow link. Pale blocks on the diagonal are ranks \
+             that share a host. A white cell has no value."
+        }
+        (chart::grid(figures, usize::MAX))
+    }
+}
+
+/// The links that one set-up measured with the same parameters.
+pub struct LinkMatrix<'a> {
+    /// Any one of the cases, for their common set-up, parameters and metric.
     pub example: Measured<'a>,
-    /// Of a large run, the links that its file kept.
+    /// The value of each pair of ranks. The file of a large job keeps only some of its links.
     values: BTreeMap<(u64, u64), f64>,
-    typical: f64,
-    pub measured: usize,
+    pub median: f64,
+    pub measured_links: usize,
 }
 
-pub fn matrices(dataset: &Dataset) -> Vec<Matrix<'_>> {
-    let cases = dataset.measured().filter(|it| has_links(it.case) && it.metric.value > 0.0);
-    let key = |it: &Measured<'_>| {
-        (std::ptr::from_ref(it.setup), describe(&labels(it.case, &["a", "b", "round"])))
-    };
-    grouped(cases, key).filter_map(|cases| Matrix::new(&cases)).collect()
+/// The worst value in each cell of a heat map, by row and column.
+type Cells = BTreeMap<(usize, usize), f64>;
+
+/// The values at the two ends of the colour scale.
+struct ColourScale {
+    best: f64,
+    worst: f64,
 }
 
-impl<'a> Matrix<'a> {
+impl ColourScale {
+    /// The position of `value` on the scale, from 0 to 1. The scale is logarithmic.
+    fn heat(&self, value: f64) -> f64 {
+        let position = (value / self.best).ln() / (self.worst / self.best).ln();
+        ((position * SHADES).round() / SHADES).max(0.0)
+    }
+}
+
+pub fn matrices(dataset: &Dataset) -> Vec<LinkMatrix<'_>> {
+    let cases = dataset.measured();
+    let cases = cases.filter(|measured| has_links(measured.case) && measured.metric.value > 0.0);
+    let groups = grouped(cases, |measured| {
+        let parameters = describe(&labels(measured.case, &["a", "b", "round"]));
+        (std::ptr::from_ref(measured.setup), parameters)
+    });
+    groups.filter_map(|cases| LinkMatrix::new(&cases)).collect()
+}
+
+impl<'a> LinkMatrix<'a> {
+    /// Returns `None` if the cases hold no value of a single link.
     fn new(cases: &[Measured<'a>]) -> Option<Self> {
-        let single = cases.iter().filter_map(|it| Some((ends(it.case)?, it.metric.value)));
-        let kept =
-            cases.iter().flat_map(|it| &it.estimate.links).filter(|it| it.metric.value > 0.0);
-        let kept = kept.map(|link| (link.ranks.map(|rank| rank as u64).into(), link.metric.value));
-        let values: BTreeMap<(u64, u64), f64> = chain(single, kept).collect();
-        let measured =
-            cases.iter().map(|it| it.estimate.measured_links).fold(0, usize::saturating_add);
-        let typical = median(cases.iter().map(|it| it.metric.value));
-        (!values.is_empty()).then_some(Self { example: cases[0], values, typical, measured })
+        let mut values = BTreeMap::new();
+        let mut measured_links: usize = 0;
+        for Measured { case, estimate, metric, .. } in cases {
+            if let Some(ranks) = ranks_of_link(case) {
+                values.insert(ranks, metric.value);
+            }
+            for link in estimate.links.iter().filter(|link| link.metric.value > 0.0) {
+                let [a, b] = link.ranks;
+                values.insert((a as u64, b as u64), link.metric.value);
+            }
+            measured_links = measured_links.saturating_add(estimate.measured_links);
+        }
+        if values.is_empty() {
+            return None;
+        }
+        let median = median(cases.iter().map(|measured| measured.metric.value));
+        Some(Self { example: cases[0], values, median, measured_links })
     }
 
-    pub fn setting(&self) -> String {
+    pub fn parameters(&self) -> String {
         describe(&labels(self.example.case, &["a", "b", "round", "measure"]))
     }
 
-    /// The best, the median and the worst figure.
-    pub fn spread(&self) -> [f64; 3] {
-        let [best, worst] = self.extremes(self.values.values().copied());
-        [best, self.typical, worst]
+    pub fn worst(&self) -> f64 {
+        let values = self.values.values().copied();
+        values.reduce(|left, right| self.worse_of(left, right)).expect("a matrix has a link")
     }
 
-    fn extremes(&self, values: impl Iterator<Item = f64>) -> [f64; 2] {
-        let (least, most) = values.minmax().into_option().expect("a matrix has a link");
-        if self.example.metric.better == Better::Lower { [least, most] } else { [most, least] }
+    fn worse_of(&self, left: f64, right: f64) -> f64 {
+        match self.example.metric.better {
+            Better::Lower => left.max(right),
+            Better::Higher => left.min(right),
+        }
     }
 
-    /// The worst link of each row and column, where each stands for `block` of `ranks`.
-    fn cells(&self, ranks: &[u64], block: usize) -> BTreeMap<(usize, usize), f64> {
-        let place = |rank| ranks.partition_point(|&other| other < rank) / block;
-        let mut cells = BTreeMap::new();
+    /// Each row and each column stands for `block_size` of the sorted `ranks`.
+    fn cells(&self, ranks: &[u64], block_size: usize) -> Cells {
+        let block_of = |rank: u64| ranks.partition_point(|&other| other < rank) / block_size;
+        let mut cells = Cells::new();
         for (&(a, b), &value) in &self.values {
-            for cell in [(place(a), place(b)), (place(b), place(a))] {
+            for cell in [(block_of(a), block_of(b)), (block_of(b), block_of(a))] {
                 let worst = cells.entry(cell).or_insert(value);
-                *worst = self.extremes([*worst, value].into_iter())[1];
+                *worst = self.worse_of(*worst, value);
             }
         }
         cells
     }
 
-    fn draw(&self, name_the_setup: bool) -> Figure {
+    fn colour_scale(&self, cells: &Cells, block_size: usize) -> ColourScale {
+        let extremes = cells.values().copied().minmax().into_option();
+        let (lowest, highest) = extremes.expect("a matrix has a link");
+        let better = self.example.metric.better;
+        let best = if block_size > 1 {
+            // A few blocks have only links within a host, and they would use up most of the scale.
+            self.median
+        } else if better == Better::Lower {
+            lowest
+        } else {
+            highest
+        };
+        // The scale spans at least a factor of two, so that nearly equal links look equal.
+        let worst = match better {
+            Better::Lower => highest.max(best * 2.0),
+            Better::Higher => lowest.min(best / 2.0),
+        };
+        ColourScale { best, worst }
+    }
+
+    fn draw(&self, shows_setup: bool) -> Figure {
         let Measured { setup, case, estimate, metric } = self.example;
         let ranks = self.values.keys().flat_map(|&(a, b)| [a, b]).sorted().dedup().collect_vec();
-        let block = if ranks.len() > MOST_RANKS { ranks.len().div_ceil(BLOCKS) } else { 1 };
-        let cells = self.cells(&ranks, block);
-        let [best, worst] = self.extremes(cells.values().copied());
-        // Few blocks have only links within a host, and they would use up most of the scale.
-        let best = if block > 1 { self.typical } else { best };
-        // The scale spans a factor of two at least, so that equal links look equal.
-        let worst = match metric.better {
-            Better::Lower => worst.max(best * 2.0),
-            Better::Higher => worst.min(best / 2.0),
+        let mut block_size = 1;
+        if ranks.len() > MAX_RANKS_WITHOUT_BLOCKS {
+            block_size = ranks.len().div_ceil(BLOCKS_PER_SIDE);
+        }
+        let mut text_scale = None;
+        if ranks.len() <= MAX_RANKS_WITH_TEXT {
+            text_scale = Some(Scale::of(self.median, &metric.unit));
+        }
+        let cells = self.cells(&ranks, block_size);
+        let colour_scale = self.colour_scale(&cells, block_size);
+        let first_ranks = ranks.iter().copied().step_by(block_size).collect_vec();
+        let map = HeatMap {
+            strips: strips(&cells, &colour_scale, text_scale.as_ref()),
+            links: upper_triangle(&cells, &first_ranks),
+            ranks: first_ranks,
+            best: figure(colour_scale.best, &metric.unit),
+            worst: figure(colour_scale.worst, &metric.unit),
+            metric: estimate.headline.metric.as_str(),
+            unit: metric.unit.as_str(),
         };
-        let scale = (ranks.len() <= MOST_LABELLED).then(|| Scale::of(self.typical, &metric.unit));
-        let data = cells.iter().filter(|((row, column), _)| row <= column);
-        let data = data
-            .map(|(&(row, column), &it)| (ranks[row * block], ranks[column * block], it))
-            .collect();
-        let cells = cells.into_iter().map(|((row, column), value)| {
-            let heat = ((value / best).ln() / (worst / best).ln() * SHADES).round() / SHADES;
-            let text = scale.as_ref().map(|scale| scale.number(value));
-            Strip { row, first: column, last: column, heat: heat.max(0.0), text }
-        });
-        let strips = cells.coalesce(|left, right| {
-            let alike =
-                (left.row, left.last + 1, left.heat) == (right.row, right.first, right.heat);
-            match alike && scale.is_none() {
-                true => Ok(Strip { last: right.last, ..left }),
-                false => Err((left, right)),
-            }
-        });
-        let firsts = ranks.iter().copied().step_by(block).collect_vec();
-        let ends = [best, worst].map(|end| figure(end, &metric.unit));
-        let map = plot::heat_map(
-            &firsts,
-            strips,
-            ends,
-            ([estimate.headline.metric.as_str(), metric.unit.as_str()], data),
-        );
-        let unit = scale.map(|scale| format!("figures in {}", scale.unit));
-        let blocks = (block > 1).then(|| format!("the worst link between blocks of {block} ranks"));
-        let kept = (self.values.len() < self.measured)
-            .then(|| format!("{} kept of {}", plural(self.values.len(), "link"), self.measured));
-        let setup = name_the_setup.then(|| setup.name.clone());
-        let subtitle = chain!(setup, [self.setting()], unit, blocks, kept).join(", ");
+
+        let mut subtitle = Vec::new();
+        if shows_setup {
+            subtitle.push(setup.name.clone());
+        }
+        subtitle.push(self.parameters());
+        if let Some(scale) = text_scale {
+            subtitle.push(format!("values in {}", scale.unit));
+        }
+        if block_size > 1 {
+            subtitle.push(format!("the worst link between blocks of {block_size} ranks"));
+        }
+        if self.values.len() < self.measured_links {
+            let kept = plural(self.values.len(), "link");
+            subtitle.push(format!("{kept} kept of {}", self.measured_links));
+        }
         let title = format!("{}: {}", case.benchmark(), metric_title(&estimate.headline.metric));
-        map.titled(title, subtitle)
+        map.draw().titled(title, subtitle.join(", "))
     }
 }
 
-/// The heat maps, if any links were measured.
-pub fn section(dataset: &Dataset) -> Markup {
-    let matrices = matrices(dataset);
-    let several_setups = !matrices.iter().map(|matrix| &matrix.example.setup.name).all_equal();
-    html! {
-        @if !matrices.is_empty() {
-            p {
-                "Each cell is the link between two ranks; darker is worse. A dark cross is one \
-                 slow rank or host, and a dark spot one slow link. Pale blocks on the diagonal are \
-                 ranks that share a host, and a white cell has no figure."
+/// Joins adjacent cells of one shade, unless each cell prints its value in `text_scale`.
+fn strips(cells: &Cells, colour_scale: &ColourScale, text_scale: Option<&Scale>) -> Vec<Strip> {
+    let mut strips: Vec<Strip> = Vec::new();
+    for (&(row, column), &value) in cells {
+        let heat = colour_scale.heat(value);
+        let text = text_scale.map(|scale| scale.number(value));
+        if let Some(previous) = strips.last_mut() {
+            let is_adjacent = previous.row == row && previous.last_column + 1 == column;
+            if is_adjacent && previous.heat == heat && text.is_none() {
+                previous.last_column = column;
+                continue;
             }
-            (plot::grid(matrices.iter().map(|it| it.draw(several_setups)), usize::MAX))
+        }
+        strips.push(Strip { row, first_column: column, last_column: column, heat, text });
+    }
+    strips
+}
+
+/// The matrix is symmetric, so the downloaded data lists each cell only once.
+fn upper_triangle(cells: &Cells, ranks: &[u64]) -> Vec<LinkValue> {
+    let mut links = Vec::new();
+    for (&(row, column), &value) in cells {
+        if row <= column {
+            links.push(LinkValue { rank_a: ranks[row], rank_b: ranks[column], value });
         }
     }
+    links
 }

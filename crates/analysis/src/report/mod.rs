@@ -1,8 +1,8 @@
-//! Draws a dataset as one HTML page that works offline.
+//! Shows a dataset as one HTML page that works offline.
 
-pub(crate) mod axis;
 mod bars;
 mod cards;
+mod chart_kinds;
 mod curves;
 mod explore;
 mod findings;
@@ -10,7 +10,6 @@ mod health;
 pub(crate) mod html;
 mod labels;
 mod links;
-pub(crate) mod plot;
 mod tables;
 mod tails;
 
@@ -21,24 +20,24 @@ use crate::Dataset;
 use crate::output::text::{self, abridged, joined};
 use itertools::Itertools;
 
-/// What matters most comes first: `opening`, failures, warnings, and then the values.
+/// The page starts with what matters most: `opening`, then failures and warnings, then the values.
 pub fn page(dataset: &Dataset, opening: Option<Section>) -> String {
+    let line_charts = curves::line_charts(dataset);
     let mut sections = Vec::from_iter(opening);
     sections.extend([
-        ("Summary", health::panel(dataset)),
-        ("Findings", findings::section(dataset)),
-        ("Warnings", tables::warnings(dataset)),
-        ("Headline figures", cards::all(dataset)),
+        Section::new("Summary", health::panel(dataset)),
+        Section::new("Findings", findings::section(dataset)),
+        Section::new("Warnings", tables::warnings(dataset)),
+        Section::new("Headline results", cards::section(dataset)),
     ]);
-    let (curves, drawn) = curves::sections(dataset);
-    sections.extend(curves);
+    sections.extend(line_charts.sections);
     sections.extend([
-        ("Single sizes", bars::section(dataset, &drawn)),
-        ("Tails", tails::section(dataset)),
-        ("Links", links::section(dataset)),
-        ("Explore", explore::section(dataset)),
-        ("All cases", tables::cases(dataset)),
-        ("Set-up", tables::setups(dataset)),
+        Section::new("Single sizes", bars::section(dataset, &line_charts.drawn_cases)),
+        Section::new("Tails", tails::section(dataset)),
+        Section::new("Links", links::section(dataset)),
+        Section::new("Explore", explore::section(dataset)),
+        Section::new("All cases", tables::cases(dataset)),
+        Section::new("Set-up", tables::setups(dataset)),
     ]);
     html::page("Farside report", &subtitle(dataset), sections)
 }
@@ -48,7 +47,10 @@ fn subtitle(dataset: &Dataset) -> String {
     let setups = &dataset.setups;
     let names = setups.iter().map(|setup| &setup.name).unique();
     let hosts = setups.iter().flat_map(|setup| setup.hosts()).unique();
-    let span = setups.iter().filter_map(|setup| setup.started()).minmax().into_option();
-    let days = span.into_iter().flat_map(<[u64; 2]>::from).map(text::day).dedup().join(" to ");
+    let start_times = setups.iter().filter_map(|setup| setup.started());
+    let days = match start_times.minmax().into_option() {
+        Some((first, last)) => text::range_of_days(first, last),
+        None => String::new(),
+    };
     joined([&abridged(names, 6), &abridged(hosts, 4), &days], " · ")
 }

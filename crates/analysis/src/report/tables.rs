@@ -66,8 +66,10 @@ fn of_cases(setup: &Setup) -> Vec<Remark> {
         let has_finding = case.failure().is_some_and(|failure| failure.has_finding);
         let reason = case.outcome.reason().filter(|_| !has_finding);
         let of_outcome = reason.map(|reason| (case.outcome.status(), reason, reason));
-        let of_warnings =
-            case.warnings.iter().map(|it| (it.code.as_str(), "", it.message.as_str()));
+        let of_warnings = case
+            .warnings
+            .iter()
+            .map(|warning| (warning.code.as_str(), "", warning.message.as_str()));
         for (kind, reason, message) in of_outcome.into_iter().chain(of_warnings) {
             let (_, names) = kinds.entry((kind, reason)).or_insert_with(|| {
                 let is_failure = matches!(case.outcome, Outcome::Failed(_) | Outcome::Missing(_));

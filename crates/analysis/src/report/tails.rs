@@ -1,9 +1,8 @@
-//! The times of single operations, drawn against the share of them that were as fast.
+//! Draws the latency of single operations against its percentile.
 
-use super::axis::ChartAxis;
-use super::labels::{Label, describe, labels};
-use super::plot::{self, COLOURS, Figure, Point, Series};
+use super::labels::{ChartLabels, labels};
 use crate::Dataset;
+use crate::chart::{self, ChartAxis, Figure, LineChart, Point, Series};
 use crate::dataset::Measured;
 use crate::grouping::grouped;
 use crate::output::text::joined;
@@ -11,62 +10,91 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use results::{Distribution, Unit};
 
-const MOST_CHARTS: usize = 24;
+const MAX_CHARTS: usize = 24;
+const CURVES_PER_CHART: usize = 6;
+const POINTS_PER_DECADE: f64 = 5.0;
+/// A coarse clock can measure 0 for an operation, and a logarithmic axis cannot show that.
+const MIN_SECONDS: f64 = 1e-9;
 
-type Curve<'a> = (Measured<'a>, &'a Distribution);
+struct Curve<'a> {
+    measured: Measured<'a>,
+    distribution: &'a Distribution,
+}
 
 pub fn section(dataset: &Dataset) -> Markup {
-    let curves = dataset.measured().flat_map(|it| {
-        it.estimate.distributions.iter().filter(|own| is_drawable(own)).map(move |own| (it, own))
-    });
-    // Cases with several series get a chart for each figure, and those of one stay together.
-    let key = |(it, own): &Curve| {
-        (it.case.benchmark().to_owned(), own.series.as_ref().map(|_| it.case.word("measure")))
-    };
-    let families = grouped(curves, key).collect_vec();
-    let charts = families.iter().flat_map(|curves| curves.chunks(COLOURS.len() - 1)).collect_vec();
-    html! {
-        @if !charts.is_empty() {
-            p {
-                "How long single operations took, with one read of the clock each. At p99, one in a \
-                 hundred took longer. A line that stays flat has no stalls; it ends at the maximum."
+    let mut curves = Vec::new();
+    for measured in dataset.measured() {
+        for distribution in &measured.estimate.distributions {
+            if is_drawable(distribution) {
+                curves.push(Curve { measured, distribution });
             }
-            (plot::grid(charts.iter().map(|curves| chart(curves)), MOST_CHARTS))
         }
+    }
+    if curves.is_empty() {
+        return html! {};
+    }
+    // A case of `congestion` has several named series. Those get a chart for each `--measure`.
+    let groups = grouped(curves, |Curve { measured, distribution }| {
+        let measure = distribution.series.as_ref().map(|_| measured.case.word("measure"));
+        (measured.case.benchmark(), measure)
+    });
+    let groups = groups.collect_vec();
+    let charts = groups.iter().flat_map(|curves| curves.chunks(CURVES_PER_CHART)).collect_vec();
+    html! {
+        p {
+            "These charts show how long single operations took, each timed by one read of the \
+             clock. At p99, one operation in a hundred took longer. A flat line means that no \
+             operation stalled. Each line ends at the maximum."
+        }
+        (chart::grid(charts.into_iter().map(draw), MAX_CHARTS))
     }
 }
 
 fn is_drawable(distribution: &Distribution) -> bool {
-    distribution.count() > 1 && distribution.buckets.iter().all(|it| (0.0..1e30).contains(&it.0))
+    let is_plausible = |seconds: &f64| (0.0..1e30).contains(seconds);
+    distribution.count() > 1 && distribution.buckets.iter().all(|bucket| is_plausible(&bucket.0))
 }
 
-/// `x` is the number of operations of which one took longer.
+/// At each point, one operation in `x` took longer than `y`.
 fn points(distribution: &Distribution) -> Vec<Point> {
     let count = distribution.count() as f64;
-    let steps = (1..).map(|step| 10_f64.powf(f64::from(step) / 5.0)).take_while(|&x| x < count);
-    let point = |(x, share)| {
-        // A clock may be too coarse to see an operation, and a logarithmic axis has no 0.
-        let y = distribution.percentile(share)?.value.max(1e-9);
-        Some(Point { x, y, low: y, high: y })
-    };
-    steps.map(|x| (x, 1.0 - 1.0 / x)).chain([(count, 1.0)]).filter_map(point).collect()
+    let mut points = Vec::new();
+    for step in 1.. {
+        let one_in = 10_f64.powf(f64::from(step) / POINTS_PER_DECADE);
+        let is_maximum = one_in >= count;
+        let share = if is_maximum { 1.0 } else { 1.0 - 1.0 / one_in };
+        if let Some(percentile) = distribution.percentile(share) {
+            let seconds = percentile.value.max(MIN_SECONDS);
+            points.push(Point::without_interval(one_in.min(count), seconds));
+        }
+        if is_maximum {
+            break;
+        }
+    }
+    points
 }
 
-fn chart(curves: &[Curve]) -> Figure {
-    let all = curves.iter().map(|(it, _)| labels(it.case, &[])).collect_vec();
-    let is_common = |label: &&Label| all.iter().all(|own| own.contains(label));
-    let several_setups = !curves.iter().map(|(it, _)| &it.setup.name).all_equal();
-    let line = |((it, distribution), labels): (&Curve, &Vec<Label>)| {
-        let own = describe(labels.iter().filter(|label| !is_common(label)));
-        let own = joined([&own, distribution.series.as_deref().unwrap_or_default()], ", ");
-        let run = if several_setups { &it.setup.name } else { "" };
-        Series { label: joined([run, &own], ": "), points: points(distribution), ideal: None }
+fn draw(curves: &[Curve]) -> Figure {
+    let all_labels = curves.iter().map(|curve| labels(curve.measured.case, &[])).collect_vec();
+    let chart_labels = ChartLabels::new(&all_labels);
+    let has_several_setups = !curves.iter().map(|curve| &curve.measured.setup.name).all_equal();
+    let mut series = Vec::new();
+    for (curve, parameters) in curves.iter().zip(&chart_labels.distinct) {
+        let setup = if has_several_setups { &curve.measured.setup.name } else { "" };
+        let series_name = curve.distribution.series.as_deref().unwrap_or_default();
+        let label = joined([setup, &joined([parameters, series_name], ", ")], ": ");
+        series.push(Series { label, points: points(curve.distribution), ideal: None });
+    }
+
+    let all_points = series.iter().flat_map(|series| &series.points);
+    let chart = LineChart {
+        x_axis: ChartAxis::percentiles(all_points.clone().map(|point| point.x)),
+        y_axis: ChartAxis::logarithmic(all_points.map(|point| point.y), &Unit::Seconds),
+        series,
+        x_title: "Percentile",
+        metric: "time",
+        markers: Vec::new(),
     };
-    let lines = curves.iter().zip(&all).map(line).collect_vec();
-    let points = || lines.iter().flat_map(|line| &line.points);
-    let x = ChartAxis::percentiles(points().map(|point| point.x));
-    let y = ChartAxis::logarithmic(points().map(|point| point.y), &Unit::Seconds);
-    let title = format!("{}: single operations", curves[0].0.case.benchmark());
-    let subtitle = describe(all[0].iter().filter(is_common));
-    plot::lines(&lines, [&x, &y], ["Percentile", "time"], &[]).titled(title, subtitle)
+    let title = format!("{}: single operations", curves[0].measured.case.benchmark());
+    chart.draw().titled(title, chart_labels.common)
 }

@@ -1,4 +1,4 @@
-//! The statistical tests. They work on plain numbers, and know nothing about files or set-ups.
+//! Holds the statistical tests. They work on plain numbers, and know nothing about files or set-ups.
 
 pub mod change;
 pub mod change_points;

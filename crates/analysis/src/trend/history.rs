@@ -5,7 +5,7 @@ use crate::dataset::{Fact, Inputs, Located, Origin, Outcome, ReadOptions, Setup}
 use crate::grouping::grouped;
 use crate::output::text;
 use crate::statistics::change::Headline;
-use crate::statistics::change_points::SHORTEST;
+use crate::statistics::change_points::MIN_RUNS_PER_LEVEL;
 use bench_core::{Error, Result};
 use itertools::Itertools;
 use results::layout::REPORT_FILE;
@@ -63,8 +63,9 @@ impl History {
                 RunDate { started: setup.started().unwrap_or(0), file: launch.origin.file.clone() }
             }
             None => {
-                let manifest =
-                    Path::new(&setup.id.source).ancestors().find_map(|it| planned_dates.get(it));
+                let manifest = Path::new(&setup.id.source)
+                    .ancestors()
+                    .find_map(|path| planned_dates.get(path));
                 manifest.cloned().unwrap_or(RunDate { started: 0, file: PathBuf::new() })
             }
         };
@@ -102,10 +103,8 @@ impl History {
             for own in grouped(points, key) {
                 let first = own[0].located;
                 let values = facts.iter().map(|&fact| first.short_fact(fact, &all));
-                let name = text::joined(
-                    [&first.case.name, &values.filter(|it| !it.is_empty()).unique().join(", ")],
-                    ", ",
-                );
+                let values = values.filter(|value| !value.is_empty()).unique().join(", ");
+                let name = text::joined([&first.case.name, &values], ", ");
                 series.push(Series::new(name, &own));
             }
         }
@@ -134,7 +133,7 @@ fn dates_of_manifests(inputs: &Inputs) -> HashMap<PathBuf, RunDate> {
     let manifests = steps.filter_map(|step| step.ancestors().find(|path| path.is_file())).unique();
     let date = |manifest: &Path| {
         let is_of_suite = |origin: &Origin| {
-            origin.planned_step.as_ref().is_some_and(|it| it.starts_with(manifest))
+            origin.planned_step.as_ref().is_some_and(|step| step.starts_with(manifest))
         };
         let launches = inputs.launches.iter().filter(|launch| is_of_suite(&launch.origin));
         let modified = manifest.metadata().and_then(|file| file.modified()).ok();
@@ -161,7 +160,7 @@ fn alternating_facts(points: &[Point]) -> Vec<Fact> {
             let is_chosen_by_scheduler =
                 matches!(fact, Fact::Hosts | Fact::Placement | Fact::Variables);
             let are_long_enough =
-                !is_chosen_by_scheduler || values.len() >= 2 * SHORTEST * distinct;
+                !is_chosen_by_scheduler || values.len() >= 2 * MIN_RUNS_PER_LEVEL * distinct;
             are_long_enough && values.iter().dedup().count() >= 2 * distinct
         };
         if grouped(&ran, key).any(takes_turns) {

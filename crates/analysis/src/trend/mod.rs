@@ -1,9 +1,11 @@
-//! Follows each case over dated runs, and finds where it shifted and what changed there.
+//! Follows each case over dated runs, and finds when its level changed and which settings changed then.
 
+mod analysis;
 mod history;
+mod page;
 mod print;
-mod shifts;
 
+pub use analysis::Trend;
 pub use history::History;
-pub use print::{page, text};
-pub use shifts::Trend;
+pub use page::page;
+pub use print::text;

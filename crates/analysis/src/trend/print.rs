@@ -1,166 +1,121 @@
-//! A trend as text, and as a page of charts.
+//! Describes a trend in sentences and tables, for a terminal or as Markdown.
 
-use super::shifts::{CaseTrend, Trend};
+use super::analysis::{CaseTrend, ChangePoint, Trend};
 use crate::grouping::grouped;
-use crate::output::text::{self, Style, day};
-use crate::report::axis::ChartAxis;
-use crate::report::html::{self as page, Section};
-use crate::report::plot::{self, Figure, Point, Series};
-use crate::statistics::change_points::SHORTEST;
-use itertools::{Itertools, chain};
-use maud::html;
+use crate::output::text::{self, Style, abridged, day};
+use crate::statistics::change_points::MIN_RUNS_PER_LEVEL;
+use itertools::Itertools;
 use results::units::{figure, plural};
 use std::collections::BTreeSet;
 
-const SHIFTS: [&str; 5] = ["Case", ">Before", ">After", ">Change", "Now"];
-const CHANGES: [&str; 4] = ["Set-up changed in", "On", "From", "To"];
-/// Few enough for a browser.
-const MOST_CHARTS: usize = 400;
+pub const CASE_HEADINGS: [&str; 5] = ["Case", ">Before", ">After", ">Change", "Now"];
+pub const SETTING_HEADINGS: [&str; 4] = ["Set-up changed in", "On", "From", "To"];
 
-/// The shifts of one day: a sentence, the cases, and what changed in their set-up.
-struct Day {
-    title: String,
-    shifts: Vec<[String; 5]>,
-    changes: Vec<[String; 4]>,
-}
-
-fn days(trend: &Trend) -> impl Iterator<Item = Day> {
-    grouped(trend.shifts(), |it| day(it.1.run.started)).map(|shifts| {
-        let values = |it: &BTreeSet<String>| {
-            if it.is_empty() { "(none)".to_owned() } else { text::abridged(it, 3) }
-        };
-        let changes = shifts.iter().flat_map(|it| &it.1.changes);
-        let changes = changes
-            .map(|it| [it.setting.clone(), day(it.run.started), values(&it.old), values(&it.new)])
-            .unique()
-            .collect_vec();
-        let files = text::abridged(shifts.iter().map(|it| &it.1.run.file).unique(), 2);
-        let cause =
-            if changes.is_empty() { " Nothing that is recorded changed there." } else { "" };
-        let title = format!(
-            "{}: {} shifted, first in {files}.{cause}",
-            day(shifts[0].1.run.started),
-            plural(shifts.len(), "case")
-        );
-        let rows = shifts.iter().map(|(case, it)| {
-            let [before, after] = [it.before, it.after].map(|it| figure(it, &case.unit));
-            [
-                case.name.to_owned(),
-                before,
-                after,
-                text::change(it.change, &case.unit),
-                it.direction.to_owned(),
-            ]
-        });
-        Day { title, shifts: rows.collect(), changes }
-    })
-}
-
-fn span(trend: &Trend) -> String {
-    let days =
-        [&trend.first, &trend.last].into_iter().map(|it| day(it.started)).dedup().join(" to ");
-    format!("{}, {days}", plural(trend.launches, "result file"))
-}
-
-/// The counts, and then whatever limits them.
-fn conclusion(trend: &Trend) -> Vec<String> {
-    let count = |wanted: fn(&&CaseTrend) -> bool| trend.cases.iter().filter(wanted).count();
-    let (shifted, short) = (count(|it| !it.shifts.is_empty()), count(|it| it.runs < 2 * SHORTEST));
-    let left_out: usize = trend.cases.iter().map(|it| it.left_out).sum();
-    let failing = trend.cases.iter().filter_map(|it| {
-        Some(format!(
-            "{} since {} ({})",
-            it.name,
-            day(it.failing_since.as_ref()?.started),
-            it.failure.as_ref()?
-        ))
-    });
-    let failing = Some(text::abridged(failing, 3)).filter(|it| !it.is_empty());
-    let lines = chain!(
-        [format!(
-            "{shifted} of {} shifted by more than {}%.",
-            plural(trend.cases.len(), "case"),
-            (trend.threshold * 100.0) as f32
-        )],
-        failing.map(|cases| format!("Still failing: {cases}.")),
-        (short > 0).then(|| format!(
-            "{} had under {} runs, too few to show a shift.",
-            plural(short, "case"),
-            2 * SHORTEST
-        )),
-        (left_out > 0).then(|| format!(
-            "Left out as untrusted, skipped, missing or failed: {}.",
-            plural(left_out, "value")
-        )),
-        (!trend.never_measured.is_empty()).then(|| format!(
-            "These cases have never had a value, and still fail: {}.",
-            text::abridged(&trend.never_measured, 3)
-        )),
-        (!trend.missing.is_empty()).then(|| format!(
-            "Planned launches are missing: {}.",
-            text::abridged(&trend.missing, 3)
-        )),
-        [trend.basis.statement.clone()],
-    );
-    lines.collect()
+/// The change points of one day.
+pub struct Day {
+    pub title: String,
+    /// The rows under `CASE_HEADINGS`.
+    pub cases: Vec<[String; 5]>,
+    /// The rows under `SETTING_HEADINGS`.
+    pub settings: Vec<[String; 4]>,
 }
 
 pub fn text(trend: &Trend, style: Style) -> String {
-    let day = |Day { title, shifts, changes }| {
-        let changes =
-            if changes.is_empty() { String::new() } else { style.table(CHANGES, changes) };
-        style.paragraph(&title) + &style.table(SHIFTS, shifts) + &changes
-    };
-    days(trend).map(day).join("")
-        + &style.paragraph(&format!("{}: {}", span(trend), conclusion(trend).join(" ")))
+    let mut text = String::new();
+    for Day { title, cases, settings } in days(trend) {
+        text += &style.paragraph(&title);
+        text += &style.table(CASE_HEADINGS, cases);
+        if !settings.is_empty() {
+            text += &style.table(SETTING_HEADINGS, settings);
+        }
+    }
+    text + &style.paragraph(&format!("{}: {}", period(trend), conclusion(trend).join(" ")))
 }
 
-fn chart(case: &CaseTrend) -> Figure {
-    let point = |x: f64, y: f64| Point { x, y, low: y, high: y };
-    let runs =
-        case.values.iter().map(|&(started, value)| point(started as f64, value)).collect_vec();
-    let steps = case
-        .shifts
-        .iter()
-        .flat_map(|it| [point(runs[it.index - 1].x, it.before), point(runs[it.index].x, it.after)]);
-    let start = case.shifts.first().map(|it| point(runs[0].x, it.before));
-    let end = case.shifts.last().map(|it| point(runs[runs.len() - 1].x, it.after));
-    let level = chain!(start, steps, end).collect_vec();
-    let x = ChartAxis::dates(runs.iter().map(|it| it.x));
-    let y = ChartAxis::linear(runs.iter().map(|it| it.y), &case.unit);
-    let lines = [("runs", runs), ("level", level)].into_iter().filter(|it| !it.1.is_empty());
-    let lines = lines
-        .map(|(label, points)| Series { label: label.to_owned(), points, ideal: None })
-        .collect_vec();
-    let shifts = case
-        .shifts
-        .iter()
-        .map(|it| format!("{} on {}", text::change(it.change, &case.unit), day(it.run.started)));
-    let subtitle = chain([plural(case.runs, "run")], shifts).join(", ");
-    plot::lines(&lines, [&x, &y], ["Date", case.metric.as_str()], &[])
-        .titled(case.name.to_owned(), subtitle)
+pub fn days(trend: &Trend) -> impl Iterator<Item = Day> {
+    let days = grouped(trend.change_points(), |(_, point)| day(point.run.started));
+    days.map(|change_points| Day::new(&change_points))
 }
 
-pub fn page(trend: &Trend) -> String {
-    let is_bad = |it: &CaseTrend| {
-        it.failure.is_some() || it.shifts.last().is_some_and(|it| it.direction == "worse")
-    };
-    let conclusion = conclusion(trend);
-    let summary = html! {
-        .health.(if trend.cases.iter().any(is_bad) || !trend.never_measured.is_empty() { "bad" } else { "good" }) {
-            b { (conclusion[0]) }
-            ul { @for line in &conclusion[1..] { li { (line) } } }
+impl Day {
+    fn new(change_points: &[(&CaseTrend, &ChangePoint)]) -> Self {
+        let mut cases = Vec::new();
+        let mut settings = Vec::new();
+        for (case, point) in change_points {
+            cases.push([
+                case.name.clone(),
+                figure(point.before, &case.unit),
+                figure(point.after, &case.unit),
+                text::change(point.change, &case.unit),
+                point.direction.to_owned(),
+            ]);
+            for change in &point.changes {
+                settings.push([
+                    change.setting.clone(),
+                    day(change.run.started),
+                    setting_values(&change.old),
+                    setting_values(&change.new),
+                ]);
+            }
         }
-        @for Day { title, shifts, changes } in days(trend) {
-            p { (title) }
-            (page::table("cases", SHIFTS, shifts))
-            @if !changes.is_empty() { (page::table("changes", CHANGES, changes)) }
+
+        let (_, first) = change_points[0];
+        let date = day(first.run.started);
+        let files = abridged(change_points.iter().map(|(_, point)| &point.run.file).unique(), 2);
+        let mut title =
+            format!("{date}: {} changed, first in {files}.", plural(cases.len(), "case"));
+        if settings.is_empty() {
+            title += " No recorded setting changed there.";
         }
-    };
-    let (shifted, steady): (Vec<_>, Vec<_>) =
-        trend.cases.iter().partition(|it| !it.shifts.is_empty());
-    let charts = |cases: Vec<&CaseTrend>| plot::grid(cases.into_iter().map(chart), MOST_CHARTS);
-    let sections: Vec<Section> =
-        vec![("Summary", summary), ("Shifted", charts(shifted)), ("Steady", charts(steady))];
-    page::page("Farside trend", &span(trend), sections)
+        Self { title, cases, settings: settings.into_iter().unique().collect() }
+    }
+}
+
+fn setting_values(values: &BTreeSet<String>) -> String {
+    if values.is_empty() { "(none)".to_owned() } else { abridged(values, 3) }
+}
+
+/// The number of result files, and the days that they cover.
+pub fn period(trend: &Trend) -> String {
+    let days = text::range_of_days(trend.first.started, trend.last.started);
+    format!("{}, {days}", plural(trend.launches, "result file"))
+}
+
+/// The first sentence counts the cases that changed. The others say what that count leaves out.
+pub fn conclusion(trend: &Trend) -> Vec<String> {
+    const MIN_RUNS: usize = 2 * MIN_RUNS_PER_LEVEL;
+    let changed = trend.cases.iter().filter(|case| !case.change_points.is_empty()).count();
+    let cases = plural(trend.cases.len(), "case");
+    // The narrower type prints 3 where the wider one would print 3.0000000000000004.
+    let percent = (trend.threshold * 100.0) as f32;
+    let mut sentences = vec![format!("{changed} of {cases} changed by more than {percent}%.")];
+
+    let failing = trend.cases.iter().filter_map(describe_failure).collect_vec();
+    if !failing.is_empty() {
+        sentences.push(format!("Still failing: {}.", abridged(failing, 3)));
+    }
+    let short = trend.cases.iter().filter(|case| case.runs < MIN_RUNS).count();
+    if short > 0 {
+        let cases = plural(short, "case");
+        sentences.push(format!("{cases} had under {MIN_RUNS} runs, too few to show a change."));
+    }
+    let left_out: usize = trend.cases.iter().map(|case| case.left_out).sum();
+    if left_out > 0 {
+        let values = plural(left_out, "value");
+        sentences.push(format!("Left out as untrusted, skipped, missing or failed: {values}."));
+    }
+    if !trend.never_measured.is_empty() {
+        let names = abridged(&trend.never_measured, 3);
+        sentences.push(format!("These cases have never had a value, and still fail: {names}."));
+    }
+    if !trend.missing.is_empty() {
+        sentences.push(format!("Planned launches are missing: {}.", abridged(&trend.missing, 3)));
+    }
+    sentences.push(trend.basis.statement.clone());
+    sentences
+}
+
+fn describe_failure(case: &CaseTrend) -> Option<String> {
+    let since = day(case.failing_since.as_ref()?.started);
+    Some(format!("{} since {since} ({})", case.name, case.failure.as_ref()?))
 }

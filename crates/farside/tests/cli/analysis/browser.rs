@@ -44,7 +44,7 @@ fn views(options: &str) -> Option<[serde_json::Value; 2]> {
 #[test]
 fn a_reader_can_filter_redraw_and_save_charts_wide_and_narrow_and_labels_stay_text() {
     for view in views("").into_iter().flatten() {
-        let sections = "Summary,Warnings,Headline figures,Latency,Bandwidth,Scaling,Overlap,Single sizes,Links,Explore,All cases,Set-up";
+        let sections = "Summary,Warnings,Headline results,Latency,Bandwidth,Scaling,Overlap,Single sizes,Links,Explore,All cases,Set-up";
         assert_eq!(view["sections"], json!(sections.split(',').collect::<Vec<_>>()));
         assert_eq!(
             (&view["title"], &view["legend"]),

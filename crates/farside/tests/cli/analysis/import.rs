@@ -254,7 +254,7 @@ fn every_view_marks_imported_figures() {
     let page = desk.read("report.html");
     assert!(page.contains("1.50 us</b> 2019, imported") && page.contains("2 not checked"));
     assert_eq!(
-        page.matches("Imported figures are unchecked").count(),
+        page.matches("Imported results are unchecked").count(),
         3,
         "a card, a chart and the explorer"
     );

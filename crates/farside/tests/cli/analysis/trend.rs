@@ -59,7 +59,7 @@ fn a_shift_is_dated_and_shown_with_what_changed_there() {
 
     desk.run("trend nights")
         .success()
-        .expect_stdout("2026-03-21: 1 case shifted")
+        .expect_stdout("2026-03-21: 1 case changed")
         .expect_stdout("Open MPI v4.1.5");
     assert_eq!(desk.read("trend.html").matches("<figure").count(), 3);
     desk.run("trend nights --output x.png").expect_status(2).expect_stderr("as png");

@@ -1,4 +1,4 @@
-//! Finds the shifts of each series, and what changed in the set-up at each.
+//! Finds the change points of each series, and what changed in the set-up at each of them.
 
 use super::history::{History, RunDate, Series};
 use crate::dataset::{Basis, ProblemKind};
@@ -46,7 +46,8 @@ pub struct CaseTrend {
     pub left_out: usize,
     /// The value in the latest run that has one.
     pub latest: f64,
-    pub shifts: Vec<Shift>,
+    #[serde(rename = "shifts")]
+    pub change_points: Vec<ChangePoint>,
     /// The run since which the case has always failed, and how it failed.
     pub failing_since: Option<Run>,
     pub failure: Option<String>,
@@ -56,7 +57,7 @@ pub struct CaseTrend {
 }
 
 #[derive(Serialize)]
-pub struct Shift {
+pub struct ChangePoint {
     /// How many runs came before it.
     pub index: usize,
     /// The first run on the new level.
@@ -91,7 +92,7 @@ impl Run {
 }
 
 impl Trend {
-    /// Shifts up to the share `threshold` are ignored.
+    /// Changes up to the share `threshold` are ignored.
     pub fn new(history: &History, threshold: f64) -> Self {
         let dataset = &history.dataset;
         let mut cases = Vec::new();
@@ -118,11 +119,13 @@ impl Trend {
         }
     }
 
-    /// Every shift with its case, in the order in which they happened.
-    pub fn shifts(&self) -> impl Iterator<Item = (&CaseTrend, &Shift)> {
-        let shifts =
-            self.cases.iter().flat_map(|case| case.shifts.iter().map(move |it| (case, it)));
-        shifts.sorted_by_key(|(_, shift)| shift.run.started)
+    /// Every change point with its case, in the order in which they happened.
+    pub fn change_points(&self) -> impl Iterator<Item = (&CaseTrend, &ChangePoint)> {
+        let mut all = Vec::new();
+        for case in &self.cases {
+            all.extend(case.change_points.iter().map(|point| (case, point)));
+        }
+        all.into_iter().sorted_by_key(|(_, point)| point.run.started)
     }
 }
 
@@ -131,9 +134,10 @@ impl CaseTrend {
         let values =
             series.runs.iter().map(|(point, value)| (point.date.started, *value)).collect_vec();
         let scaled = values.iter().map(|(_, value)| headline.scaled(*value)).collect_vec();
-        let (_, least_shift) = headline.within(threshold);
-        let edges = chain!([0], change_points::find(&scaled, least_shift), [scaled.len()]);
-        let shift = |(start, edge, end)| Shift::new(series, headline, start..edge, edge..end);
+        let (_, min_step) = headline.within(threshold);
+        let boundaries = chain!([0], change_points::find(&scaled, min_step), [scaled.len()]);
+        let change_point =
+            |(start, middle, end)| ChangePoint::new(series, headline, start..middle, middle..end);
         let failure = series.failing_since.map(|point| point.located.case.outcome.describe());
         Self {
             name: series.name.clone(),
@@ -143,7 +147,7 @@ impl CaseTrend {
             runs: values.len(),
             left_out: series.left_out,
             latest: values[values.len() - 1].1,
-            shifts: edges.tuple_windows().map(shift).collect(),
+            change_points: boundaries.tuple_windows().map(change_point).collect(),
             failing_since: series.failing_since.map(|point| Run::of(point.date)),
             failure,
             values,
@@ -151,7 +155,7 @@ impl CaseTrend {
     }
 }
 
-impl Shift {
+impl ChangePoint {
     fn new(
         series: &Series,
         headline: &Headline,
@@ -162,9 +166,9 @@ impl Shift {
         let level = |runs: Range<usize>| median(series.runs[runs].iter().map(|(_, value)| *value));
         let before = level(earlier);
         let after = level(later);
-        // Noise may date a shift one run early or late.
+        // Noise may place a change point one run early or late.
         let nearby = [index, index - 1, index + 1];
-        let changes = nearby.into_iter().flat_map(|at| setting_changes(series, at));
+        let changes = nearby.into_iter().flat_map(|run| setting_changes(series, run));
         let (first_on_new_level, _) = &series.runs[index];
         Self {
             index,
