@@ -114,3 +114,13 @@ fn commands_are_launched_interleaved() {
             && order.chunks(3).all(|round| b"abc".iter().all(|it| round.contains(it)))
     );
 }
+
+#[test]
+fn a_stored_manifest_names_the_set_up_that_left_no_file() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/manifest-1");
+    let outcome = Desk::new().run(&format!("rank '{folder}' --format json")).success();
+    let ranking: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let contenders = ranking["contenders"].as_array().unwrap().iter();
+    let statuses: Vec<_> = contenders.map(|each| [&each["name"], &each["status"]]).collect();
+    assert_eq!(statuses, [["sm", "ok"], ["dead", "failed"]]);
+}
