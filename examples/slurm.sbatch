@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs Farside's suite between two nodes, five times over, so that `farside compare` can judge it.
+# Runs Farside's suite between two nodes. Its five launches of each step let `farside compare` judge it.
 # Submit it with `sbatch slurm.sbatch` from a folder that both nodes share.
 #SBATCH --job-name=farside
 #SBATCH --nodes=2
@@ -13,4 +13,4 @@ set -eu
 
 # No srun here: farside calls it, with the PMI option that each program's library needs.
 # Arguments after the script's name, such as --quick or --ranks 8, go to the suite.
-exec farside suite --launches 5 --output-dir "results-$SLURM_JOB_ID" "$@"
+exec farside suite --output-dir "results-$SLURM_JOB_ID" "$@"

@@ -3,10 +3,10 @@
 use crate::setup::{self, Libraries, LibraryOptions, Needs};
 use crate::{shell, workspace};
 use anyhow::Result;
-use farside::launch::CommandLine;
-use farside::machine::{self, GpuVendor};
 use fs_err as fs;
 use itertools::Itertools;
+use launch::CommandLine;
+use launch::machine::{self, GpuVendor};
 use std::path::PathBuf;
 
 #[derive(Clone, Default, clap::Args)]
@@ -86,7 +86,7 @@ fn folder_name(mpi: &str) -> String {
 
 /// Every crate that has a program for users.
 pub fn programs() -> Vec<&'static str> {
-    ["farside"].into_iter().chain(farside::BENCHMARKS).collect()
+    ["farside"].into_iter().chain(launch::BENCHMARKS).collect()
 }
 
 /// Builds every program, and returns the folder that holds them.
@@ -120,7 +120,7 @@ pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions
 
 /// rocSHMEM is never among them: it links only with the MPI and the targets that it was built for.
 fn gpu_features(gpu: GpuVendor, crates: &[&str]) -> Vec<String> {
-    let usable = farside::GPU_BACKENDS.iter().filter(|backend| {
+    let usable = launch::GPU_BACKENDS.iter().filter(|backend| {
         backend.gpu == gpu && backend.feature != "rocshmem" && crates.contains(&backend.program)
     });
     usable.map(|it| format!("{}/{}", it.program, it.feature)).dedup().collect()

@@ -4,8 +4,8 @@ use crate::build::{self, BuildOptions};
 use crate::files::{copy_into, pack, remove_folder};
 use crate::{shell, workspace};
 use anyhow::Result;
-use farside::launch::{Binary, CommandLine};
 use fs_err as fs;
+use launch::{Binary, CommandLine};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -39,13 +39,13 @@ pub fn dist(args: &Args) -> Result<()> {
         copy_into(&programs.join(program), &tree.join("bin"))?;
         add_manual(&programs.join(program), &tree)?;
     }
-    for program in farside::BENCHMARKS {
+    for program in launch::BENCHMARKS {
         add_drop_ins(program, &tree)?;
     }
     for (source, folder) in DOCUMENTS {
         copy_into(&workspace::root().join(source), &tree.join(folder))?;
     }
-    farside::say(pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?.display());
+    launch::cli::print_line(pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?.display());
     Ok(())
 }
 
@@ -53,7 +53,7 @@ pub fn dist(args: &Args) -> Result<()> {
 fn add_manual(program: &Path, tree: &Path) -> Result<()> {
     let draft = tree.join("manual");
     shell::run(&CommandLine::new([program]).arg("--write-docs").arg(&draft))?;
-    for file in farside::machine::glob(&draft, "*") {
+    for file in launch::machine::glob(&draft, "*") {
         let folder = match file.extension().and_then(|extension| extension.to_str()) {
             Some("1") => "share/man/man1",
             Some("bash") => "share/bash-completion/completions",

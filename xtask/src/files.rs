@@ -2,8 +2,8 @@
 
 use crate::shell;
 use anyhow::Result;
-use farside::launch::CommandLine;
 use fs_err as fs;
+use launch::CommandLine;
 use std::path::{Path, PathBuf};
 
 /// Removes a folder of ours, if it is there.

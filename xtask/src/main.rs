@@ -65,5 +65,7 @@ fn main() -> ExitCode {
     // An error that has no status of its own is the system's.
     let typed =
         |error: anyhow::Error| error.downcast().unwrap_or_else(|it| Error::system(it.to_string()));
-    farside::exit_code(farside::parse::<Cli>().and_then(|cli| run(cli.command).map_err(typed)))
+    launch::cli::exit_code(
+        launch::cli::parse_arguments::<Cli>().and_then(|cli| run(cli.command).map_err(typed)),
+    )
 }

@@ -3,14 +3,14 @@
 use crate::build::{self, BuildOptions, Builder};
 use crate::{setup::LibraryOptions, shell, workspace};
 use anyhow::Result;
-use farside::bail_usage;
-use farside::launch::{CommandLine, LaunchOptions};
+use launch::bail_usage;
+use launch::{CommandLine, LaunchOptions};
 use std::ffi::OsString;
 
 #[derive(clap::Args)]
 pub struct SuiteArgs {
     #[command(flatten)]
-    suite: farside::suite::Options,
+    suite: launch::suite::Options,
     #[command(flatten)]
     build: BuildOptions,
 }
@@ -21,15 +21,14 @@ pub fn suite(args: &SuiteArgs) -> Result<()> {
     let LibraryOptions { mpi, no_install } = &args.build.libraries;
     let folder = std::thread::scope(|scope| {
         // The front end needs no MPI, so it compiles while one is installed. An error comes again.
-        if mpi.is_none() && !no_install && farside::machine::which("mpicc").is_none() {
+        if mpi.is_none() && !no_install && launch::machine::which("mpicc").is_none() {
             let build =
                 workspace::cargo("build").with(["--release", "--workspace", "--bin=farside"]);
             scope.spawn(move || shell::output(&build));
         }
         build::all(&build::for_this_machine(&args.build, &build::programs()))
     })?;
-    let options = farside::suite::Options { brief: true, ..args.suite.clone() };
-    shell::exec(&CommandLine::new([folder.join("farside")]).arg("suite").with(options.words()))
+    shell::exec(&CommandLine::new([folder.join("farside")]).arg("suite").with(args.suite.words()))
 }
 
 #[derive(clap::Args)]
@@ -50,7 +49,7 @@ impl RunArgs {
     fn has_ranks(&self) -> bool {
         match self.program.as_str() {
             "farside" => self.launch.is_given(),
-            benchmark => farside::run::has_ranks(benchmark, &self.args, &self.launch),
+            benchmark => launch::run::has_ranks(benchmark, &self.args, &self.launch),
         }
     }
 }
@@ -74,5 +73,5 @@ pub fn run(args: &RunArgs) -> Result<()> {
     if args.program == "farside" {
         return shell::exec(&CommandLine::new([&path]).with(&args.args));
     }
-    Ok(farside::run::supervise(&path, &args.args, &args.launch).map(farside::exit_unless_0)?)
+    Ok(launch::run::supervise(&path, &args.args, &args.launch).map(launch::cli::exit_if_nonzero)?)
 }

@@ -1,7 +1,7 @@
 //! Running other programs. Each line is shown first, and any status but 0 is an error.
 
 use anyhow::{Result, ensure};
-use farside::launch::CommandLine;
+use launch::CommandLine;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
 
@@ -22,7 +22,7 @@ pub fn exec(line: &CommandLine) -> Result<()> {
 
 fn run_by(line: &CommandLine, start: fn(Command) -> std::io::Result<ExitStatus>) -> Result<()> {
     eprintln!("$ {line}");
-    let status = start(line.command()).map_err(|error| line.unstarted(&error))?;
+    let status = start(line.command()).map_err(|error| line.start_error(&error))?;
     ensure!(status.success(), "{} failed ({status}); see above", line.program());
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::setup::LibraryOptions;
 use crate::{build::Builder, shell, workspace};
 use anyhow::{Result, ensure};
-use farside::bail_usage;
+use launch::bail_usage;
 use std::ffi::OsString;
 
 /// Parts of the names of the tests that wait out real time-outs, or compile many C programs.

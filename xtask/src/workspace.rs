@@ -2,7 +2,7 @@
 
 use crate::shell;
 use anyhow::{Context, Result};
-use farside::launch::CommandLine;
+use launch::CommandLine;
 use std::env;
 use std::path::{Path, PathBuf};
 

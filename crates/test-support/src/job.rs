@@ -2,8 +2,8 @@
 
 use crate::outcome::RESULTS;
 use crate::shared_library::shared_library;
-use farside::launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher, find_launcher};
-use libraries::{Family, Library};
+use launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher, find_launcher};
+use libraries::{Family, LinkedLibrary};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ pub struct Job {
     name: Option<String>,
     substitute: Option<PathBuf>,
     launch: LaunchOptions,
-    foreign: Option<Library>,
+    foreign: Option<LinkedLibrary>,
     launcher_options: Vec<OsString>,
     launcher_wrapper: Vec<OsString>,
     variables: Vec<(String, OsString)>,
@@ -143,7 +143,7 @@ impl Job {
     /// Uses MPICH's launcher for an Open MPI binary and the reverse. None if it is not installed.
     pub fn foreign_launcher(mut self) -> Option<Self> {
         let name = if self.is_open_mpi() { "MPICH" } else { "Open MPI" };
-        let other = Library { name: name.into(), ..Library::default() };
+        let other = LinkedLibrary { name: name.into(), ..LinkedLibrary::default() };
         find_launcher(&other).ok()?;
         self.foreign = Some(other);
         Some(self)
@@ -181,7 +181,7 @@ impl Job {
     }
 
     /// The library that the binary is linked to.
-    pub fn library(&self) -> Library {
+    pub fn library(&self) -> LinkedLibrary {
         let binary = Binary::inspect(&self.binary).unwrap_or_else(|error| panic!("{error}"));
         binary.info.library.expect("a binary that is linked to MPI or OpenSHMEM")
     }

@@ -2,7 +2,7 @@
 
 use crate::outcome::RESULTS;
 use crate::{Job, Outcome, Signal};
-use farside::launch::{ProcessTree, status_number};
+use launch::{ProcessTree, status_number};
 use procfs::process::{MMapPath, Process};
 use rustix::process::{Pid, getuid, kill_process};
 use std::collections::BTreeSet;

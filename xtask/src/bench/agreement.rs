@@ -3,9 +3,9 @@
 use super::{page, runner};
 use crate::workspace;
 use anyhow::{Result, ensure};
-use farside::launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
 use itertools::Itertools;
-use libraries::Library;
+use launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
+use libraries::LinkedLibrary;
 use results::stats::median;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -73,7 +73,7 @@ fn judge(ours: &[f64], theirs: &[f64]) -> (f64, bool) {
     (ratio, is_within || (0.9..=1.1).contains(&ratio))
 }
 
-fn launch(program: &Path, name: &str, library: &Library, cpus: &[usize]) -> Result<String> {
+fn launch(program: &Path, name: &str, library: &LinkedLibrary, cpus: &[usize]) -> Result<String> {
     let takes_memory =
         ["put", "get", "atomics"].iter().any(|it| name.starts_with(&format!("osu_oshm_{it}")));
     let ranks = cpus.iter().take(2).map(|cpu| {
@@ -114,7 +114,7 @@ pub fn agree(args: &Args) -> Result<()> {
         }
     }
     ensure!(table != HEADINGS, "{} has none of the originals", args.originals.display());
-    farside::say(&table);
+    launch::cli::print_line(&table);
     if args.write { page::write_section("agree", &table) } else { Ok(()) }
 }
 

@@ -40,7 +40,7 @@ fn chosen(only: &[String]) -> Result<Vec<&'static Row>> {
     let unknown = |prefix: &&String| !ROWS.iter().any(|row| row.name.starts_with(*prefix));
     if let Some(prefix) = only.iter().find(unknown) {
         let names = ROWS.iter().map(|row| row.name).join(", ");
-        farside::bail_usage!("--only {prefix} fits none of {names}");
+        launch::bail_usage!("--only {prefix} fits none of {names}");
     }
     let wanted = |row: &&Row| only.is_empty() || only.iter().any(|it| row.name.starts_with(it));
     Ok(ROWS.iter().filter(wanted).collect())
@@ -75,7 +75,7 @@ pub fn bench(args: &Args) -> Result<()> {
             false
         });
     }
-    farside::say(page::section(&machine, &table, ""));
+    launch::cli::print_line(page::section(&machine, &table, ""));
     if !args.no_write && !table.is_empty() {
         let path = workspace::root().join("docs/performance.md");
         let page = page::update(&fs_err::read_to_string(&path)?, &machine, &table)?;

@@ -3,10 +3,10 @@
 use crate::build::{self, BuildOptions, Builder};
 use crate::{setup::LibraryOptions, shell, workspace};
 use anyhow::Result;
-use farside::launch::{Binary, CommandLine};
-use farside::{bail_usage, machine::which};
 use itertools::Itertools;
-use libraries::{Api, Library, Profile};
+use launch::{Binary, CommandLine};
+use launch::{bail_usage, machine::which};
+use libraries::{Api, LinkedLibrary, Profile};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,7 @@ pub enum Program {
 }
 
 /// Each program's path, and the library whose launcher starts it.
-pub type Programs = HashMap<Program, (PathBuf, Option<Library>)>;
+pub type Programs = HashMap<Program, (PathBuf, Option<LinkedLibrary>)>;
 
 /// Finds the originals, and then builds or finds ours, so that nothing is built between runs.
 pub fn find(wanted: &[Program], originals: Option<&Path>, rebuild: bool) -> Result<Programs> {
@@ -75,7 +75,7 @@ fn original(subject: Subject, folder: &Path) -> Result<PathBuf> {
 }
 
 /// Builds `patterns.c` beside one of our programs, with the compiler wrapper of its library.
-fn compile_loops(library: &Library, ours: &Path) -> Result<PathBuf> {
+fn compile_loops(library: &LinkedLibrary, ours: &Path) -> Result<PathBuf> {
     let source = workspace::root().join("xtask/src/bench/patterns.c");
     let built = ours.with_file_name(format!("patterns-{}", library.api));
     let compiler = CommandLine::new([library.compiler.as_deref().unwrap_or("mpicc")]);

@@ -3,8 +3,8 @@
 use super::callgrind;
 use super::programs::{Program, Program::*, Programs, Subject::*};
 use anyhow::{Result, bail, ensure};
-use farside::launch::{CommandLine, LaunchContext, LaunchOptions, Launcher, ProcessTree};
-use farside::{bail_usage, machine};
+use launch::{CommandLine, LaunchContext, LaunchOptions, Launcher, ProcessTree};
+use launch::{bail_usage, machine};
 use procfs::{CpuInfo, Current, process::Process};
 use rustix::thread::{CpuSet, sched_getaffinity};
 use std::collections::HashMap;

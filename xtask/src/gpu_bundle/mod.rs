@@ -7,8 +7,8 @@ use crate::setup::{self, Libraries, LibraryOptions, Needs};
 use crate::{build::each, shell, workspace};
 use anyhow::Result;
 use bench_core::Error;
-use farside::machine::{GpuVendor, glob};
 use fs_err as fs;
+use launch::machine::{GpuVendor, glob};
 use std::path::{Path, PathBuf};
 use std::{fs::Permissions, os::unix::fs::PermissionsExt};
 
@@ -56,9 +56,9 @@ pub fn gpu_bundle(args: &Args) -> Result<()> {
     let (bytes, archive) = (fs::metadata(&archive)?.len(), archive.display());
     if bytes > LIMIT {
         let remedy = "shorten FARSIDE_CUDA_ARCHS, or give --no-nccl";
-        farside::bail_usage!("{archive} has {bytes} bytes, and the limit is {LIMIT}; {remedy}");
+        launch::bail_usage!("{archive} has {bytes} bytes, and the limit is {LIMIT}; {remedy}");
     }
-    farside::say(archive);
+    launch::cli::print_line(archive);
     Ok(())
 }
 

@@ -3,8 +3,8 @@
 use super::{install::install, packages::HIPCC};
 use crate::{files, shell, workspace};
 use anyhow::{Result, anyhow, ensure};
-use farside::launch::CommandLine;
-use farside::machine::{GpuVendor, which};
+use launch::CommandLine;
+use launch::machine::{GpuVendor, which};
 
 /// All are pinned: the nvcc wheel names its companions with no version, and leaves out cccl.
 const WHEELS: [(&str, &str); 6] = [

@@ -3,9 +3,9 @@
 use super::packages::Package;
 use crate::{files, shell, workspace};
 use anyhow::{Error, Result, anyhow, ensure};
-use farside::launch::CommandLine;
-use farside::machine::{is_root, which};
 use itertools::Itertools;
+use launch::CommandLine;
+use launch::machine::{is_root, which};
 
 /// Announces `missing` and installs it by the first route that works.
 pub fn install(missing: &[&Package], no_install: bool) -> Result<()> {

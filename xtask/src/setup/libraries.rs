@@ -5,8 +5,8 @@ use super::packages::{LIBCLANG, MPIS, OPEN_MPI, Package};
 use super::probe;
 use crate::{shell, workspace};
 use anyhow::{Result, ensure};
-use farside::machine::{folders_in, which};
-use farside::{bail_usage, launch::CommandLine};
+use launch::machine::{folders_in, which};
+use launch::{CommandLine, bail_usage};
 use std::env;
 use std::path::{Path, PathBuf};
 

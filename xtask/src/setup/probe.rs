@@ -1,9 +1,9 @@
 //! Whether a library is really usable, as opposed to merely named on `PATH`.
 
 use crate::shell;
-use farside::launch::CommandLine;
-use farside::machine::{folders_in, glob, which};
 use itertools::Itertools;
+use launch::CommandLine;
+use launch::machine::{folders_in, glob, which};
 use std::path::{Path, PathBuf};
 
 /// `line`, made able to run conda-forge's wrappers: they name a compiler that they do not bring.

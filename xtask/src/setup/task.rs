@@ -1,7 +1,7 @@
 //! `cargo xtask setup`.
 
 use super::{Libraries, LibraryOptions, Needs, gpu};
-use farside::{launch::CommandLine, machine::GpuVendor};
+use launch::{CommandLine, machine::GpuVendor};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ pub fn setup(args: &Args) -> anyhow::Result<()> {
         Some(Toolkit::Cuda) => gpu::cuda_wheels(args.libraries.no_install)?,
         Some(Toolkit::Hip) => gpu::gpu_toolkit(GpuVendor::Amd, args.libraries.no_install)?,
         None => {
-            let needs = Needs::of(&farside::BENCHMARKS, &[]);
+            let needs = Needs::of(&launch::BENCHMARKS, &[]);
             let line = Libraries::provide(&args.libraries, needs)?.apply(CommandLine::default());
             if !line.variables.is_empty() {
                 eprintln!("`cargo xtask` sets these itself; plain `cargo` needs them from you:");

@@ -1,10 +1,12 @@
-//! Which crate may use which.
+//! This test checks which crate may depend on which.
 
+use launch::BENCHMARKS;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 
+/// The crates that link or load an MPI, OpenSHMEM or GPU library.
 const MPI_SHMEM_AND_GPU: [&str; 10] = [
     "mpi",
     "mpi-sys",
@@ -15,7 +17,7 @@ const MPI_SHMEM_AND_GPU: [&str; 10] = [
     "hip-runtime-sys",
     "nccl-sys",
     "gpu-kernels",
-    "gpu-memory",
+    "gpu-runtime",
 ];
 
 fn list(value: &Value) -> &[Value] {
@@ -37,33 +39,63 @@ pub fn roots() -> Vec<PathBuf> {
     shipped.map(|target| target["src_path"].as_str().unwrap().into()).collect()
 }
 
-/// What `name` can be built with under any feature, directly or through the workspace's crates.
-fn used_by<'a>(name: &str, packages: &'a [Value]) -> BTreeSet<&'a str> {
-    let package = packages.iter().filter(|package| package["name"] == name);
-    let declared = package.flat_map(|package| list(&package["dependencies"]));
-    let direct = declared.filter(|it| it["kind"] != "dev").map(|it| it["name"].as_str().unwrap());
-    direct.flat_map(|name| used_by(name, packages).into_iter().chain([name])).collect()
+/// The crates that `name` can be built with under any feature, directly or through other crates of
+/// the workspace. Dependencies of tests do not count.
+fn dependencies_of<'a>(name: &str, packages: &'a [Value]) -> BTreeSet<&'a str> {
+    let mut all = BTreeSet::new();
+    let Some(package) = packages.iter().find(|package| package["name"] == name) else { return all };
+    for dependency in list(&package["dependencies"]) {
+        if dependency["kind"] == "dev" {
+            continue;
+        }
+        let dependency_name = dependency["name"].as_str().unwrap();
+        all.insert(dependency_name);
+        all.extend(dependencies_of(dependency_name, packages));
+    }
+    all
 }
 
 #[test]
-fn crates_use_only_what_lies_below_them() {
+fn crates_depend_only_on_lower_layers() {
     let packages = packages();
     let forbid = |name: &str, forbidden: &[&str]| {
-        let mut used = used_by(name, &packages);
-        used.retain(|used| forbidden.contains(used));
-        assert!(used.is_empty(), "{name} must not use {used:?}");
+        let exists = packages.iter().any(|package| package["name"] == name);
+        assert!(exists, "the workspace has no crate {name}");
+        let mut used = dependencies_of(name, &packages);
+        used.retain(|dependency| forbidden.contains(dependency));
+        assert!(used.is_empty(), "{name} must not depend on {used:?}");
     };
-    assert!(used_by("xtask", &packages).contains("serde"), "indirect use goes unseen");
-    forbid("results", &["clap", "signal-hook", "bench-core"]);
-    for name in ["results", "bench-core", "one-sided", "checker", "analysis", "farside", "xtask"] {
+    // xtask reaches this crate only through `launch`.
+    let sees_indirect_use = dependencies_of("xtask", &packages).contains("indicatif");
+    assert!(sees_indirect_use, "the test misses indirect dependencies");
+
+    // These crates build without MPI, OpenSHMEM or a GPU toolkit.
+    for name in [
+        "libraries",
+        "results",
+        "bench-core",
+        "one-sided",
+        "checker",
+        "analysis",
+        "launch",
+        "farside",
+        "xtask",
+    ] {
         forbid(name, &MPI_SHMEM_AND_GPU);
-        forbid(name, &farside::BENCHMARKS);
+        forbid(name, &BENCHMARKS);
     }
-    forbid("bench-core", &["one-sided"]);
-    forbid("analysis", &["one-sided", "farside"]);
+
+    forbid("libraries", &["clap", "results", "bench-core"]);
+    forbid("results", &["clap", "signal-hook", "bench-core"]);
+    forbid("bench-core", &["one-sided", "analysis", "launch"]);
+    forbid("analysis", &["one-sided", "launch", "farside"]);
+    forbid("launch", &["one-sided", "analysis", "farside"]);
     forbid("farside", &["one-sided"]);
-    for name in farside::BENCHMARKS {
-        forbid(name, &farside::BENCHMARKS);
+    for name in ["xtask", "test-support"] {
         forbid(name, &["analysis", "farside"]);
+    }
+    for name in BENCHMARKS {
+        forbid(name, &BENCHMARKS);
+        forbid(name, &["analysis", "launch", "farside"]);
     }
 }

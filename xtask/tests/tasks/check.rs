@@ -1,4 +1,4 @@
-//! `farside check`: crashes and hangs as findings, its files, and accepted findings.
+//! These tests run `farside check`: crashes and hangs as findings, its files, and accepted findings.
 
 use crate::Installed;
 use results::findings::{FINDING, Finding, Symptom};
@@ -6,14 +6,14 @@ use results::{CaseStatus, Results, Verified};
 use std::path::PathBuf;
 use test_support::{Job, assert_refused, compile};
 
-/// It lies among one test's programs, and goes with them.
+/// The library with planted bugs. It is built beside one test's programs, and is removed with them.
 fn library(installed: &Installed) -> PathBuf {
     let built = installed.path("bin/libplanted-faulty_mpi.so");
     let binary = installed.path("bin/mpi-rma-bench");
     if built.exists() { built } else { compile(binary.to_str().unwrap(), "faulty_") }
 }
 
-/// A few cases of MPI's, on a library with a fault.
+/// Checks a few MPI cases on a library with the planted bug `fault`.
 fn check(installed: &Installed, fault: &str, options: &str) -> Job {
     let library = library(installed);
     let job =

@@ -81,7 +81,7 @@ fn all_of_an_earlier_suite_is_archived_and_nothing_else() {
         assert_eq!(installed.listing("results/earlier/1"), archived);
         let mut left = installed.listing("results");
         left.retain(|name| !name.starts_with("earlier/") && !own.contains(&name.as_str()));
-        assert_eq!(left, ["gups.json", "report.html", "suite.manifest"]);
+        assert_eq!(left, ["gups.json", "report.html", "suite.log", "suite.manifest"]);
         assert!(own.iter().all(|name| path(name).exists()) && !path("b").exists());
     }
 }
@@ -98,6 +98,6 @@ fn another_plans_steps_and_one_host_are_archived_without_a_manifest() {
     installed.suite("--quick --only gups -- --data 2k --samples 1").run().success();
     assert_eq!(
         installed.listing("results/earlier/1"),
-        ["old.json", "one-host/rma-bw.json", "report.html"]
+        ["old.json", "one-host/rma-bw.json", "report.html", "suite.log"]
     );
 }

@@ -1,4 +1,4 @@
-//! Two hosts over TCP, made of network namespaces.
+//! These tests run the suite between two network namespaces that act as hosts, over TCP.
 
 use crate::{Installed, fixture};
 use std::{fs, path::PathBuf};
@@ -12,8 +12,9 @@ pub fn two_hosts(installed: &Installed) -> Option<(String, PathBuf)> {
     if trial.status != 0 {
         assert!(std::env::var_os("CI").is_none(), "CI needs network namespaces\n{trial}");
         eprintln!("skipped: no network namespaces or no `ip`: {}", trial.stderr);
+        return None;
     }
-    (trial.status == 0).then_some((wrapper, count))
+    Some((wrapper, count))
 }
 
 /// Runs one step across the link, and asserts from the link's counter that its puts crossed.

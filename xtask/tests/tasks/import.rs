@@ -1,7 +1,7 @@
 //! What a drop-in prints must import as the cases that it writes.
 
 use crate::Installed;
-use farside::launch::Binary;
+use launch::Binary;
 use test_support::Job;
 
 /// Beyond the defaults, for one program of each kind.
@@ -57,9 +57,9 @@ fn the_table_of_every_osu_and_imb_name_imports_as_the_results_of_its_run() {
                 let [old, new] = ["old", "new"].map(|side| case[side].as_f64());
                 let error = old.zip(new).map(|(old, new)| (old - new).abs());
                 let reason = case["reason"].as_str().unwrap_or_default();
-                let has_no_figure = reason.contains("too small") || reason.contains("disturbed");
+                let has_no_value = reason.contains("too small") || reason.contains("disturbed");
                 assert!(
-                    has_no_figure || error.is_some_and(|it| it < 0.51 * last_digit),
+                    has_no_value || error.is_some_and(|it| it < 0.51 * last_digit),
                     "{case}\n{outcome}"
                 );
             }

@@ -1,4 +1,4 @@
-//! `farside run --launches`.
+//! These tests run `farside run --launches`.
 
 use crate::Installed;
 use std::fs;

@@ -1,4 +1,4 @@
-//! `farside link`.
+//! This test runs `farside link`.
 
 use crate::Installed;
 use std::fs;

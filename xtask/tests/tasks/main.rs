@@ -1,5 +1,6 @@
-//! The commands that users type, on optimised builds of the real programs.
+//! These tests run the commands that users type, on optimised builds of the real programs.
 
+mod ab;
 mod check;
 mod folder;
 mod hosts;
@@ -66,6 +67,11 @@ impl Installed {
 
     fn results(&self, name: &str) -> Results {
         results::read(&self.path(&format!("results/{name}.json"))).unwrap()
+    }
+
+    /// The output of the suite's launches.
+    fn log(&self) -> String {
+        std::fs::read_to_string(self.path("results/suite.log")).unwrap()
     }
 
     fn manifest(&self, name: &str) -> Manifest {

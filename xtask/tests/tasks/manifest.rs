@@ -1,4 +1,4 @@
-//! The manifest of a suite, and the suite's short launches.
+//! These tests check the manifest of a suite, and the suite's short launches.
 
 use crate::{Installed, fixture};
 use results::manifest::PlannedStep;
@@ -10,10 +10,11 @@ fn files(step: &PlannedStep) -> Vec<&str> {
 }
 
 #[test]
-fn the_default_suite_has_five_short_launches_and_prints_one_table() {
+fn the_default_suite_has_five_short_launches_and_logs_their_tables() {
     let installed = Installed::new();
     let outcome = installed.suite("--only rma-rate").run().success();
-    assert_eq!(outcome.stdout.matches("back end").count(), 1, "{outcome}");
+    assert!(!outcome.stdout.contains("back end"), "{outcome}");
+    assert_eq!(installed.log().matches("back end").count(), 5);
     outcome.expect_stdout("rma-rate, launch 5 of 5: ok").expect_stdout("== Summary");
 
     let [step] = &installed.manifest("suite").steps[..] else { panic!("one step was selected") };
@@ -25,7 +26,7 @@ fn the_default_suite_has_five_short_launches_and_prints_one_table() {
     let first = installed.results("rma-rate");
     assert!(first.cases.iter().map(|case| &case.name).eq(&step.cases), "{step:?}");
     assert!(first.command.contains(&"--budget".to_owned()), "{:?}", first.command);
-    // Readers pool only launches of one set-up, so hiding a table must not change the variables.
+    // Readers pool only launches of one set-up, so every launch must record the same variables.
     assert_eq!(first.environment.variables, installed.results("rma-rate.5").environment.variables);
 }
 
@@ -53,14 +54,16 @@ fn only_the_default_suite_shortens_the_budget() {
 fn a_step_that_leaves_no_file_is_in_the_manifest_and_gets_a_report() {
     let installed = Installed::new();
     let suite = installed.suite("--only rma-rate --launcher-options --no-such-flag");
-    // The last launch would be silent if it had succeeded.
-    suite.run().expect_status(1).expect_stderr("rma-rate.5.json").expect_stdout("Report: ");
+    let outcome = suite.run().expect_status(1).expect_stdout("Report: ");
+    // Only the first failure of a step shows its command and output. The log has them all.
+    assert_eq!(outcome.stderr.matches("--output ").count(), 1, "{outcome}");
+    assert!(installed.log().contains("rma-rate.5.json"));
     let step = installed.manifest("suite").steps.remove(0);
     assert_eq!(step.cases.len(), 4, "{step:?}");
     for launch in &step.launches {
         assert!(launch.error.as_ref().unwrap().contains("did not finish"), "{step:?}");
     }
-    assert_eq!(installed.listing("results"), ["report.html", "suite.manifest"]);
+    assert_eq!(installed.listing("results"), ["report.html", "suite.log", "suite.manifest"]);
     let page = fs::read_to_string(installed.path("results/report.html")).unwrap();
     assert!(page.contains("step rma-rate left no result file") && !page.contains("Everything ran"));
 }

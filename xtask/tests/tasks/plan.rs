@@ -1,4 +1,4 @@
-//! `farside suite --plan`.
+//! These tests run `farside suite --plan`.
 
 use crate::Installed;
 use std::fs;
@@ -67,7 +67,7 @@ fn the_printed_plan_is_the_built_in_suite_and_a_bad_one_runs_nothing() {
 }
 
 #[test]
-fn what_has_no_meaning_in_a_plan_is_refused_with_its_place() {
+fn an_invalid_plan_is_refused_with_the_place_of_the_mistake() {
     let installed = Installed::new();
     let twin = "[[benchmark]]\nname = 'put.2'\nprogram = 'mpi-rma-bench'\nargs = 'latency'\n";
     let unnumbered = PLAN.replace("launches = 2", "[short_launches]\nlaunches = 2\nbudget = '1ms'");

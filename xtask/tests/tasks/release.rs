@@ -1,4 +1,4 @@
-//! The release archive.
+//! These tests check the release archive.
 
 use crate::Installed;
 use results::Verified;
@@ -11,8 +11,9 @@ fn the_archive_runs_the_whole_suite_outside_the_checkout() {
     let installed = Installed::new();
     let outcome = installed.suite("--quick").run().success().expect_stdout("== Summary");
     let mut programs = BTreeSet::new();
-    for file in fs::read_dir(installed.path("results")).unwrap().map(|it| it.unwrap().path()) {
-        if !file.ends_with("report.html") && !file.ends_with("suite.manifest") {
+    for file in fs::read_dir(installed.path("results")).unwrap().map(|entry| entry.unwrap().path())
+    {
+        if !["report.html", "suite.log", "suite.manifest"].iter().any(|name| file.ends_with(name)) {
             let results = results::read(&file).unwrap();
             assert!(results.complete && !results.cases.is_empty(), "{outcome}");
             assert!(
@@ -22,7 +23,7 @@ fn the_archive_runs_the_whole_suite_outside_the_checkout() {
             programs.insert(results.program);
         }
     }
-    assert_eq!(programs, farside::BENCHMARKS.map(String::from).into());
+    assert_eq!(programs, launch::BENCHMARKS.map(String::from).into());
     assert!(fs::read_to_string(installed.path("results/report.html")).unwrap().contains("<svg"));
 }
 

@@ -1,4 +1,4 @@
-//! `cargo xtask run` and `cargo xtask suite`.
+//! These tests run `cargo xtask run` and `cargo xtask suite`.
 
 use crate::{archive, xtask};
 use test_support::Job;

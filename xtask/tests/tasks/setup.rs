@@ -1,4 +1,4 @@
-//! What xtask says when libraries are missing or misnamed. Nothing here installs anything.
+//! These tests check what xtask says when libraries are missing or misnamed. They install nothing.
 
 use crate::xtask;
 use std::collections::BTreeSet;
@@ -39,7 +39,7 @@ fn the_suite_builds_xtask_and_the_programs_with_the_same_features() {
         let outcome = Job::new(env!("CARGO")).args(tree).args(packages).run().success();
         outcome.stdout.lines().map(str::to_owned).collect::<BTreeSet<_>>()
     };
-    let programs = format!("-p farside -p {}", farside::BENCHMARKS.join(" -p "));
+    let programs = format!("-p farside -p {}", launch::BENCHMARKS.join(" -p "));
     let (programs, workspace) = (features(&programs), features("--workspace"));
     let twice: Vec<_> = programs.difference(&workspace).collect();
     assert!(programs.len() > 50 && twice.is_empty(), "built twice: {twice:?}");

@@ -1,4 +1,4 @@
-//! A real Slurm with two node daemons, on hosts that are network namespaces.
+//! These tests use a real Slurm with two node daemons, on hosts that are network namespaces.
 
 use crate::{Installed, fixture, hosts::two_hosts};
 use std::time::Duration;
@@ -6,7 +6,7 @@ use test_support::{Job, Outcome};
 
 /// Runs a shell's `script` on the cluster's first node, in the installed folder.
 fn on_cluster(installed: &Installed, script: &str) -> Option<Outcome> {
-    if farside::machine::which("/usr/sbin/slurmd").is_none() || !farside::machine::is_root() {
+    if launch::machine::which("/usr/sbin/slurmd").is_none() || !launch::machine::is_root() {
         assert!(std::env::var_os("CI").is_none(), "CI needs Slurm");
         eprintln!("skipped: Slurm is not installed, or this is not root");
         return None;
@@ -33,7 +33,7 @@ fn hosts(installed: &Installed, file: &str) -> Vec<String> {
 #[test]
 fn the_doctors_job_script_runs_the_suite_on_two_nodes_and_within_one() {
     let installed = Installed::new();
-    let script = "bin/farside doctor --job-script | sed 's/--launches 5//' > job
+    let script = "bin/farside doctor --job-script > job
         sbatch --wait job --quick --only rma-latency,shmem-tails,gups-chase || status=$?
         cat slurm-1.out; mv results-1 results; exit ${status:-0}";
     let Some(outcome) = on_cluster(&installed, script) else { return };

@@ -1,4 +1,4 @@
-//! `farside suite` when things repeat, crash, or are interrupted.
+//! These tests check the output of `farside suite`, and how it handles crashes and signals.
 
 use crate::{Installed, fixture};
 use std::fs;
@@ -9,9 +9,9 @@ fn launches_interleave_and_an_earlier_suite_is_kept_apart() {
     let installed = Installed::new();
     let suite = |args| installed.suite(args).args("--quick -- --samples 1").run().success();
     suite("--only rma-bw");
-    let outcome = suite("--only rma-rate,rma-latency --launches 2");
-    let order: Vec<_> =
-        outcome.stdout.lines().filter_map(|line| line.strip_prefix("== rma-")).collect();
+    suite("--only rma-rate,rma-latency --launches 2");
+    let log = installed.log();
+    let order: Vec<_> = log.lines().filter_map(|line| line.strip_prefix("== rma-")).collect();
     let round = |n| ["rate", "latency"].map(|step| format!("{step}, launch {n} of 2"));
     assert_eq!(order, [round(1), round(2)].concat());
     assert!(installed.results("rma-latency.2").complete);
@@ -20,13 +20,32 @@ fn launches_interleave_and_an_earlier_suite_is_kept_apart() {
 }
 
 #[test]
-fn a_brief_suite_shows_every_other_size_and_keeps_them_all() {
+fn tables_go_to_the_log_or_with_verbose_to_stdout() {
     let installed = Installed::new();
-    let outcome = installed.suite("--brief --only gin-ping").run().success();
-    let (table, _) = outcome.stdout.split_once("== Summary").unwrap();
-    assert_eq!(table.matches(" checked").count(), 10, "{outcome}");
-    assert!(table.contains(" 8 B ") && table.contains(" 1 MiB "), "{outcome}");
+    let outcome = installed.suite("--only gin-ping").run().success();
+    assert!(!outcome.stdout.contains(" 1 MiB "), "{outcome}");
+    assert_eq!(installed.log().matches(" 1 MiB ").count(), 5);
     assert_eq!(installed.results("gin-ping").cases.len(), 18);
+
+    let verbose = installed.suite("--quick --verbose --only gin-ping").run().success();
+    verbose.expect_stdout(" 1 MiB ");
+    assert!(!installed.path("results/suite.log").exists());
+}
+
+#[test]
+fn the_default_summary_fits_one_screen_and_the_plan_causes_no_warning() {
+    let installed = Installed::new();
+    let outcome = installed.suite("").run().success();
+    let (_, summary) = outcome.stdout.split_once("== Summary\n").unwrap();
+    // A busy machine adds a warning or two, which the plan cannot prevent.
+    assert!(summary.lines().count() <= 24, "{outcome}");
+    for code in ["oversubscribed", "fits-in-cache", "lost-updates"] {
+        assert!(!summary.contains(code), "{outcome}");
+    }
+    let gin_row = summary.lines().find(|line| line.contains("gin-ping ")).unwrap();
+    let used_cpu_back_end = installed.results("gin-ping").cases[0].backend == "host";
+    assert_eq!(gin_row.contains("not GIN"), used_cpu_back_end, "{outcome}");
+    assert_eq!(gin_row.contains(" to "), !used_cpu_back_end, "{outcome}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `farside run` and `farside suite` when cases crash or hang.
+//! These tests run `farside run` and `farside suite` with cases that crash or hang.
 
 use crate::Installed;
 use results::{CaseStatus, Results};
@@ -14,7 +14,7 @@ fn with_fault(installed: &Installed, fault: &str, job: Job) -> Job {
         .env("OMPI_MCA_odls_base_sigkill_timeout", "0")
 }
 
-/// Asserts each size once and in order, with a figure unless it is among `failed`.
+/// Asserts each size once and in order, with a value unless it is among `failed`.
 fn assert_cases(results: &Results, sizes: std::ops::Range<u64>, failed: &[u64], reason: &str) {
     assert!(!results.complete && results.cases.iter().flat_map(|it| it.count("size")).eq(sizes));
     for case in &results.cases {

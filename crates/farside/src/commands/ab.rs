@@ -1,26 +1,31 @@
-//! `farside ab` runs two launch lines in random order until it is clear whether they differ.
+//! `farside ab` runs two commands in random order until it is clear whether their speed differs.
 
 use super::compare::VerdictArgs;
-use super::launch_line::BenchmarkCommand;
+use super::shell_command::{FailedLaunch, ResultFolder, ShellCommand};
 use analysis::compare::Rounds;
+use analysis::dataset::Launch;
 use analysis::output::text;
 use bench_core::{Error, Interrupts, Result};
+use launch::cli::{exit_if_nonzero, print_to_stderr};
+use launch::rounds::{self, LaunchIndex, PreparedLaunch, Schedule};
+use launch::supervisor::SupervisedRun;
 use results::units::{figure, plural};
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The baseline's launch line, in quotes. `--output FILE` is appended, unless it says {output}
+    /// The baseline command, in quotes. `--output FILE` is appended, unless it contains {output}
     #[arg(value_name = "COMMAND A")]
     a: String,
-    /// The launch line to judge against it
+    /// The command to compare with the baseline
     #[arg(value_name = "COMMAND B")]
     b: String,
     /// Stop after this long, even if the answer is not clear
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = bench_core::parse::time)]
     max_time: Duration,
-    /// Keep the result files, in DIR/a and DIR/b. Rank 0 must be able to write there
+    /// Keep the result files in DIR/a and DIR/b. Rank 0 must be able to write there
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
     #[command(flatten)]
@@ -32,74 +37,134 @@ pub fn run(args: &Args) -> Result<()> {
     let mut rounds = Rounds::new([&args.a, &args.b], args.verdict.options());
     let interrupts = Interrupts::catch()?;
     let started = Instant::now();
-    let launched = launch_rounds(&mut rounds, args, &interrupts);
+    let mut case_failure = None;
+    let launched = launch_rounds(&mut rounds, &mut case_failure, args, &interrupts);
     text::show_progress("");
-    let spent = figure(started.elapsed().as_secs_f64(), &results::Unit::Seconds);
-    let exit_if_interrupted = || farside::exit_unless_0(interrupts.status().unwrap_or(0));
-    if rounds.shared_cases() == 0 {
-        launched?;
-        exit_if_interrupted();
-        if rounds.count() == 0 {
-            let remedy = Rounds::HOW_TO_GET_MORE;
-            return Err(Error::timed_out(format!(
-                "the first round had not ended after {spent}; {remedy}"
-            )));
-        }
-        let cause = rounds.mismatch_hints()?.into_iter().next().unwrap_or(rounds.example_cases());
-        return Err(Error::usage(format!("the commands measure no case in common: {cause}")));
-    }
+    let elapsed = figure(started.elapsed().as_secs_f64(), &results::Unit::Seconds);
 
-    let cause = if launched.is_err() {
+    let stop_reason = if launched.is_err() {
         "a launch failed"
     } else if rounds.is_clear() {
         "the answer is clear"
     } else if interrupts.status().is_some() {
         "interrupted"
     } else {
-        "--max-time is spent"
+        "--max-time was reached"
     };
-    eprintln!("Stopped after {} in {spent}: {cause}.", plural(rounds.count(), "round"));
-    for hint in rounds.mismatch_hints()? {
-        text::warn(&hint);
+    let failure = launched.err().or(case_failure);
+    let has_comparison = rounds.shared_cases() > 0;
+    let mut comparison = None;
+    if has_comparison {
+        let round_count = plural(rounds.count(), "round");
+        print_to_stderr(format!("Stopped after {round_count} in {elapsed}: {stop_reason}."));
+        for hint in rounds.mismatch_hints()? {
+            text::warn(&hint);
+        }
+        args.verdict.print(comparison.insert(rounds.comparison()?))?;
     }
-    // The earlier rounds stand, but a run that was cut short must not pass a gate.
-    let comparison = rounds.comparison()?;
-    args.verdict.print(&comparison)?;
-    launched?;
-    exit_if_interrupted();
-    args.verdict.gate(&comparison)
+
+    // The rounds so far are valid, but a run that failed or was interrupted must not pass a gate.
+    if let Some(error) = failure {
+        return Err(error);
+    }
+    exit_if_nonzero(interrupts.status().unwrap_or(0));
+    match comparison {
+        Some(comparison) => args.verdict.gate(&comparison),
+        None => explain_missing_comparison(&rounds, &elapsed),
+    }
 }
 
-/// Launches rounds until the answer is clear, the time is up, or a signal comes.
-fn launch_rounds(rounds: &mut Rounds, args: &Args, interrupts: &Interrupts) -> Result<()> {
-    let scratch = tempfile::tempdir()
-        .map_err(|error| Error::system(format!("cannot make a temporary folder: {error}")))?;
-    let folder = args.output_dir.as_deref().unwrap_or(scratch.path());
-    let mut commands = [
-        BenchmarkCommand::new("A", &args.a, folder, scratch.path())?,
-        BenchmarkCommand::new("B", &args.b, folder, scratch.path())?,
-    ];
-    let started = Instant::now();
-    let give_up = || started.elapsed() >= args.max_time || interrupts.status().is_some();
-    loop {
+fn explain_missing_comparison(rounds: &Rounds, elapsed: &str) -> Result<()> {
+    if rounds.count() == 0 {
+        let remedy = Rounds::HOW_TO_GET_MORE;
+        let message = format!("the first round had not ended after {elapsed}; {remedy}");
+        return Err(Error::timed_out(message));
+    }
+    let cause = rounds.mismatch_hints()?.into_iter().next().unwrap_or(rounds.example_cases());
+    Err(Error::usage(format!("the commands measure no case in common: {cause}")))
+}
+
+/// Launches rounds until the answer is clear, the time is up, a launch fails, or a signal arrives.
+fn launch_rounds(
+    rounds: &mut Rounds,
+    case_failure: &mut Option<Error>,
+    args: &Args,
+    interrupts: &Interrupts,
+) -> Result<()> {
+    let folder = ResultFolder::new(args.output_dir.as_deref())?;
+    let command_a = ShellCommand::new("A", &args.a, &folder)?;
+    let command_b = ShellCommand::new("B", &args.b, &folder)?;
+    let mut schedule = PairedRounds {
+        commands: [command_a, command_b],
+        rounds,
+        current_round: [None, None],
+        case_failure,
+        started: Instant::now(),
+        max_time: args.max_time,
+    };
+    rounds::run(&mut schedule, interrupts)
+}
+
+/// The schedule of `farside ab`. Step 0 is command A, and step 1 is command B.
+struct PairedRounds<'a> {
+    commands: [ShellCommand; 2],
+    rounds: &'a mut Rounds,
+    /// The launches of the round that is under way.
+    current_round: [Option<Launch>; 2],
+    /// The first crash or hang of a single case. The rounds go on for the other cases.
+    case_failure: &'a mut Option<Error>,
+    started: Instant,
+    max_time: Duration,
+}
+
+impl Schedule for PairedRounds<'_> {
+    fn steps_in_round(&mut self, round: usize) -> Option<Vec<usize>> {
+        if round > 0 {
+            // A round that the deadline would cut off is not worth starting.
+            let elapsed = self.started.elapsed();
+            let end_of_next_round = elapsed + elapsed.div_f64(round as f64);
+            if self.rounds.is_clear() || end_of_next_round > self.max_time {
+                return None;
+            }
+        }
         // The stopping rule is valid only because the order is random.
-        let order = if fastrand::bool() { [0, 1] } else { [1, 0] };
-        let mut launches = [None, None];
-        for side in order {
-            launches[side] = commands[side].run(rounds.count() + 1, give_up)?;
+        Some(if fastrand::bool() { vec![0, 1] } else { vec![1, 0] })
+    }
+
+    fn prepare(&mut self, index: LaunchIndex) -> Result<PreparedLaunch> {
+        self.commands[index.step].prepare(index.round)
+    }
+
+    fn record(&mut self, index: LaunchIndex, run: SupervisedRun) -> Result<ControlFlow<()>> {
+        let launch = match self.commands[index.step].collect(index.round, &run) {
+            Ok(launch) => launch,
+            Err(failed) => {
+                let FailedLaunch { error, saved, reached_every_case } = *failed;
+                let launch = match saved {
+                    Some(launch) if reached_every_case => launch,
+                    _ => return Err(error),
+                };
+                self.case_failure.get_or_insert(error);
+                launch
+            }
+        };
+        self.current_round[index.step] = Some(launch);
+
+        if self.current_round.iter().all(Option::is_some) {
+            let pair = std::mem::take(&mut self.current_round);
+            self.rounds.add(pair.map(|launch| launch.expect("both launches are present")))?;
+            let cases = plural(self.rounds.shared_cases(), "case");
+            let settled = self.rounds.settled_cases();
+            text::show_progress(&format!("Round {}: {settled} of {cases} clear", index.round + 1));
         }
-        let [Some(a), Some(b)] = launches else { return Ok(()) };
-        rounds.add([a, b])?;
-        let cases = plural(rounds.shared_cases(), "case");
-        text::show_progress(&format!(
-            "Round {}: {} of {cases} clear",
-            rounds.count(),
-            rounds.settled_cases()
-        ));
-        // A round that would be cut off is not worth starting.
-        let end_of_next_round = started.elapsed().mul_f64(1.0 + 1.0 / rounds.count() as f64);
-        if rounds.is_clear() || end_of_next_round > args.max_time {
-            return Ok(());
-        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.started.checked_add(self.max_time)
+    }
+
+    fn keeps_interrupted_launch(&self) -> bool {
+        false
     }
 }

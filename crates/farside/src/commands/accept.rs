@@ -1,4 +1,4 @@
-//! `farside accept` judges results against the limits of a contract, or derives such limits.
+//! `farside accept` checks results against acceptance limits, or derives such limits.
 
 use super::format;
 use analysis::Dataset;
@@ -6,7 +6,7 @@ use analysis::accept::{self, Acceptance, Contract, Detail, LimitsFormat};
 use analysis::dataset::{Inputs, ReadOptions};
 use analysis::output::text;
 use bench_core::Result;
-use farside::bail_usage;
+use launch::bail_usage;
 use std::path::{Path, PathBuf};
 
 const DEFAULT_MARGIN: f64 = 0.2;
@@ -16,22 +16,23 @@ const DEFAULT_MARGIN: f64 = 0.2;
     override_usage = "farside accept [OPTIONS] LIMITS RESULTS...\n       farside accept --derive [LIMITS] RESULTS..."
 )]
 pub struct Args {
-    /// The limits, in TOML or CSV, and then result files or folders
+    /// The file of limits (TOML or CSV), followed by result files or folders
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Hosts that must each have a result for every limit, such as n1,n2 or n[01-16]; may repeat
+    /// Hosts that must each have a result for every limit, such as n1,n2 or n[01-16]. May be repeated
     #[arg(long, value_name = "LIST", value_parser = accept::parse_hosts, conflicts_with = "derive")]
     hosts: Vec<std::vec::Vec<String>>,
-    /// Write LIMITS, or else print limits, from the results of a known good run
+    /// Derive limits from the results of a known good run. Write them to LIMITS, or else print them
     #[arg(long, conflicts_with = "format")]
     derive: bool,
-    /// How much worse than that run a value may be [default: 20%]
+    /// With --derive: how much worse than the good run a value may be [default: 20%]
     #[arg(long, requires = "derive", value_name = "PERCENT", value_parser = bench_core::parse::percent, allow_negative_numbers = true)]
     margin: Option<f64>,
-    /// What goes to standard output
+    /// Format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// Also write a report with a page to sign (.html), JUnit (.xml), .json or .md; may repeat
+    /// Also write the verdict as .html (with a sign-off page), .xml (JUnit), .json or .md. May be
+    /// repeated
     #[arg(long, value_name = "FILE")]
     output: Vec<PathBuf>,
 }
@@ -45,7 +46,7 @@ enum Format {
 }
 
 impl Format {
-    /// The format for a file's name. It is `None` for the page to sign.
+    /// The format for a file's name. It is `None` for the HTML page.
     fn of_file(file: &Path) -> Option<Self> {
         match text::ending(file).as_str() {
             "xml" => Some(Self::Junit),
@@ -92,8 +93,11 @@ fn judge(args: &Args) -> Result<()> {
 
     let mut formats =
         args.output.iter().filter_map(|file| Format::of_file(file)).chain([args.format]);
-    let detail =
-        if formats.any(|it| it == Format::Json) { Detail::AllCases } else { Detail::WorstCases };
+    let detail = if formats.any(|format| format == Format::Json) {
+        Detail::AllCases
+    } else {
+        Detail::WorstCases
+    };
     let acceptance = Acceptance::new(&contract, &dataset, detail)?;
     text::print(&args.format.render(&acceptance))?;
     for output in &args.output {

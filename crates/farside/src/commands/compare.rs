@@ -10,7 +10,7 @@ use std::path::PathBuf;
 pub struct Args {
     /// The baseline: a result file, or a folder of several launches
     old: PathBuf,
-    /// What to judge against it: a file or a folder
+    /// The results to compare with the baseline: a file or a folder
     new: PathBuf,
     /// Pool launches that differ only in their host names, as when each CI job gets another machine
     #[arg(long)]
@@ -22,19 +22,22 @@ pub struct Args {
 /// The options that `compare` and `ab` share.
 #[derive(clap::Args)]
 pub struct VerdictArgs {
-    /// Ignore changes up to this size. Where launches are too few, it alone decides
+    /// Ignore changes of up to this size. With too few launches for a statistical test, only this
+    /// threshold decides
     #[arg(long, value_name = "PERCENT", value_parser = bench_core::parse::percent, allow_negative_numbers = true)]
     threshold: Option<f64>,
     /// Exit with 5 if a case is slower or newly fails, or a run is incomplete, and with 2 if no verdict is possible
     #[arg(long)]
     fail_on_regression: bool,
-    /// As --fail-on-regression, and also exit with 5 if a case is undecided or did not run again
+    /// Like --fail-on-regression, but also exit with 5 if a case is undecided or missing from the
+    /// new results
     #[arg(long)]
     strict: bool,
-    /// The axis in which the two sides differ, such as window_kind; their cases match without it
+    /// A parameter in which the two sides differ, such as window_kind. It is ignored when cases are
+    /// matched
     #[arg(long, value_name = "AXIS", value_parser = case_id::axis)]
     by: Option<String>,
-    /// What goes to standard output
+    /// Format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
 }

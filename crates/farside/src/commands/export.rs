@@ -5,7 +5,7 @@ use analysis::dataset::{Inputs, ReadOptions};
 use analysis::export::{self, Columns};
 use analysis::output::text;
 use bench_core::Result;
-use farside::bail_usage;
+use launch::bail_usage;
 use results::Better;
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ pub struct Args {
     /// Result files, or folders of them
     #[arg(required = true)]
     files: Vec<PathBuf>,
-    /// What to write [default: markdown for an --output that ends in .md, junit for .xml, else csv]
+    /// Format to write [default: markdown for an --output that ends in .md, junit for .xml, else csv]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// For CSV: one row for each set-up, case and metric, with the launches pooled
@@ -23,7 +23,7 @@ pub struct Args {
     /// For CSV: add a column for each parameter
     #[arg(long)]
     wide: bool,
-    /// For github-action-benchmark, which takes one direction a file: the cases to keep
+    /// For github-action-benchmark: keep only the cases in which higher, or lower, is better
     #[arg(long, value_enum)]
     better: Option<Direction>,
     /// Write to this file instead of standard output

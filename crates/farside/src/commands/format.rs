@@ -1,4 +1,4 @@
-//! The output formats that most commands share.
+//! This module defines the output formats that most commands share.
 
 use analysis::output::text::{self, Style};
 use bench_core::Result;

@@ -1,11 +1,16 @@
-//! The command lines of the commands that judge, rank, draw and export results.
+//! Each of these modules defines the options of one `farside` command, and runs it.
 
 pub mod ab;
 pub mod accept;
+pub mod check;
 pub mod compare;
+pub mod doctor;
 pub mod export;
 mod format;
-mod launch_line;
+pub mod link;
 pub mod rank;
 pub mod report;
+pub mod run;
+mod shell_command;
+pub mod suite;
 pub mod trend;

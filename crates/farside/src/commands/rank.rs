@@ -1,47 +1,46 @@
-//! `farside rank` orders set-ups, or the values of an axis, for each range of sizes.
+//! `farside rank` ranks set-ups, or the values of one parameter, for each range of message sizes.
 
 use super::format::Format;
-use super::launch_line::BenchmarkCommand;
-use analysis::dataset::{Inputs, Launch, ReadOptions, case_id};
+use super::shell_command::{ResultFolder, ShellCommand};
+use analysis::dataset::{Inputs, ReadOptions, case_id};
 use analysis::output::text;
 use analysis::rank::{self, Field, Ranking};
 use bench_core::{Error, ErrorKind, Interrupts, Result};
-use farside::bail_usage;
 use itertools::Itertools;
+use launch::bail_usage;
+use launch::cli::exit_if_nonzero;
+use launch::rounds::{self, LaunchIndex, PreparedLaunch, Schedule};
+use launch::supervisor::SupervisedRun;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file or folder for each set-up, or one folder in which labels or subfolders tell them apart
+    /// One file or folder for each set-up, or one folder whose labels or subfolders are the set-ups
     #[arg(required_unless_present = "run", conflicts_with = "run")]
     results: Vec<PathBuf>,
-    /// Order the values of this axis, such as sync, instead of set-ups
+    /// Rank the values of this parameter, such as sync, instead of set-ups
     #[arg(long, value_name = "AXIS", value_parser = case_id::axis)]
     by: Option<String>,
-    /// A set-up's launch line, as for `ab`; may repeat. They are launched interleaved
+    /// Launch this command as one set-up, as `ab` does. Repeat the option for each set-up
     #[arg(long, value_name = "COMMAND")]
     run: Vec<String>,
-    /// How often to launch each of those
+    /// Number of launches of each --run command, in interleaved rounds
     #[arg(long, value_name = "N", default_value = "7", conflicts_with = "results", value_parser = clap::value_parser!(u32).range(1..=1000))]
     launches: u32,
-    /// Keep their result files, in DIR/a, DIR/b and so on. Rank 0 must be able to write there
+    /// Keep the result files of --run in DIR/a, DIR/b and so on. Rank 0 must be able to write there
     #[arg(long, value_name = "DIR", conflicts_with = "results")]
     output_dir: Option<PathBuf>,
-    /// A lead up to this size is a tie. Where launches are too few, it alone decides
+    /// Count a lead of up to this size as a tie. With too few launches for a statistical test, only
+    /// this threshold decides
     #[arg(long, value_name = "PERCENT", value_parser = bench_core::parse::percent, allow_negative_numbers = true)]
     threshold: Option<f64>,
     /// Pool launches that differ only in their host names, as when each job gets other nodes
     #[arg(long, conflicts_with = "run")]
     pool_hosts: bool,
-    /// What goes to standard output
+    /// Format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-}
-
-/// The launches of `--run`, and the first of them that failed.
-struct Launched {
-    inputs: Inputs,
-    failure: Option<Error>,
 }
 
 /// After a signal it ranks what has been launched, and exits with the status that a shell expects.
@@ -52,64 +51,96 @@ pub fn run(args: &Args) -> Result<()> {
         return print_ranking(args, &Field::new(inputs, axis, args.pool_hosts)?);
     }
     if args.run.len() == 1 && axis.is_none() {
-        bail_usage!("one command has nothing to beat; give --run again, or --by AXIS");
+        bail_usage!("one command cannot be ranked by itself; give --run again, or --by AXIS");
     }
     let interrupts = Interrupts::catch()?;
-    let Launched { inputs, failure } = launch_rounds(args, &interrupts)?;
+    let ShuffledRounds { mut inputs, failure, .. } = launch_rounds(args, &interrupts)?;
+    inputs.launches.sort_by(|one, other| one.origin.source.cmp(&other.origin.source));
     // A scheduler may give each launch other hosts. The random order makes that harmless.
     let ranked =
         Field::of_sources(inputs, axis, true).and_then(|field| print_ranking(args, &field));
-    farside::exit_unless_0(interrupts.status().unwrap_or(0));
-    failure.map_or(ranked, Err)
+    exit_if_nonzero(interrupts.status().unwrap_or(0));
+    match failure {
+        Some(error) => Err(error),
+        None => ranked,
+    }
 }
 
 fn print_ranking(args: &Args, field: &Field) -> Result<()> {
     args.format.print(&Ranking::new(field, args.threshold, &args.run)?, rank::text)
 }
 
-/// Launches every command once in each round. Each round has a new random order, so that drift in
-/// the machine affects all commands alike. A command that crashes or hangs does not stop the others.
-fn launch_rounds(args: &Args, interrupts: &Interrupts) -> Result<Launched> {
-    let scratch = tempfile::tempdir()
-        .map_err(|error| Error::system(format!("cannot make a temporary folder: {error}")))?;
+fn launch_rounds(args: &Args, interrupts: &Interrupts) -> Result<ShuffledRounds> {
     let names = ('A'..='Z').map(String::from).collect_vec();
     if args.run.len() > names.len() {
         bail_usage!(
-            "--run is given {} times, and at most {}; `farside suite --plan` takes more",
+            "--run is given {} times, and the limit is {}; `farside suite --plan` takes more",
             args.run.len(),
             names.len()
         );
     }
-    let folder = args.output_dir.as_deref().unwrap_or(scratch.path());
+    let folder = ResultFolder::new(args.output_dir.as_deref())?;
     let mut commands = Vec::new();
-    for (name, line) in names.iter().zip(&args.run) {
-        commands.push(BenchmarkCommand::new(name, line, folder, scratch.path())?);
+    for (name, script) in names.iter().zip(&args.run) {
+        commands.push(ShellCommand::new(name, script, &folder)?);
+    }
+    let mut schedule = ShuffledRounds {
+        commands,
+        round_count: args.launches as usize,
+        inputs: Inputs::default(),
+        failure: None,
+    };
+    let launched = rounds::run(&mut schedule, interrupts);
+    text::show_progress("");
+    launched?;
+    Ok(schedule)
+}
+
+/// The schedule of `farside rank --run`. Each round launches the commands in a new random order. A
+/// command that crashes or hangs does not stop the others.
+struct ShuffledRounds {
+    commands: Vec<ShellCommand>,
+    round_count: usize,
+    /// The launches so far.
+    inputs: Inputs,
+    /// The error of the first launch that failed.
+    failure: Option<Error>,
+}
+
+impl Schedule for ShuffledRounds {
+    fn steps_in_round(&mut self, round: usize) -> Option<Vec<usize>> {
+        if round >= self.round_count {
+            return None;
+        }
+        text::show_progress(&format!("Round {} of {}", round + 1, self.round_count));
+        let mut order = (0..self.commands.len()).collect_vec();
+        fastrand::shuffle(&mut order);
+        Some(order)
     }
 
-    let mut launched = Launched { inputs: Inputs::default(), failure: None };
-    let mut order = (0..commands.len()).collect_vec();
-    for round in 1..=args.launches as usize {
-        text::show_progress(&format!("Round {round} of {}", args.launches));
-        fastrand::shuffle(&mut order);
-        for &index in &order {
-            let mut launch = match commands[index].run(round, || interrupts.status().is_some()) {
-                Ok(Some(launch)) => launch,
-                Ok(None) => continue,
-                Err(error) if error.kind == ErrorKind::Usage => return Err(error),
-                Err(error) => {
-                    let mut launch =
-                        commands[index].saved_launch(round).unwrap_or(Launch::default());
-                    launch.supervisor_error = Some(error.message.clone());
-                    launched.failure.get_or_insert(error);
-                    launch
-                }
-            };
-            launch.name = format!("launch {round} of {}", names[index]);
-            launch.origin.source = names[index].clone();
-            launched.inputs.launches.push(launch);
-        }
+    fn prepare(&mut self, index: LaunchIndex) -> Result<PreparedLaunch> {
+        self.commands[index.step].prepare(index.round)
     }
-    text::show_progress("");
-    launched.inputs.launches.sort_by(|one, other| one.origin.source.cmp(&other.origin.source));
-    Ok(launched)
+
+    fn record(&mut self, index: LaunchIndex, run: SupervisedRun) -> Result<ControlFlow<()>> {
+        let command = &mut self.commands[index.step];
+        let mut launch = match command.collect(index.round, &run) {
+            Ok(launch) => launch,
+            Err(failed) if failed.error.kind == ErrorKind::Usage => return Err(failed.error),
+            Err(failed) => {
+                let mut launch = failed.saved.unwrap_or_default();
+                launch.supervisor_error = Some(failed.error.message.clone());
+                self.failure.get_or_insert(failed.error);
+                launch
+            }
+        };
+        launch.name = format!("launch {} of {}", index.round + 1, command.name);
+        launch.origin.source = command.name.clone();
+        self.inputs.launches.push(launch);
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn keeps_interrupted_launch(&self) -> bool {
+        false
+    }
 }

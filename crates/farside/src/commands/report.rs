@@ -1,24 +1,25 @@
-//! `farside report` draws results as one HTML page that works offline.
+//! `farside report` writes results as one HTML page that works offline.
 
 use analysis::Dataset;
 use analysis::dataset::{Inputs, ReadOptions, is_json};
 use analysis::output::text;
 use bench_core::Result;
-use farside::bail_usage;
+use launch::bail_usage;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Result files or folders. Each is drawn by itself; the launches of a set-up in a folder are pooled
+    /// Result files or folders. Each is shown separately. Within a folder, the launches of each
+    /// set-up are pooled
     #[arg(required = true)]
     files: Vec<PathBuf>,
-    /// The page to write
+    /// The HTML file to write
     #[arg(long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
 }
 
 pub fn run(Args { files, output }: &Args) -> Result<()> {
-    // `report --output *.json` would otherwise put the page in place of the first of those files.
+    // `report --output *.json` would otherwise overwrite the first of those files.
     if is_json(output) {
         bail_usage!("--output {} names a result file; the report is HTML", output.display());
     }

@@ -1,4 +1,4 @@
-//! `farside trend` draws each case over dated runs, and finds where it shifted.
+//! `farside trend` plots each case over time, and finds its change points.
 
 use super::format::Format;
 use analysis::output::text;
@@ -8,23 +8,26 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Folders with result files at any depth. Each file holds its own date
+    /// Folders with result files at any depth. Each file records its own date
     #[arg(required = true, value_name = "FOLDER")]
     folders: Vec<PathBuf>,
-    /// Ignore shifts up to this size
+    /// Ignore changes of up to this size
     #[arg(long, value_name = "PERCENT", default_value = "3%", value_parser = bench_core::parse::percent, allow_negative_numbers = true)]
     threshold: f64,
-    /// What goes to standard output
+    /// Format of standard output
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// The page of charts to write [default: trend.html, with the table only]
+    /// The HTML file for the charts [default: trend.html with --format table, and otherwise none]
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let is_table = args.format == Format::Table;
-    let output = args.output.clone().or(is_table.then(|| "trend.html".into()));
+    let mut output = args.output.clone();
+    if output.is_none() && is_table {
+        output = Some(PathBuf::from("trend.html"));
+    }
     if let Some(output) = &output {
         text::check_ending(output, &["html", "htm"])?;
     }

@@ -1,4 +1,4 @@
-//! What every release must keep: the help, and the fields of its answers.
+//! These tests hold what every release must keep: the options in the help, and the JSON fields.
 
 use insta::assert_snapshot;
 use serde_json::Value;
@@ -88,7 +88,7 @@ fn a_released_trend_is_made_again_from_its_inputs() {
 
 #[test]
 fn a_released_plan_still_opens() {
-    let plan = farside::suite::plan::Plan::read(Some(&fixtures("d0ae87e").join("plan.toml")));
+    let plan = launch::suite::plan::Plan::read(Some(&fixtures("d0ae87e").join("plan.toml")));
     let plan = plan.unwrap();
     assert_eq!((plan.steps.len(), plan.setups.len()), (1, 2));
 }

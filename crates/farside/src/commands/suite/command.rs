@@ -1,0 +1,45 @@
+//! This module runs the suite, and then prints its summary and writes its report.
+
+use super::summary;
+use analysis::Dataset;
+use analysis::dataset::ReadOptions;
+use analysis::output::text;
+use bench_core::Result;
+use bench_core::terminal::wrap;
+use launch::cli::print_line;
+use launch::suite::Options;
+use launch::{install_hint, program_folder};
+use results::layout::REPORT_FILE;
+use results::units::plural;
+use std::path::Path;
+
+pub fn run(options: &Options) -> Result<()> {
+    let Some(suite) = launch::suite::run(options, &program_folder()?)? else { return Ok(()) };
+    let folder = &options.output_dir;
+
+    // The manifest lists every planned launch, including those that left no file.
+    let manifest = std::slice::from_ref(&suite.series.manifest);
+    let dataset = Dataset::read(manifest, ReadOptions::default());
+    let no_results = Dataset::default();
+    print_line(summary::text(&suite.steps, dataset.as_ref().unwrap_or(&no_results)));
+    let absent = &suite.absent_programs;
+    if !absent.is_empty() {
+        let notice = format!("Not installed: {}; {}.", absent.join(", "), install_hint(absent));
+        print_line(wrap(&notice, "  "));
+    }
+
+    let files = format!("Results: {} in {}", plural(suite.file_count, "file"), folder.display());
+    match &suite.log {
+        Some(log) => print_line(format!("{files}, with full tables in {}", log.display())),
+        None => print_line(files),
+    }
+    let reported = dataset.and_then(|dataset| write_report(&dataset, folder));
+    suite.series.finish().and(reported)
+}
+
+fn write_report(dataset: &Dataset, folder: &Path) -> Result<()> {
+    let file = folder.join(REPORT_FILE);
+    text::save(&analysis::report::page(dataset, None), &file)?;
+    print_line(format!("Report: {}", file.display()));
+    Ok(())
+}

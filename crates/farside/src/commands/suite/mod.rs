@@ -1,0 +1,7 @@
+//! `farside suite` runs the benchmarks of a plan, prints a summary and writes a report.
+
+mod command;
+mod example;
+mod summary;
+
+pub use command::run;

@@ -1,0 +1,56 @@
+//! This module gathers the environment of a launch: the user, the variables and the scheduler's job.
+
+use super::{Allocation, LaunchOptions};
+use crate::{Variables, machine};
+
+#[derive(Clone, Debug, Default)]
+pub struct LaunchContext {
+    pub is_root: bool,
+    /// The user's environment. Farside never overrides a variable in it.
+    pub variables: Variables,
+    /// The scheduler's job that this process runs in, if there is one.
+    pub allocation: Option<Allocation>,
+}
+
+impl LaunchContext {
+    pub fn current() -> Self {
+        let mut variables = Variables::new();
+        for (name, value) in std::env::vars_os() {
+            variables.insert(name.to_string_lossy().into(), value.to_string_lossy().into());
+        }
+        let allocation = Allocation::detect(&variables);
+        Self { is_root: machine::is_root(), variables, allocation }
+    }
+
+    /// Whether all ranks are certain to run on this host.
+    pub fn is_local(&self, options: &LaunchOptions) -> bool {
+        options.hosts.is_empty() && options.launcher.is_none() && self.allocation.is_none()
+    }
+
+    /// The number of hosts that the ranks are known to run on.
+    pub fn nodes(&self, options: &LaunchOptions) -> usize {
+        if !options.hosts.is_empty() {
+            return options.hosts.len();
+        }
+        match &self.allocation {
+            Some(allocation) => allocation.nodes.min(options.rank_count()),
+            None => 1,
+        }
+    }
+
+    pub(crate) fn ranks_per_node(&self, options: &LaunchOptions) -> usize {
+        options.rank_count().div_ceil(self.nodes(options))
+    }
+
+    /// Whether the name of any variable begins with one of `prefixes`.
+    pub(super) fn has_variable_with_prefix(&self, prefixes: &[&str]) -> bool {
+        self.variables.keys().any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
+    }
+
+    /// Under the NIC policy `NUMA`, Cray's libraries abort unless each rank is bound to one NUMA node.
+    pub(super) fn needs_numa_binding(&self) -> bool {
+        let names = ["MPICH_OFI_NIC_POLICY", "SHMEM_OFI_NIC_POLICY"];
+        let mut policies = names.into_iter().filter_map(|name| self.variables.get(name));
+        policies.any(|policy| policy.eq_ignore_ascii_case("numa"))
+    }
+}

@@ -1,0 +1,116 @@
+//! This module writes the options for a library's own launcher: Open MPI's `mpirun`, MPICH's Hydra,
+//! or Cray's PALS.
+
+use super::{FoundLauncher, LaunchContext, LaunchOptions};
+use crate::{CommandLine, bail_usage};
+use bench_core::Result;
+use libraries::{Family, LinkedLibrary, Profile, Quirk};
+use results::variables::TUNING;
+
+/// Appends `launcher` and its options to `line`.
+pub(super) fn append(
+    line: CommandLine,
+    launcher: &FoundLauncher,
+    library: &LinkedLibrary,
+    options: &LaunchOptions,
+    context: &LaunchContext,
+) -> Result<CommandLine> {
+    let line = line.arg(&launcher.path);
+    let options = &with_allocated_hosts(options, context);
+    match launcher.family {
+        Family::OpenMpi => Ok(open_mpi(line, options, context)),
+        Family::Mpich => Ok(hydra(line, &library.profile(), options, context)),
+        Family::Pals => Ok(pals(line, options, context)),
+        Family::Other if options.hosts.is_empty() => Ok(line),
+        Family::Other => bail_usage!(
+            "Farside does not know how to pass hosts to the launcher of {}; give --launcher a \
+             command with {{hosts}} in it",
+            library.name
+        ),
+    }
+}
+
+/// Fills in the hosts of the scheduler's job, unless the user named hosts.
+fn with_allocated_hosts(options: &LaunchOptions, context: &LaunchContext) -> LaunchOptions {
+    let mut filled = options.clone();
+    filled.ranks = Some(options.rank_count() as u32);
+    if options.hosts.is_empty()
+        && let Some(allocation) = &context.allocation
+    {
+        filled.hosts = allocation.hosts.clone();
+        filled.hosts.truncate(context.nodes(options));
+    }
+    filled
+}
+
+fn open_mpi(
+    mut line: CommandLine,
+    options: &LaunchOptions,
+    context: &LaunchContext,
+) -> CommandLine {
+    if context.is_root {
+        line = line.arg("--allow-run-as-root");
+    }
+    line = line.arg("--oversubscribe");
+    let user_binds_ranks = context.has_variable_with_prefix(Profile::of("Open MPI").bindings)
+        || options.launcher_options.iter().any(|text| text.contains("-bind-to"));
+    if !user_binds_ranks {
+        line = line.with(["--bind-to", "none"]);
+    }
+
+    if !options.hosts.is_empty() {
+        line = line.with(["--host", &options.hosts_with_rank_counts()]);
+    } else if context.nodes(options) > 1 {
+        line = line.with(["--map-by", &format!("ppr:{}:node", context.ranks_per_node(options))]);
+    } else {
+        return line;
+    }
+    export_tuning_variables(line, context)
+}
+
+/// Open MPI passes only its own variables to other hosts, unless `-x` names more.
+fn export_tuning_variables(mut line: CommandLine, context: &LaunchContext) -> CommandLine {
+    let mut names: Vec<String> = context.variables.keys().cloned().collect();
+    names.extend(line.variables.iter().map(|(name, _)| name.clone()));
+    for name in names {
+        let is_tuning = TUNING.iter().any(|prefix| name.starts_with(prefix));
+        if is_tuning || name == "LD_LIBRARY_PATH" {
+            line = line.with(["-x", &name]);
+        }
+    }
+    line
+}
+
+fn hydra(
+    line: CommandLine,
+    library: &Profile,
+    options: &LaunchOptions,
+    context: &LaunchContext,
+) -> CommandLine {
+    let ranks_per_node = context.ranks_per_node(options).to_string();
+    if options.hosts.is_empty() {
+        if context.allocation.is_some() {
+            return line.with(["-ppn", &ranks_per_node]);
+        }
+        return line;
+    }
+    if library.has(Quirk::HostsTakeNoCounts) {
+        return line.with(["-hosts", &options.hosts.join(","), "-ppn", &ranks_per_node]);
+    }
+    line.with(["-hosts", &options.hosts_with_rank_counts()])
+}
+
+/// Support for PALS follows its manual and is untested.
+fn pals(mut line: CommandLine, options: &LaunchOptions, context: &LaunchContext) -> CommandLine {
+    // PALS would otherwise run a copy of the binary, and the copy loses the name of a drop-in link.
+    line = line.arg("--no-transfer");
+    line = line.with(["--ppn", &context.ranks_per_node(options).to_string()]);
+    if !context.has_variable_with_prefix(&["PALS_CPU_BIND"]) {
+        let binding = if context.needs_numa_binding() { "numa" } else { "none" };
+        line = line.with(["--cpu-bind", binding]);
+    }
+    if !options.hosts.is_empty() {
+        line = line.with(["--hosts", &options.hosts.join(",")]);
+    }
+    line
+}

@@ -1,0 +1,212 @@
+//! These tests check the launch line for each library and scheduler.
+
+use super::*;
+use libraries::{Api, Family, LinkedLibrary};
+
+const OPEN_MPI: &str = "Open MPI v4.1.4";
+const MPICH: &str = "MPICH 4.0.2";
+
+fn line(api: Api, name: &str, options: &LaunchOptions, context: &LaunchContext) -> String {
+    let library = LinkedLibrary { api, name: name.into(), ..LinkedLibrary::default() };
+    let family = if name.contains("CRAY") { Family::Pals } else { library.profile().family };
+    match Launcher::choose(&library, options, context, |_| {
+        Ok(FoundLauncher { path: "own".into(), family })
+    }) {
+        Ok(launcher) => launcher.line(vec!["bench".into()]).to_string(),
+        Err(error) => format!("status {}: {error}", error.status()),
+    }
+}
+
+fn options_with(ranks: Option<u32>, hosts: &[&str], launcher: Option<&str>) -> LaunchOptions {
+    let hosts = hosts.iter().map(|host| host.to_string()).collect();
+    LaunchOptions {
+        ranks,
+        hosts,
+        launcher: launcher.map(str::to_owned),
+        ..LaunchOptions::default()
+    }
+}
+
+/// Each setting is a name, or `NAME=VALUE`.
+fn with_variables(settings: &[&str]) -> LaunchContext {
+    let mut context = LaunchContext::default();
+    for setting in settings {
+        let (name, value) = setting.split_once('=').unwrap_or((setting, ""));
+        context.variables.insert(name.to_owned(), value.to_owned());
+    }
+    context
+}
+
+fn in_slurm(plugins: &[&str]) -> LaunchContext {
+    let plugins = plugins.iter().map(|name| name.to_string()).collect();
+    let allocation = Some(Allocation {
+        scheduler: Scheduler::Slurm,
+        program: "srun".into(),
+        nodes: 2,
+        hosts: Vec::new(),
+        plugins,
+    });
+    LaunchContext { allocation, ..LaunchContext::default() }
+}
+
+#[test]
+fn each_library_gets_the_options_it_needs() {
+    let root = LaunchContext { is_root: true, ..LaunchContext::default() };
+    let open_mpi = "own --allow-run-as-root --oversubscribe --bind-to none -n 2 bench";
+    for (api, name, expected) in [
+        (Api::Mpi, MPICH, "own -n 2 bench".to_owned()),
+        (Api::Mpi, OPEN_MPI, open_mpi.to_owned()),
+        (Api::OpenShmem, OPEN_MPI, format!("OMPI_MCA_memory='^patcher' {open_mpi}")),
+        (Api::Mpi, "Open MPI v5.0.1", open_mpi.to_owned()),
+        (Api::OpenShmem, "Open MPI v5.0.1", format!("UCX_LOG_LEVEL=error {open_mpi}")),
+    ] {
+        assert_eq!(line(api, name, &LaunchOptions::default(), &root), expected);
+    }
+}
+
+#[test]
+fn a_packaged_open_mpi_4_gets_its_tcp_windows_back_across_hosts_only() {
+    let path = Some("/usr/lib/x86_64-linux-gnu/libmpi.so.40".to_owned());
+    let library = LinkedLibrary { name: OPEN_MPI.into(), path, ..LinkedLibrary::default() };
+    let set = |hosts| {
+        workarounds::variables(
+            &library,
+            &options_with(None, hosts, None),
+            &LaunchContext::default(),
+        )
+    };
+    assert_eq!(set(&["a", "b"]).to_string(), "OMPI_MCA_osc='^monitoring'");
+    assert_eq!(set(&["a"]).to_string(), "");
+}
+
+#[test]
+fn the_users_setting_wins_over_a_workaround() {
+    let context = with_variables(&["OMPI_MCA_memory"]);
+    assert!(
+        line(Api::OpenShmem, OPEN_MPI, &LaunchOptions::default(), &context).starts_with("own ")
+    );
+}
+
+#[test]
+fn hosts_take_blocks_of_ranks_and_the_tuning_variables() {
+    let options = options_with(Some(5), &["a", "b"], None);
+    let context = with_variables(&["UCX_TLS", "HOME"]);
+    assert_eq!(line(Api::Mpi, MPICH, &options, &context), "own -hosts a:3,b:2 -n 5 bench");
+    assert_eq!(
+        line(Api::Mpi, OPEN_MPI, &options, &context),
+        "own --oversubscribe --bind-to none --host a:3,b:2 -x UCX_TLS -n 5 bench"
+    );
+}
+
+#[test]
+fn srun_gets_a_pmi_plugin_that_the_library_supports() {
+    let options = options_with(Some(4), &[], None);
+    let context = in_slurm(&["pmi2", "pmix", "cray_shasta"]);
+    for (name, pmi) in [(OPEN_MPI, "pmix"), (MPICH, "pmi2"), ("CRAY MPICH 8.1", "cray_shasta")] {
+        let line = line(Api::Mpi, name, &options, &context);
+        assert!(
+            line.starts_with(&format!("srun --mpi={pmi} --nodes=2 --ntasks-per-node=2 ")),
+            "{line}"
+        );
+    }
+    assert_eq!(
+        line(Api::Mpi, OPEN_MPI, &options, &in_slurm(&["pmi2"])),
+        "own --oversubscribe --bind-to none --map-by ppr:2:node -n 4 bench"
+    );
+}
+
+#[test]
+fn srun_respects_an_enclosing_step_the_users_binding_and_the_inherited_pmi() {
+    let srun = |variables: &[&str]| {
+        let context = LaunchContext {
+            allocation: in_slurm(&["pmi2", "pmix"]).allocation,
+            ..with_variables(variables)
+        };
+        let line = line(Api::Mpi, OPEN_MPI, &LaunchOptions::default(), &context);
+        let fixed =
+            " --nodes=2 --ntasks-per-node=1 --distribution=block:block --kill-on-bad-exit=1";
+        line.replace(fixed, "").replace(" -n 2 bench", "")
+    };
+    for (variables, expected) in [
+        (&["SLURM_MPI_TYPE=pmi2"][..], "srun --mpi=pmix --cpu-bind=none"),
+        (&["SLURM_MPI_TYPE=pmix_v4"], "srun --mpi=pmix_v4 --cpu-bind=none"),
+        (&["MPICH_OFI_NIC_POLICY=NUMA"], "srun --mpi=pmix --cpu-bind=ldoms"),
+        (&["SLURM_CPU_BIND=cores"], "srun --mpi=pmix"),
+        (
+            &["SLURM_CPU_BIND=mask_cpu:0x1", "SLURM_STEP_ID=0"],
+            "srun --mpi=pmix --cpu-bind=none --overlap",
+        ),
+    ] {
+        assert_eq!(srun(variables), expected);
+    }
+}
+
+#[test]
+fn other_schedulers_nodes_are_used() {
+    let within = |scheduler, variables| {
+        let mut hosts = Vec::new();
+        if scheduler != Scheduler::Flux {
+            hosts.extend(["a", "b", "c"].map(String::from));
+        }
+        let program = "flux".into();
+        let allocation =
+            Some(Allocation { scheduler, nodes: 3, hosts, program, plugins: Vec::new() });
+        LaunchContext { allocation, ..with_variables(variables) }
+    };
+    let cray = "CRAY MPICH 8.1";
+    let numa = &["MPICH_OFI_NIC_POLICY=NUMA"][..];
+    for (scheduler, variables, name, expected) in [
+        (Scheduler::Pbs, &[][..], MPICH, "own -hosts a:1,b:1"),
+        (Scheduler::Pbs, &[], cray, "own --no-transfer --ppn 1 --cpu-bind none --hosts a,b"),
+        (Scheduler::Pbs, numa, cray, "own --no-transfer --ppn 1 --cpu-bind numa --hosts a,b"),
+        (Scheduler::Lsf, &[], OPEN_MPI, "own --oversubscribe --bind-to none --host a:1,b:1"),
+        (Scheduler::Lsf, &[], "Intel(R) MPI Library 2021", "I_MPI_PIN=0 own -hosts a,b -ppn 1"),
+        (Scheduler::Flux, &[], MPICH, "flux run --nodes=2 --exclusive"),
+        (Scheduler::Flux, &[], "Open MPI v5.0", "flux run --nodes=2 --exclusive --setopt=pmi=pmix"),
+    ] {
+        let line = line(Api::Mpi, name, &LaunchOptions::default(), &within(scheduler, variables));
+        assert_eq!(line, format!("{expected} -n 2 bench"));
+    }
+}
+
+#[test]
+fn a_librarys_own_pinning_is_off_unless_the_user_chose_a_binding() {
+    for (name, variables, expected) in [
+        ("MVAPICH 4.1", &[][..], "MV2_ENABLE_AFFINITY=0 MVP_ENABLE_AFFINITY=0 own"),
+        ("MVAPICH2 2.3", &["MV2_CPU_MAPPING=0:4"], "own"),
+        ("Intel(R) MPI Library 2021", &["I_MPI_PIN_DOMAIN=numa"], "own"),
+        (OPEN_MPI, &["OMPI_MCA_hwloc_base_binding_policy=core"], "own --oversubscribe"),
+    ] {
+        let line = line(Api::Mpi, name, &LaunchOptions::default(), &with_variables(variables));
+        assert_eq!(line, format!("{expected} -n 2 bench"));
+    }
+}
+
+#[test]
+fn the_users_launcher_runs_as_typed() {
+    let context = in_slurm(&["pmi2"]);
+    for (hosts, launcher, expected) in [
+        (&[][..], "aprun -N 1", "aprun -N 1 -n 2 bench"),
+        (&["a", "b"], "go --on {hosts} -np={ranks} 'x y'", "go --on a,b -np=2 'x y' bench"),
+    ] {
+        assert_eq!(
+            line(Api::Mpi, MPICH, &options_with(None, hosts, Some(launcher)), &context),
+            expected
+        );
+    }
+}
+
+#[test]
+fn contradictions_are_usage_errors() {
+    for (options, cause) in [
+        (options_with(Some(1), &["a", "b"], None), "hosts idle"),
+        (options_with(None, &["a", "a"], None), "names a twice"),
+        (options_with(None, &["a"], Some("go")), "add {hosts}"),
+        (options_with(None, &[], Some("go {hosts}")), "with --hosts"),
+        (options_with(None, &[], Some("go 'x")), "unclosed quote"),
+        (options_with(None, &[], Some(" ")), "names no program"),
+    ] {
+        let message = line(Api::Mpi, MPICH, &options, &LaunchContext::default());
+        assert!(message.starts_with("status 2: ") && message.contains(cause), "{message}");
+    }
+}

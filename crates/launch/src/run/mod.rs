@@ -1,0 +1,9 @@
+//! `farside run` starts one benchmark under its library's launcher and the supervisor.
+
+mod command;
+mod launches;
+mod outputs;
+mod single;
+
+pub use command::{Options, run};
+pub use single::{has_ranks, supervise};

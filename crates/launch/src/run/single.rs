@@ -1,0 +1,88 @@
+//! This module runs a benchmark once under the supervisor, for `farside run` without `--launches`.
+
+use crate::arguments::{INFORMATION_OPTIONS, has_any, only_prints, outputs};
+use crate::cli::{print_line, print_to_stderr};
+use crate::supervisor::{SupervisedCommand, Supervisor};
+use crate::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher, bail_usage};
+use bench_core::{Error, Interrupts, OutputFile, Result};
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use tempfile::TempDir;
+
+/// Whether a benchmark needs a launcher. GUPS runs as one process unless the user asks for ranks.
+pub fn has_ranks(program: &str, arguments: &[OsString], launch: &LaunchOptions) -> bool {
+    let runs_alone = program == "gups-bench"
+        || has_any(arguments, &INFORMATION_OPTIONS)
+        || has_any(arguments, &["--in-process"]);
+    launch.is_given() || !runs_alone
+}
+
+/// The launcher, if one is needed, and the program. `arguments` are not included.
+pub(super) fn launch_line(
+    binary: &Binary,
+    arguments: &[OsString],
+    launch: &LaunchOptions,
+    context: &LaunchContext,
+) -> Result<CommandLine> {
+    let program = CommandLine::new([&binary.path]);
+    match &binary.info.library {
+        Some(library) if has_ranks(&binary.info.program, arguments, launch) => {
+            Ok(Launcher::new(library, launch, context)?.line(program.words))
+        }
+        None if launch.is_given() => {
+            bail_usage!(
+                "{} was built without MPI or OpenSHMEM, so it cannot start ranks; leave out --ranks, \
+                 --hosts and --launcher",
+                binary.info.program
+            )
+        }
+        _ => Ok(program),
+    }
+}
+
+/// Runs the benchmark at `path` to its last case. Returns an exit status whose cause the benchmark
+/// has already printed.
+pub fn supervise(path: &Path, arguments: &[OsString], launch: &LaunchOptions) -> Result<u8> {
+    let context = LaunchContext::current();
+    let line = launch_line(&Binary::inspect(path)?, arguments, launch, &context)?;
+    let whole_line = line.clone().with(arguments);
+    if launch.dry_run {
+        print_line(whole_line);
+        return Ok(0);
+    }
+    print_to_stderr(format!("$ {whole_line}"));
+    if only_prints(arguments) {
+        // `exec` returns only if it fails.
+        let error = whole_line.command().exec();
+        return Err(whole_line.start_error(&error));
+    }
+    let interrupts = &Interrupts::catch()?;
+
+    // The case log goes beside a JSON file if there is one, because `--resume` looks for it there.
+    let log_error = |error: io::Error| {
+        Error::system(format!("cannot create the case log: {error}; add --output FILE.json"))
+    };
+    let log_folder;
+    let case_log = match outputs(arguments).iter().find_map(OutputFile::case_log) {
+        Some(log) => std::path::absolute(log).map_err(log_error)?,
+        None => {
+            log_folder = temporary_folder(context.is_local(launch)).map_err(log_error)?;
+            log_folder.path().join("log")
+        }
+    };
+    let command = &SupervisedCommand::with_case_log(line, arguments.to_vec(), case_log);
+    let run = Supervisor { command, transcript: None, interrupts, deadline: None }.run()?;
+    match run.error {
+        Some(error) => Err(error),
+        None => Ok(run.status),
+    }
+}
+
+/// A folder that rank 0 can reach. Other hosts are more likely to share the current folder than the
+/// system's temporary one.
+pub(super) fn temporary_folder(is_local: bool) -> io::Result<TempDir> {
+    let parent = if is_local { std::env::temp_dir() } else { std::env::current_dir()? };
+    TempDir::with_prefix_in(".farside-", parent)
+}

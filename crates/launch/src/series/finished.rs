@@ -1,0 +1,30 @@
+//! This module hands a finished series of launches to the command that reports on it.
+
+use super::Lock;
+use bench_core::Result;
+use std::path::PathBuf;
+use tempfile::TempDir;
+
+/// The files stay locked until this is dropped. A temporary folder is removed then.
+pub struct FinishedSeries {
+    pub manifest: PathBuf,
+    /// The exit status for the signal that ended the launches early, if one did.
+    pub signal_status: Option<u8>,
+    /// The most serious failure.
+    pub verdict: Result<()>,
+    pub(crate) _locks: Vec<Lock>,
+    pub(crate) _temporary_folder: Option<TempDir>,
+}
+
+impl FinishedSeries {
+    /// Releases the files and returns the verdict. After an interrupt it ends the process instead.
+    pub fn finish(self) -> Result<()> {
+        let signal_status = self.signal_status;
+        let verdict = self.verdict.clone();
+        drop(self);
+        if let Some(status) = signal_status {
+            crate::cli::exit_if_nonzero(status);
+        }
+        verdict
+    }
+}

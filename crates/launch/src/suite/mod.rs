@@ -1,0 +1,21 @@
+//! `farside suite` runs the benchmarks of a plan, one launch after another.
+//!
+//! `plan` reads what to run, and `steps` makes the command line of each step. `folder` finds the
+//! files of an earlier suite, and `planning` makes the manifest, either new or from the earlier one.
+//! `schedule` orders the launches for the loop in [`crate::rounds`], and `progress` shows how far
+//! they are. The caller prints the summary and writes the report.
+
+mod command;
+mod estimate;
+mod folder;
+mod options;
+pub mod plan;
+mod planning;
+mod progress;
+mod schedule;
+mod step_line;
+mod steps;
+
+pub use command::{FinishedSuite, run};
+pub use options::Options;
+pub use steps::StepRecord;

@@ -1,0 +1,8 @@
+//! A plan is a TOML file that lists the benchmarks, set-ups and launches of a suite.
+
+mod checks;
+mod types;
+mod values;
+
+pub use types::{BUILT_IN, LOG_FILE, Plan, SetUp, ShortLaunches, Step};
+pub use values::Ranks;

@@ -1,0 +1,107 @@
+//! This module defines the TOML tables of a plan.
+
+use super::values::{Budget, OptionList, Precision, Ranks, VariableValue, Words};
+use crate::Variables;
+use results::WarningCode;
+use results::manifest::PlannedStep;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub const BUILT_IN: &str = include_str!("../built_in.toml");
+
+/// The file in the output folder that takes the output of every launch.
+pub const LOG_FILE: &str = "suite.log";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub launches: Option<u32>,
+    pub ranks: Option<u32>,
+    #[serde(default)]
+    pub also_on_one_host: bool,
+    pub short_launches: Option<ShortLaunches>,
+    #[serde(default, rename = "benchmark", alias = "benchmarks")]
+    pub steps: Vec<Step>,
+    #[serde(default, rename = "setup", alias = "setups", alias = "set-up")]
+    pub setups: Vec<SetUp>,
+}
+
+/// How the suite divides its sampling time if no number of launches is given.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShortLaunches {
+    pub launches: u32,
+    /// The longest that one launch samples one case.
+    pub budget: Budget,
+    /// The precision at which one launch stops sampling a case.
+    pub precision: Option<Precision>,
+}
+
+/// One command of one program. Its name is also that of its result files.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub name: String,
+    pub program: String,
+    #[serde(default)]
+    pub args: Words,
+    /// More options for the full suite.
+    #[serde(default)]
+    pub full: OptionList,
+    /// The options that replace `full` under `--quick`.
+    pub quick: Option<OptionList>,
+    pub ranks: Option<Ranks>,
+    /// Whether the summary shows the last case, the largest, rather than the first.
+    #[serde(default)]
+    pub shows_last: bool,
+    /// The warnings that the step causes on purpose, which the summary leaves out.
+    #[serde(default)]
+    pub expected_warnings: Vec<WarningCode>,
+}
+
+/// One configuration in which every step runs. Its name is also the name of its folder and the label
+/// of its results. The name is empty in a plan that has no set-ups.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SetUp {
+    pub name: String,
+    #[serde(default, alias = "environment")]
+    pub env: BTreeMap<String, VariableValue>,
+    /// The folder of the programs.
+    pub binaries: Option<PathBuf>,
+    pub launcher: Option<String>,
+    pub launcher_options: Option<String>,
+    pub hosts: Option<Vec<String>>,
+    #[serde(default)]
+    pub args: Words,
+    #[serde(skip)]
+    pub is_on_one_host: bool,
+}
+
+impl Step {
+    /// A manifest's entry that holds only the names of this step, its program and its set-up.
+    pub fn entry(&self, setup: &SetUp) -> PlannedStep {
+        let mut entry = PlannedStep {
+            name: self.name.clone(),
+            program: self.program.clone(),
+            ..PlannedStep::default()
+        };
+        if !setup.name.is_empty() {
+            entry.setup = Some(setup.name.clone());
+        }
+        entry
+    }
+}
+
+impl SetUp {
+    pub fn on_one_host() -> Self {
+        Self { name: "one-host".into(), is_on_one_host: true, ..Self::default() }
+    }
+
+    /// The variables of `env`. A plan that has been read has no value without a text.
+    pub fn variables(&self) -> Variables {
+        let texts = self.env.iter().map(|(name, value)| (name, value.text().unwrap_or_default()));
+        texts.map(|(name, text)| (name.clone(), text)).collect()
+    }
+}
