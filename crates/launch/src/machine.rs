@@ -1,4 +1,4 @@
-//! This module finds the programs, GPUs and user rights of the local machine.
+//! This module finds the programs, CPUs and user rights of the local machine.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -48,43 +48,9 @@ pub fn transparent_huge_pages() -> Option<String> {
     modes.split(['[', ']']).nth(1).map(str::to_owned)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GpuVendor {
-    Nvidia,
-    Amd,
-}
+pub use gpu_toolkit::Vendor as GpuVendor; // TEMPORARY ALIAS
 
-/// The vendors whose GPUs have a device file on this machine.
+#[deprecated(note = "use gpu_toolkit::Vendor::detected")]
 pub fn gpus() -> Vec<GpuVendor> {
-    gpus_in(Path::new("/dev"))
-}
-
-fn gpus_in(device_folder: &Path) -> Vec<GpuVendor> {
-    let mut vendors = Vec::new();
-    // `nvidiactl` exists as soon as the driver is loaded. Only a GPU has a numbered device file.
-    if !glob(device_folder, "nvidia[0-9]*").is_empty() {
-        vendors.push(GpuVendor::Nvidia);
-    }
-    if device_folder.join("kfd").exists() {
-        vendors.push(GpuVendor::Amd);
-    }
-    vendors
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_driver_without_a_card_is_no_gpu() {
-        let devices = tempfile::tempdir().unwrap();
-        let add = |name| std::fs::write(devices.path().join(name), "").unwrap();
-        add("nvidiactl");
-        add("nvidia-uvm");
-        assert_eq!(gpus_in(devices.path()), []);
-        add("nvidia3");
-        assert_eq!(gpus_in(devices.path()), [GpuVendor::Nvidia]);
-        add("kfd");
-        assert_eq!(gpus_in(devices.path()), [GpuVendor::Nvidia, GpuVendor::Amd]);
-    }
+    GpuVendor::detected()
 }

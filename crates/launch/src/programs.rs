@@ -1,7 +1,7 @@
 //! This module finds the benchmark programs, and tells a user how to install a missing one.
 
-use crate::machine::GpuVendor::{self, Amd, Nvidia};
 use bench_core::{Error, Result};
+use gpu_toolkit::Vendor::{self, Amd, Nvidia};
 use std::path::{Path, PathBuf};
 
 /// The benchmark programs. Each has the same name as its crate.
@@ -22,7 +22,7 @@ pub struct GpuBackend {
     pub name: &'static str,
     /// The Cargo feature that builds it.
     pub feature: &'static str,
-    pub gpu: GpuVendor,
+    pub gpu: Vendor,
 }
 
 pub const GPU_BACKENDS: [GpuBackend; 5] = [

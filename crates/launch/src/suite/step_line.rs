@@ -3,11 +3,12 @@
 use super::Options;
 use super::plan::{Ranks, SetUp, ShortLaunches, Step};
 use crate::arguments::{has_any, last_value, without_option};
-use crate::machine::{GpuVendor, cpu_count, gpus};
+use crate::machine::cpu_count;
 use crate::series::StepLine;
 use crate::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
 use bench_core::run::StoppingRule;
 use bench_core::{Error, Result, parse};
+use gpu_toolkit::Vendor;
 use itertools::Itertools;
 use libraries::LinkedLibrary;
 use std::ffi::OsString;
@@ -57,7 +58,7 @@ impl LineBuilder<'_> {
             options.rank_count()
         };
         // GIN's ranks need shared memory, unless NCCL connects them.
-        let has_nccl = binary.has_backend("nccl") && gpus().contains(&GpuVendor::Nvidia);
+        let has_nccl = binary.has_backend("nccl") && Vendor::Nvidia.is_detected();
         let is_on_one_host = is_alone || self.setup.is_on_one_host || is_gin && !has_nccl;
         let max_hosts = if is_on_one_host { 1 } else { ranks };
         options.ranks = Some(ranks as u32);

@@ -2,13 +2,14 @@
 
 use super::diagnosis::Diagnosis;
 use bench_core::Hardware;
+use gpu_toolkit::Vendor;
 use itertools::Itertools;
-use launch::machine::{GpuVendor, cpu_count, glob, gpus, transparent_huge_pages};
+use launch::machine::{cpu_count, glob, transparent_huge_pages};
 use procfs::{Current, Meminfo};
 use results::units::plural;
 
 pub fn diagnose() -> Vec<Diagnosis> {
-    let gpu_names = gpus().into_iter().map(describe_gpus).collect_vec();
+    let gpu_names = Vendor::detected().into_iter().map(describe_gpus).collect_vec();
     let huge_page_mode = transparent_huge_pages().unwrap_or("absent".to_owned());
     let free_huge_pages = Meminfo::current().ok().and_then(|memory| memory.hugepages_free);
     vec![
@@ -54,10 +55,10 @@ fn topology(hardware: &Hardware) -> Diagnosis {
     Diagnosis::ok("Topology", counts.join(", "))
 }
 
-fn describe_gpus(vendor: GpuVendor) -> String {
+fn describe_gpus(vendor: Vendor) -> String {
     match vendor {
-        GpuVendor::Nvidia => format!("NVIDIA ({})", list_or_none(&nvidia_models())),
-        GpuVendor::Amd => "AMD".to_owned(),
+        Vendor::Nvidia => format!("NVIDIA ({})", list_or_none(&nvidia_models())),
+        Vendor::Amd => "AMD".to_owned(),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::diagnosis::Diagnosis;
 use super::hardware::rdma_adapters;
+use gpu_toolkit::Vendor;
 use itertools::Itertools;
-use launch::machine::{GpuVendor, gpus};
 use launch::{Binary, GPU_BACKENDS, GpuBackend, Installation, LaunchContext};
 use launch::{find_launcher, install_hint};
 use std::path::Path;
@@ -44,7 +44,7 @@ pub fn backends(binary: &Binary, context: &LaunchContext) -> Vec<Diagnosis> {
     for backend in gpu_backends {
         let available = Prerequisites {
             is_built: binary.has_backend(backend.name),
-            has_gpu: gpus().contains(&backend.gpu),
+            has_gpu: backend.gpu.is_detected(),
             has_rdma_adapter: !rdma_adapters().is_empty(),
         };
         diagnoses.push(gpu_backend(backend, available, Installation::current()));
@@ -84,8 +84,8 @@ fn gpu_backend(
 ) -> Diagnosis {
     let subject = &format!("{} {}", backend.program, backend.name);
     let (vendor, listing_tool) = match backend.gpu {
-        GpuVendor::Nvidia => ("NVIDIA", "nvidia-smi"),
-        GpuVendor::Amd => ("AMD", "rocminfo"),
+        Vendor::Nvidia => ("NVIDIA", "nvidia-smi"),
+        Vendor::Amd => ("AMD", "rocminfo"),
     };
     if !available.is_built {
         let fix = build_instructions(backend, installation);
@@ -108,8 +108,8 @@ fn gpu_backend(
 
 fn build_instructions(backend: &GpuBackend, installation: Installation) -> String {
     let toolkit = match backend.gpu {
-        GpuVendor::Nvidia => "cuda",
-        GpuVendor::Amd => "hip",
+        Vendor::Nvidia => "cuda",
+        Vendor::Amd => "hip",
     };
     let build = installation.remedy(&[backend.program], Some(backend.feature));
     match installation {
