@@ -4,9 +4,9 @@ use crate::setup::{self, Libraries, LibraryOptions, Needs};
 use crate::{shell, workspace};
 use anyhow::Result;
 use fs_err as fs;
+use gpu_toolkit::Vendor;
 use itertools::Itertools;
 use launch::CommandLine;
-use launch::machine::{self, GpuVendor};
 use std::path::PathBuf;
 
 #[derive(Clone, Default, clap::Args)]
@@ -105,7 +105,7 @@ pub fn build(options: &BuildOptions) -> Result<()> {
 /// A GPU whose toolkit cannot be had costs a warning, not the run: the CPU back ends still work.
 pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions {
     let mut options = options.clone();
-    for gpu in machine::gpus() {
+    for gpu in Vendor::detected() {
         let features = gpu_features(gpu, crates);
         if features.is_empty() {
             continue;
@@ -119,7 +119,7 @@ pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions
 }
 
 /// rocSHMEM is never among them: it links only with the MPI and the targets that it was built for.
-fn gpu_features(gpu: GpuVendor, crates: &[&str]) -> Vec<String> {
+fn gpu_features(gpu: Vendor, crates: &[&str]) -> Vec<String> {
     let usable = launch::GPU_BACKENDS.iter().filter(|backend| {
         backend.gpu == gpu && backend.feature != "rocshmem" && crates.contains(&backend.program)
     });
@@ -133,8 +133,8 @@ mod tests {
     #[test]
     fn a_gpu_turns_on_the_features_of_the_crates_being_built() {
         let all = programs();
-        assert_eq!(gpu_features(GpuVendor::Nvidia, &all), ["gin-bench/cuda", "gups-bench/cuda"]);
-        assert_eq!(gpu_features(GpuVendor::Amd, &all), ["gups-bench/hip"]);
-        assert!(gpu_features(GpuVendor::Nvidia, &["mpi-rma-bench"]).is_empty());
+        assert_eq!(gpu_features(Vendor::Nvidia, &all), ["gin-bench/cuda", "gups-bench/cuda"]);
+        assert_eq!(gpu_features(Vendor::Amd, &all), ["gups-bench/hip"]);
+        assert!(gpu_features(Vendor::Nvidia, &["mpi-rma-bench"]).is_empty());
     }
 }

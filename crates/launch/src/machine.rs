@@ -47,10 +47,3 @@ pub fn transparent_huge_pages() -> Option<String> {
     // The file lists every mode, and has the active one in brackets.
     modes.split(['[', ']']).nth(1).map(str::to_owned)
 }
-
-pub use gpu_toolkit::Vendor as GpuVendor; // TEMPORARY ALIAS
-
-#[deprecated(note = "use gpu_toolkit::Vendor::detected")]
-pub fn gpus() -> Vec<GpuVendor> {
-    GpuVendor::detected()
-}

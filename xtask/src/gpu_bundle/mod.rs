@@ -8,7 +8,8 @@ use crate::{build::each, shell, workspace};
 use anyhow::Result;
 use bench_core::Error;
 use fs_err as fs;
-use launch::machine::{GpuVendor, glob};
+use gpu_toolkit::Vendor;
+use launch::machine::glob;
 use std::path::{Path, PathBuf};
 use std::{fs::Permissions, os::unix::fs::PermissionsExt};
 
@@ -30,7 +31,7 @@ pub struct Args {
 
 /// Builds the archive and prints its path.
 pub fn gpu_bundle(args: &Args) -> Result<()> {
-    setup::gpu_toolkit(GpuVendor::Nvidia, args.no_install)?;
+    setup::gpu_toolkit(Vendor::Nvidia, args.no_install)?;
     // These builds have no MPI, so they must not replace those in target/release.
     let work = workspace::metadata()?.target_directory.join("gpu-bundle");
     let options = LibraryOptions { mpi: None, no_install: args.no_install };

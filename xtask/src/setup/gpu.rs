@@ -3,8 +3,9 @@
 use super::{install::install, packages::HIPCC};
 use crate::{files, shell, workspace};
 use anyhow::{Result, anyhow, ensure};
+use gpu_toolkit::Vendor;
 use launch::CommandLine;
-use launch::machine::{GpuVendor, which};
+use launch::machine::which;
 
 /// All are pinned: the nvcc wheel names its companions with no version, and leaves out cccl.
 const WHEELS: [(&str, &str); 6] = [
@@ -24,15 +25,15 @@ fn is_set(variables: &[&str]) -> bool {
 }
 
 /// Installs the toolkit for `gpu`, unless the user has one.
-pub fn gpu_toolkit(gpu: GpuVendor, no_install: bool) -> Result<()> {
+pub fn gpu_toolkit(gpu: Vendor, no_install: bool) -> Result<()> {
     let any = |programs: [&str; 2]| programs.into_iter().any(|name| which(name).is_some());
     match gpu {
         // A site's CUDA rarely comes with an NCCL that has GIN, so only one that is named counts.
-        GpuVendor::Nvidia => {
+        Vendor::Nvidia => {
             let nvcc = is_set(&["NVCC", "CUDA_HOME"]) || any(["nvcc", "/usr/local/cuda/bin/nvcc"]);
             if nvcc && is_set(&["NCCL_HOME"]) { Ok(()) } else { cuda_wheels(no_install) }
         }
-        GpuVendor::Amd => {
+        Vendor::Amd => {
             let named = is_set(&["HIPCC", "ROCM_PATH", "HIP_PATH"]);
             let hipcc = named || any(["hipcc", "/opt/rocm/bin/hipcc"]);
             if hipcc { Ok(()) } else { install(&[&HIPCC], no_install) }

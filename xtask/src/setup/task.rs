@@ -1,7 +1,8 @@
 //! `cargo xtask setup`.
 
 use super::{Libraries, LibraryOptions, Needs, gpu};
-use launch::{CommandLine, machine::GpuVendor};
+use gpu_toolkit::Vendor;
+use launch::CommandLine;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +24,7 @@ enum Toolkit {
 pub fn setup(args: &Args) -> anyhow::Result<()> {
     match args.toolkit {
         Some(Toolkit::Cuda) => gpu::cuda_wheels(args.libraries.no_install)?,
-        Some(Toolkit::Hip) => gpu::gpu_toolkit(GpuVendor::Amd, args.libraries.no_install)?,
+        Some(Toolkit::Hip) => gpu::gpu_toolkit(Vendor::Amd, args.libraries.no_install)?,
         None => {
             let needs = Needs::of(&launch::BENCHMARKS, &[]);
             let line = Libraries::provide(&args.libraries, needs)?.apply(CommandLine::default());
