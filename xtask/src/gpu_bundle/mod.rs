@@ -7,8 +7,9 @@ use crate::setup::{self, Libraries, LibraryOptions, Needs};
 use crate::{build::each, shell, workspace};
 use anyhow::Result;
 use bench_core::Error;
-use farside::machine::{GpuVendor, glob};
 use fs_err as fs;
+use gpu_toolkit::Vendor;
+use launch::machine::glob;
 use std::path::{Path, PathBuf};
 use std::{fs::Permissions, os::unix::fs::PermissionsExt};
 
@@ -30,7 +31,7 @@ pub struct Args {
 
 /// Builds the archive and prints its path.
 pub fn gpu_bundle(args: &Args) -> Result<()> {
-    setup::gpu_toolkit(GpuVendor::Nvidia, args.no_install)?;
+    setup::gpu_toolkit(Vendor::Nvidia, args.no_install)?;
     // These builds have no MPI, so they must not replace those in target/release.
     let work = workspace::metadata()?.target_directory.join("gpu-bundle");
     let options = LibraryOptions { mpi: None, no_install: args.no_install };
@@ -56,9 +57,9 @@ pub fn gpu_bundle(args: &Args) -> Result<()> {
     let (bytes, archive) = (fs::metadata(&archive)?.len(), archive.display());
     if bytes > LIMIT {
         let remedy = "shorten FARSIDE_CUDA_ARCHS, or give --no-nccl";
-        farside::bail_usage!("{archive} has {bytes} bytes, and the limit is {LIMIT}; {remedy}");
+        launch::bail_usage!("{archive} has {bytes} bytes, and the limit is {LIMIT}; {remedy}");
     }
-    farside::say(archive);
+    launch::cli::print_line(archive);
     Ok(())
 }
 
