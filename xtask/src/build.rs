@@ -1,4 +1,4 @@
-//! Building the programs for one MPI library and for this machine's GPU.
+//! Builds the programs for one MPI library and for this machine's GPUs.
 
 use crate::setup::{self, Libraries, LibraryOptions, Needs};
 use crate::{shell, workspace};
@@ -22,7 +22,8 @@ pub struct BuildOptions {
 pub struct Builder {
     libraries: Libraries,
     target: PathBuf,
-    own_target: bool,
+    /// `--mpi` was given, so the folder is not Cargo's default one.
+    has_own_target: bool,
 }
 
 impl Builder {
@@ -30,41 +31,44 @@ impl Builder {
     pub fn new(options: &LibraryOptions, crates: &[&str], features: &[String]) -> Result<Self> {
         let libraries = Libraries::provide(options, Needs::of(crates, features))?;
         let mut target = workspace::metadata()?.target_directory;
-        target.extend(options.mpi.as_deref().map(folder_name));
-        let builder = Self { libraries, target, own_target: options.mpi.is_some() };
+        if let Some(mpi) = &options.mpi {
+            target.push(folder_name(mpi));
+        }
+        let builder = Self { libraries, target, has_own_target: options.mpi.is_some() };
         if let Some(identity) = builder.libraries.mpi_identity() {
-            builder.forget_if_changed("MPI", &identity, &["mpi-sys", "mpi-runtime"])?;
+            builder.clean_if_library_changed("MPI", &identity, &["mpi-sys", "mpi-runtime"])?;
         }
         if let Some(identity) = builder.libraries.shmem_identity() {
-            builder.forget_if_changed("OpenSHMEM", &identity, &["shmem-runtime"])?;
+            builder.clean_if_library_changed("OpenSHMEM", &identity, &["shmem-runtime"])?;
         }
         Ok(builder)
     }
 
-    /// What gups-bench needs to run across ranks, on all of these libraries that it can.
+    /// The feature with which gups-bench runs across ranks. It includes OpenSHMEM if that can be linked.
     pub fn gups_feature(&self) -> String {
-        format!("gups-bench/{}", if self.libraries.go_together() { "shmem" } else { "mpi" })
+        format!("gups-bench/{}", if self.libraries.can_link_together() { "shmem" } else { "mpi" })
     }
 
     /// A Cargo command that finds the libraries.
     pub fn cargo(&self, subcommand: &str) -> CommandLine {
         let line = self.libraries.apply(workspace::cargo(subcommand));
-        if self.own_target { line.set("CARGO_TARGET_DIR", &self.target) } else { line }
+        if self.has_own_target { line.set("CARGO_TARGET_DIR", &self.target) } else { line }
     }
 
-    /// Builds `crates` optimised, and returns the folder that holds their programs.
+    /// Builds `crates` in the release profile, and returns the folder that holds their programs.
     pub fn release(&self, crates: &[&str], features: &[String]) -> Result<PathBuf> {
-        let build = self.cargo("build").arg("--release").with(each("-p", crates));
-        shell::run_quietly(&build.with(each("--features", features)))?;
+        let build = self.cargo("build").arg("--release").with(repeat_flag("-p", crates));
+        shell::run_quietly(&build.with(repeat_flag("--features", features)))?;
         Ok(self.target.join("release"))
     }
 
-    /// Cargo cannot see that another library is now behind `mpicc`, as after a swap of modules.
-    fn forget_if_changed(&self, api: &str, identity: &str, crates: &[&str]) -> Result<()> {
+    /// Cleans `crates` if the library differs from that of the last build. Cargo does not notice when
+    /// `mpicc` starts to use another library, as it does after `module swap`.
+    fn clean_if_library_changed(&self, api: &str, identity: &str, crates: &[&str]) -> Result<()> {
         let stamp = self.target.join(format!("{}-library", api.to_lowercase()));
         if fs::read_to_string(&stamp).is_ok_and(|earlier| earlier != identity) {
             eprintln!("The {api} library has changed since the last build.");
-            let clean = self.cargo("clean").with(each("-p", crates));
+            let clean = self.cargo("clean").with(repeat_flag("-p", crates));
             for profile in ["dev", "release"] {
                 shell::run(&clean.clone().with(["--profile", profile]))?;
             }
@@ -74,12 +78,15 @@ impl Builder {
     }
 }
 
-/// `flag` before each of `values`.
-pub fn each<'a>(flag: &'a str, values: &'a [impl AsRef<str>]) -> impl Iterator<Item = &'a str> {
+/// The arguments `flag VALUE` for each of `values`.
+pub fn repeat_flag<'a>(
+    flag: &'a str,
+    values: &'a [impl AsRef<str>],
+) -> impl Iterator<Item = &'a str> {
     values.iter().flat_map(move |value| [flag, value.as_ref()])
 }
 
-/// `mpich` for `mpich`, and `opt-mpi-bin-mpicc` for `/opt/mpi/bin/mpicc`.
+/// The target folder for a value of `--mpi`. It is `mpich` for `mpich`, and `opt-mpi-bin-mpicc` for `/opt/mpi/bin/mpicc`.
 fn folder_name(mpi: &str) -> String {
     mpi.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-")
 }
@@ -92,7 +99,9 @@ pub fn programs() -> Vec<&'static str> {
 /// Builds every program, and returns the folder that holds them.
 pub fn all(options: &BuildOptions) -> Result<PathBuf> {
     let builder = Builder::new(&options.libraries, &programs(), &options.features)?;
-    builder.release(&programs(), &[&options.features[..], &[builder.gups_feature()]].concat())
+    let mut features = options.features.clone();
+    features.push(builder.gups_feature());
+    builder.release(&programs(), &features)
 }
 
 pub fn build(options: &BuildOptions) -> Result<()> {
@@ -100,9 +109,9 @@ pub fn build(options: &BuildOptions) -> Result<()> {
     Ok(())
 }
 
-/// `options`, with the features of `crates` that this machine's GPUs call for.
+/// Adds to `options` the features of `crates` that support this machine's GPUs.
 ///
-/// A GPU whose toolkit cannot be had costs a warning, not the run: the CPU back ends still work.
+/// If a GPU's toolkit cannot be installed, this only warns, because the CPU back ends still work.
 pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions {
     let mut options = options.clone();
     for gpu in Vendor::detected() {
@@ -118,12 +127,13 @@ pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions
     options
 }
 
-/// rocSHMEM is never among them: it links only with the MPI and the targets that it was built for.
+/// The result never includes rocSHMEM, which links only with the MPI and the GPU targets that it was
+/// built for.
 fn gpu_features(gpu: Vendor, crates: &[&str]) -> Vec<String> {
     let usable = launch::GPU_BACKENDS.iter().filter(|backend| {
         backend.gpu == gpu && backend.feature != "rocshmem" && crates.contains(&backend.program)
     });
-    usable.map(|it| format!("{}/{}", it.program, it.feature)).dedup().collect()
+    usable.map(|backend| format!("{}/{}", backend.program, backend.feature)).dedup().collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! `cargo xtask dist`: one archive that works wherever it is unpacked.
+//! `cargo xtask dist` makes an archive of the programs that works wherever it is unpacked.
 
 use crate::build::{self, BuildOptions};
 use crate::files::{copy_into, pack, remove_folder};
@@ -17,10 +17,11 @@ pub struct Args {
     output_dir: Option<PathBuf>,
 }
 
-/// What is copied from the checkout, and where to.
-const DOCUMENTS: [(&str, &str); 7] = [
+/// Each entry is a path in the checkout, and the folder of the archive that it is copied into.
+const DOCUMENTS: [(&str, &str); 8] = [
     ("docs/results.schema.json", "share/farside"),
     ("README.md", "share/doc/farside"),
+    ("CHANGELOG.md", "share/doc/farside"),
     ("ARCHITECTURE.md", "share/doc/farside"),
     ("LICENSE-MIT", "share/doc/farside"),
     ("LICENSE-APACHE", "share/doc/farside"),
@@ -45,7 +46,8 @@ pub fn dist(args: &Args) -> Result<()> {
     for (source, folder) in DOCUMENTS {
         copy_into(&workspace::root().join(source), &tree.join(folder))?;
     }
-    launch::cli::print_line(pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?.display());
+    let archive = pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?;
+    launch::cli::print_line(archive.display());
     Ok(())
 }
 
@@ -65,7 +67,8 @@ fn add_manual(program: &Path, tree: &Path) -> Result<()> {
     Ok(remove_folder(&draft)?)
 }
 
-/// The links stay out of `bin`, where they would hide the originals that a site has installed.
+/// Adds a link for each drop-in name. The links are not put in `bin`, where they would hide the
+/// original programs that a site has installed.
 fn add_drop_ins(program: &str, tree: &Path) -> Result<()> {
     let folder = tree.join("drop-in");
     fs::create_dir_all(&folder)?;

@@ -1,4 +1,4 @@
-//! Putting folders together, and packing them.
+//! Copies files into folders, and packs folders into archives.
 
 use crate::shell;
 use anyhow::Result;
@@ -6,12 +6,12 @@ use fs_err as fs;
 use launch::CommandLine;
 use std::path::{Path, PathBuf};
 
-/// Removes a folder of ours, if it is there.
+/// Removes a folder that xtask made, if it exists.
 pub fn remove_folder(path: &Path) -> std::io::Result<()> {
     if path.exists() { fs::remove_dir_all(path) } else { Ok(()) }
 }
 
-/// Copies a file, or a folder with all in it.
+/// Copies a file, or a folder with its contents.
 pub fn copy_into(source: &Path, folder: &Path) -> std::io::Result<()> {
     fs::create_dir_all(folder)?;
     let copy = folder.join(source.file_name().unwrap_or_default());
@@ -24,7 +24,8 @@ pub fn copy_into(source: &Path, folder: &Path) -> std::io::Result<()> {
 
 /// Turns the folder `tree` into an archive of the same name in `folder`, and returns its path.
 pub fn pack(tree: &Path, folder: &Path) -> Result<PathBuf> {
-    let (parent, name) = (tree.parent().unwrap_or(tree), tree.file_name().unwrap_or_default());
+    let parent = tree.parent().unwrap_or(tree);
+    let name = tree.file_name().unwrap_or_default();
     fs::create_dir_all(folder)?;
     let archive = folder.join(format!("{}.tar.gz", name.display()));
     let tar = CommandLine::new(["tar", "--owner=0", "--group=0", "--force-local", "-czf"]);

@@ -1,4 +1,4 @@
-//! `cargo xtask`: sets up, builds, runs, tests and packages Farside. It builds with Rust alone.
+//! `cargo xtask` sets up, builds, runs, tests and packages Farside. It builds with Rust alone.
 
 mod bench;
 mod build;
@@ -37,7 +37,7 @@ enum Command {
     Test(test::Args),
     /// Time Farside against the programs that it replaces, for docs/performance.md
     Bench(bench::Args),
-    /// Set the figures of OSU's and Intel's names against the originals'
+    /// Compare the results of the OSU and IMB drop-ins with those of the original programs
     Agree(bench::agreement::Args),
     /// Install what is missing: MPI, OpenSHMEM and libclang, or a GPU toolkit
     Setup(setup::Args),
@@ -61,11 +61,13 @@ fn run(command: Command) -> Result<()> {
     }
 }
 
+/// An error that does not carry an exit status of its own counts as a failure of the system.
+fn with_exit_status(error: anyhow::Error) -> Error {
+    error.downcast().unwrap_or_else(|other| Error::system(other.to_string()))
+}
+
 fn main() -> ExitCode {
-    // An error that has no status of its own is the system's.
-    let typed =
-        |error: anyhow::Error| error.downcast().unwrap_or_else(|it| Error::system(it.to_string()));
-    launch::cli::exit_code(
-        launch::cli::parse_arguments::<Cli>().and_then(|cli| run(cli.command).map_err(typed)),
-    )
+    let arguments = launch::cli::parse_arguments::<Cli>();
+    let outcome = arguments.and_then(|cli| run(cli.command).map_err(with_exit_status));
+    launch::cli::exit_code(outcome)
 }

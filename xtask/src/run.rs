@@ -1,4 +1,4 @@
-//! `cargo xtask run` and `cargo xtask suite`: build, then start the job.
+//! `cargo xtask run` and `cargo xtask suite` build the programs and then start them.
 
 use crate::build::{self, BuildOptions, Builder};
 use crate::{setup::LibraryOptions, shell, workspace};
@@ -15,12 +15,13 @@ pub struct SuiteArgs {
     build: BuildOptions,
 }
 
-/// Builds everything and hands over to `farside suite`.
+/// Builds everything and then runs `farside suite`.
 pub fn suite(args: &SuiteArgs) -> Result<()> {
     args.suite.check()?;
     let LibraryOptions { mpi, no_install } = &args.build.libraries;
     let folder = std::thread::scope(|scope| {
-        // The front end needs no MPI, so it compiles while one is installed. An error comes again.
+        // `farside` itself needs no MPI, so it is compiled while an MPI is being installed. If that
+        // fails, the build below fails again and reports it.
         if mpi.is_none() && !no_install && launch::machine::which("mpicc").is_none() {
             let build =
                 workspace::cargo("build").with(["--release", "--workspace", "--bin=farside"]);
@@ -64,14 +65,23 @@ pub fn run(args: &RunArgs) -> Result<()> {
         );
     }
     let BuildOptions { libraries, mut features } = build::for_this_machine(&args.build, &crates);
-    let has_ranks = args.program == "gups-bench" && (args.has_ranks() || libraries.mpi.is_some());
-    let wanted = [&features[..], &Vec::from_iter(has_ranks.then(|| "shmem".to_owned()))].concat();
-    let builder = Builder::new(&libraries, &crates, &wanted)?;
-    features.extend(has_ranks.then(|| builder.gups_feature()));
+    // gups-bench needs MPI and OpenSHMEM only when it runs across ranks.
+    let is_distributed_gups =
+        args.program == "gups-bench" && (args.has_ranks() || libraries.mpi.is_some());
+    let mut needed_features = features.clone();
+    if is_distributed_gups {
+        needed_features.push("shmem".to_owned());
+    }
+    let builder = Builder::new(&libraries, &crates, &needed_features)?;
+    if is_distributed_gups {
+        features.push(builder.gups_feature());
+    }
     let folder = builder.release(&crates, &features)?;
     let path = folder.join(&args.program);
     if args.program == "farside" {
         return shell::exec(&CommandLine::new([&path]).with(&args.args));
     }
-    Ok(launch::run::supervise(&path, &args.args, &args.launch).map(launch::cli::exit_if_nonzero)?)
+    let status = launch::run::supervise(&path, &args.args, &args.launch)?;
+    launch::cli::exit_if_nonzero(status);
+    Ok(())
 }

@@ -1,21 +1,21 @@
-//! Running other programs. Each line is shown first, and any status but 0 is an error.
+//! Runs other programs. It prints each command line first, and treats any status but 0 as an error.
 
 use anyhow::{Result, ensure};
 use launch::CommandLine;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
 
-/// For a tool whose output is the point, such as a test.
+/// Runs a program whose output the user wants to see, such as a test.
 pub fn run(line: &CommandLine) -> Result<()> {
     run_by(line, |mut command| command.status())
 }
 
-/// For a compiler or an installer. It leaves stdout alone, which may be a benchmark's JSON.
+/// Runs a compiler or an installer. Nothing is written to stdout, which may hold a benchmark's JSON.
 pub fn run_quietly(line: &CommandLine) -> Result<()> {
     run_by(line, xtask_start::run_quietly)
 }
 
-/// Becomes `line`, so that its status and its signals need no passing on.
+/// Replaces this process with `line`, so that no status or signal has to be forwarded.
 pub fn exec(line: &CommandLine) -> Result<()> {
     run_by(line, |mut command| Err(command.exec()))
 }

@@ -1,9 +1,9 @@
-//! `cargo xtask test`.
+//! `cargo xtask test` installs what the tests need, and runs them.
 
 use crate::setup::LibraryOptions;
 use crate::{build::Builder, shell, workspace};
 use anyhow::{Result, ensure};
-use launch::bail_usage;
+use launch::{CommandLine, bail_usage};
 use std::ffi::OsString;
 
 /// Parts of the names of the tests that wait out real time-outs, or compile many C programs.
@@ -25,29 +25,43 @@ pub struct Args {
     args: Vec<OsString>,
 }
 
-/// Tests each crate by itself, so that none leans on a feature that another turns on.
+/// Tests each crate by itself, so that no crate relies on a feature that another one turns on.
 pub fn test(args: &Args) -> Result<()> {
-    let known: Vec<_> = workspace::metadata()?.packages.into_iter().map(|it| it.name).collect();
+    let packages = workspace::metadata()?.packages;
+    let known: Vec<String> = packages.into_iter().map(|package| package.name).collect();
     if let Some(unknown) = args.crates.iter().find(|name| !known.contains(name)) {
         bail_usage!("no crate is named '{unknown}'; try {}", known.join(", "));
     }
     let chosen = if args.crates.is_empty() { &known } else { &args.crates };
     let crates: Vec<&str> = chosen.iter().map(String::as_str).collect();
-    // GUPS across ranks is behind a feature, and its tests with it.
-    let with_mpi = |name: &str| name == "gups-bench" && args.args.is_empty();
-    let features = crates.iter().any(|name| with_mpi(name)).then(|| "shmem".to_owned());
-    let builder = Builder::new(&args.libraries, &crates, features.as_slice())?;
-    let fails = |name: &&str| {
-        let line = builder.cargo("test").with(["--no-fail-fast", "-p", name]).with(&args.args);
-        let line =
-            line.with(with_mpi(name).then(|| format!("--features={}", builder.gups_feature())));
-        let filter = |name| if args.slow { String::from(name) } else { format!("--skip={name}") };
-        shell::run(&if args.args.is_empty() { line.arg("--").with(SLOW.map(filter)) } else { line })
-            .is_err()
-    };
-    let failed: Vec<_> = crates.iter().copied().filter(fails).collect();
+    let mut features = Vec::new();
+    if args.args.is_empty() && crates.contains(&"gups-bench") {
+        features.push("shmem".to_owned());
+    }
+    let builder = Builder::new(&args.libraries, &crates, &features)?;
+
+    let mut failed = Vec::new();
+    for &name in &crates {
+        if shell::run(&test_command(&builder, name, args)).is_err() {
+            failed.push(name);
+        }
+    }
     ensure!(failed.is_empty(), "tests failed in {}; see above", failed.join(", "));
-    let rest = if args.slow || !args.args.is_empty() { "" } else { " --slow runs the slow ones." };
-    eprintln!("The tests passed in {}.{rest}", crates.join(", "));
+    let skipped_slow_tests = !args.slow && args.args.is_empty();
+    let hint = if skipped_slow_tests { " --slow runs the slow ones." } else { "" };
+    eprintln!("The tests passed in {}.{hint}", crates.join(", "));
     Ok(())
+}
+
+fn test_command(builder: &Builder, name: &str, args: &Args) -> CommandLine {
+    let mut line = builder.cargo("test").with(["--no-fail-fast", "-p", name]);
+    if !args.args.is_empty() {
+        return line.with(&args.args);
+    }
+    // The tests of GUPS across ranks are compiled only with this feature.
+    if name == "gups-bench" {
+        line = line.arg(format!("--features={}", builder.gups_feature()));
+    }
+    line = line.arg("--");
+    if args.slow { line.with(SLOW) } else { line.with(SLOW.map(|part| format!("--skip={part}"))) }
 }

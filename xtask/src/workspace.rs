@@ -1,4 +1,4 @@
-//! The checkout: its folders and its crates.
+//! Finds the folders and the crates of the checkout.
 
 use crate::shell;
 use anyhow::{Context, Result};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 /// The folder of the workspace's manifest.
 pub fn root() -> PathBuf {
-    // Cargo sets the variable when it runs us too, which stays true if the checkout has moved.
+    // Cargo also sets this variable at run time, and that value is right even if the checkout has moved.
     let start = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     let xtask = Path::new(&start).ancestors().find(|folder| folder.ends_with("xtask"));
     xtask.and_then(Path::parent).expect("xtask lies inside the workspace").to_owned()
@@ -19,7 +19,7 @@ pub fn local(name: &str) -> PathBuf {
     root().join(".farside").join(name)
 }
 
-/// The Cargo that started us.
+/// The Cargo that started this program.
 pub fn cargo_program() -> CommandLine {
     CommandLine::new([env::var_os("CARGO").unwrap_or("cargo".into())])
 }

@@ -1,4 +1,4 @@
-//! Runs of `check` on a library with a planted fault, and of the reproducers that they write.
+//! Runs `check` on a library with a planted bug, and runs the C reproducers that it writes.
 
 use crate::planted::compile;
 use crate::{Job, Outcome};
@@ -6,7 +6,7 @@ use results::findings::Finding;
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::OnceLock};
 
-/// What to preload for the fault in `FAULTY`, which `planted/faulty_*.c` describe.
+/// The library to preload for the bug in the variable `FAULTY`. `planted/faulty_*.c` list the bugs.
 fn faulty_library(binary: &str) -> &'static Path {
     static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
     LIBRARY.get_or_init(|| compile(binary, "faulty_"))
@@ -25,8 +25,8 @@ pub fn reproduce(job: &Job, source: &Path) -> Outcome {
 
 /// The same, linked to more libraries.
 pub fn reproduce_with(job: &Job, source: &Path, libraries: &[&Path]) -> Outcome {
-    let (program, compiler) = (source.with_extension(""), job.library().compiler.unwrap());
-    let mut compiler = Command::new(compiler);
+    let program = source.with_extension("");
+    let mut compiler = Command::new(job.library().compiler.unwrap());
     let output = compiler
         .args(["-O1", "-Wall", "-Werror", "-pthread", "-o"])
         .arg(&program)
@@ -51,7 +51,7 @@ pub fn assert_found(job: Job, options: &str, title: &str) -> Finding {
         .arg(folder.path());
     let outcome = check.run().expect_status(3).expect_stdout(title);
     let mut findings = outcome.results().findings.unwrap();
-    assert_eq!(Vec::from_iter(findings.iter().map(|it| &it.title)), [title], "{outcome}");
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding.title)), [title], "{outcome}");
     let source = findings[0].reproducer.as_ref().unwrap();
     reproduce(&job, Path::new(source)).expect_status(1).expect_stdout("FAILED");
     findings.remove(0)
@@ -60,7 +60,8 @@ pub fn assert_found(job: Job, options: &str, title: &str) -> Finding {
 /// Asserts that the one plain case of each line of options passes, both in `check` and as C.
 pub fn assert_c_agrees(binary: &str, lines: &[&str]) {
     for options in lines {
-        let (folder, job) = (tempfile::tempdir().unwrap(), Job::new(binary));
+        let folder = tempfile::tempdir().unwrap();
+        let job = Job::new(binary);
         let list = job
             .clone()
             .args("check --plain --list")

@@ -1,4 +1,4 @@
-//! The ways that a job can go wrong, as tests for any program that runs on two ranks.
+//! Tests how a job ends when something goes wrong. The tests apply to any program that runs on two ranks.
 
 use crate::{Job, Outcome, Running, Signal, planted};
 use results::CaseStatus;
@@ -21,8 +21,8 @@ macro_rules! ending_tests {
             a_signal_to_the_launcher_saves_the_finished_cases, a_rank_answers_sigterm_itself,
             different_arguments_are_refused,
             a_wrong_number_of_ranks_is_refused, the_wrong_launcher_is_explained,
-            a_long_healthy_batch_does_not_time_out, library_chatter_stays_out_of_json,
-            held_puts_never_beat_the_lock, one_ranks_library_has_no_room,
+            a_long_healthy_batch_does_not_time_out, library_output_stays_out_of_json,
+            serialised_puts_never_exceed_the_locks_rate, a_failed_allocation_on_one_rank_gives_one_error,
             a_lone_ranks_status_outlives_the_ranks_that_are_killed
         );
     };
@@ -126,7 +126,7 @@ impl Subject {
         assert!(!outcome.stdout.contains("checked"), "{outcome}");
     }
 
-    /// The target sees no sign of life for twice the timeout.
+    /// The batch lasts twice as long as the time-out, and the target hears nothing during it.
     pub fn a_long_healthy_batch_does_not_time_out(&self) {
         let job = planted(self.binary, "hold micros=10000").args(self.benchmark);
         let outcome =
@@ -134,8 +134,8 @@ impl Subject {
         assert!(outcome.results().cases[0].samples[0].seconds >= 10.0, "{outcome}");
     }
 
-    /// The time-out is far beyond the job's deadline.
-    pub fn one_ranks_library_has_no_room(&self) {
+    /// The time-out is far beyond the job's deadline, so the watchdog cannot be what ends the job.
+    pub fn a_failed_allocation_on_one_rank_gives_one_error(&self) {
         for rank in [0, 1] {
             let job = planted(self.binary, &format!("no-room rank={rank}")).args(self.benchmark);
             let outcome = job.args("--sizes 2M --timeout 1h").run().expect_status(1);
@@ -157,14 +157,14 @@ impl Subject {
         }
     }
 
-    pub fn library_chatter_stays_out_of_json(&self) {
+    pub fn library_output_stays_out_of_json(&self) {
         let outcome = self.short(planted(self.binary, "chatter")).args("--format json").run();
         let outcome = outcome.success().expect_stderr("library: a remark");
         assert_eq!(outcome.stdout, std::fs::read_to_string(outcome.results_path()).unwrap());
     }
 
-    /// Summing the threads' own rates would give more.
-    pub fn held_puts_never_beat_the_lock(&self) {
+    /// A lock allows 50,000 puts a second in all. A sum of the threads' own rates would exceed that.
+    pub fn serialised_puts_never_exceed_the_locks_rate(&self) {
         let job = planted(self.binary, "hold micros=20").args(self.benchmark);
         let outcome = job.args("--sizes 8 --threads 1,2,8 --budget 50ms").run().success();
         let cases = outcome.results().cases;
@@ -175,7 +175,8 @@ impl Subject {
     }
 }
 
-/// Does `fault` to a sweep, which must leave its finished cases, and no process or shared memory.
+/// Applies `fault` to a running sweep. The sweep must save its finished cases, and must leave no
+/// process or shared memory behind.
 fn cut_short(running: Running, fault: impl FnOnce(&Running)) -> Outcome {
     let mut files = running.shared_files();
     fault(&running);

@@ -1,4 +1,4 @@
-//! Describing a job.
+//! Describes a job that a test runs, and builds its command line.
 
 use crate::outcome::RESULTS;
 use crate::shared_library::shared_library;
@@ -163,7 +163,7 @@ impl Job {
         job
     }
 
-    /// Open MPI would otherwise wait for a second after a rank's non-zero status.
+    /// Stops Open MPI from waiting for a second after a rank exits with a non-zero status.
     pub fn without_lingering(self) -> Self {
         self.env("OMPI_MCA_odls_base_sigkill_timeout", "0")
     }
@@ -230,29 +230,34 @@ impl Job {
         launcher
     }
 
-    /// Adds `polite.c` to what is preloaded, if ranks that never yield will share CPUs. Their queues
-    /// then fill too, and UCX 1.13 leaves out of a flush what waits for a full one.
-    fn with_help_for_a_crowd(&self, mut variables: Vec<OsString>) -> Vec<OsString> {
+    /// The variables for each rank. If ranks that never yield will share CPUs, this also preloads
+    /// `polite.c`, which makes them yield. It enlarges UCX's queues too, because they fill up then,
+    /// and a flush in UCX 1.13 does not complete operations that wait for a full queue.
+    fn variables_of_ranks(&self) -> Vec<OsString> {
         static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+        let mut variables = self.rank_variables.clone();
         let cpus = std::thread::available_parallelism().map_or(1, usize::from);
-        if self.launch.ranks.is_some_and(|ranks| ranks as usize > cpus) && !self.is_open_mpi() {
-            let mut compiler = std::process::Command::new("cc");
-            compiler.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/planted/polite.c"));
-            let library = LIBRARY
-                .get_or_init(|| shared_library(&self.binary.with_file_name("polite.so"), compiler));
-            let preload =
-                variables.iter().rfind(|it| it.as_encoded_bytes().starts_with(b"LD_PRELOAD="));
-            let mut preload = preload.cloned().unwrap_or("LD_PRELOAD=".into());
-            preload.extend([":".as_ref(), library.as_os_str()]);
-            variables.extend([preload, "UCX_MM_FIFO_SIZE=1024".into()]);
+        let is_oversubscribed = self.launch.ranks.is_some_and(|ranks| ranks as usize > cpus);
+        if !is_oversubscribed || self.is_open_mpi() {
+            return variables;
         }
+        let mut compiler = std::process::Command::new("cc");
+        compiler.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/planted/polite.c"));
+        let library = LIBRARY
+            .get_or_init(|| shared_library(&self.binary.with_file_name("polite.so"), compiler));
+        let is_preload =
+            |setting: &&OsString| setting.as_encoded_bytes().starts_with(b"LD_PRELOAD=");
+        let mut preload =
+            variables.iter().rfind(is_preload).cloned().unwrap_or("LD_PRELOAD=".into());
+        preload.extend([":".as_ref(), library.as_os_str()]);
+        variables.extend([preload, "UCX_MM_FIFO_SIZE=1024".into()]);
         variables
     }
 
     fn words(&self, rank: usize, program: &Path, folder: &Path) -> Vec<OsString> {
         let mut words = self.wrapper.clone();
         words.extend(self.wrappers_by_rank.get(&rank).into_iter().flatten().cloned());
-        let variables = self.with_help_for_a_crowd(self.rank_variables.clone());
+        let variables = self.variables_of_ranks();
         if !variables.is_empty() {
             words.push("env".into());
             words.extend(variables);

@@ -1,4 +1,4 @@
-//! What a job left.
+//! Holds the status and output of a job that has ended, and makes assertions about them.
 
 use results::Results;
 use std::fmt;
@@ -11,13 +11,13 @@ pub(crate) const RESULTS: &str = "results.json";
 /// A job that has ended. It displays as its command, status and output, for a failing assertion.
 #[derive(Debug)]
 pub struct Outcome {
-    /// The exit status; 128 and the number for a signal.
+    /// The exit status. If a signal ended the job, it is 128 plus the signal's number.
     pub status: i32,
     /// All of stdout.
     pub stdout: String,
     /// All of stderr.
     pub stderr: String,
-    /// From start to end, without the wait for a turn.
+    /// The time from start to end, without the time spent waiting for other tests' jobs.
     pub elapsed: Duration,
     /// Processes that outlived the job and had to be killed.
     pub left_behind: usize,
@@ -62,7 +62,7 @@ impl Outcome {
         self.stderr.lines().filter(|line| line.starts_with("Error: ")).collect()
     }
 
-    /// The file that `Job::with_results` asked for. It goes when this outcome does.
+    /// The file that `Job::with_results` asked for. It is deleted when this outcome is dropped.
     pub fn results_path(&self) -> PathBuf {
         self.folder.path().join(RESULTS)
     }

@@ -1,4 +1,4 @@
-//! Tests of `--pattern` for any program that has it. `command` makes windows of 64 messages.
+//! Tests `--pattern` in any program that has it. Each `command` must send windows of 64 messages.
 
 use crate::{Job, assert_counts_match, planted};
 use results::{CaseRecord, MetricName, Verified};
@@ -21,7 +21,7 @@ fn active_ranks(case: &CaseRecord) -> u64 {
 
 /// Each message takes its origin 20 us, so an origin sends 50,000 a second to any number of targets.
 pub fn assert_rates_follow_a_fixed_cost(binary: &str, command: &str) {
-    // Each rank has its own fake clock. In this order, those of a case's origins are level.
+    // Each rank has its own fake clock. In this order, a case's origins start with equal clocks.
     for patterns in ["pairs", "all-to-all,ring,random,many-to-one,one-to-many"] {
         let job = planted(binary, "pace micros=20").ranks(4).args(command);
         let outcome = job.args("--pattern").args(patterns).args(ONCE).run().success();
@@ -36,12 +36,13 @@ pub fn assert_rates_follow_a_fixed_cost(binary: &str, command: &str) {
                 _ => (0..4, 1),
             };
             let is_near = |found: f64, expected: f64| (found / expected - 1.0).abs() < 0.01;
-            let [total, fairness] =
-                [MetricName::MessageRate, MetricName::Fairness].map(|it| case.value(it).unwrap());
+            let [total, fairness] = [MetricName::MessageRate, MetricName::Fairness]
+                .map(|name| case.value(name).unwrap());
             assert_eq!(case.samples[0].operations, origins.len() as u64 * targets_of_each * 64);
             assert!(is_near(total, origins.len() as f64 * 50e3), "{outcome}");
             assert!(is_near(fairness, 1.0), "{outcome}");
-            let listed = origins.clone().filter(|_| origins.len() > 1);
+            // A single origin gets no record of its own.
+            let listed = if origins.len() > 1 { origins } else { 0..0 };
             assert!(case.ranks.iter().map(|own| own.rank).eq(listed), "{outcome}");
             for own in &case.ranks {
                 assert!(is_near(own.metrics[&MetricName::MessageRate].value, 50e3), "{outcome}");
@@ -56,8 +57,7 @@ pub fn assert_a_dropped_message_is_named(binary: &str, command: &str) {
         [(0, "pairs,one-to-many", 5), (2, "many-to-one,all-to-all,ring,random", 12)]
     {
         let fault = format!("drop rank={origin} nth=69 each-case=1 haste=100");
-        // Open MPI would otherwise linger for a second after a rank's non-zero status.
-        let job = planted(binary, &fault).env("OMPI_MCA_odls_base_sigkill_timeout", "0");
+        let job = planted(binary, &fault).without_lingering();
         let job = job.ranks(5).args(command).args("--active-ranks 3,4,5 --keep-going --timeout 9h");
         let outcome = job.args("--pattern").args(patterns).args(ONCE).run().expect_status(3);
         let cases = outcome.results().cases;
@@ -82,5 +82,5 @@ pub fn assert_a_dropped_message_is_named(binary: &str, command: &str) {
     }
 }
 
-/// Whom rank 2 sends to under seed 1, among 3, 4 and 5 ranks.
+/// The target of rank 2 with seed 1, among 3, 4 and 5 ranks.
 const RANDOM_TARGETS: [u64; 3] = [1, 1, 0];

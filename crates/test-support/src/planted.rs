@@ -1,4 +1,4 @@
-//! Jobs with a fault planted in their MPI or OpenSHMEM. `planted/planted.h` lists the faults.
+//! Makes jobs with a fault planted in their MPI or OpenSHMEM. `planted/planted.h` lists the faults.
 
 use crate::{Job, Outcome, shared_library};
 use results::{CaseStatus, Verified};
@@ -16,19 +16,19 @@ pub fn planted(binary: &str, fault: &str) -> Job {
         .with_results()
 }
 
-/// What to preload for the fault in `PLANT`.
+/// The library to preload for the fault in the variable `PLANT`.
 pub fn planted_library(binary: &str) -> PathBuf {
     compile(binary, "")
 }
 
-/// A two-rank job on a library that puts its work off, as `planted/lazy.h` describes.
-pub fn lazy(binary: &str, habits: &str) -> Job {
+/// A two-rank job on a library that delays its operations, as `planted/lazy.h` describes.
+pub fn lazy(binary: &str, behaviour: &str) -> Job {
     static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
     let library = LIBRARY.get_or_init(|| compile(binary, "lazy_"));
     Job::new(binary)
         .ranks(2)
         .rank_env("LD_PRELOAD", library)
-        .rank_env("LAZY", habits)
+        .rank_env("LAZY", behaviour)
         .without_lingering()
         .with_results()
 }
@@ -46,23 +46,32 @@ pub fn compile(binary: &str, prefix: &str) -> PathBuf {
 
 /// Asserts that the calls that reached the library are the ones that the results account for.
 pub fn assert_counts_match(outcome: &Outcome) {
-    let mut counted = [0u64; 2];
+    let mut counted = Traffic::default();
     for line in outcome.stderr.lines().filter_map(|line| line.strip_prefix("planted: ")) {
-        let numbers = line.split(' ').filter_map(|word| word.parse::<u64>().ok());
-        counted.iter_mut().zip(numbers).for_each(|(total, number)| *total += number);
+        let mut numbers = line.split(' ').filter_map(|word| word.parse::<u64>().ok());
+        counted.operations += numbers.next().unwrap_or(0);
+        counted.bytes += numbers.next().unwrap_or(0);
     }
-    let mut reported = [0; 2];
+    let mut reported = Traffic::default();
     for case in outcome.results().cases {
-        // Overlap's series that only compute move no bytes.
-        let samples = case.samples.iter().map(|s| (s.operations, s.bytes)).filter(|s| s.1 > 0);
-        for (operations, bytes) in
-            samples.chain(case.untimed.values().map(|u| (u.operations, u.bytes)))
-        {
-            reported = [reported[0] + operations, reported[1] + bytes];
+        // Some samples of `overlap` only compute, and so move no bytes.
+        for sample in case.samples.iter().filter(|sample| sample.bytes > 0) {
+            reported.operations += sample.operations;
+            reported.bytes += sample.bytes;
+        }
+        for untimed in case.untimed.values() {
+            reported.operations += untimed.operations;
+            reported.bytes += untimed.bytes;
         }
     }
-    assert!(counted[0] > 0, "{outcome}");
-    assert_eq!(counted, reported, "operations and bytes, counted and reported\n{outcome}");
+    assert!(counted.operations > 0, "{outcome}");
+    assert_eq!(counted, reported, "counted by the library, and reported\n{outcome}");
+}
+
+#[derive(Debug, Default, PartialEq)]
+struct Traffic {
+    operations: u64,
+    bytes: u64,
 }
 
 /// Runs one case with a fault in its data, which must end in one line that has all of `words`.
@@ -70,7 +79,8 @@ pub fn assert_wrong_data(binary: &str, fault: &str, arguments: &str, words: &[&s
     let job = planted(binary, fault).without_lingering();
     let outcome = job.args(arguments).args("--samples 1 --budget 1ms").run().expect_status(3);
     let results = outcome.results();
-    let (case, errors) = (results.cases.last().unwrap(), outcome.errors());
+    let case = results.cases.last().unwrap();
+    let errors = outcome.errors();
     assert_eq!(errors.len(), 1, "{outcome}");
     for word in words.iter().chain(&[case.name.as_str(), "wrong data on rank ", "first bad byte"]) {
         assert!(errors[0].contains(word), "no '{word}' with {fault}\n{outcome}");

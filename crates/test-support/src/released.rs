@@ -1,4 +1,4 @@
-//! What users see of a program, as text for snapshots that every later release must match.
+//! Turns what users see of a program into text, for snapshots that every later release must match.
 //!
 //! Nothing here knows the program's types: it starts the binary and reads what comes out.
 
@@ -61,7 +61,7 @@ pub fn help(program: &Job, script: &str) -> String {
     })
 }
 
-/// The originals' names that the program answers to, one a line.
+/// The program's drop-in names, one on each line.
 pub fn drop_ins(program: &Job) -> String {
     let stdout = program.clone().args("--build-info").run().success().stdout;
     let info: Value = serde_json::from_str(&stdout).expect("JSON");
@@ -73,42 +73,56 @@ pub fn case_names(program: &Job, script: &str) -> String {
     transcript(program, script, |job| {
         let stdout = job.args("--list").run().success().stdout;
         let names = stdout.lines().filter_map(|line| line.split(' ').next());
-        let names: Vec<_> = names.map(split_at_size).collect();
-        let groups = names.chunk_by(|a, b| !a.1.is_empty() && (a.0, a.2) == (b.0, b.2));
-        let line = |group: &[(&str, &str, &str)]| {
-            let sizes: Vec<_> = group.iter().map(|name| name.1).collect();
-            format!("{}{}{}\n", group[0].0, sizes.join(","), group[0].2)
-        };
-        groups.map(line).collect()
+        let names: Vec<NameParts> = names.map(NameParts::split).collect();
+        let mut text = String::new();
+        for group in names.chunk_by(NameParts::differs_only_in_size) {
+            let sizes: Vec<&str> = group.iter().map(|name| name.size).collect();
+            text += &format!("{}{}{}\n", group[0].before, sizes.join(","), group[0].after);
+        }
+        text
     })
 }
 
-/// What comes before a name's size, the size, and what follows it.
-fn split_at_size(name: &str) -> (&str, &str, &str) {
-    let start = name.find("/size:").map_or(name.len(), |at| at + "/size:".len());
-    let (before, rest) = name.split_at(start);
-    let (size, after) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    (before, size, after)
+/// A case name, split round the value of its size.
+struct NameParts<'a> {
+    before: &'a str,
+    /// It is empty if the name has no size.
+    size: &'a str,
+    after: &'a str,
 }
 
-/// All of stdout, with the measured figures blanked.
+impl<'a> NameParts<'a> {
+    fn split(name: &'a str) -> Self {
+        let start = name.find("/size:").map_or(name.len(), |index| index + "/size:".len());
+        let (before, rest) = name.split_at(start);
+        let (size, after) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        Self { before, size, after }
+    }
+
+    fn differs_only_in_size(&self, other: &Self) -> bool {
+        !self.size.is_empty() && self.before == other.before && self.after == other.after
+    }
+}
+
+/// All of stdout, with the measured values blanked.
 pub fn classic(program: &Job, script: &str) -> String {
-    transcript(program, script, |job| blank_figures(&job.exclusive().run().success().stdout))
+    transcript(program, script, |job| blank_values(&job.exclusive().run().success().stdout))
 }
 
-/// Turns `123.45` into `_.__`. That keeps its places and the edge of the column it is set against.
-fn blank_figures(table: &str) -> String {
+/// Turns `123.45` into `_.__`. This keeps the number of decimals, and the column's alignment.
+fn blank_values(table: &str) -> String {
     let mut text = String::new();
     for piece in table.split_inclusive([' ', '\t', '\n', '=']) {
-        let (figure, end) = piece.split_at(piece.trim_end().len());
+        let (value, end) = piece.split_at(piece.trim_end().len());
         let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
         let Some((_, places)) =
-            figure.split_once('.').filter(|(whole, places)| is_digits(whole) && is_digits(places))
+            value.split_once('.').filter(|(whole, places)| is_digits(whole) && is_digits(places))
         else {
             text += piece;
             continue;
         };
-        let (blank, width) = (format!("_.{}", "_".repeat(places.len())), figure.len());
+        let blank = format!("_.{}", "_".repeat(places.len()));
+        let width = value.len();
         text += &match end {
             _ if text.ends_with("  ") => format!("{blank:>width$}{end}"),
             " " => format!("{blank:<width$}{end}"),
@@ -138,7 +152,8 @@ pub fn fields(program: &Job, script: &str) -> String {
         let csv = folder.path().join("results.csv");
         let job = job.args("--samples 2 --budget 1ms --output").arg(&csv);
         let outcome = job.exclusive().with_results().run().success();
-        let (results, csv) = (results(&outcome), std::fs::read_to_string(csv).expect("CSV"));
+        let results = results(&outcome);
+        let csv = std::fs::read_to_string(csv).expect("CSV");
         let mut text = headings(&outcome.stdout, &results["environment"]);
         text += &format!("CSV: {}\n", csv.lines().next().expect("a header"));
         text + &items(&results["cases"]).iter().map(case_fields).collect::<String>()
@@ -155,7 +170,7 @@ fn headings(table: &str, environment: &Value) -> String {
     let mut lines: Vec<String> = Vec::new();
     // The note on intervals is advice, which a later release may reword.
     let left_out = ["  ranks 0 and ", "  Intervals are "];
-    for line in table.lines().filter(|line| !left_out.iter().any(|it| line.starts_with(it))) {
+    for line in table.lines().filter(|line| !left_out.iter().any(|start| line.starts_with(start))) {
         match lines.last_mut().filter(|last| !last.is_empty() && !last.starts_with(' ')) {
             Some(last) if line.starts_with("  ") => *last += &line[1..],
             _ => lines.push(line.to_owned()),
@@ -221,14 +236,13 @@ pub(crate) fn word(string: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::blank_figures;
+    use super::blank_values;
 
     #[test]
-    fn blanking_hides_a_figures_length_and_keeps_its_column() {
-        for figure in [0.5, 1234.5] {
-            let table =
-                format!("v7.4 8{figure:>10.2}\n{figure:<10.2}\t{figure:.3}\nx={figure:.1}\n");
-            assert_eq!(blank_figures(&table), "v7.4 8      _.__\n_.__      \t_.___\nx=_._\n");
+    fn blanking_hides_a_values_length_and_keeps_its_column() {
+        for value in [0.5, 1234.5] {
+            let table = format!("v7.4 8{value:>10.2}\n{value:<10.2}\t{value:.3}\nx={value:.1}\n");
+            assert_eq!(blank_values(&table), "v7.4 8      _.__\n_.__      \t_.___\nx=_._\n");
         }
     }
 }

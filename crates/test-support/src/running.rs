@@ -1,4 +1,4 @@
-//! A job while it runs.
+//! Starts a job, lets a test watch and signal it, and waits for its end.
 
 use crate::outcome::RESULTS;
 use crate::{Job, Outcome, Signal};
@@ -13,29 +13,29 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
-/// Where launchers tell a process its rank.
+/// Launchers tell a process its rank in one of these.
 const RANK_VARIABLES: [&str; 2] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK"];
 
 /// How long a process may outlive the launcher before it counts as left behind.
-const LINGER: Duration = Duration::from_secs(10);
+const EXIT_GRACE: Duration = Duration::from_secs(10);
 
 /// A running job. Dropping it ends all its processes.
 #[derive(Debug)]
 pub struct Running {
-    // Fields drop in this order: the processes end before the machine is handed on.
+    // Fields are dropped in this order, so the processes end before the next job may start.
     process: ProcessTree,
-    turn: Option<File>,
+    machine_lock: Option<File>,
     folder: TempDir,
     job: Job,
     line: String,
     started: Instant,
 }
 
-/// A lock on a file, since each crate's tests are a process of their own.
-fn take_turn() -> File {
+/// Waits until no other exclusive job runs. It locks a file, because tests run in several processes.
+fn lock_machine() -> File {
     let path = std::env::temp_dir().join(format!("farside-tests-{}.lock", getuid().as_raw()));
     let file = File::options().create(true).append(true).open(path).expect("a lock file");
-    file.lock().expect("a turn on the machine");
+    file.lock().expect("the lock");
     file
 }
 
@@ -59,17 +59,17 @@ impl Running {
         let mut command = line.command();
         command.stdout(stream("stdout")).stderr(stream("stderr"));
         // A shell's background job inherits an ignored SIGINT, and tests send that signal.
-        let as_on_a_terminal = || {
+        let restore_sigint = || {
             // SAFETY: this installs no handler.
             unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
             Ok(())
         };
         // SAFETY: `signal` is async-signal-safe.
-        unsafe { command.pre_exec(as_on_a_terminal) };
-        let turn = job.exclusive.then(take_turn);
+        unsafe { command.pre_exec(restore_sigint) };
+        let machine_lock = job.exclusive.then(lock_machine);
         let started = Instant::now();
         let process = ProcessTree::start(&mut command).unwrap_or_else(|error| panic!("{error}"));
-        Self { process, turn, folder, job, line: line.to_string(), started }
+        Self { process, machine_lock, folder, job, line: line.to_string(), started }
     }
 
     /// The launcher's process, or the binary's if there is no launcher.
@@ -87,7 +87,8 @@ impl Running {
         };
         let all =
             self.process.processes().into_iter().flat_map(|pid| Process::new(pid.as_raw_pid()));
-        let mut ranks: Vec<_> = all.filter(|it| it.exe().is_ok_and(|exe| exe == binary)).collect();
+        let mut ranks: Vec<_> =
+            all.filter(|process| process.exe().is_ok_and(|exe| exe == binary)).collect();
         ranks.sort_by_cached_key(rank);
         ranks
     }
@@ -156,28 +157,29 @@ impl Running {
     /// Waits for the end. Fails the test at the deadline.
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
-        let (started, deadline) = (self.started, self.job.deadline);
-        // Launchers linger for seconds over a job that has failed, and need no CPU for that.
+        let started = self.started;
+        let deadline = self.job.deadline;
+        // A launcher takes seconds to end a job that has failed, but uses no CPU meanwhile. So the
+        // next job may start as soon as an error is printed.
         let stderr = self.folder.path().join("stderr");
-        let has_failed = || fs::read_to_string(&stderr).is_ok_and(|it| it.contains("Error: "));
+        let has_failed = || fs::read_to_string(&stderr).is_ok_and(|text| text.contains("Error: "));
         if self.job.is_launched() {
             self.process.wait_until(|| started.elapsed() > deadline || has_failed());
-            self.turn = None;
+            self.machine_lock = None;
         }
         let Some(status) = self.process.wait_until(|| started.elapsed() > deadline) else {
             self.fail(&format!("did not end within {deadline:?}"));
         };
         let elapsed = started.elapsed();
         let mut left_behind = self.process.processes().len();
-        while left_behind > 0 && started.elapsed() < elapsed + LINGER {
+        while left_behind > 0 && started.elapsed() < elapsed + EXIT_GRACE {
             std::thread::sleep(Duration::from_millis(10));
             left_behind = self.process.processes().len();
         }
-        let (status, stdout, stderr) = (status_number(status), self.stdout(), self.stderr());
         Outcome {
-            status,
-            stdout,
-            stderr,
+            status: status_number(status),
+            stdout: self.stdout(),
+            stderr: self.stderr(),
             elapsed,
             left_behind,
             line: self.line,

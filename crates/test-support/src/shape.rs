@@ -1,4 +1,4 @@
-//! Tables with their measured figures blanked, so that their layout can be compared exactly.
+//! Blanks the measured values in a table, so that its layout can be compared exactly.
 
 /// Replaces each decimal such as `12.34` with `_`, padded on the right to the same width.
 pub fn left_aligned(table: &str) -> String {

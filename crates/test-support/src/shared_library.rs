@@ -1,10 +1,10 @@
-//! Building a test's own shared library.
+//! Builds a shared library for a test.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Runs `compiler`, which names its sources, to build `library`. Tests may be processes of their
-/// own, so the file appears whole or not at all.
+/// Runs `compiler`, which names its sources, to build `library`. Tests in other processes may load
+/// the file at any time, so it gets its name only once it is complete.
 pub fn shared_library(library: &Path, mut compiler: Command) -> PathBuf {
     let draft = library.with_extension(std::process::id().to_string());
     let output =

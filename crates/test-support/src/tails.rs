@@ -1,4 +1,4 @@
-//! Tests of `--tails` for any program that has it.
+//! Tests `--tails` in any program that has it.
 
 use crate::{assert_counts_match, planted};
 use results::MetricName::{LatencyMax, LatencyP50, LatencyP90, LatencyP99, LatencyP999};

@@ -1,4 +1,4 @@
-//! The library calls in a program's timed loops, as text for snapshots.
+//! Shows the library calls in a program's timed loops as text, for snapshots.
 //!
 //! `planted/trace.h` records the calls. A timed region is what one thread calls between two reads of
 //! the program's clock. Only each case's last is shown, so warm-up and the data check play no part.
@@ -78,8 +78,11 @@ struct Region<'a> {
 type Threads<'a> = BTreeMap<&'a str, Vec<Region<'a>>>;
 
 fn cases(trace: &str) -> Vec<Threads<'_>> {
-    let (mut cases, mut timed) = (Vec::new(), Threads::new());
-    let (mut open, mut locks) = (HashMap::<_, Region>::new(), HashMap::new());
+    let mut cases = Vec::new();
+    let mut timed = Threads::new();
+    // The region that each thread is in, and the lock that is held on each window.
+    let mut open = HashMap::<&str, Region>::new();
+    let mut locks = HashMap::new();
     for call in trace.lines().map(Call::parse) {
         match call.event {
             "start" => {}
@@ -141,23 +144,29 @@ fn show(region: &Region) -> String {
     format!("{}{held}: {} x [{body}]", handles.join(" then "), calls.len() / period)
 }
 
-/// A call's words, and the offset that follows each word that has one.
-type Words<'a> = Vec<(&'a str, Option<i64>)>;
+/// One word of a call, such as `disp@16`.
+struct Word<'a> {
+    name: &'a str,
+    offset: Option<i64>,
+}
 
-/// One text for each run of like calls whose offsets grow evenly.
+/// Returns one text for each run of similar calls whose offsets grow by equal strides.
 fn fold(calls: &[Call]) -> Vec<String> {
-    let mut firsts = HashMap::new();
-    let calls: Vec<_> = calls.iter().map(|call| words(call.text, &mut firsts)).collect();
-    let (mut rest, mut texts) = (&calls[..], Vec::new());
+    let mut first_addresses = HashMap::new();
+    let calls: Vec<_> = calls.iter().map(|call| words(call.text, &mut first_addresses)).collect();
+    let mut rest = &calls[..];
+    let mut texts = Vec::new();
     while let [first, others @ ..] = rest {
-        let strides = others.first().and_then(|second| steps(first, second));
-        let goes_on = |pair: &&[Words]| strides.is_some() && steps(&pair[0], &pair[1]) == strides;
-        let length = 1 + rest.windows(2).take_while(goes_on).count();
-        let strides = strides.unwrap_or_else(|| vec![0; first.len()]);
-        let words = first.iter().zip(strides).map(|(&(word, offset), stride)| match offset {
-            None => word.to_owned(),
-            Some(offset) if stride == 0 => format!("{word}={offset}"),
-            Some(offset) => format!("{word}={offset}{stride:+}i"),
+        let first_strides = others.first().and_then(|second| strides(first, second));
+        let continues_run = |pair: &&[Vec<Word>]| {
+            first_strides.is_some() && strides(&pair[0], &pair[1]) == first_strides
+        };
+        let length = 1 + rest.windows(2).take_while(continues_run).count();
+        let first_strides = first_strides.unwrap_or_else(|| vec![0; first.len()]);
+        let words = first.iter().zip(first_strides).map(|(word, stride)| match word.offset {
+            None => word.name.to_owned(),
+            Some(offset) if stride == 0 => format!("{}={offset}", word.name),
+            Some(offset) => format!("{}={offset}{stride:+}i", word.name),
         });
         let count = if length > 1 { format!("{length} x ") } else { String::new() };
         texts.push(count + &words.collect::<Vec<_>>().join(" "));
@@ -166,20 +175,28 @@ fn fold(calls: &[Call]) -> Vec<String> {
     texts
 }
 
-/// `firsts` holds the first address seen under each name.
-fn words<'a>(text: &'a str, firsts: &mut HashMap<&'a str, i64>) -> Words<'a> {
-    let split = |word: &'a str| {
-        let Some((name, number)) = word.split_once(['@', '~']) else { return (word, None) };
+/// Splits the text of a call. `name@N` is an offset. `name~N` is an address, which becomes an offset
+/// from the first address that was seen under that name.
+fn words<'a>(text: &'a str, first_addresses: &mut HashMap<&'a str, i64>) -> Vec<Word<'a>> {
+    let mut words = Vec::new();
+    for word in text.split(' ') {
+        let Some((name, number)) = word.split_once(['@', '~']) else {
+            words.push(Word { name: word, offset: None });
+            continue;
+        };
         let number = number.parse().expect("an offset or an address");
-        let start = if word.contains('~') { *firsts.entry(name).or_insert(number) } else { 0 };
-        (name, Some(number - start))
-    };
-    text.split(' ').map(split).collect()
+        let is_address = word.contains('~');
+        let base = if is_address { *first_addresses.entry(name).or_insert(number) } else { 0 };
+        words.push(Word { name, offset: Some(number - base) });
+    }
+    words
 }
 
-/// How far each offset moves from one call to the next, if they are otherwise alike.
-fn steps(from: &Words, to: &Words) -> Option<Vec<i64>> {
-    let is_alike = from.iter().map(|word| word.0).eq(to.iter().map(|word| word.0));
-    let steps = from.iter().zip(to).map(|(from, to)| to.1.unwrap_or(0) - from.1.unwrap_or(0));
-    is_alike.then(|| steps.collect())
+/// How far each offset moves from one call to the next. It is `None` if the calls differ otherwise.
+fn strides(from: &[Word], to: &[Word]) -> Option<Vec<i64>> {
+    if !from.iter().map(|word| word.name).eq(to.iter().map(|word| word.name)) {
+        return None;
+    }
+    let stride = |(from, to): (&Word, &Word)| to.offset.unwrap_or(0) - from.offset.unwrap_or(0);
+    Some(from.iter().zip(to).map(stride).collect())
 }

@@ -1,4 +1,4 @@
-//! `cargo xtask agree`: each drop-in's printed figures against its original's, size by size.
+//! `cargo xtask agree` compares what each drop-in prints with what its original prints, size by size.
 
 use super::{page, runner};
 use crate::workspace;
@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const HEADINGS: &str =
-    "| Program | Figures | Agree | Median ratio | Lowest | Highest |\n|---|--:|--:|--:|--:|--:|\n";
+    "| Program | Values | Agree | Median ratio | Lowest | Highest |\n|---|--:|--:|--:|--:|--:|\n";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
     /// The folder of Farside's programs [default: target/release]
     #[arg(long, value_name = "DIR")]
     programs: Option<PathBuf>,
-    /// Run only the programs whose names start with one of these, and show every figure
+    /// Run only the programs whose names start with one of these, and show every value
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     only: Vec<String>,
     /// Launches of each program
@@ -32,85 +32,71 @@ pub struct Args {
     write: bool,
 }
 
-/// Each row's figure in each launch, by its table, and the length and text of its label.
-type Figures = BTreeMap<(String, usize, String), Vec<f64>>;
-
-/// Adds the main figure of each row of a program's output.
-fn read(text: &str, name: &str, figures: &mut Figures) {
-    let mut table = String::new();
-    for line in text.lines() {
-        let cells = line.split_whitespace().collect_vec();
-        let column = match cells[..] {
-            ["#", "Benchmarking", benchmark] => Err(benchmark.to_owned()),
-            ["#", "MODE:", mode] => Err(format!("{table} {mode}")),
-            // The slowest rank's time; an overlap's transfer alone.
-            [_, _, _, _, _] if name.starts_with("IMB") => Ok(3),
-            _ if name.starts_with("IMB") => Ok(2),
-            _ if name.ends_with("overlap") => Ok(4),
-            _ => Ok(usize::from(cells.len() > 1)),
-        };
-        let is_row =
-            cells.first().is_some_and(|it| it.starts_with("shmem_") || it.parse::<f64>().is_ok());
-        match column.map(|column| cells.get(column)?.parse::<f64>().ok().filter(|_| is_row)) {
-            Err(title) => table = title,
-            Ok(None) => {}
-            Ok(Some(figure)) => {
-                let label = if cells.len() > 1 { cells[0] } else { "" };
-                figures
-                    .entry((table.clone(), label.len(), label.to_owned()))
-                    .or_default()
-                    .push(figure);
-            }
+impl Args {
+    fn selects(&self, name: &str) -> bool {
+        if self.only.is_empty() {
+            return name.starts_with("osu_") || name.starts_with("IMB-");
         }
+        self.only.iter().any(|prefix| name.starts_with(prefix))
     }
 }
 
-/// Our median over theirs, and whether it is within a tenth or ours lies within their range.
-fn judge(ours: &[f64], theirs: &[f64]) -> (f64, bool) {
-    let [own, other] = [ours, theirs].map(|figures| median(figures.iter().copied()));
-    let is_within = theirs.iter().any(|&it| it <= own) && theirs.iter().any(|&it| it >= own);
-    let ratio = if own == other { 1.0 } else { own / other };
-    (ratio, is_within || (0.9..=1.1).contains(&ratio))
+/// Identifies one row of a program's output.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RowKey {
+    table: String,
+    /// Comparing the lengths first puts sizes in numerical order.
+    label_length: usize,
+    label: String,
 }
 
-fn launch(program: &Path, name: &str, library: &LinkedLibrary, cpus: &[usize]) -> Result<String> {
-    let takes_memory =
-        ["put", "get", "atomics"].iter().any(|it| name.starts_with(&format!("osu_oshm_{it}")));
-    let ranks = cpus.iter().take(2).map(|cpu| {
-        let pinned = CommandLine::new(["taskset", "-c", &cpu.to_string()]);
-        pinned.arg(program).with(takes_memory.then_some("heap")).words
-    });
-    let here = LaunchContext { allocation: None, ..LaunchContext::current() };
-    runner::printed(&Launcher::new(library, &LaunchOptions::default(), &here)?.line_by_rank(ranks))
+/// The value of each row in every launch.
+type Values = BTreeMap<RowKey, Vec<f64>>;
+
+/// A drop-in or an original program, with what it has printed so far.
+struct Side {
+    program: PathBuf,
+    values: Values,
+}
+
+#[derive(Debug, PartialEq)]
+struct Agreement {
+    /// The drop-in's median divided by the original's.
+    ratio: f64,
+    /// The medians differ by at most a tenth, or the drop-in's is within the original's range.
+    agrees: bool,
 }
 
 pub fn agree(args: &Args) -> Result<()> {
-    let usual = workspace::metadata()?.target_directory.join("release");
-    let (programs, links) =
-        (std::path::absolute(args.programs.as_ref().unwrap_or(&usual))?, tempfile::tempdir()?);
-    let (cpus, mut table) = (runner::cpus()?, HEADINGS.to_owned());
-    for program in
-        ["mpi-rma-bench", "shmem-bench"].map(|it| programs.join(it)).iter().filter(|it| it.exists())
-    {
-        let info = Binary::inspect(program)?.info;
-        let is_wanted = |name: &&String| match &args.only[..] {
-            [] => name.starts_with("osu_") || name.starts_with("IMB-"),
-            only => only.iter().any(|it| name.starts_with(it)),
-        };
-        for (name, library) in
-            info.drop_ins.iter().filter(is_wanted).cartesian_product(&info.library)
-        {
-            let sides = [links.path().join(name), std::path::absolute(args.originals.join(name))?];
-            if !sides[1].exists() {
+    let default_folder = workspace::metadata()?.target_directory.join("release");
+    let folder = std::path::absolute(args.programs.as_ref().unwrap_or(&default_folder))?;
+    let links = tempfile::tempdir()?;
+    let mut table = HEADINGS.to_owned();
+    for program in ["mpi-rma-bench", "shmem-bench"].map(|name| folder.join(name)) {
+        if !program.exists() {
+            continue;
+        }
+        let info = Binary::inspect(&program)?.info;
+        let Some(library) = &info.library else { continue };
+        for name in info.drop_ins.iter().filter(|name| args.selects(name)) {
+            let original = std::path::absolute(args.originals.join(name))?;
+            if !original.exists() {
                 continue;
             }
-            std::os::unix::fs::symlink(program, &sides[0])?;
-            let mut figures = [Figures::new(), Figures::new()];
-            // They take turns to go first.
-            for side in (0..2 * args.rounds as usize).map(|turn| turn.div_ceil(2) % 2) {
-                read(&launch(&sides[side], name, library, &cpus)?, name, &mut figures[side]);
+            let drop_in = links.path().join(name);
+            std::os::unix::fs::symlink(&program, &drop_in)?;
+            let mut drop_in = Side { program: drop_in, values: Values::new() };
+            let mut original = Side { program: original, values: Values::new() };
+            for round in 0..args.rounds {
+                // The two take turns to go first.
+                let mut order = [&mut drop_in, &mut original];
+                order.rotate_left(round as usize % 2);
+                for side in order {
+                    let text = launch_once(&side.program, name, library)?;
+                    read_values(&text, name, &mut side.values);
+                }
             }
-            table += &lines(name, &figures, !args.only.is_empty());
+            table += &table_row(name, &drop_in.values, &original.values, !args.only.is_empty());
         }
     }
     ensure!(table != HEADINGS, "{} has none of the originals", args.originals.display());
@@ -118,22 +104,89 @@ pub fn agree(args: &Args) -> Result<()> {
     if args.write { page::write_section("agree", &table) } else { Ok(()) }
 }
 
-fn lines(name: &str, [ours, theirs]: &[Figures; 2], shows_each: bool) -> String {
-    let both =
-        theirs.iter().filter_map(|(key, theirs)| Some((key, ours.get(key)?, theirs))).collect_vec();
-    for ((table, _, size), ours, theirs) in both.iter().filter(|_| shows_each) {
-        let ([own, other], (ratio, agrees)) =
-            ([ours, theirs].map(|it| median(it.iter().copied())), judge(ours, theirs));
-        eprintln!(
-            "{name} {table} {size}: {own} / {other} = {ratio:.2}{}",
-            if agrees { "" } else { ", apart" }
-        );
+/// Runs `program` on two pinned ranks, and returns what it printed.
+fn launch_once(program: &Path, name: &str, library: &LinkedLibrary) -> Result<String> {
+    let needs_memory_argument = ["osu_oshm_put", "osu_oshm_get", "osu_oshm_atomics"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    let mut ranks = Vec::new();
+    for cpu in runner::cpus()?.into_iter().take(2) {
+        let mut line = CommandLine::new(["taskset", "-c", &cpu.to_string()]).arg(program);
+        if needs_memory_argument {
+            line = line.arg("heap");
+        }
+        ranks.push(line.words);
     }
-    let (ratios, agree): (Vec<_>, Vec<_>) =
-        both.iter().map(|(_, ours, theirs)| judge(ours, theirs)).unzip();
+    let context = LaunchContext { allocation: None, ..LaunchContext::current() };
+    let launcher = Launcher::new(library, &LaunchOptions::default(), &context)?;
+    runner::stdout_of(&launcher.line_by_rank(ranks))
+}
+
+/// Adds the main value of each row that the program `name` printed.
+fn read_values(text: &str, name: &str, values: &mut Values) {
+    let mut table = String::new();
+    for line in text.lines() {
+        let cells = line.split_whitespace().collect_vec();
+        match cells[..] {
+            ["#", "Benchmarking", benchmark] => table = benchmark.to_owned(),
+            ["#", "MODE:", mode] => table = format!("{table} {mode}"),
+            [first, ..] if first.starts_with("shmem_") || first.parse::<f64>().is_ok() => {
+                let cell = cells.get(main_column(name, cells.len()));
+                let Some(value) = cell.and_then(|cell| cell.parse::<f64>().ok()) else { continue };
+                let label = if cells.len() > 1 { first.to_owned() } else { String::new() };
+                let key = RowKey { table: table.clone(), label_length: label.len(), label };
+                values.entry(key).or_default().push(value);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The index of the main value in a row of the program `name` that has so many `cells`.
+fn main_column(name: &str, cells: usize) -> usize {
+    if name.starts_with("IMB") {
+        // A row of five has the minimum, maximum and mean over the ranks. The maximum is used.
+        if cells == 5 { 3 } else { 2 }
+    } else if name.ends_with("overlap") {
+        // This is the time of the transfer without computation.
+        4
+    } else if cells > 1 {
+        1
+    } else {
+        0
+    }
+}
+
+fn agreement(drop_in: &[f64], original: &[f64]) -> Agreement {
+    let drop_in_median = median(drop_in.iter().copied());
+    let original_median = median(original.iter().copied());
+    let is_within_range = original.iter().any(|&value| value <= drop_in_median)
+        && original.iter().any(|&value| value >= drop_in_median);
+    // Both may have been printed as 0.
+    let are_equal = drop_in_median == original_median;
+    let ratio = if are_equal { 1.0 } else { drop_in_median / original_median };
+    Agreement { ratio, agrees: is_within_range || (0.9..=1.1).contains(&ratio) }
+}
+
+fn table_row(name: &str, drop_in: &Values, original: &Values, prints_each_value: bool) -> String {
+    let mut ratios = Vec::new();
+    let mut agreeing = 0;
+    for (key, original_values) in original {
+        let Some(drop_in_values) = drop_in.get(key) else { continue };
+        let Agreement { ratio, agrees } = agreement(drop_in_values, original_values);
+        ratios.push(ratio);
+        agreeing += usize::from(agrees);
+        if prints_each_value {
+            let ours = median(drop_in_values.iter().copied());
+            let theirs = median(original_values.iter().copied());
+            let remark = if agrees { "" } else { ", which disagrees" };
+            eprintln!("{name} {} {}: {ours} / {theirs} = {ratio:.2}{remark}", key.table, key.label);
+        }
+    }
+    let count = ratios.len();
     let (low, high) = ratios.iter().copied().minmax().into_option().unwrap_or_default();
-    let (agree, middle) = (agree.into_iter().filter(|it| *it).count(), median(ratios));
-    format!("| `{name}` | {} | {agree} | {middle:.2} | {low:.2} | {high:.2} |\n", both.len())
+    let middle = median(ratios);
+    format!("| `{name}` | {count} | {agreeing} | {middle:.2} | {low:.2} | {high:.2} |\n")
 }
 
 #[cfg(test)]
@@ -142,12 +195,12 @@ mod tests {
 
     #[test]
     fn rows_are_told_apart_by_table_and_judged_by_ratio_or_range() {
-        let mut figures = Figures::new();
+        let mut values = Values::new();
         let text = "# Benchmarking A\n#  MODE: X\n #bytes #repetitions t\n 8 100 1.5 9\n# Benchmarking B\n 8 100 1 2.5 2\n";
-        read(text, "IMB-RMA", &mut figures);
-        assert_eq!(figures.into_values().collect_vec(), [[1.5], [2.5]]);
-        assert_eq!(judge(&[2.0], &[1.0, 1.0, 3.0]), (2.0, true));
-        assert_eq!(judge(&[2.0], &[1.0, 1.0, 1.9]), (2.0, false));
-        assert_eq!(judge(&[1.05], &[1.0]), (1.05, true));
+        read_values(text, "IMB-RMA", &mut values);
+        assert_eq!(values.into_values().collect_vec(), [[1.5], [2.5]]);
+        assert_eq!(agreement(&[2.0], &[1.0, 1.0, 3.0]), Agreement { ratio: 2.0, agrees: true });
+        assert_eq!(agreement(&[2.0], &[1.0, 1.0, 1.9]), Agreement { ratio: 2.0, agrees: false });
+        assert_eq!(agreement(&[1.05], &[1.0]), Agreement { ratio: 1.05, agrees: true });
     }
 }

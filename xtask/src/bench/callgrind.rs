@@ -1,70 +1,97 @@
-//! Instructions for each message, from the sending rank's callgrind profile.
+//! Counts the instructions for each message, from the callgrind profile of the sending rank.
 //!
-//! A rank that waits for its peer spins for as long as the peer takes, so a whole program's count
-//! says nothing. This counts the timed loop without its waits: each function that makes the sending
-//! or the waiting call, each of their callers that runs for every window, and all that those call
-//! as often, the library's sending call included.
+//! A rank that waits for its peer spins for as long as the peer takes, so the count for a whole
+//! program means nothing. This module counts only the timed loop, without its waits. The loop is
+//! every function that often makes the sending or the waiting call, and every frequent caller of
+//! those. Whatever the loop calls often is counted too, including the library's sending call.
 
 use std::collections::{HashMap, HashSet};
 
-/// Writes the file `profile`, in a form that is easy to read.
+/// Writes the file `profile` without callgrind's compression, so that it is simple to parse.
 pub const COMMAND: &str = "valgrind --callgrind-out-file=profile -q --tool=callgrind \
                            --compress-strings=no --compress-pos=no";
 
-/// A call belongs to the loop if it is made once in this many messages: in every other window.
-const OFTEN: u64 = 128;
+/// A call is frequent if it is made at least once for this many messages, which is two windows.
+const MESSAGES_PER_FREQUENT_CALL: u64 = 128;
 
-/// How often one function called another, and the instructions until those calls returned.
+/// All calls from one function to another.
 #[derive(Default)]
-struct Calls {
+struct Calls<'a> {
+    caller: &'a str,
+    callee: &'a str,
     count: u64,
+    /// The instructions executed until those calls returned.
     instructions: u64,
 }
 
-/// Instructions for each call of `send`. Libraries put a prefix before the names, as in `PMPI_Put`.
-pub fn per_message(profile: &str, send: &str, wait: &str) -> Option<f64> {
-    let mut own = HashMap::<&str, u64>::new();
-    let mut calls = HashMap::<(&str, &str), Calls>::new();
-    let (mut function, mut callee, mut pending) = ("", "", None);
-    for line in profile.lines() {
-        if let Some(name) = line.strip_prefix("fn=") {
-            function = name;
-        } else if let Some(name) = line.strip_prefix("cfn=") {
-            callee = name;
-        } else if let Some(rest) = line.strip_prefix("calls=") {
-            pending = Some(rest.split(' ').next()?.parse::<u64>().ok()?);
-        } else if line.starts_with(|first: char| first.is_ascii_digit()) {
-            let instructions: u64 = line.split(' ').nth(1)?.parse().ok()?;
-            match pending.take() {
-                None => *own.entry(function).or_default() += instructions,
-                Some(count) => {
-                    let calls = calls.entry((function, callee)).or_default();
-                    calls.count += count;
-                    calls.instructions += instructions;
-                }
+struct Profile<'a> {
+    /// The instructions of each function, without those of the functions that it calls.
+    own_instructions: HashMap<&'a str, u64>,
+    calls: Vec<Calls<'a>>,
+}
+
+impl<'a> Profile<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let mut own_instructions = HashMap::<&str, u64>::new();
+        let mut calls = HashMap::<(&str, &str), Calls>::new();
+        let mut caller = "";
+        let mut callee = "";
+        // The cost line after a `calls=` line belongs to those calls.
+        let mut call_count = None;
+        for line in text.lines() {
+            if let Some(name) = line.strip_prefix("fn=") {
+                caller = name;
+            } else if let Some(name) = line.strip_prefix("cfn=") {
+                callee = name;
+            } else if let Some(rest) = line.strip_prefix("calls=") {
+                call_count = Some(rest.split(' ').next()?.parse::<u64>().ok()?);
+            } else if line.starts_with(|first: char| first.is_ascii_digit()) {
+                let instructions: u64 = line.split(' ').nth(1)?.parse().ok()?;
+                let Some(count) = call_count.take() else {
+                    *own_instructions.entry(caller).or_default() += instructions;
+                    continue;
+                };
+                let none_yet = Calls { caller, callee, ..Calls::default() };
+                let total = calls.entry((caller, callee)).or_insert(none_yet);
+                total.count += count;
+                total.instructions += instructions;
             }
         }
+        Some(Self { own_instructions, calls: calls.into_values().collect() })
     }
-    let is_library = |name: &str| name.ends_with(send) || name.ends_with(wait);
-    calls.retain(|(caller, _), _| !is_library(caller));
-    let sends =
-        || calls.iter().filter(|((_, callee), _)| callee.ends_with(send)).map(|(_, it)| it.count);
-    let most = sends().max()?;
-    let often: Vec<_> = calls.iter().filter(|(_, calls)| calls.count * OFTEN >= most).collect();
-    let messages: u64 = sends().filter(|count| count * OFTEN >= most).sum();
+}
+
+/// The instructions for each call of the function `send`, without those inside the function `wait`.
+/// Both match the end of a name, because libraries add prefixes, as in `PMPI_Put`.
+pub fn per_message(profile: &str, send: &str, wait: &str) -> Option<f64> {
+    let Profile { own_instructions, mut calls } = Profile::parse(profile)?;
+    let is_library_call = |name: &str| name.ends_with(send) || name.ends_with(wait);
+    calls.retain(|calls| !is_library_call(calls.caller));
+    let is_send = |calls: &&Calls| calls.callee.ends_with(send);
+    let most_sends = calls.iter().filter(is_send).map(|calls| calls.count).max()?;
+    calls.retain(|calls| calls.count * MESSAGES_PER_FREQUENT_CALL >= most_sends);
+    let messages: u64 = calls.iter().filter(is_send).map(|calls| calls.count).sum();
 
     let mut in_loop = HashSet::new();
-    while let Some(((caller, _), _)) = often.iter().find(|((caller, callee), _)| {
-        !in_loop.contains(caller) && (is_library(callee) || in_loop.contains(callee))
-    }) {
-        in_loop.insert(*caller);
+    loop {
+        let known_functions = in_loop.len();
+        for Calls { caller, callee, .. } in &calls {
+            if is_library_call(callee) || in_loop.contains(callee) {
+                in_loop.insert(*caller);
+            }
+        }
+        if in_loop.len() == known_functions {
+            break;
+        }
     }
-    let called = often.iter().filter(|((caller, callee), _)| {
-        in_loop.contains(caller) && !in_loop.contains(callee) && !callee.ends_with(wait)
-    });
-    let called: u64 = called.map(|(_, calls)| calls.instructions).sum();
-    let own: u64 = in_loop.iter().filter_map(|function| own.get(function)).sum();
-    Some((own + called) as f64 / messages as f64)
+
+    let mut total: u64 = in_loop.iter().filter_map(|function| own_instructions.get(function)).sum();
+    for Calls { caller, callee, instructions, .. } in &calls {
+        if in_loop.contains(caller) && !in_loop.contains(callee) && !callee.ends_with(wait) {
+            total += instructions;
+        }
+    }
+    Some(total as f64 / messages as f64)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: Farside against the programs that it replaces, in interleaved runs.
+//! `cargo xtask bench` times Farside against the programs that it replaces, in interleaved runs.
 
 pub mod agreement;
 mod callgrind;
@@ -36,44 +36,49 @@ pub struct Args {
     no_write: bool,
 }
 
-fn chosen(only: &[String]) -> Result<Vec<&'static Row>> {
+fn selected_rows(only: &[String]) -> Result<Vec<&'static Row>> {
     let unknown = |prefix: &&String| !ROWS.iter().any(|row| row.name.starts_with(*prefix));
     if let Some(prefix) = only.iter().find(unknown) {
         let names = ROWS.iter().map(|row| row.name).join(", ");
-        launch::bail_usage!("--only {prefix} fits none of {names}");
+        launch::bail_usage!("--only {prefix} matches none of {names}");
     }
-    let wanted = |row: &&Row| only.is_empty() || only.iter().any(|it| row.name.starts_with(it));
+    let wanted =
+        |row: &&Row| only.is_empty() || only.iter().any(|prefix| row.name.starts_with(prefix));
     Ok(ROWS.iter().filter(wanted).collect())
 }
 
 /// Measures the rows, prints them, and puts them into the page.
 pub fn bench(args: &Args) -> Result<()> {
-    let rows = chosen(&args.only)?;
-    let programs = rows.iter().flat_map(|row| row.sides.map(|side| side.program)).collect_vec();
+    let rows = selected_rows(&args.only)?;
+    let wanted = rows.iter().flat_map(|row| [row.farside.program, row.baseline.program]);
     let cpus = runner::cpus()?;
-    let mut runner =
-        Runner::new(cpus, programs::find(&programs, args.originals.as_deref(), !args.no_build)?);
+    let programs =
+        programs::find(&wanted.collect_vec(), args.originals.as_deref(), !args.no_build)?;
+    let mut runner = Runner::new(cpus, programs);
     let machine = runner.describe()?;
-    let rounds = |row: &Row| args.rounds.filter(|_| row.rounds > 1).unwrap_or(row.rounds);
-    let most = rows.iter().map(|row| rounds(row)).max().unwrap_or(0);
-    let mut table =
-        rows.iter().map(|row| Measured { row, figures: [vec![], vec![]] }).collect_vec();
+    // A row of one round holds a count, which needs no repeating.
+    let rounds_of = |row: &Row| if row.rounds > 1 { args.rounds.unwrap_or(row.rounds) } else { 1 };
+    let total_rounds = rows.iter().map(|row| rounds_of(row)).max().unwrap_or(0);
+
+    let mut table = rows.into_iter().map(Measured::new).collect_vec();
     let mut failures = Vec::new();
     let started = std::time::Instant::now();
-    for round in 1..=most {
+    for round in 1..=total_rounds {
         runner.next_round();
-        eprintln!("Round {round} of {most}, after {} s", started.elapsed().as_secs());
-        // A row that fails is dropped, and the minutes spent on the others are not lost.
-        table.retain_mut(|Measured { row, figures }| {
+        eprintln!("Round {round} of {total_rounds}, after {} s", started.elapsed().as_secs());
+        for measured in &mut table {
             // A row with fewer rounds spreads them over the whole run.
-            let due = (rounds(row) * round).div_ceil(most) as usize > figures[0].len();
-            let Some(Err(error)) = due.then(|| add_round(row, figures, &mut runner)) else {
-                return true;
-            };
-            eprintln!("Warning: dropping the row {}: {error}", row.name);
-            failures.push(row.name);
-            false
-        });
+            let rounds_due = (rounds_of(measured.row) * round).div_ceil(total_rounds);
+            if measured.farside.len() >= rounds_due as usize {
+                continue;
+            }
+            if let Err(error) = add_round(measured, &mut runner) {
+                eprintln!("Warning: dropping the row {}: {error}", measured.row.name);
+                failures.push(measured.row.name);
+            }
+        }
+        // Only the row that failed is dropped, so the time spent on the others is not lost.
+        table.retain(|measured| !failures.contains(&measured.row.name));
     }
     launch::cli::print_line(page::section(&machine, &table, ""));
     if !args.no_write && !table.is_empty() {
@@ -87,10 +92,16 @@ pub fn bench(args: &Args) -> Result<()> {
 }
 
 /// Runs both programs once. They take turns to go first.
-fn add_round(row: &Row, figures: &mut [Vec<f64>; 2], runner: &mut Runner) -> Result<()> {
-    let first = figures[0].len() % 2;
-    for side in [first, 1 - first] {
-        figures[side].push(row.sides[side].take(runner)?);
+fn add_round(
+    Measured { row, farside, baseline }: &mut Measured,
+    runner: &mut Runner,
+) -> Result<()> {
+    if farside.len().is_multiple_of(2) {
+        farside.push(row.farside.take(runner)?);
+        baseline.push(row.baseline.take(runner)?);
+    } else {
+        baseline.push(row.baseline.take(runner)?);
+        farside.push(row.farside.take(runner)?);
     }
     Ok(())
 }

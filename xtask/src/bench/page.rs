@@ -1,4 +1,4 @@
-//! The table of results, and its place in docs/performance.md.
+//! Formats the table of results, and writes it into docs/performance.md.
 
 use super::reading::Reading;
 use super::rows::{ROWS, Row, Target};
@@ -11,47 +11,66 @@ const END: &str = "<!-- end cargo xtask bench -->";
 const HEADINGS: &str = "| Row | Case; baseline | Runs | Farside | Baseline | Ratio | Range | Target | Result |\n\
                         |---|---|--:|--:|--:|--:|---|---|---|\n";
 
-/// A row's figures from each round: ours, and the baseline's.
+/// The values of one row, with one of each side for every round.
 pub struct Measured {
     pub row: &'static Row,
-    pub figures: [Vec<f64>; 2],
+    pub farside: Vec<f64>,
+    pub baseline: Vec<f64>,
 }
 
-fn line(Measured { row, figures: [ours, baseline] }: &Measured) -> String {
-    let medians = [ours, baseline].map(|figures| median(figures.iter().copied()));
-    let ratio = medians[0] / medians[1];
-    let [our_median, their_median] = medians.map(|value| match row.sides[0].reading {
+impl Measured {
+    pub fn new(row: &'static Row) -> Self {
+        Self { row, farside: Vec::new(), baseline: Vec::new() }
+    }
+}
+
+fn line(Measured { row, farside, baseline }: &Measured) -> String {
+    let farside_median = median(farside.iter().copied());
+    let baseline_median = median(baseline.iter().copied());
+    let ratio = farside_median / baseline_median;
+    let with_unit = |value: f64| match row.farside.reading {
         Reading::Instructions { .. } => format!("{value:.1}"),
         Reading::PeakMemory => format!("{:.0} MiB", value / f64::from(1 << 20)),
         _ => figure(value, &Unit::PerSecond),
-    });
-    let range = match ours.iter().zip(baseline).map(|(ours, baseline)| ours / baseline).minmax() {
+    };
+    let ratios = farside.iter().zip(baseline).map(|(farside, baseline)| farside / baseline);
+    let range = match ratios.minmax() {
         MinMax(low, high) => format!("{low:.2} to {high:.2}"),
         _ => String::new(),
     };
-    let (target, met) = match row.target {
+    let (target, is_met) = match row.target {
         Target::AtLeast(least) => (format!("{least} or more"), ratio >= least),
         Target::AtMost(most) => (format!("{most} or less"), ratio <= most),
         Target::Between(least, most) => {
             (format!("{least} to {most}"), (least..=most).contains(&ratio))
         }
     };
-    let Row { name, title, .. } = row;
-    let (runs, result) = (ours.len(), if met { "met" } else { "**missed**" });
-    format!(
-        "| `{name}` | {title} | {runs} | {our_median} | {their_median} | {ratio:.3} | {range} | {target} | {result} |"
-    )
+    let cells = [
+        format!("`{}`", row.name),
+        row.title.to_owned(),
+        farside.len().to_string(),
+        with_unit(farside_median),
+        with_unit(baseline_median),
+        format!("{ratio:.3}"),
+        range,
+        target,
+        if is_met { "met" } else { "**missed**" }.to_owned(),
+    ];
+    format!("| {} |", cells.join(" | "))
 }
 
-/// The machine and the table. Rows that were not measured are taken from `earlier`.
+/// The machine and the table. Rows that were not measured are copied from the text `earlier`.
 pub fn section(machine: &str, table: &[Measured], earlier: &str) -> String {
-    let lines = ROWS.iter().filter_map(|row| {
+    let mut text = format!("{machine}\n\n{HEADINGS}");
+    for row in ROWS.iter() {
         let start = format!("| `{}` |", row.name);
-        let kept = || earlier.lines().find(|line| line.starts_with(&start)).map(str::to_owned);
-        let fresh = table.iter().find(|measured| measured.row.name == row.name);
-        Some(fresh.map(line).or_else(kept)? + "\n")
-    });
-    format!("{machine}\n\n{HEADINGS}{}", lines.collect::<String>())
+        if let Some(measured) = table.iter().find(|measured| measured.row.name == row.name) {
+            text += &format!("{}\n", line(measured));
+        } else if let Some(earlier_line) = earlier.lines().find(|line| line.starts_with(&start)) {
+            text += &format!("{earlier_line}\n");
+        }
+    }
+    text
 }
 
 /// `page` with its marked section brought up to date. Another machine's rows are never kept.
@@ -64,12 +83,11 @@ pub fn update(page: &str, machine: &str, table: &[Measured]) -> Result<String> {
     Ok(format!("{before}{BEGIN}{}\n{END}{after}", section(machine, table, earlier)))
 }
 
-/// Replaces what another task keeps in the page.
+/// Replaces the section of the page that `cargo xtask TASK` writes.
 pub fn write_section(task: &str, text: &str) -> Result<()> {
-    let (path, [begin, end]) = (
-        crate::workspace::root().join("docs/performance.md"),
-        [BEGIN, END].map(|it| it.replace("bench", task)),
-    );
+    let path = crate::workspace::root().join("docs/performance.md");
+    let begin = BEGIN.replace("bench", task);
+    let end = END.replace("bench", task);
     let page = fs_err::read_to_string(&path)?;
     let Some(((before, _), (_, after))) = page.split_once(&begin).zip(page.split_once(&end)) else {
         bail!("docs/performance.md lacks the lines {} and {end}", begin.trim_end());
@@ -82,7 +100,7 @@ mod tests {
     use super::*;
 
     fn measured(index: usize, ours: &[f64], baseline: &[f64]) -> [Measured; 1] {
-        [Measured { row: &ROWS[index], figures: [ours.to_vec(), baseline.to_vec()] }]
+        [Measured { row: &ROWS[index], farside: ours.to_vec(), baseline: baseline.to_vec() }]
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The programs that are compared, and where they lie.
+//! Finds or builds the programs that are compared.
 
 use crate::build::{self, BuildOptions, Builder};
 use crate::{setup::LibraryOptions, shell, workspace};
@@ -10,31 +10,39 @@ use libraries::{Api, LinkedLibrary, Profile};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// What both we and an original measure.
+/// A benchmark that both Farside and an original program have.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
-    /// MPI's put rate, on the library that `--mpi` knows by the first name and users by the second.
-    MpiRate(&'static str, &'static str),
+    /// MPI's put rate. `key` is the library's name for `--mpi`, and `title` is its usual name.
+    MpiRate {
+        key: &'static str,
+        title: &'static str,
+    },
     ShmemRate,
     Gups,
     /// RandomAccess on two ranks.
     Hpcc,
-    /// The same program, with Open MPI told to use TCP.
+    /// gups-bench on two ranks, with Open MPI told to use TCP.
     OverTcp,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Program {
-    Ours(Subject),
+    Farside(Subject),
     Original(Subject),
-    /// Our loop as `patterns.c` has it.
+    /// Farside's loop, written in C in `patterns.c`.
     InC(Subject),
 }
 
-/// Each program's path, and the library whose launcher starts it.
-pub type Programs = HashMap<Program, (PathBuf, Option<LinkedLibrary>)>;
+pub struct Executable {
+    pub path: PathBuf,
+    /// The library whose launcher starts the program.
+    pub library: Option<LinkedLibrary>,
+}
 
-/// Finds the originals, and then builds or finds ours, so that nothing is built between runs.
+pub type Programs = HashMap<Program, Executable>;
+
+/// Finds the originals, and then builds or finds Farside's programs. Nothing is built between runs.
 pub fn find(wanted: &[Program], originals: Option<&Path>, rebuild: bool) -> Result<Programs> {
     let mut paths = HashMap::new();
     for &program in wanted {
@@ -50,19 +58,21 @@ pub fn find(wanted: &[Program], originals: Option<&Path>, rebuild: bool) -> Resu
     }
     let mut found = Programs::new();
     for &program in wanted.iter().unique() {
-        let (Program::Ours(subject) | Program::Original(subject) | Program::InC(subject)) = program;
-        let Binary { path, info } = ours(subject, rebuild)?;
+        let (Program::Farside(subject) | Program::Original(subject) | Program::InC(subject)) =
+            program;
+        let Binary { path, info } = farside_binary(subject, rebuild)?;
         if let (Program::InC(_), Some(library)) = (program, &info.library) {
             paths.insert(program, compile_loops(library, &path)?);
         }
-        found.insert(program, (paths.remove(&program).unwrap_or(path), info.library));
+        let path = paths.remove(&program).unwrap_or(path);
+        found.insert(program, Executable { path, library: info.library });
     }
     Ok(found)
 }
 
 fn original(subject: Subject, folder: &Path) -> Result<PathBuf> {
     let path = match subject {
-        Subject::MpiRate(mpi, _) => folder.join(format!("mt_rma_msgrate.{mpi}")),
+        Subject::MpiRate { key, .. } => folder.join(format!("mt_rma_msgrate.{key}")),
         Subject::ShmemRate => folder.join("put_ctx_mbw_mr"),
         Subject::Gups => folder.join("gups"),
         Subject::Hpcc | Subject::OverTcp => "hpcc".into(),
@@ -74,26 +84,33 @@ fn original(subject: Subject, folder: &Path) -> Result<PathBuf> {
     Ok(std::path::absolute(found)?)
 }
 
-/// Builds `patterns.c` beside one of our programs, with the compiler wrapper of its library.
+/// Builds `patterns.c` beside one of Farside's programs, with the compiler wrapper of its library.
 fn compile_loops(library: &LinkedLibrary, ours: &Path) -> Result<PathBuf> {
     let source = workspace::root().join("xtask/src/bench/patterns.c");
     let built = ours.with_file_name(format!("patterns-{}", library.api));
-    let compiler = CommandLine::new([library.compiler.as_deref().unwrap_or("mpicc")]);
-    let flags = ["-O2"].into_iter().chain((library.api != Api::Mpi).then_some("-DSHMEM"));
-    shell::run_quietly(&compiler.with(flags).with([&source]).with(["-o"]).with([&built]))?;
+    let mut compile = CommandLine::new([library.compiler.as_deref().unwrap_or("mpicc"), "-O2"]);
+    if library.api != Api::Mpi {
+        compile = compile.arg("-DSHMEM");
+    }
+    shell::run_quietly(&compile.arg(&source).arg("-o").arg(&built))?;
     Ok(built)
 }
 
-fn ours(subject: Subject, rebuild: bool) -> Result<Binary> {
+fn farside_binary(subject: Subject, rebuild: bool) -> Result<Binary> {
     let name = match subject {
-        Subject::MpiRate(..) => "mpi-rma-bench",
+        Subject::MpiRate { .. } => "mpi-rma-bench",
         Subject::ShmemRate => "shmem-bench",
         Subject::Gups | Subject::Hpcc | Subject::OverTcp => "gups-bench",
     };
     let target = workspace::metadata()?.target_directory;
     let usual = Binary::inspect(&target.join("release").join(name))?;
-    let Subject::MpiRate(mpi, title) = subject else { return Ok(usual) };
-    if usual.info.library.iter().any(|it| it.profile().family == Profile::of(title).family) {
+    let Subject::MpiRate { key: mpi, title } = subject else { return Ok(usual) };
+    if usual
+        .info
+        .library
+        .iter()
+        .any(|library| library.profile().family == Profile::of(title).family)
+    {
         return Ok(usual);
     }
     if rebuild {

@@ -1,4 +1,4 @@
-//! One side of a row: a run, and the figure that is read from it.
+//! Describes one side of a comparison: which program is run, and how its value is read.
 
 use super::callgrind;
 use super::programs::Program;
@@ -13,34 +13,34 @@ pub struct Measurement {
     pub reading: Reading,
 }
 
-/// Where a figure is found. Those of a result file are of its last case.
+/// Where the value is found. A value from a result file is that of the last case, unless stated.
 #[derive(Clone, Copy, Debug)]
 pub enum Reading {
-    /// The figure that the program itself puts first.
+    /// The headline metric.
     Headline,
     /// The headline of the first case.
-    First,
-    /// The rate of the bare reads that `--ceiling` takes turns with.
+    FirstCase,
+    /// The rate of the bare reads that `--ceiling` measures.
     Ceiling,
-    /// All the samples' operations over all their time.
+    /// The operations of all samples divided by their total time.
     Overall,
-    /// The number that comes `skip` numbers after the first place that says `after`.
+    /// The first number printed after the text `after` and `skip` other numbers, times `factor`.
     Printed { after: &'static str, skip: usize, factor: f64 },
     /// Instructions for each call of `send`, without those inside `wait`.
     Instructions { send: &'static str, wait: &'static str },
-    /// In bytes.
+    /// The peak resident memory, in bytes.
     PeakMemory,
-    /// GUPS's table and indices, 15% more, and 32 MiB.
+    /// The memory that GUPS is allowed: its table and indices, plus 15% and 32 MiB.
     MemoryAllowance,
 }
 
 impl Measurement {
-    /// Runs the program, unless this round already has, and reads the figure.
+    /// Runs the program, unless this round already has, and reads the value.
     pub fn take(&self, runner: &mut Runner) -> Result<f64> {
         let counted = matches!(self.reading, Reading::Instructions { .. });
-        let figure = self.reading.of(runner.run(self.program, self.args, self.ranks, counted)?);
-        let missing = || format!("the run left no figure for {:?}", self.reading);
-        figure.filter(|figure| figure.is_finite() && *figure > 0.0).with_context(missing)
+        let value = self.reading.of(runner.run(self.program, self.args, self.ranks, counted)?);
+        let missing = || format!("the run left no value for {:?}", self.reading);
+        value.filter(|value| value.is_finite() && *value > 0.0).with_context(missing)
     }
 }
 
@@ -49,7 +49,9 @@ impl Reading {
         let case = || output.results.as_ref()?.cases.last();
         match self {
             Self::Headline => Some(case()?.headline_metric()?.value),
-            Self::First => Some(output.results.as_ref()?.cases.first()?.headline_metric()?.value),
+            Self::FirstCase => {
+                Some(output.results.as_ref()?.cases.first()?.headline_metric()?.value)
+            }
             Self::Ceiling => case()?.value(results::MetricName::Ceiling),
             Self::Overall => {
                 let samples = &case()?.samples;
@@ -57,7 +59,8 @@ impl Reading {
                 Some(operations as f64 / samples.iter().map(|sample| sample.seconds).sum::<f64>())
             }
             Self::Printed { after, skip, factor } => {
-                let words = output.text.split_once(after)?.1.split_whitespace();
+                let (_, rest) = output.text.split_once(after)?;
+                let words = rest.split_whitespace();
                 Some(words.filter_map(|word| word.parse::<f64>().ok()).nth(skip)? * factor)
             }
             Self::Instructions { send, wait } => callgrind::per_message(&output.text, send, wait),
@@ -76,7 +79,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_originals_figures_are_read_from_the_right_place() {
+    fn the_originals_values_are_read_from_the_right_place() {
         let hpcc = "Real time used = 4.0 seconds\n0.25 Billion(10^9) Updates per second\n\
                     Real time used = 1.0 seconds\n0.75 Billion(10^9)\nSingle GUP/s 0.5\n";
         let rate = "Message size: 8\nMmsgs/s with one thread: 7.5\nThread Mmsgs/s Error\n0 8.0 0\n\
@@ -87,7 +90,7 @@ mod tests {
             ("hpcc-single", hpcc, 0.5e9),
             ("hpcc-mpi", hpcc, 0.25e9),
         ] {
-            let reading = ROWS.iter().find(|it| it.name == row).unwrap().sides[1].reading;
+            let reading = ROWS.iter().find(|each| each.name == row).unwrap().baseline.reading;
             let output = Output { text: text.to_owned(), results: None, peak_memory: 0 };
             assert_eq!(reading.of(&output), Some(expected), "{row}");
         }

@@ -1,7 +1,7 @@
-//! Running the programs, each side in the same way.
+//! Runs Farside's programs and the baselines, both in the same way.
 
 use super::callgrind;
-use super::programs::{Program, Program::*, Programs, Subject::*};
+use super::programs::{Executable, Program, Program::*, Programs, Subject::*};
 use anyhow::{Result, bail, ensure};
 use launch::{CommandLine, LaunchContext, LaunchOptions, Launcher, ProcessTree};
 use launch::{bail_usage, machine};
@@ -22,7 +22,8 @@ const HPCC_TABLE: &str = "Total Main table size = 2^24 ";
 /// hpcc goes on to minutes of other tests after this line.
 const HPCC_DONE: &str = "End of SingleRandomAccess section";
 
-/// Open MPI's other windows over TCP, `pt2pt`, gather operations into messages themselves.
+/// These select UCX's windows over TCP. Open MPI's `pt2pt` windows would aggregate the operations
+/// themselves, and so hide what is being compared.
 const TCP: [(&str, &str); 4] = [
     ("OMPI_MCA_pml", "ob1"),
     ("OMPI_MCA_btl", "tcp,self"),
@@ -37,11 +38,11 @@ pub struct Ranks {
     pub origin: usize,
 }
 
-/// What one run left.
+/// The output of one run.
 pub struct Output {
     /// What the program printed or, under callgrind, an origin's profile.
     pub text: String,
-    /// The result file of one of ours.
+    /// The result file of one of Farside's programs.
     pub results: Option<results::Results>,
     /// The most resident bytes of the process that was started, explicit huge pages included.
     pub peak_memory: u64,
@@ -96,10 +97,8 @@ impl Runner {
     ) -> Result<&Output> {
         let key = (program, args, counted);
         if !self.round.contains_key(&key) {
-            self.round.insert(
-                key,
-                execute(&self.line(program, args, ranks, counted)?, program, counted)?,
-            );
+            let line = self.line(program, args, ranks, counted)?;
+            self.round.insert(key, execute(&line, program, counted)?);
         }
         Ok(&self.round[&key])
     }
@@ -111,12 +110,12 @@ impl Runner {
         ranks: Ranks,
         counted: bool,
     ) -> Result<CommandLine> {
-        let (path, library) = &self.programs[&program];
+        let Executable { path, library } = &self.programs[&program];
         let mut line = CommandLine::new([path]).with(args.split_whitespace());
-        if let Ours(_) = program {
+        if let Farside(_) = program {
             line = line.with(["--output", "results.json"]);
         }
-        if let Ours(Gups) | Original(Gups) = program {
+        if let Farside(Gups) | Original(Gups) = program {
             return Ok(line);
         }
         if counted && machine::which("valgrind").is_none() {
@@ -133,15 +132,20 @@ impl Runner {
         });
         let here = LaunchContext { allocation: None, ..LaunchContext::current() };
         let launcher = Launcher::new(library, &LaunchOptions::default(), &here)?;
-        let tcp = TCP.into_iter().filter(|_| program == Ours(OverTcp));
-        let line = launcher.line_by_rank(ranks).set("MPITEST_VERBOSE", "1");
-        Ok(tcp.fold(line, |line, (name, value)| line.set(name, value)))
+        let mut line = launcher.line_by_rank(ranks).set("MPITEST_VERBOSE", "1");
+        if program == Farside(OverTcp) {
+            for (name, value) in TCP {
+                line = line.set(name, value);
+            }
+        }
+        Ok(line)
     }
 }
 
-/// What a launch prints before it ends, well or not: some originals crash once they are done.
-pub fn printed(line: &CommandLine) -> Result<String> {
-    let (out, started) = (tempfile::NamedTempFile::new()?, Instant::now());
+/// Returns what a launch prints, whatever its status. Some originals crash after they have finished.
+pub fn stdout_of(line: &CommandLine) -> Result<String> {
+    let out = tempfile::NamedTempFile::new()?;
+    let started = Instant::now();
     let mut job = ProcessTree::start(line.command().stdout(out.reopen()?).stderr(Stdio::null()))?;
     let ended = job.wait_until(|| {
         std::thread::sleep(Duration::from_millis(50));
@@ -151,25 +155,34 @@ pub fn printed(line: &CommandLine) -> Result<String> {
     Ok(fs::read_to_string(out)?)
 }
 
+/// The most bytes that `process` has had resident. It is 0 once the process has ended.
+fn peak_memory_of(process: &Process) -> u64 {
+    let Ok(status) = process.status() else { return 0 };
+    // The kernel's high-water mark leaves out explicit huge pages.
+    (status.vmhwm.unwrap_or(0) + status.hugetlbpages.unwrap_or(0)) * 1024
+}
+
 /// Runs `line` in an empty folder.
 fn execute(line: &CommandLine, program: Program, counted: bool) -> Result<Output> {
-    let (folder, is_hpcc) = (tempfile::tempdir()?, program == Original(Hpcc));
+    let folder = tempfile::tempdir()?;
+    let is_hpcc = program == Original(Hpcc);
     let file = |name| folder.path().join(name);
     let read = |name| fs::read_to_string(file(name)).unwrap_or_default();
     if is_hpcc {
         fs::write(file("hpccinf.txt"), HPCC_INPUT.replace(' ', "\n") + "\n")?;
     }
-    let (out, err) = (File::create(file("out"))?, File::create(file("err"))?);
+    let out = File::create(file("out"))?;
+    let err = File::create(file("err"))?;
     let mut job = ProcessTree::start(line.command().current_dir(&folder).stdout(out).stderr(err))?;
-    let (started, process) = (Instant::now(), Process::new(job.pid() as i32)?);
-    let (mut peak_memory, mut done) = (0, false);
+    let started = Instant::now();
+    let process = Process::new(job.pid() as i32)?;
+    // Polling seldom leaves the CPUs to the programs. Only GUPS needs its memory sampled often.
+    let poll_interval = Duration::from_millis(if program == Farside(Gups) { 5 } else { 50 });
+    let mut peak_memory = 0;
+    let mut done = false;
     let status = job.wait_until(|| {
-        // Looking seldom leaves the CPUs to the programs.
-        std::thread::sleep(Duration::from_millis(if program == Ours(Gups) { 5 } else { 50 }));
-        // The kernel's high-water mark leaves out explicit huge pages.
-        let kibibytes =
-            process.status().map(|it| it.vmhwm.into_iter().chain(it.hugetlbpages).sum());
-        peak_memory = peak_memory.max(kibibytes.unwrap_or(0u64) * 1024);
+        std::thread::sleep(poll_interval);
+        peak_memory = peak_memory.max(peak_memory_of(&process));
         done = is_hpcc && read("hpccoutf.txt").contains(HPCC_DONE);
         done || started.elapsed() > DEADLINE
     });
@@ -182,6 +195,9 @@ fn execute(line: &CommandLine, program: Program, counted: bool) -> Result<Output
     let text = read(if counted { "profile" } else { printed });
     let has_table = !is_hpcc || text.contains(HPCC_TABLE);
     ensure!(has_table, "hpcc chose another table than 2^24 words; version 1.5 is needed");
-    let results = matches!(program, Ours(_)).then(|| results::read(&file("results.json")));
-    Ok(Output { text, results: results.transpose()?, peak_memory })
+    let results = match program {
+        Farside(_) => Some(results::read(&file("results.json"))?),
+        Original(_) | InC(_) => None,
+    };
+    Ok(Output { text, results, peak_memory })
 }

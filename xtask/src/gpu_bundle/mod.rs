@@ -1,10 +1,10 @@
-//! `cargo xtask gpu-bundle`: one small archive for an NVIDIA node with no network, Rust or MPI.
+//! `cargo xtask gpu-bundle` makes a small archive for an NVIDIA node that has no network, Rust or MPI.
 
 mod prune;
 
 use crate::files::{copy_into, pack, remove_folder};
 use crate::setup::{self, Libraries, LibraryOptions, Needs};
-use crate::{build::each, shell, workspace};
+use crate::{build::repeat_flag, shell, workspace};
 use anyhow::Result;
 use bench_core::Error;
 use fs_err as fs;
@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::{fs::Permissions, os::unix::fs::PermissionsExt};
 
 const PROGRAMS: [&str; 2] = ["gin-bench", "gups-bench"];
-const LIMIT: u64 = 60 << 20;
+const MAX_BYTES: u64 = 60 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,9 @@ pub fn gpu_bundle(args: &Args) -> Result<()> {
     let build = Libraries::provide(&options, Needs::LIBCLANG)?.apply(workspace::cargo("build"));
     let build = build.set("CARGO_TARGET_DIR", &work).with(["--release", "--no-default-features"]);
     let features = PROGRAMS.map(|program| format!("{program}/cuda"));
-    shell::run_quietly(&build.with(each("-p", &PROGRAMS)).with(each("-F", &features)))?;
+    shell::run_quietly(
+        &build.with(repeat_flag("-p", &PROGRAMS)).with(repeat_flag("-F", &features)),
+    )?;
 
     let name = format!("farside-gpu-{}-{}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
     let tree = work.join(name);
@@ -54,10 +56,11 @@ pub fn gpu_bundle(args: &Args) -> Result<()> {
         add_nccl(&tree.join("nccl"))?;
     }
     let archive = pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?;
-    let (bytes, archive) = (fs::metadata(&archive)?.len(), archive.display());
-    if bytes > LIMIT {
+    let bytes = fs::metadata(&archive)?.len();
+    let archive = archive.display();
+    if bytes > MAX_BYTES {
         let remedy = "shorten FARSIDE_CUDA_ARCHS, or give --no-nccl";
-        launch::bail_usage!("{archive} has {bytes} bytes, and the limit is {LIMIT}; {remedy}");
+        launch::bail_usage!("{archive} has {bytes} bytes, and the limit is {MAX_BYTES}; {remedy}");
     }
     launch::cli::print_line(archive);
     Ok(())
@@ -71,8 +74,8 @@ fn write_check(tree: &Path) -> std::io::Result<()> {
 /// Copies the NCCL that the programs were built for, with only the GPU code that they can use.
 fn add_nccl(folder: &Path) -> Result<()> {
     let search = gpu_toolkit::Search::from_environment();
-    let (cuda, nccl) =
-        (search.cuda().map_err(Error::system)?, search.nccl().map_err(Error::system)?);
+    let cuda = search.cuda().map_err(Error::system)?;
+    let nccl = search.nccl().map_err(Error::system)?;
     let capabilities = gpu_toolkit::cuda_architectures(&cuda).map_err(Error::usage)?;
     let refuse = |cause: &str| Error::system(format!("{cause}; give --no-nccl to do without it"));
     let library = nccl.library.ok_or_else(|| refuse("no libnccl.so.2 beside NCCL's headers"))?;
@@ -83,10 +86,10 @@ fn add_nccl(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let notice = format!(
         "This is NVIDIA's NCCL, under its own licence.\nIt has \
-         been changed: all GPU code but that for compute capabilities {capabilities:?} is blanked.\n"
+         been changed: only the GPU code for compute capabilities {capabilities:?} is kept.\n"
     );
     fs::write(folder.join("NOTICE"), notice)?;
-    // NVIDIA's wheel keeps the licence in its record, beside the `nvidia` folder.
+    // NVIDIA's wheel keeps the licence in its `.dist-info` folder, beside the `nvidia` folder.
     let wheels = nccl.include.ancestors().nth(3);
     for licences in wheels.iter().flat_map(|wheels| glob(wheels, "nvidia_nccl*/licenses")) {
         copy_into(&licences, folder)?;
@@ -99,7 +102,7 @@ mod tests {
     use super::*;
     use test_support::{Job, Outcome};
 
-    /// Runs `check` on programs that are `script`.
+    /// Runs the bundle's `check`, with the shell commands `script` in place of each program.
     fn check(script: &str) -> Outcome {
         let tree = tempfile::tempdir().unwrap();
         fs::create_dir(tree.path().join("bin")).unwrap();

@@ -1,4 +1,4 @@
-//! Installing the GPU toolkits.
+//! Installs the CUDA and HIP toolkits.
 
 use super::{install::install, packages::HIPCC};
 use crate::{files, shell, workspace};
@@ -7,7 +7,8 @@ use gpu_toolkit::Vendor;
 use launch::CommandLine;
 use launch::machine::which;
 
-/// All are pinned: the nvcc wheel names its companions with no version, and leaves out cccl.
+/// Every wheel is listed with its version, because the nvcc wheel does not pin its dependencies and
+/// does not depend on cccl.
 const WHEELS: [(&str, &str); 6] = [
     ("nvidia-cuda-nvcc", "13.0.88"),
     ("nvidia-nvvm", "13.0.88"),
@@ -17,26 +18,28 @@ const WHEELS: [(&str, &str); 6] = [
     ("nvidia-nccl-cu13", "2.32.7"),
 ];
 
-/// All that a site's CUDA 12 needs.
+/// A site that has CUDA 12 needs only an NCCL for it.
 const CUDA_12_WHEELS: [(&str, &str); 1] = [("nvidia-nccl-cu12", "2.32.7")];
 
-fn is_set(variables: &[&str]) -> bool {
+fn is_any_set(variables: &[&str]) -> bool {
     variables.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
 /// Installs the toolkit for `gpu`, unless the user has one.
 pub fn gpu_toolkit(gpu: Vendor, no_install: bool) -> Result<()> {
-    let any = |programs: [&str; 2]| programs.into_iter().any(|name| which(name).is_some());
+    let is_any_found = |programs: [&str; 2]| programs.into_iter().any(|name| which(name).is_some());
     match gpu {
-        // A site's CUDA rarely comes with an NCCL that has GIN, so only one that is named counts.
         Vendor::Nvidia => {
-            let nvcc = is_set(&["NVCC", "CUDA_HOME"]) || any(["nvcc", "/usr/local/cuda/bin/nvcc"]);
-            if nvcc && is_set(&["NCCL_HOME"]) { Ok(()) } else { cuda_wheels(no_install) }
+            let has_nvcc = is_any_set(&["NVCC", "CUDA_HOME"])
+                || is_any_found(["nvcc", "/usr/local/cuda/bin/nvcc"]);
+            // A site's own NCCL is rarely new enough for GIN, so it is used only if the user names it.
+            let has_nccl = is_any_set(&["NCCL_HOME"]);
+            if has_nvcc && has_nccl { Ok(()) } else { cuda_wheels(no_install) }
         }
         Vendor::Amd => {
-            let named = is_set(&["HIPCC", "ROCM_PATH", "HIP_PATH"]);
-            let hipcc = named || any(["hipcc", "/opt/rocm/bin/hipcc"]);
-            if hipcc { Ok(()) } else { install(&[&HIPCC], no_install) }
+            let has_hipcc = is_any_set(&["HIPCC", "ROCM_PATH", "HIP_PATH"])
+                || is_any_found(["hipcc", "/opt/rocm/bin/hipcc"]);
+            if has_hipcc { Ok(()) } else { install(&[&HIPCC], no_install) }
         }
     }
 }
@@ -47,8 +50,10 @@ pub fn cuda_wheels(no_install: bool) -> Result<()> {
     let name = toolkit.map_or("cuda", |cuda| cuda.wheel_folder());
     let wheels = if name == "cuda" { &WHEELS[..] } else { &CUDA_12_WHEELS };
     let folder = workspace::local(name);
-    let record = |name: &str, version| format!("{}-{version}.dist-info", name.replace('-', "_"));
-    if wheels.iter().all(|(name, version)| folder.join(record(name, version)).is_dir()) {
+    let is_installed = |(name, version): &(&str, &str)| {
+        folder.join(format!("{}-{version}.dist-info", name.replace('-', "_"))).is_dir()
+    };
+    if wheels.iter().all(is_installed) {
         return Ok(());
     }
     let wheels = Vec::from_iter(wheels.iter().map(|(name, version)| format!("{name}=={version}")));
@@ -60,7 +65,7 @@ pub fn cuda_wheels(no_install: bool) -> Result<()> {
     let pip = CommandLine::new(["python3", "-m", "pip"]);
     shell::output(&pip.clone().arg("--version")).ok_or_else(|| refuse("python3 has no pip"))?;
     eprintln!("Missing: CUDA and NCCL. Installing NVIDIA's wheels (up to 500 MB) in {place}.");
-    // The folder appears whole or not at all, for build scripts take what they find in it.
+    // Build scripts use whatever is in the folder, so it gets its name only once it is complete.
     let draft = folder.with_extension("partial");
     files::remove_folder(&draft)?;
     let install = pip.with(["install", "--no-deps", "--only-binary=:all:", "--target"]);

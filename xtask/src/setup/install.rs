@@ -1,4 +1,5 @@
-//! Installing packages: Debian's as root, and otherwise conda-forge's or wheels into the checkout.
+//! Installs packages. As root it uses Debian's. Otherwise it puts conda-forge's, or Python wheels, into
+//! the checkout.
 
 use super::packages::Package;
 use crate::{files, shell, workspace};
@@ -10,33 +11,46 @@ use launch::machine::{is_root, which};
 /// Announces `missing` and installs it by the first route that works.
 pub fn install(missing: &[&Package], no_install: bool) -> Result<()> {
     ensure!(!no_install, refusal(missing, "--no-install is given"));
-    let (wheels, missing): (Vec<&Package>, Vec<_>) =
-        missing.iter().partition(|it| !it.wheels.is_empty());
-    let missing = &missing[..];
-    for package in wheels {
+    let mut others = Vec::new();
+    for &package in missing {
+        if package.wheels.is_empty() {
+            others.push(package);
+            continue;
+        }
+        let prefix = package.prefix();
         eprintln!(
-            "Missing: {}. Installing its maker's wheels in {}.",
+            "Missing: {}. Installing its vendor's wheels in {}.",
             package.title,
-            package.prefix().display()
+            prefix.display()
         );
-        from_wheels(package).map_err(warn).map_err(|()| refusal(&[package], "pip failed"))?;
+        if let Err(error) = from_wheels(package) {
+            warn(error);
+            return Err(refusal(&[package], "pip failed"));
+        }
     }
-    if missing.is_empty() {
-        return Ok(());
-    }
+    if others.is_empty() { Ok(()) } else { from_debian_or_conda(&others) }
+}
+
+fn from_debian_or_conda(missing: &[&Package]) -> Result<()> {
     let has_debian = missing.iter().all(|package| !package.debian.is_empty());
     if has_debian && is_root() && which("apt-get").is_some() {
         eprintln!("Missing: {}. Installing Debian's packages.", titles(missing));
-        if from_debian(missing).map_err(warn).is_ok() {
-            return Ok(());
+        match from_debian(missing) {
+            Ok(()) => return Ok(()),
+            Err(error) => warn(error),
         }
     }
     let has_conda = missing.iter().all(|package| !package.conda.is_empty());
     ensure!(has_conda, refusal(missing, "installing it takes a working apt-get, and root"));
     let place = workspace::local("");
     eprintln!("Missing: {}. Installing from conda-forge in {}.", titles(missing), place.display());
-    let installed = missing.iter().copied().try_for_each(from_conda).map_err(warn);
-    installed.map_err(|()| refusal(missing, "installing from conda-forge failed"))
+    for package in missing {
+        if let Err(error) = from_conda(package) {
+            warn(error);
+            return Err(refusal(missing, "installing from conda-forge failed"));
+        }
+    }
+    Ok(())
 }
 
 fn warn(error: Error) {
@@ -52,16 +66,19 @@ pub fn refusal(missing: &[&Package], cause: &str) -> Error {
     let debian = missing.iter().flat_map(|package| package.debian).join(" ");
     let conda = missing.iter().flat_map(|package| package.conda).join(" ");
     let wheels = missing.iter().flat_map(|package| package.wheels).join(" ");
-    let sources = [("Debian's", debian), ("conda-forge's", conda), ("with pip", wheels)];
-    let sources =
-        sources.iter().filter(|it| !it.1.is_empty()).map(|it| format!("{} {}", it.0, it.1));
-    let remedy = format!("load your site's module, or install {}", sources.format(", or "));
+    let mut choices = Vec::new();
+    for (source, names) in [("Debian's", debian), ("conda-forge's", conda), ("with pip", wheels)] {
+        if !names.is_empty() {
+            choices.push(format!("{source} {names}"));
+        }
+    }
+    let remedy = format!("load your site's module, or install {}", choices.join(", or "));
     anyhow!("{} not found, and {cause}; {remedy}", titles(missing))
 }
 
 fn from_debian(missing: &[&Package]) -> Result<()> {
     let apt = CommandLine::new(["apt-get", "-q", "-o", "DPkg::Lock::Timeout=600"]);
-    // One unreachable source fails the update, and need not be the one that has our packages.
+    // The update fails if any source is unreachable, even one that these packages do not come from.
     shell::run_quietly(&apt.clone().arg("update")).unwrap_or_else(warn);
     let install = apt.with(["install", "--yes", "--no-install-recommends"]);
     let packages = missing.iter().flat_map(|package| package.debian);
@@ -76,7 +93,7 @@ fn from_wheels(package: &Package) -> Result<()> {
     // Debian's pip would otherwise put everything under `local`.
     let pip = pip.set("DEB_PYTHON_INSTALL_LAYOUT", "deb").with(["--only-binary=:all:", "--prefix"]);
     shell::run_quietly(&pip.arg(&prefix).with(package.wheels))?;
-    // Intel's installer fills this in, and pip does not.
+    // Intel's installer writes the prefix into the compiler wrapper, but pip does not.
     let wrapper = prefix.join("bin/mpigcc");
     let place = CommandLine::new([&prefix]).to_string();
     let text = fs_err::read_to_string(&wrapper)?.replace("I_MPI_SUBSTITUTE_INSTALLDIR", &place);
@@ -84,10 +101,11 @@ fn from_wheels(package: &Package) -> Result<()> {
 }
 
 fn from_conda(package: &Package) -> Result<()> {
-    // What is there does not work, so it is the remains of an interrupted install.
-    let (prefix, downloads) = (package.prefix(), workspace::local("downloads"));
+    let prefix = package.prefix();
+    let downloads = workspace::local("downloads");
+    // The package was not found, so anything in its folder is left from an interrupted install.
     files::remove_folder(&prefix)?;
-    // An activated shell has these as functions, and names the program in a variable.
+    // In an activated shell, `conda` is a shell function, and a variable holds the program's path.
     let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(std::env::var_os);
     let mut condas = ["micromamba", "mamba", "conda"].map(Into::into).into_iter().chain(named);
     let line = match condas.find_map(which) {

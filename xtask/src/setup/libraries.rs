@@ -1,7 +1,7 @@
-//! Choosing the MPI, OpenSHMEM and libclang of a build: the user's first, then our own.
+//! Chooses the MPI, OpenSHMEM and libclang of a build. It prefers the user's to those in `.farside`.
 
 use super::install::{install, refusal};
-use super::packages::{LIBCLANG, MPIS, OPEN_MPI, Package};
+use super::packages::{LIBCLANG, MPI_CHOICES, MpiChoice, OPEN_MPI, Package};
 use super::probe;
 use crate::{shell, workspace};
 use anyhow::{Result, ensure};
@@ -10,8 +10,9 @@ use launch::{CommandLine, bail_usage};
 use std::env;
 use std::path::{Path, PathBuf};
 
-/// Variables by which the `mpi` crate finds a library without a wrapper, and before any.
-const PKG_CONFIG_ROUTES: [&str; 2] = ["MPI_PKG_CONFIG", "CRAY_MPICH_DIR"];
+/// If one of these is set, the `mpi` crate finds its library through pkg-config and ignores any
+/// compiler wrapper.
+const PKG_CONFIG_VARIABLES: [&str; 2] = ["MPI_PKG_CONFIG", "CRAY_MPICH_DIR"];
 
 #[derive(Clone, Default, clap::Args)]
 pub struct LibraryOptions {
@@ -38,13 +39,15 @@ impl Needs {
 
     /// What building or testing `crates` with `features` needs.
     pub fn of(crates: &[&str], features: &[String]) -> Self {
-        let any = |names: &[&str]| crates.iter().any(|name| names.contains(name));
-        let has = |name| features.iter().any(|feature| feature.rsplit('/').next() == Some(name));
-        let shmem = has("shmem") || any(&["shmem-runtime", "shmem-bench", "xtask"]);
-        let mpi = has("mpi")
-            || has("shmem")
-            || any(&["mpi-runtime", "mpi-rma-bench", "gin-bench", "xtask"]);
-        let libclang = mpi || shmem || any(&["gpu-kernels", "nccl-sys"]);
+        let builds_any = |names: &[&str]| crates.iter().any(|name| names.contains(name));
+        // A feature is written either as `shmem` or as `gups-bench/shmem`.
+        let has_feature =
+            |name: &str| features.iter().any(|feature| feature.rsplit('/').next() == Some(name));
+        let shmem = has_feature("shmem") || builds_any(&["shmem-runtime", "shmem-bench", "xtask"]);
+        let mpi = has_feature("mpi")
+            || has_feature("shmem")
+            || builds_any(&["mpi-runtime", "mpi-rma-bench", "gin-bench", "xtask"]);
+        let libclang = mpi || shmem || builds_any(&["gpu-kernels", "nccl-sys"]);
         Self { mpi, shmem, libclang }
     }
 }
@@ -53,7 +56,7 @@ impl Needs {
 pub struct Libraries {
     mpicc: Option<PathBuf>,
     oshcc: Option<PathBuf>,
-    /// Our own libclang's folder, if the system has none.
+    /// The folder of the libclang in `.farside`. It is set only if the system has none.
     libclang: Option<PathBuf>,
 }
 
@@ -72,53 +75,63 @@ impl Libraries {
     }
 
     fn find(mpi: Option<&str>, needs: Needs) -> Result<(Self, Vec<&'static Package>)> {
-        let (mut found, mut missing) = (Self::default(), Vec::new());
-        let route = PKG_CONFIG_ROUTES.into_iter().find(|name| env::var_os(name).is_some());
-        if let (Some(route), Some(_)) = (route, mpi) {
-            bail_usage!("{route} is set and would override --mpi; unset it");
+        let pkg_config = PKG_CONFIG_VARIABLES.into_iter().find(|name| env::var_os(name).is_some());
+        if let (Some(variable), Some(_)) = (pkg_config, mpi) {
+            bail_usage!("{variable} is set and would override --mpi; unset it");
         }
-        if needs.mpi && route.is_none() {
-            let known = MPIS.into_iter().find(|(package, _)| mpi == Some(package.name));
-            let package = known.map_or(&OPEN_MPI, |(package, _)| package);
-            found.mpicc = find_mpicc(mpi, package, known.map(|(_, mark)| mark))?;
-            missing.extend(found.mpicc.is_none().then_some(package));
+        let mut found = Self::default();
+        let mut missing = Vec::new();
+        if needs.mpi && pkg_config.is_none() {
+            let choice = MPI_CHOICES.iter().find(|choice| mpi == Some(choice.package.name));
+            found.mpicc = find_mpicc(mpi, choice)?;
+            if found.mpicc.is_none() {
+                missing.push(choice.map_or(&OPEN_MPI, |choice| choice.package));
+            }
         }
         if needs.shmem {
             found.oshcc = find_oshcc(found.mpicc.as_deref())?;
-            missing.extend(found.oshcc.is_none().then_some(&OPEN_MPI));
+            if found.oshcc.is_none() {
+                missing.push(&OPEN_MPI);
+            }
         }
-        if needs.libclang && !probe::system_libclang() {
-            let ours = LIBCLANG.prefix().join("lib");
-            found.libclang = probe::has_libclang(&ours).then_some(ours);
-            missing.extend(found.libclang.is_none().then_some(&LIBCLANG));
+        if needs.libclang && !probe::has_system_libclang() {
+            let local_folder = LIBCLANG.prefix().join("lib");
+            if probe::has_libclang(&local_folder) {
+                found.libclang = Some(local_folder);
+            } else {
+                missing.push(&LIBCLANG);
+            }
         }
         missing.dedup();
         Ok((found, missing))
     }
 
-    /// `line`, with the variables that lead build scripts and tests to these libraries.
+    /// Adds to `line` the variables with which build scripts and tests find these libraries.
     ///
-    /// None is set that changes nothing, for a changed variable would rebuild what plain Cargo built.
+    /// It sets only those that make a difference. Any other would make Cargo rebuild what a plain
+    /// `cargo build` has already built.
     pub fn apply(&self, mut line: CommandLine) -> CommandLine {
-        let is_ours = |wrapper: &&PathBuf| wrapper.starts_with(workspace::local(""));
+        let is_local = |wrapper: &Path| wrapper.starts_with(workspace::local(""));
         for (variable, wrapper) in [("MPICC", &self.mpicc), ("OSHCC", &self.oshcc)] {
             let Some(wrapper) = wrapper else { continue };
             let default = which(env::var_os(variable).unwrap_or(variable.to_lowercase().into()));
             if default.as_ref() != Some(wrapper) {
                 line = line.set(variable, wrapper);
             }
-            if is_ours(&wrapper) {
+            if is_local(wrapper) {
                 line = probe::with_system_compilers(line);
             }
         }
-        // Last, so that our launchers are found and hide none of the user's.
-        if let Some(folder) = self.mpicc.as_ref().filter(is_ours).and_then(|it| it.parent())
+        // The local launchers go at the end of PATH, so that they hide none of the user's.
+        if let Some(mpicc) = &self.mpicc
+            && is_local(mpicc)
+            && let Some(folder) = mpicc.parent()
             && let Ok(path) = env::join_paths([folders_in("PATH"), vec![folder.into()]].concat())
         {
             line = line.set("PATH", path);
         }
         if let Some(folder) = &self.libclang {
-            // The library comes without a compiler's own headers, such as stddef.h.
+            // That libclang comes without the compiler's own headers, such as stddef.h.
             let headers = shell::output(&CommandLine::new(["cc", "-print-file-name=include"]));
             let flags = format!("-isystem '{}'", headers.unwrap_or_default());
             line = line.set("LIBCLANG_PATH", folder).set("BINDGEN_EXTRA_CLANG_ARGS", flags);
@@ -128,8 +141,8 @@ impl Libraries {
 
     /// Text that differs between MPI libraries, if this build uses one.
     pub fn mpi_identity(&self) -> Option<String> {
-        let route = || PKG_CONFIG_ROUTES.into_iter().find_map(|name| env::var(name).ok());
-        self.mpicc.as_deref().and_then(|wrapper| self.flags_of(wrapper)).or_else(route)
+        let flags = self.mpicc.as_deref().and_then(|wrapper| self.flags_of(wrapper));
+        flags.or_else(|| PKG_CONFIG_VARIABLES.into_iter().find_map(|name| env::var(name).ok()))
     }
 
     /// Text that differs between OpenSHMEM libraries, if this build uses one.
@@ -137,14 +150,19 @@ impl Libraries {
         self.flags_of(self.oshcc.as_deref()?)
     }
 
-    /// Whether the OpenSHMEM is the MPI's own, so that one program can link both.
-    pub fn go_together(&self) -> bool {
-        let of = |wrapper: &Option<PathBuf>| {
-            let flags = self.flags_of(wrapper.as_deref()?)?;
-            let folder = flags.split_whitespace().find(|flag| flag.starts_with("-L"));
-            Some((folder?.to_owned(), flags.split_whitespace().any(|flag| flag == "-lmpi")))
-        };
-        of(&self.mpicc).is_some_and(|mpi| mpi.1 && Some(mpi) == of(&self.oshcc))
+    /// Whether the OpenSHMEM is built on this MPI, so that one program can link both.
+    pub fn can_link_together(&self) -> bool {
+        let mpi_folder = self.libmpi_folder(self.mpicc.as_deref());
+        mpi_folder.is_some() && mpi_folder == self.libmpi_folder(self.oshcc.as_deref())
+    }
+
+    /// The first `-L` option of a compiler wrapper, if the wrapper links `libmpi`.
+    fn libmpi_folder(&self, wrapper: Option<&Path>) -> Option<String> {
+        let flags = self.flags_of(wrapper?)?;
+        if !flags.split_whitespace().any(|flag| flag == "-lmpi") {
+            return None;
+        }
+        flags.split_whitespace().find(|flag| flag.starts_with("-L")).map(str::to_owned)
     }
 
     fn flags_of(&self, wrapper: &Path) -> Option<String> {
@@ -152,39 +170,42 @@ impl Libraries {
     }
 }
 
-/// A wrapper that the user names must work: building with some other library would surprise.
-fn named(source: &str, wrapper: PathBuf, header: &str, remedy: &str) -> Result<Option<PathBuf>> {
+/// Checks a wrapper that the user named in `source`. If it does not work, that is an error, because
+/// the user would not expect a build with some other library.
+fn named_wrapper(source: &str, wrapper: PathBuf, header: &str, remedy: &str) -> Result<PathBuf> {
     let name = wrapper.display().to_string();
-    let Some(found) = probe::wrapper(&[wrapper], header, None) else {
+    let Some(found) = probe::first_working_wrapper(&[wrapper], header, None) else {
         bail_usage!(
             "{source} is '{name}', which is not a compiler wrapper that finds {header}; {remedy}"
         );
     };
-    Ok(Some(std::path::absolute(found)?))
+    Ok(std::path::absolute(found)?)
 }
 
-/// `mark` is given if `mpi` is the name of `package`.
-fn find_mpicc(mpi: Option<&str>, package: &Package, mark: Option<&str>) -> Result<Option<PathBuf>> {
-    let ours = package.prefix().join("bin/mpicc");
-    match (mpi, env::var_os("MPICC")) {
-        (Some(name), _) if mark.is_some() => {
-            let candidates = ["mpicc".into(), format!("mpicc.{name}").into(), ours];
-            Ok(probe::wrapper(&candidates, "mpi.h", mark))
-        }
-        (Some(path), _) => {
-            let names = MPIS.map(|it| it.0.name).join(", ");
-            named("--mpi", path.into(), "mpi.h", &format!("give {names} or such a path"))
-        }
-        (None, Some(path)) => named("MPICC", path.into(), "mpi.h", "correct or unset it"),
-        (None, None) => Ok(probe::wrapper(&["mpicc".into(), ours], "mpi.h", None)),
+/// `mpi` is the value of `--mpi`, and `choice` is the library of that name, if there is one.
+fn find_mpicc(mpi: Option<&str>, choice: Option<&MpiChoice>) -> Result<Option<PathBuf>> {
+    if let Some(MpiChoice { package, version_prefix }) = choice {
+        let debian_name = format!("mpicc.{}", package.name);
+        let candidates = ["mpicc".into(), debian_name.into(), package.prefix().join("bin/mpicc")];
+        return Ok(probe::first_working_wrapper(&candidates, "mpi.h", Some(version_prefix)));
     }
+    if let Some(path) = mpi {
+        let names = MPI_CHOICES.map(|choice| choice.package.name).join(", ");
+        let remedy = format!("give {names} or such a path");
+        return named_wrapper("--mpi", path.into(), "mpi.h", &remedy).map(Some);
+    }
+    if let Some(path) = env::var_os("MPICC") {
+        return named_wrapper("MPICC", path.into(), "mpi.h", "correct or unset it").map(Some);
+    }
+    let candidates = ["mpicc".into(), OPEN_MPI.prefix().join("bin/mpicc")];
+    Ok(probe::first_working_wrapper(&candidates, "mpi.h", None))
 }
 
 fn find_oshcc(mpicc: Option<&Path>) -> Result<Option<PathBuf>> {
     if let Some(path) = env::var_os("OSHCC") {
-        return named("OSHCC", path.into(), "shmem.h", "correct or unset it");
+        return named_wrapper("OSHCC", path.into(), "shmem.h", "correct or unset it").map(Some);
     }
     let mut candidates = Vec::from_iter(mpicc.map(|mpicc| mpicc.with_file_name("oshcc")));
     candidates.extend(["oshcc".into(), OPEN_MPI.prefix().join("bin/oshcc")]);
-    Ok(probe::wrapper(&candidates, "shmem.h", None))
+    Ok(probe::first_working_wrapper(&candidates, "shmem.h", None))
 }

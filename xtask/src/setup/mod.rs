@@ -1,4 +1,4 @@
-//! Finding what a build needs, and installing what is missing.
+//! Finds the libraries and toolkits that a build needs, and installs those that are missing.
 
 mod gpu;
 mod install;

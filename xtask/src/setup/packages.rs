@@ -1,4 +1,4 @@
-//! What can be missing, and the packages that hold it.
+//! Lists the libraries and tools that xtask can install, with the packages that provide them.
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Package {
@@ -6,14 +6,14 @@ pub struct Package {
     pub title: &'static str,
     /// Its name for `--mpi`, and its folder under `.farside` unless it is Debian's.
     pub name: &'static str,
-    /// Each is empty if its source has nothing usable.
+    /// Each of these lists is empty if that source has no usable package.
     pub debian: &'static [&'static str],
     pub conda: &'static [&'static str],
-    /// Its maker's own Python packages.
+    /// The vendor's own Python packages.
     pub wheels: &'static [&'static str],
 }
 
-/// It has the only packaged OpenSHMEM.
+/// Open MPI is the only packaged library that includes OpenSHMEM.
 pub const OPEN_MPI: Package = Package {
     title: "Open MPI with OpenSHMEM",
     name: "openmpi",
@@ -39,7 +39,7 @@ const MPICH_5: Package =
 const MVAPICH: Package =
     Package { title: "MVAPICH", name: "mvapich", conda: &["mvapich=4"], ..MPICH_5 };
 
-/// From 2021.19 its wheels leave libfabric to another package.
+/// The version is pinned, because from 2021.19 on the wheels do not include libfabric.
 const INTEL_MPI: Package = Package {
     title: "Intel MPI",
     name: "intel",
@@ -48,7 +48,7 @@ const INTEL_MPI: Package = Package {
     ..MPICH_5
 };
 
-/// What bindgen reads C headers with.
+/// bindgen needs this to read C headers.
 pub const LIBCLANG: Package = Package {
     title: "libclang",
     name: "libclang",
@@ -65,18 +65,24 @@ pub const HIPCC: Package = Package {
     wheels: &[],
 };
 
-/// What `--mpi` can name, each with how its account of itself begins.
-pub const MPIS: [(&Package, &str); 6] = [
-    (&OPEN_MPI, "Open MPI"),
-    (&OPEN_MPI_5, "Open MPI v5"),
-    (&MPICH, "MPICH"),
-    (&MPICH_5, "MPICH Version: 5"),
-    (&MVAPICH, "MVAPICH"),
-    (&INTEL_MPI, "Intel"),
+/// A library that `--mpi` can name.
+pub struct MpiChoice {
+    pub package: &'static Package,
+    /// The text from `MPI_Get_library_version` starts with this.
+    pub version_prefix: &'static str,
+}
+
+pub const MPI_CHOICES: [MpiChoice; 6] = [
+    MpiChoice { package: &OPEN_MPI, version_prefix: "Open MPI" },
+    MpiChoice { package: &OPEN_MPI_5, version_prefix: "Open MPI v5" },
+    MpiChoice { package: &MPICH, version_prefix: "MPICH" },
+    MpiChoice { package: &MPICH_5, version_prefix: "MPICH Version: 5" },
+    MpiChoice { package: &MVAPICH, version_prefix: "MVAPICH" },
+    MpiChoice { package: &INTEL_MPI, version_prefix: "Intel" },
 ];
 
 impl Package {
-    /// Where it goes, unless it is Debian's.
+    /// The folder that it is installed in, unless it comes from Debian.
     pub fn prefix(&self) -> std::path::PathBuf {
         crate::workspace::local(self.name)
     }

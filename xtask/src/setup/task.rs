@@ -1,4 +1,4 @@
-//! `cargo xtask setup`.
+//! `cargo xtask setup` installs the libraries or the GPU toolkit that a build needs.
 
 use super::{Libraries, LibraryOptions, Needs, gpu};
 use gpu_toolkit::Vendor;

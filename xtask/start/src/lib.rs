@@ -1,4 +1,5 @@
-//! Running a talkative tool. This is plumbing for xtask, and promises no stable API.
+//! Runs a tool that prints a lot, and shows only its progress. This is internal to xtask and has no
+//! stable API.
 #![doc(hidden)]
 
 use std::io::{self, BufRead, BufReader, Write};
@@ -9,22 +10,27 @@ use std::time::{Duration, Instant};
 const FIRST_REPORT: Duration = Duration::from_secs(3);
 const BETWEEN_REPORTS: Duration = Duration::from_secs(20);
 
-/// Shows on stderr only the tool's latest line now and then, and its warnings; or all if it fails.
+/// Prints the tool's latest line to stderr now and then, and its warnings at the end. If the tool
+/// fails, all its output is printed.
 pub fn run_quietly(command: Command) -> io::Result<ExitStatus> {
     run_showing(command, &mut io::stderr())
 }
 
 fn run_showing(mut command: Command, shown: &mut impl Write) -> io::Result<ExitStatus> {
-    let ((reader, writer), (sender, lines)) = (io::pipe()?, mpsc::channel());
+    let (reader, writer) = io::pipe()?;
+    let (sender, lines) = mpsc::channel();
     let mut child =
         command.stdin(Stdio::null()).stderr(writer.try_clone()?).stdout(writer).spawn()?;
+    // The command still holds the write ends of the pipe, so the reader would never see its end.
     drop(command);
     std::thread::spawn(move || {
-        BufReader::new(reader).split(b'\n').try_for_each(|it| sender.send(it))
+        BufReader::new(reader).split(b'\n').try_for_each(|line| sender.send(line))
     });
-    let (started, mut due, mut log) = (Instant::now(), FIRST_REPORT, Vec::new());
+    let started = Instant::now();
+    let mut due = FIRST_REPORT;
+    let mut log = Vec::new();
     loop {
-        // A daemon that the tool leaves behind holds the pipe open.
+        // The tool may leave a daemon that holds the pipe open, so the loop also ends when the tool does.
         let is_running = child.try_wait()?.is_none();
         match lines.recv_timeout(Duration::from_secs(1)) {
             Ok(line) => log.push(String::from_utf8_lossy(&line?).into_owned()),
@@ -50,13 +56,14 @@ mod tests {
     use super::*;
 
     fn shown(script: &str) -> String {
-        let (mut shell, mut shown) = (Command::new("sh"), Vec::new());
+        let mut shell = Command::new("sh");
+        let mut shown = Vec::new();
         shell.args(["-c", script]);
         run_showing(shell, &mut shown).unwrap();
         String::from_utf8(shown).unwrap()
     }
 
-    /// Without the reports, which a slow machine adds.
+    /// The lines that are shown, without the progress reports that a slow machine would add.
     fn kept(script: &str) -> Vec<String> {
         shown(script).lines().filter(|line| !line.contains(" s: ")).map(str::to_owned).collect()
     }
@@ -69,7 +76,7 @@ mod tests {
     }
 
     #[test]
-    fn a_long_silence_is_broken() {
+    fn progress_is_reported_even_if_the_tool_prints_nothing() {
         let shown = shown("sleep 6");
         assert!(shown.starts_with("    3 s: "), "{shown}");
     }

@@ -1,4 +1,4 @@
-//! What `cargo xtask` runs: builds xtask without Cargo's hundred lines, and becomes it.
+//! `cargo xtask` runs this program first. It builds xtask with little output, and then executes it.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
@@ -6,13 +6,14 @@ use std::{env, io};
 
 fn start() -> io::Result<ExitCode> {
     let args: Vec<_> = env::args_os().skip(1).collect();
-    // The suite's programs use most of what xtask does. With their profile, and with the features
-    // that the whole workspace turns on, that is compiled once. `--mpi` builds in another folder.
-    let shares = args.first().is_some_and(|task| task == "suite")
-        && !args.iter().any(|word| word.to_string_lossy().starts_with("--mpi"));
-    let (folder, options) = match shares {
-        true => ("release", &["--workspace", "--release"][..]),
-        false => ("debug", &["--package=xtask"][..]),
+    // xtask and the suite's programs share most dependencies. Those are compiled only once if xtask
+    // is built with the same profile and features. `--mpi` builds in another folder, so it gains nothing.
+    let is_suite = args.first().is_some_and(|task| task == "suite");
+    let names_mpi = args.iter().any(|word| word.to_string_lossy().starts_with("--mpi"));
+    let (folder, options) = if is_suite && !names_mpi {
+        ("release", &["--workspace", "--release"][..])
+    } else {
+        ("debug", &["--package=xtask"][..])
     };
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(["build", "--bin=xtask"]).args(options);

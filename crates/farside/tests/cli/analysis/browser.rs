@@ -9,7 +9,7 @@ const MARKUP: &str = r#"=</title></svg></script>"><img src=x onerror="document.t
 /// What `probe.html` sees at each width. None without a browser.
 fn views(options: &str) -> Option<[serde_json::Value; 2]> {
     let names = ["chromium", "chromium-browser", "google-chrome"];
-    let Some(browser) = names.iter().find_map(farside::machine::which) else {
+    let Some(browser) = names.iter().find_map(launch::machine::which) else {
         assert!(std::env::var_os("CI").is_none(), "CI needs Chromium for this test");
         eprintln!("skipped: Chromium is not installed");
         return None;
@@ -29,7 +29,7 @@ fn views(options: &str) -> Option<[serde_json::Value; 2]> {
     let outcome = Job::new(browser)
         .args("--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom")
         .args("--disable-background-networking --disable-component-update --allow-file-access-from-files")
-        .args(if farside::machine::is_root() { "--no-sandbox" } else { "" })
+        .args(if launch::machine::is_root() { "--no-sandbox" } else { "" })
         .args(options)
         .arg(format!("--user-data-dir={}", desk.path("profile").display()))
         .arg(format!("file://{}", desk.path("probe.html").display()))

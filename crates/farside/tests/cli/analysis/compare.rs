@@ -126,3 +126,14 @@ fn nothing_in_common_does_not_pass_a_gate() {
         .expect_status(2)
         .expect_stderr("no case was measured on both sides");
 }
+
+#[test]
+fn a_piped_table_has_one_line_for_each_case_however_long_its_name() {
+    let name = format!("mpi-rma/latency/op:put/{}/size:8", ["parameter:value"; 10].join("/"));
+    let desk = Desk::new();
+    desk.save_launches("old", 5, |noise| launch([case(&name, 1e-6 * noise)]));
+    desk.save_launches("new", 5, |noise| launch([case(&name, 3e-6 * noise)]));
+    let stdout = desk.run("compare old new").success().stdout;
+    let row = stdout.lines().find(|line| line.starts_with(&name));
+    assert!(row.is_some_and(|row| row.ends_with("  slower")), "{stdout}");
+}

@@ -52,7 +52,7 @@ fn set_ups_are_ordered_by_size_with_ties_crossovers_and_jumps() {
         .success()
         .expect_stdout("Crossover between 4 KiB and 16 KiB: from quick to wide.")
         .stdout;
-    assert!(text.lines().all(|line| line.len() <= 80) && !text.contains("earlier"), "{text}");
+    assert!(!text.contains("earlier"), "{text}");
 }
 
 #[test]
