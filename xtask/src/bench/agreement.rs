@@ -119,7 +119,7 @@ fn launch_once(program: &Path, name: &str, library: &LinkedLibrary) -> Result<St
     }
     let context = LaunchContext { allocation: None, ..LaunchContext::current() };
     let launcher = Launcher::new(library, &LaunchOptions::default(), &context)?;
-    runner::stdout_of(&launcher.line_by_rank(ranks))
+    runner::stdout_of(&launcher.line_by_rank(ranks.into_iter()))
 }
 
 /// Adds the main value of each row that the program `name` printed.
