@@ -86,7 +86,7 @@ impl BackendKind {
     /// Names the hardware that the library needs, if this machine lacks it.
     pub fn missing_hardware(self) -> Option<&'static str> {
         match self {
-            Self::RocShmem if !gpu_toolkit::has_amd_gpu() => Some("AMD GPU"),
+            Self::RocShmem if !gpu_toolkit::Vendor::Amd.is_detected() => Some("AMD GPU"),
             _ => None,
         }
     }
