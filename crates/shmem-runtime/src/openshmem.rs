@@ -5,7 +5,7 @@ use crate::environment::set_variable;
 use crate::implementation::{CopyDirection, Implementation, Requirements, Segment, Storage};
 use crate::{ffi, global};
 use bench_core::{Description, Error, Result, address_space_left, linked_library, parse};
-use libraries::{Api, Library, Profile, Quirk};
+use libraries::{Api, LinkedLibrary, Profile, Quirk};
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::{alloc, env, ptr};
@@ -28,7 +28,7 @@ fn library_name() -> String {
 }
 
 /// Describes the OpenSHMEM that this program is linked with, without starting it.
-pub fn linked_openshmem() -> Library {
+pub fn linked_openshmem() -> LinkedLibrary {
     let containing =
         |function| linked_library(Api::OpenShmem, library_name(), function, env!("FARSIDE_OSHCC"));
     let mut library = containing(ffi::shmem_info_get_version as *const ());
