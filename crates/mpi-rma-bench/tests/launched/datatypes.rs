@@ -80,7 +80,7 @@ fn what_mpi_forbids_is_skipped_or_refused() {
         [CaseStatus::Ok, CaseStatus::Skipped]
     );
     for (options, words) in [
-        ("--op get --result-type vector", "a get's buffer has the --origin-type"),
+        ("--op get --result-type vector", "for the buffer of a get, use --origin-type"),
         ("--block 4", "--block applies only to a buffer whose type is not contiguous"),
         ("--origin-type vector --sizes 12", "not a whole number of blocks"),
         ("--origin-type vector --block 8 --stride 4", "would overlap"),
