@@ -1,48 +1,29 @@
-//! The outcome of a `check`, as lines for a terminal.
+//! This module formats the outcome of a `check` as text for a terminal.
 
-use crate::{records::Results, units::plural, vocabulary::CaseStatus};
+use crate::findings::Finding;
+use crate::records::Results;
+use crate::units::plural;
+use crate::vocabulary::CaseStatus;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// One program's findings and what became of its other cases.
+/// The summary lists at most this many reasons for skipping cases.
+const MAX_SKIP_REASONS: usize = 4;
+
+/// Lists one program's findings, and says how many of its other cases passed or were skipped.
 pub fn check_summary(results: &Results) -> String {
-    let Results { program, environment, cases, findings, .. } = results;
-    let (library, ranks) = (environment.library.as_deref(), environment.ranks.len());
-    let mut text =
-        format!("{program} check on {}, {}\n", library.unwrap_or_default(), plural(ranks, "rank"));
-    text += &describe_basis(results);
-    let findings = findings.as_deref().unwrap_or_default();
-    for (index, finding) in findings.iter().enumerate() {
-        text += &format!("\n{}. {}\n", index + 1, finding.headline());
-        for (label, particular) in finding.particulars() {
-            text += &format!("   {label:<15} {particular}\n");
-        }
+    let library = results.environment.library.as_deref().unwrap_or_default();
+    let ranks = plural(results.environment.ranks.len(), "rank");
+    let mut text = format!("{} check on {library}, {ranks}\n", results.program);
+    text += &describe_hosts_and_transports(results);
+    for (index, finding) in results.findings.iter().flatten().enumerate() {
+        text += &describe_finding(index + 1, finding);
     }
-    let with = |status| cases.iter().filter(move |case| case.status == status);
-    let passed = plural(with(CaseStatus::Ok).count(), "case");
-    text += &match findings.len() {
-        _ if results.findings.is_none() => {
-            format!(
-                "It did not finish: {passed} passed and {} failed.\n",
-                with(CaseStatus::Failed).count()
-            )
-        }
-        0 => format!("No findings: {passed} passed.\n"),
-        count => format!("\n{}; all others pass ({passed}).\n", plural(count, "finding")),
-    };
-    let mut skips = BTreeMap::<_, usize>::new();
-    with(CaseStatus::Skipped).for_each(|case| *skips.entry(&case.reason).or_default() += 1);
-    for (reason, count) in skips.iter().take(4) {
-        let reason = reason.as_deref().unwrap_or_default();
-        text += &format!("Skipped {}: {reason}\n", plural(*count, "case"));
-    }
-    match skips.values().skip(4).sum() {
-        0 => text,
-        more => text + &format!("Skipped {more} more; the result file says why.\n"),
-    }
+    text += &describe_totals(results);
+    text += &describe_skips(results);
+    text
 }
 
-/// The hosts and transports that the verdict rests on.
-fn describe_basis(results: &Results) -> String {
+fn describe_hosts_and_transports(results: &Results) -> String {
     let environment = &results.environment;
     let hosts: BTreeSet<String> = environment.ranks.iter().map(|rank| rank.host.clone()).collect();
     let transports: BTreeSet<String> =
@@ -56,6 +37,46 @@ fn describe_basis(results: &Results) -> String {
     let mut text = format!("Hosts: {}. Transport: {}.\n", list(&hosts), list(&transports));
     if hosts.len() == 1 {
         text += "Everything ran on one host, so this says nothing about a network.\n";
+    }
+    text
+}
+
+fn describe_finding(number: usize, finding: &Finding) -> String {
+    let mut text = format!("\n{number}. {}\n", finding.headline());
+    for (label, detail) in finding.details() {
+        text += &format!("   {label:<15} {detail}\n");
+    }
+    text
+}
+
+fn describe_totals(results: &Results) -> String {
+    let count = |status| results.cases.iter().filter(|case| case.status == status).count();
+    let passed = plural(count(CaseStatus::Ok), "case");
+    let Some(findings) = &results.findings else {
+        let failed = count(CaseStatus::Failed);
+        return format!("The check did not finish: {passed} passed and {failed} failed.\n");
+    };
+    if findings.is_empty() {
+        return format!("No findings: {passed} passed.\n");
+    }
+    format!("\n{}; {passed} passed.\n", plural(findings.len(), "finding"))
+}
+
+fn describe_skips(results: &Results) -> String {
+    let mut counts_by_reason = BTreeMap::<&str, usize>::new();
+    for case in &results.cases {
+        if case.status == CaseStatus::Skipped {
+            let reason = case.reason.as_deref().unwrap_or_default();
+            *counts_by_reason.entry(reason).or_default() += 1;
+        }
+    }
+    let mut text = String::new();
+    for (reason, count) in counts_by_reason.iter().take(MAX_SKIP_REASONS) {
+        text += &format!("Skipped {}: {reason}\n", plural(*count, "case"));
+    }
+    let unlisted: usize = counts_by_reason.values().skip(MAX_SKIP_REASONS).sum();
+    if unlisted > 0 {
+        text += &format!("Skipped {unlisted} more; the result file says why.\n");
     }
     text
 }

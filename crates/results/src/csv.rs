@@ -1,28 +1,31 @@
-//! Results as CSV: one row for each case and metric.
+//! This module writes results as CSV, with one row for each case and metric.
 
-use crate::metric::Metric;
-use crate::records::{CaseRecord, Results};
+use crate::records::{CaseRecord, Metric, Results};
+use crate::units;
 use crate::vocabulary::{CaseStatus, Verified};
 use serde::Deserialize;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
-/// Scripts may count columns, so new ones go at the end.
+/// Scripts may select columns by position, so new columns go at the end.
 const COLUMNS: [&str; 23] = [
     "name", "metric", "value", "low", "high", "unit", "better", "status", "verified", "size",
     "threads", "params", "samples", "backend", "note", "reason", "warnings", "program", "library",
     "label", "date", "host", "launch",
 ];
 
-/// Every row repeats them.
-const MOST_HOSTS: usize = 8;
+/// The number of leading columns that every release has written.
+const IDENTIFYING_COLUMNS: usize = 9;
 
-/// Whether `text` begins with the columns that every release has.
-pub(crate) fn has_heading(text: &str) -> bool {
-    text.starts_with(&COLUMNS[..9].join(","))
+/// The `host` column is repeated in every row, so it lists at most this many hosts.
+const MAX_HOSTS: usize = 8;
+
+/// Whether `text` begins with the header of a CSV file of results.
+pub(crate) fn has_header(text: &str) -> bool {
+    text.starts_with(&COLUMNS[..IDENTIFYING_COLUMNS].join(","))
 }
 
-/// Whether a row is of a case that was measured or had wrong data, or cannot be read.
+/// Whether any row belongs to a case that was measured or had wrong data, or cannot be parsed.
 pub(crate) fn has_results(text: &str) -> bool {
     #[derive(Deserialize)]
     struct Row {
@@ -35,70 +38,96 @@ pub(crate) fn has_results(text: &str) -> bool {
     })
 }
 
-/// Writes one heading line, then the rows of every launch. A case with no figure has one row.
+/// Writes the header, and then the rows of every launch. A case with no metric gets one row.
 pub fn write_csv<'a>(
     launches: impl IntoIterator<Item = &'a Results>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(COLUMNS)?;
-    let mut counts = HashMap::<_, usize>::new();
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(COLUMNS)?;
+    let mut launch_counts = HashMap::<_, usize>::new();
     for results in launches {
-        let hosts =
-            BTreeSet::from_iter(results.environment.ranks.iter().map(|it| it.host.as_str()));
-        let hosts = text(&Vec::from_iter(hosts.into_iter().take(MOST_HOSTS)).join(" "));
-        let date = results.started.and_then(crate::units::date).unwrap_or_default();
+        let hosts = host_list(results);
+        let date = results.started.and_then(units::date).unwrap_or_default();
         for case in &results.cases {
-            let set_up = (&results.label, &results.environment.library);
-            let launch = counts.entry((&case.name, set_up)).and_modify(|it| *it += 1).or_insert(1);
-            let last = [date.clone(), hosts.clone(), launch.to_string()];
-            let row =
-                |name, metric| row(results, case, name, metric).into_iter().chain(last.clone());
+            let key = (&case.name, &results.label, &results.environment.library);
+            let launch_count = launch_counts.entry(key).or_default();
+            *launch_count += 1;
+
+            let rows =
+                CaseRows { results, case, date: &date, hosts: &hosts, launch: *launch_count };
             if case.metrics.is_empty() {
-                csv.write_record(row("", None))?;
+                writer.write_record(rows.row("", None))?;
             }
             for (name, metric) in &case.metrics {
-                csv.write_record(row(name.as_str(), Some(metric)))?;
+                writer.write_record(rows.row(name.as_str(), Some(metric)))?;
             }
         }
     }
-    csv.flush()
+    writer.flush()
 }
 
-fn row(results: &Results, case: &CaseRecord, name: &str, metric: Option<&Metric>) -> [String; 20] {
-    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
-    let count = |key: &str| case.count(key).map(|count| count.to_string()).unwrap_or_default();
-    let optional = |value: &Option<String>| text(value.as_deref().unwrap_or_default());
-    let params: Vec<_> = case.params.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    let warnings = results.warnings.iter().chain(&case.warnings);
-    let codes: Vec<_> = warnings.map(|warning| warning.code.as_str()).collect();
-    [
-        text(&case.name),
-        text(name),
-        number(metric.map(|metric| metric.value)),
-        number(metric.and_then(|metric| metric.low)),
-        number(metric.and_then(|metric| metric.high)),
-        text(metric.map_or("", |metric| metric.unit.as_str())),
-        metric.map(|metric| metric.better.to_string()).unwrap_or_default(),
-        case.status.to_string(),
-        case.verified.to_string(),
-        count("size"),
-        count("threads"),
-        text(&params.join(" ")),
-        case.batches().to_string(),
-        text(&case.backend),
-        optional(&case.note),
-        optional(&case.reason),
-        text(&codes.join(" ")),
-        text(&results.program),
-        optional(&results.environment.library),
-        optional(&results.label),
-    ]
+fn host_list(results: &Results) -> String {
+    let ranks = &results.environment.ranks;
+    let hosts: BTreeSet<&str> = ranks.iter().map(|rank| rank.host.as_str()).collect();
+    let listed: Vec<&str> = hosts.into_iter().take(MAX_HOSTS).collect();
+    listed.join(" ")
+}
+
+/// What all the rows of one case have in common.
+struct CaseRows<'a> {
+    results: &'a Results,
+    case: &'a CaseRecord,
+    date: &'a str,
+    hosts: &'a str,
+    /// Counts the launches of this case that have the same label and library, from 1.
+    launch: usize,
+}
+
+impl CaseRows<'_> {
+    fn row(&self, metric_name: &str, metric: Option<&Metric>) -> [String; COLUMNS.len()] {
+        let Self { results, case, .. } = *self;
+        let optional_text = |text: &Option<String>| spreadsheet_text(&cell(text.as_ref()));
+        let params: Vec<_> =
+            case.params.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let warnings = results.warnings.iter().chain(&case.warnings);
+        let warning_codes: Vec<_> = warnings.map(|warning| warning.code.as_str()).collect();
+        [
+            spreadsheet_text(&case.name),
+            spreadsheet_text(metric_name),
+            cell(metric.map(|metric| metric.value)),
+            cell(metric.and_then(|metric| metric.low)),
+            cell(metric.and_then(|metric| metric.high)),
+            spreadsheet_text(metric.map_or("", |metric| metric.unit.as_str())),
+            cell(metric.map(|metric| metric.better)),
+            case.status.to_string(),
+            case.verified.to_string(),
+            cell(case.param_u64("size")),
+            cell(case.param_u64("threads")),
+            spreadsheet_text(&params.join(" ")),
+            case.batches().to_string(),
+            spreadsheet_text(&case.backend),
+            optional_text(&case.note),
+            optional_text(&case.reason),
+            spreadsheet_text(&warning_codes.join(" ")),
+            spreadsheet_text(&results.program),
+            optional_text(&results.environment.library),
+            optional_text(&results.label),
+            self.date.to_owned(),
+            spreadsheet_text(self.hosts),
+            self.launch.to_string(),
+        ]
+    }
+}
+
+/// Formats a value, or leaves the cell empty if there is none.
+fn cell(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
-pub fn text(text: &str) -> String {
-    let formula =
+pub fn spreadsheet_text(text: &str) -> String {
+    let is_formula =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if formula { format!("'{text}") } else { text.to_owned() }
+    if is_formula { format!("'{text}") } else { text.to_owned() }
 }

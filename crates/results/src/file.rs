@@ -1,6 +1,7 @@
-//! Reading a result file, and telling one from other files.
+//! This module reads result files, and recognises whether a file holds results.
 
 use crate::json::MAX_FILE_BYTES;
+use crate::migration::migrate;
 use crate::records::{Results, SCHEMA};
 use serde::Deserialize;
 use std::borrow::Cow;
@@ -8,7 +9,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-/// One line that names the file and the cause.
+/// The start of the `schema` field in every version of the format.
+const SCHEMA_PREFIX: &str = "farside-results/";
+
+/// An error that displays as one line, which names the file and the cause.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FileError {
     #[error("{}: {}", .0.display(), .1)]
@@ -17,92 +21,100 @@ pub enum FileError {
     Write(PathBuf, String),
 }
 
+/// Reads a result file of this release or of any older one.
 pub fn read(path: &Path) -> Result<Results, FileError> {
     read_with(path, parse)
 }
 
-/// What `interpret` makes of a file's text, however it was encoded.
+/// Reads a text file and passes its text to `parse_text`. An error from it is given the file's name.
 pub fn read_with<T>(
     path: &Path,
-    interpret: impl FnOnce(&str) -> Result<T, String>,
+    parse_text: impl FnOnce(&str) -> Result<T, String>,
 ) -> Result<T, FileError> {
-    load(path)
-        .and_then(|bytes| interpret(&decode(&bytes)))
-        .map_err(|cause| FileError::Read(path.to_owned(), cause))
+    let bytes = read_bytes(path)?;
+    parse_text(&decode(&bytes)).map_err(|cause| FileError::Read(path.to_owned(), cause))
 }
 
-/// Any text file of a user's.
+/// Reads any text file that a user supplied.
 pub fn read_text(path: &Path) -> Result<String, FileError> {
-    let text = load(path).map(|bytes| decode(&bytes).into_owned());
-    text.map_err(|cause| FileError::Read(path.to_owned(), cause))
+    let bytes = read_bytes(path)?;
+    Ok(decode(&bytes).into_owned())
 }
 
-/// The bytes of a file, for a caller that needs both its text and its checksum.
+/// Reads the bytes of a file, for a caller that needs both its text and its checksum.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, FileError> {
-    load(path).map_err(|cause| FileError::Read(path.to_owned(), cause))
+    read_within_limit(path).map_err(|cause| FileError::Read(path.to_owned(), cause))
 }
 
-/// Windows editors and shells add a byte-order mark, or save as UTF-16.
+/// Decodes UTF-8, or UTF-16 with a byte-order mark. Windows editors and shells write both.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
+    text
 }
 
-pub(crate) fn load(path: &Path) -> Result<Vec<u8>, String> {
+fn read_within_limit(path: &Path) -> Result<Vec<u8>, String> {
     let unreadable = |error: io::Error| format!("cannot be read: {error}");
-    let too_large =
-        |size: u64| format!("has {size} bytes; a result file has at most {MAX_FILE_BYTES}");
     let file = File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
-    if size > MAX_FILE_BYTES {
-        return Err(too_large(size));
-    }
-    // A pipe has no size, so the read is bounded as well.
+    check_size(size)?;
+    // A pipe reports no size, so the read itself must be limited too.
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-    match bytes.len() as u64 {
-        size if size > MAX_FILE_BYTES => Err(too_large(size)),
-        _ => Ok(bytes),
-    }
+    check_size(bytes.len() as u64)?;
+    Ok(bytes)
 }
 
+fn check_size(size: u64) -> Result<(), String> {
+    if size > MAX_FILE_BYTES {
+        return Err(format!("has {size} bytes; a result file has at most {MAX_FILE_BYTES}"));
+    }
+    Ok(())
+}
+
+/// Parses the text of a result file, and upgrades the results if an older release wrote them.
 pub fn parse(json: &str) -> Result<Results, String> {
-    let results: Results = serde_json::from_str(json).map_err(|error| explain(json, &error))?;
+    let mut results: Results =
+        serde_json::from_str(json).map_err(|error| explain_parse_error(json, &error))?;
     check_schema(Some(&results.schema))?;
+    migrate(&mut results);
     Ok(results)
 }
 
-/// Tells a cut-off file, another version and other JSON from a damaged result file.
-fn explain(json: &str, error: &serde_json::Error) -> String {
+/// Says whether `json` is empty, truncated, not JSON, some other JSON, or a damaged result file.
+fn explain_parse_error(json: &str, parse_error: &serde_json::Error) -> String {
     #[derive(Deserialize)]
-    struct Head {
+    struct Header {
         schema: Option<String>,
     }
-    match serde_json::from_str::<Head>(json) {
-        _ if json.trim().is_empty() => "is empty".to_owned(),
+    if json.trim().is_empty() {
+        return "is empty".to_owned();
+    }
+    let schema = match serde_json::from_str::<Header>(json) {
+        Ok(header) => header.schema,
         Err(error) if error.is_eof() => {
-            format!(
-                "is truncated: it ends in line {}, inside the JSON; copy it again",
-                error.line()
-            )
+            let line = error.line();
+            return format!("is truncated: it ends in line {line}, inside the JSON; copy it again");
         }
-        Err(error) if error.is_syntax() => format!("is not valid JSON: {error}"),
-        head => check_schema(head.ok().and_then(|head| head.schema).as_deref())
-            .err()
-            .unwrap_or_else(|| format!("is a damaged result file: {error}")),
+        Err(error) if error.is_syntax() => return format!("is not valid JSON: {error}"),
+        Err(_) => None,
+    };
+    match check_schema(schema.as_deref()) {
+        Ok(()) => format!("is a damaged result file: {parse_error}"),
+        Err(cause) => cause,
     }
 }
 
 fn check_schema(schema: Option<&str>) -> Result<(), String> {
     match schema {
         Some(SCHEMA) => Ok(()),
-        Some(other) if other.starts_with("farside-results/") => {
+        Some(other) if other.starts_with(SCHEMA_PREFIX) => {
             Err(format!("has schema {other}, and this release reads {SCHEMA}; use a newer Farside"))
         }
         _ => Err(format!("is JSON, but not a Farside result file (no \"schema\": \"{SCHEMA}\")")),
     }
 }
 
-/// The forms in which benchmarks save results.
+/// The formats in which benchmarks save results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileFormat {
     Json,
@@ -110,16 +122,19 @@ pub enum FileFormat {
 }
 
 impl FileFormat {
-    /// The form of the results in `text`, even if they are damaged or from a later release.
+    /// Detects the format of the results in `text`, even if they are damaged or from a later release.
     pub fn of(text: &str) -> Option<Self> {
-        if text.trim_start().starts_with('{') && text.contains("\"farside-results/") {
-            return Some(Self::Json);
+        if text.trim_start().starts_with('{') && text.contains(&format!("\"{SCHEMA_PREFIX}")) {
+            Some(Self::Json)
+        } else if crate::csv::has_header(text) {
+            Some(Self::Csv)
+        } else {
+            None
         }
-        crate::csv::has_heading(text).then_some(Self::Csv)
     }
 
-    /// Whether `text` in this form has a case that was measured or had wrong data. Text that cannot
-    /// be read may have one, and so counts.
+    /// Whether `text`, which is in this format, has a case that was measured or had wrong data.
+    /// Text that cannot be parsed may have such a case, so the answer for it is yes.
     pub fn has_results(self, text: &str) -> bool {
         match self {
             Self::Json => parse(text).map_or(true, |results| results.has_results()),

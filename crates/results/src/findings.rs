@@ -1,88 +1,100 @@
-//! What `check` found: failed cases, grouped by their cause.
+//! This module defines the findings of a `check`. A finding is a group of cases that failed for the
+//! same cause, which is usually one bug in the library.
 
 use crate::units::plural;
 use serde::{Deserialize, Serialize};
 
-/// The detail of a failed case that holds its finding's `id`, or `none`.
+/// The key in a failed case's `details` that holds the `id` of its finding, or `none`.
 pub const FINDING: &str = "finding";
 
-/// How cases failed. The most serious comes first.
+/// How a case failed. The most serious symptom comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Symptom {
-    /// Some byte was wrong when it had to be right.
+    /// Data was wrong at a point where the standard guarantees its value.
     WrongData,
-    /// A rank died, or the library returned an error.
+    /// A rank crashed, or the library returned an error.
     Crash,
-    /// Nothing advanced until the time-out.
+    /// The case made no progress until it timed out.
     Hang,
 }
 
-/// One fault of a library.
+/// One bug in a library, with the cases that show it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Finding {
-    /// The benchmark, the symptom, and each axis that matters with its failing values. A line of a
-    /// `--known` file has this form.
+    /// The benchmark, the symptom, and the failing values of each parameter that matters. A line of
+    /// a `--known` file has this form.
     pub id: String,
-    /// The same in words.
+    /// The conditions under which cases fail, in words.
     pub title: String,
     /// The library and its version.
     pub library: String,
-    /// How its cases failed.
+    /// How the cases failed.
     pub symptom: Symptom,
-    /// How many cases failed.
+    /// The number of cases that failed.
     pub failed: usize,
-    /// How many ran of those that the title describes.
+    /// The number of cases that ran under the conditions in the title.
     pub tried: usize,
     /// For wrong data, how many of the failed cases crashed or hung instead.
     pub fatal: usize,
-    /// Whether a failing case also passed at times.
+    /// Whether a failing case also passed on some runs.
     pub intermittent: bool,
-    /// Whether `--known` accepts it.
+    /// Whether the finding is listed in the `--known` file.
     pub known: bool,
     /// The name of the smallest failing case.
     pub smallest: String,
-    /// How that case failed.
+    /// How the smallest case failed.
     pub reason: String,
-    /// For wrong data, the first wrong element's right value.
+    /// For wrong data, the value that the first wrong element should have had.
     pub expected: Option<String>,
-    /// And the value that it had.
+    /// For wrong data, the value that the first wrong element had.
     pub got: Option<String>,
-    /// A command that repeats that case.
+    /// A command that runs the smallest case again.
     pub command: String,
-    /// The C file that `--reproducers` wrote for it.
+    /// The C file that `--reproducers` wrote for the smallest case.
     pub reproducer: Option<String>,
 }
 
 impl Finding {
+    /// One line with the title, the symptom, and how many cases failed.
     pub fn headline(&self) -> String {
         let symptom = match self.symptom {
             Symptom::WrongData => "wrong data",
             Symptom::Crash => "a crash or error",
             Symptom::Hang => "a hang",
         };
-        let fatal = format!(", of which {} crashed or hung", self.fatal);
-        let remarks = [
-            (self.fatal > 0, fatal.as_str()),
-            (self.intermittent, ", not every time"),
-            (self.known, " (known)"),
-        ];
-        let remarks = String::from_iter(remarks.iter().filter(|it| it.0).map(|it| it.1));
         let tried = plural(self.tried, "case");
-        format!("{}: {symptom} in {} of {tried}{remarks}", self.title, self.failed)
+        let mut line = format!("{}: {symptom} in {} of {tried}", self.title, self.failed);
+        if self.fatal > 0 {
+            line += &format!(", of which {} crashed or hung", self.fatal);
+        }
+        if self.intermittent {
+            line += ", not every time";
+        }
+        if self.known {
+            line += " (known)";
+        }
+        line
     }
 
-    /// What a reader needs besides the headline, each with its label.
-    pub fn particulars(&self) -> Vec<(&'static str, &str)> {
-        let always = [
-            ("smallest case", &self.smallest),
-            ("what happened", &self.reason),
-            ("repeat it with", &self.command),
+    /// The lines that follow the headline, as pairs of a label and a text.
+    pub fn details(&self) -> Vec<(&'static str, &str)> {
+        let mut details = vec![
+            ("smallest case", self.smallest.as_str()),
+            ("what happened", self.reason.as_str()),
+            ("repeat it with", self.command.as_str()),
         ];
-        let reproducer = self.reproducer.iter().map(|file| ("in plain C", file));
-        let all = always.into_iter().chain(reproducer).chain([("for --known", &self.id)]);
-        all.map(|(label, text)| (label, text.as_str())).collect()
+        if let Some(file) = &self.reproducer {
+            details.push(("C reproducer", file));
+        }
+        details.push(("for --known", &self.id));
+        details
+    }
+
+    #[deprecated(note = "use details")]
+    pub fn particulars(&self) -> Vec<(&'static str, &str)> {
+        self.details()
     }
 }

@@ -1,4 +1,5 @@
-//! Results as JSON, laid out for people: a line for each field of a case, and no deeper.
+//! This module writes results as JSON. Each field of a case gets its own line, and anything nested
+//! more deeply stays on that line, so that the file is both short and readable.
 
 use crate::records::Results;
 use serde::Serialize;
@@ -8,24 +9,30 @@ use std::io::{self, Write};
 /// The largest result file that is written or read.
 pub const MAX_FILE_BYTES: u64 = 1 << 30;
 
-/// Writes strict JSON. Fails rather than write a file too large to be read back.
+/// Writes strict JSON. It fails if the file would be too large to be read back.
 pub fn write_json(results: &Results, out: &mut dyn Write) -> io::Result<()> {
-    let mut out = Limited { out, left: MAX_FILE_BYTES };
-    results.serialize(&mut serde_json::Serializer::with_formatter(&mut out, Outline::default()))?;
+    let mut out = SizeLimitedWriter { out, bytes_left: MAX_FILE_BYTES };
+    let mut serializer = serde_json::Serializer::with_formatter(&mut out, ShallowIndent::default());
+    results.serialize(&mut serializer)?;
     out.write_all(b"\n")
 }
 
-struct Limited<'a> {
+struct SizeLimitedWriter<'a> {
     out: &'a mut dyn Write,
-    left: u64,
+    bytes_left: u64,
 }
 
-impl Write for Limited<'_> {
+impl Write for SizeLimitedWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.left = self.left.checked_sub(bytes.len() as u64).ok_or_else(|| {
-            io::Error::other(format!("the results pass the limit of {MAX_FILE_BYTES} bytes"))
-        })?;
-        self.out.write_all(bytes).map(|()| bytes.len())
+        if bytes.len() as u64 > self.bytes_left {
+            return Err(io::Error::other(format!(
+                "the results exceed the limit of {MAX_FILE_BYTES} bytes for a result file; \
+                 run fewer cases or take fewer samples"
+            )));
+        }
+        self.bytes_left -= bytes.len() as u64;
+        self.out.write_all(bytes)?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -33,24 +40,29 @@ impl Write for Limited<'_> {
     }
 }
 
+/// A pretty-printer that indents only the outer levels.
 #[derive(Default)]
-struct Outline {
+struct ShallowIndent {
     depth: usize,
+    /// Whether the innermost open array or object has any items.
     has_items: bool,
 }
 
-impl Outline {
-    /// The file, its list of cases, and a case.
-    const DEEPEST_BROKEN: usize = 3;
+impl ShallowIndent {
+    /// The indented levels are the file, its list of cases, and a case.
+    const INDENTED_LEVELS: usize = 3;
 
     fn open(&mut self, out: &mut (impl Write + ?Sized), bracket: &[u8]) -> io::Result<()> {
-        (self.depth, self.has_items) = (self.depth + 1, false);
+        self.depth += 1;
+        self.has_items = false;
         out.write_all(bracket)
     }
 
-    fn item(&mut self, out: &mut (impl Write + ?Sized), first: bool) -> io::Result<()> {
+    fn begin_item(&mut self, out: &mut (impl Write + ?Sized), first: bool) -> io::Result<()> {
         self.has_items = true;
-        out.write_all(if first { b"" } else { b"," })?;
+        if !first {
+            out.write_all(b",")?;
+        }
         self.break_line(out, self.depth)
     }
 
@@ -58,12 +70,13 @@ impl Outline {
         if self.has_items {
             self.break_line(out, self.depth - 1)?;
         }
-        (self.depth, self.has_items) = (self.depth - 1, true);
+        self.depth -= 1;
+        self.has_items = true;
         out.write_all(bracket)
     }
 
     fn break_line(&self, out: &mut (impl Write + ?Sized), indent: usize) -> io::Result<()> {
-        if self.depth > Self::DEEPEST_BROKEN {
+        if self.depth > Self::INDENTED_LEVELS {
             Ok(())
         } else {
             write!(out, "\n{:1$}", "", 2 * indent)
@@ -71,7 +84,7 @@ impl Outline {
     }
 }
 
-impl Formatter for Outline {
+impl Formatter for ShallowIndent {
     fn begin_array<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
         self.open(out, b"[")
     }
@@ -81,7 +94,7 @@ impl Formatter for Outline {
     }
 
     fn begin_array_value<W: Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        self.item(out, first)
+        self.begin_item(out, first)
     }
 
     fn begin_object<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
@@ -93,10 +106,10 @@ impl Formatter for Outline {
     }
 
     fn begin_object_key<W: Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        self.item(out, first)
+        self.begin_item(out, first)
     }
 
     fn begin_object_value<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
-        out.write_all(if self.depth > Self::DEEPEST_BROKEN { b":" } else { b": " })
+        out.write_all(if self.depth > Self::INDENTED_LEVELS { b":" } else { b": " })
     }
 }

@@ -1,12 +1,12 @@
-//! The manifest, in which a suite records the launches that it planned.
+//! This module defines the manifest, in which a suite records the launches that it planned.
 //!
 //! A launch that dies early leaves no result file. The manifest lets a reader know that the launch
 //! was expected, and which cases it would have measured.
 //!
 //! The format is `farside-manifest/1`. A field may be added if it has a default. None may change.
 
+use crate::destination::replace_file;
 use crate::file::{FileError, read_with};
-use crate::output::replace_file;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

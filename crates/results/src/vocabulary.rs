@@ -1,41 +1,43 @@
-//! The words of the result file, which are enums everywhere else.
+//! This module maps the fixed strings of the result file, such as metric names and warning codes,
+//! to enums.
 
 use serde::{Deserialize, Serialize};
 use std::{cmp::Ordering, fmt};
 
-/// Declares an enum of words that a later release may add to. Those are kept as `Other`.
+/// Declares an enum of strings that a later release may add to. An unknown string is kept in the
+/// variant `Other`, so that it survives reading and writing.
 macro_rules! open_enum {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline, description = ""))]
         #[serde(from = "String", into = "String")]
         pub enum $name {
-            $($variant,)*
+            $($(#[$variant_doc])* $variant,)*
             Other(String),
         }
 
         impl $name {
             pub fn as_str(&self) -> &str {
                 match self {
-                    $(Self::$variant => $word,)*
-                    Self::Other(word) => word,
+                    $(Self::$variant => $text,)*
+                    Self::Other(text) => text,
                 }
             }
         }
 
         impl From<String> for $name {
-            fn from(word: String) -> Self {
-                match word.as_str() {
-                    $($word => Self::$variant,)*
-                    _ => Self::Other(word),
+            fn from(text: String) -> Self {
+                match text.as_str() {
+                    $($text => Self::$variant,)*
+                    _ => Self::Other(text),
                 }
             }
         }
 
         impl From<$name> for String {
-            fn from(word: $name) -> Self {
-                word.to_string()
+            fn from(text: $name) -> Self {
+                text.to_string()
             }
         }
 
@@ -48,6 +50,7 @@ macro_rules! open_enum {
 }
 
 open_enum! {
+    /// The key of a metric in a case's `metrics`.
     MetricName {
         MessageRate = "message_rate",
         UpdateRate = "update_rate",
@@ -57,6 +60,7 @@ open_enum! {
         Overlap = "overlap",
         Efficiency = "efficiency",
         Fairness = "fairness",
+        /// The baseline of a datatype case, which packs the data manually.
         ByHand = "by_hand",
         LatencyP50 = "latency_p50",
         LatencyP90 = "latency_p90",
@@ -90,7 +94,7 @@ open_enum! {
     }
 }
 
-/// The headline of a case that has none.
+/// A case that has no main metric stores an empty name.
 impl Default for MetricName {
     fn default() -> Self {
         Self::Other(String::new())
@@ -111,6 +115,7 @@ impl PartialOrd for MetricName {
 }
 
 open_enum! {
+    /// The unit of a metric.
     Unit {
         PerSecond = "1/s",
         BytesPerSecond = "B/s",
@@ -121,6 +126,7 @@ open_enum! {
 }
 
 open_enum! {
+    /// The kind of a warning. `docs/troubleshooting.md` explains each one.
     WarningCode {
         CompletionUntested = "completion-untested",
         DebugBuild = "debug-build",
@@ -130,6 +136,7 @@ open_enum! {
         Imported = "imported",
         Imprecise = "imprecise",
         IndependentCopies = "independent-copies",
+        /// The case is affected by a known bug in the library.
         KnownFault = "known-fault",
         LostUpdates = "lost-updates",
         TimeBound = "time-bound",
@@ -154,12 +161,12 @@ open_enum! {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum CaseStatus {
-    /// Measured.
+    /// The case ran to its end.
     #[default]
     Ok,
-    /// The library or back end cannot do it.
+    /// The library or back end does not support the case.
     Skipped,
-    /// Wrong data, a time-out or an error.
+    /// The case had wrong data, timed out, or met an error.
     Failed,
 }
 
@@ -168,11 +175,11 @@ pub enum CaseStatus {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Verified {
-    /// The data was right.
+    /// The data was correct.
     Passed,
     /// The data was wrong.
     Failed,
-    /// No check ran to its end.
+    /// The check was turned off or did not finish.
     #[default]
     Unchecked,
 }
@@ -182,13 +189,13 @@ pub enum Verified {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Better {
-    /// More is better.
+    /// A higher value is better.
     Higher,
-    /// Less is better.
+    /// A lower value is better.
     Lower,
 }
 
-/// Displays each as its word in the file.
+/// Implements `Display` for enums, with the strings that they have in the file.
 macro_rules! display_as_serialized {
     ($($name:ty),*) => {$(
         impl fmt::Display for $name {

@@ -1,23 +1,26 @@
-//! The result file: its round trip, and the files of every release.
+//! These tests write and read result files, and open the files that every release wrote.
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use results::stats::summarise;
-use results::{Better, CaseRecord, FileError, MetricName, Results, SCHEMA, Sample, Unit, Value};
-use std::{fs, path::Path};
+use results::{
+    Better, CaseRecord, FileError, FileFormat, MetricName, Results, SCHEMA, Sample, Unit, Value,
+};
+use std::fs;
+use std::path::{Path, PathBuf};
 
-fn through_a_file(bytes: &[u8]) -> Result<Results, FileError> {
+fn read_via_file(bytes: &[u8]) -> Result<Results, FileError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     results::read(file.path())
 }
 
-fn json(results: &Results) -> Vec<u8> {
+fn to_json(results: &Results) -> Vec<u8> {
     let mut bytes = Vec::new();
     results::write_json(results, &mut bytes).unwrap();
     bytes
 }
 
-fn tree(bytes: &[u8]) -> serde_json::Value {
+fn json_value(bytes: &[u8]) -> serde_json::Value {
     serde_json::from_slice(bytes).unwrap()
 }
 
@@ -27,22 +30,75 @@ fn fixture(name: &str) -> Vec<u8> {
     fs::read(Path::new(FIXTURES).join("early").join(name)).unwrap()
 }
 
-fn fixtures() -> impl Iterator<Item = Vec<u8>> {
-    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let files = entries(Path::new(FIXTURES)).flat_map(move |release| entries(&release));
-    files.filter(|file| file.extension().unwrap() == "json").map(|file| fs::read(file).unwrap())
+/// The folders in `FIXTURES`.
+const RELEASES: [&str; 3] = ["early", "34a6dc4", "d0ae87e"];
+
+fn json_fixtures(release: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(Path::new(FIXTURES).join(release)).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().unwrap() == "json").collect()
 }
 
-/// The fixtures are real files. None may ever change; a new format version adds its own.
+/// The fixtures are real files, which must never be edited. Each release adds its own.
 #[test]
-fn files_of_every_release_open_whole() {
-    assert!(fixtures().count() >= 4);
-    for fixture in fixtures() {
-        assert!(
-            tree(&json(&through_a_file(&fixture).unwrap())) == tree(&fixture),
-            "a field was lost"
-        );
+fn files_of_every_release_open_without_losing_a_field() {
+    let mut file_count = 0;
+    for release in RELEASES {
+        for path in json_fixtures(release) {
+            let bytes = fs::read(&path).unwrap();
+            let mut expected = json_value(&bytes);
+            // The migration adds this one field, and changes nothing else in these files.
+            let rank_count = expected["environment"]["ranks"].as_array().unwrap().len();
+            for case in expected["cases"].as_array_mut().unwrap() {
+                if case["name"].as_str().unwrap().starts_with("gups/hpcc/") {
+                    case["params"]["ranks"] = rank_count.into();
+                }
+            }
+            let rewritten = to_json(&results::read(&path).unwrap());
+            assert!(json_value(&rewritten) == expected, "{} changed", path.display());
+            file_count += 1;
+        }
     }
+    assert!(file_count >= 32);
+    assert_eq!(fs::read_dir(FIXTURES).unwrap().count(), RELEASES.len());
+}
+
+#[test]
+fn a_released_csv_file_is_recognised_as_results() {
+    let path = Path::new(FIXTURES).join("34a6dc4/mpi-latency-skipped.csv");
+    let text = results::read_text(&path).unwrap();
+    assert_eq!(FileFormat::of(&text), Some(FileFormat::Csv));
+    assert!(FileFormat::Csv.has_results(&text));
+
+    let mut current = Vec::new();
+    results::write_csv([], &mut current).unwrap();
+    let released_header = text.lines().next().unwrap();
+    assert!(current.starts_with(released_header.as_bytes()), "a column was moved or renamed");
+}
+
+#[test]
+fn reading_hides_the_secrets_that_an_older_release_stored() {
+    let mut old: Results = serde_json::from_slice(&fixture("1-gin.json")).unwrap();
+    old.environment.variables.insert("OMPI_MCA_x".into(), "A=1;DB_PASSWORD=hunter2".into());
+    let read = read_via_file(&to_json(&old)).unwrap();
+    assert_eq!(read.environment.variables["OMPI_MCA_x"], "A=1;DB_PASSWORD=<hidden>");
+    assert_eq!(read_via_file(&to_json(&read)).unwrap(), read);
+}
+
+#[test]
+fn an_older_run_has_no_unreached_cases_only_if_its_error_counts_all_cases() {
+    let not_reached = |error: &str| {
+        let old = Results {
+            schema: SCHEMA.to_owned(),
+            error: Some(error.to_owned()),
+            cases: vec![CaseRecord::default(); 3],
+            ..Results::default()
+        };
+        read_via_file(&to_json(&old)).unwrap().not_reached
+    };
+    assert_eq!(not_reached("1 of 3 cases failed"), Some(Vec::new()));
+    assert_eq!(not_reached("1 of 4 cases failed"), None);
+    assert_eq!(not_reached("rank 1 timed out"), None);
 }
 
 #[test]
@@ -52,7 +108,7 @@ fn edited_files_read_the_same_and_broken_ones_say_why() {
         format!("\u{feff}{}", text.replacen('{', "{\"later\": [1],", 1).replace('\n', "\r\n"));
     let utf16: Vec<u8> = edited.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [edited.as_bytes(), &utf16] {
-        assert!(through_a_file(bytes) == through_a_file(text.as_bytes()));
+        assert!(read_via_file(bytes) == read_via_file(text.as_bytes()));
     }
     for (broken, cause) in [
         (&text[..text.len() / 2], "is truncated"),
@@ -63,24 +119,24 @@ fn edited_files_read_the_same_and_broken_ones_say_why() {
         (" ", "is empty"),
     ] {
         assert!(
-            through_a_file(broken.as_bytes()).unwrap_err().to_string().contains(cause),
+            read_via_file(broken.as_bytes()).unwrap_err().to_string().contains(cause),
             "{cause}"
         );
     }
 }
 
 #[test]
-fn words_of_a_later_release_are_kept() {
+fn metric_names_and_units_of_a_later_release_are_kept() {
     let text = String::from_utf8(fixture("1-mpi-rate.json")).unwrap();
     let later = text.replace("message_rate", "fairness").replace("1/s", "J");
-    let results = through_a_file(later.as_bytes()).unwrap();
+    let results = read_via_file(later.as_bytes()).unwrap();
     assert_eq!(results.cases[0].headline_metric().unwrap().unit.as_str(), "J");
-    assert!(tree(&json(&results)) == tree(later.as_bytes()));
+    assert!(json_value(&to_json(&results)) == json_value(later.as_bytes()));
 }
 
 #[test]
 fn csv_counts_a_round_of_overlap_as_one_sample() {
-    let results = through_a_file(&fixture("1-shmem-overlap.json")).unwrap();
+    let results = read_via_file(&fixture("1-shmem-overlap.json")).unwrap();
     let mut text = Vec::new();
     results::write_csv([&results], &mut text).unwrap();
     let row = csv::Reader::from_reader(&text[..]).records().next().unwrap().unwrap();
@@ -124,6 +180,6 @@ proptest! {
     #[test]
     fn results_survive_a_round_trip_to_the_last_bit(label: Option<String>, cases in prop::collection::vec(any_case(), 0..4)) {
         let written = Results { schema: SCHEMA.to_owned(), label, cases, ..Results::default() };
-        prop_assert_eq!(through_a_file(&json(&written)).unwrap(), written);
+        prop_assert_eq!(read_via_file(&to_json(&written)).unwrap(), written);
     }
 }

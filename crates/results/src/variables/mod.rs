@@ -1,5 +1,5 @@
-//! Which environment variables go into a result file, and keeping secrets out of it. People share
-//! these files.
+//! This module chooses the environment variables that a result file records, and redacts secrets,
+//! because people share these files.
 
 mod command_line;
 mod names;
@@ -8,10 +8,10 @@ mod words;
 
 use crate::Results;
 use names::is_secret_name;
-pub use secrets::{HIDDEN, screen_text};
+use secrets::{HIDDEN, redact_text};
 use std::collections::BTreeMap;
 
-/// The starts of the names of variables that tune a library or choose a GPU.
+/// The name prefixes of the variables that tune a library or choose a GPU.
 pub const TUNING: [&str; 29] = [
     "MPIR_CVAR_",
     "MPICH_",
@@ -44,11 +44,12 @@ pub const TUNING: [&str; 29] = [
     "GLIBC_TUNABLES",
 ];
 
-/// Recorded as well, but no front end should forward them.
+/// These are recorded too, but the front end must not forward them to the ranks.
 const ALSO_RECORDED: [&str; 2] = ["OMPI_MCA_", "LD_PRELOAD"];
 
-/// What launchers put under allowed prefixes for their own use: job keys, addresses and folders.
-const LAUNCHERS_OWN: [&str; 20] = [
+/// Launchers set these for their own use, to job keys, addresses and folders. They have a recorded
+/// prefix, but are not recorded.
+const SET_BY_LAUNCHERS: [&str; 20] = [
     "OMPI_MCA_orte_",
     "OMPI_MCA_ess",
     "OMPI_MCA_pmix",
@@ -73,29 +74,34 @@ const LAUNCHERS_OWN: [&str; 20] = [
 
 pub fn is_recorded(name: &str) -> bool {
     TUNING.iter().chain(&ALSO_RECORDED).any(|prefix| name.starts_with(prefix))
-        && !LAUNCHERS_OWN.iter().any(|prefix| name.starts_with(prefix))
+        && !SET_BY_LAUNCHERS.iter().any(|prefix| name.starts_with(prefix))
         && !is_secret_name(name)
 }
 
-/// Those of this process's variables that a result file may hold, once [`screen`] has seen their values.
+/// The variables of this process that a result file records. Their values still need [`redact`].
 pub fn recorded() -> BTreeMap<String, String> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let all = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
     all.filter(|(name, _)| is_recorded(name)).collect()
 }
 
-/// Puts [`HIDDEN`] in place of each secret in the command, the launcher and the recorded settings.
+/// Replaces each secret in the command, the launcher and the recorded settings with `<hidden>`.
 /// The label and the names of files stay as they are.
-pub fn screen(results: &mut Results) {
-    results.command = command_line::screen_command(&results.command);
+pub fn redact(results: &mut Results) {
+    results.command = command_line::redact_command(&results.command);
     let environment = &mut results.environment;
-    environment.launcher = environment.launcher.as_deref().map(command_line::screen_line);
+    environment.launcher = environment.launcher.as_deref().map(command_line::redact_shell_line);
     for (name, value) in &mut environment.variables {
-        *value = if is_secret_name(name) { HIDDEN.to_owned() } else { screen_text(value) };
+        *value = if is_secret_name(name) { HIDDEN.to_owned() } else { redact_text(value) };
     }
     for value in environment.runtime.values_mut() {
-        *value = screen_text(value);
+        *value = redact_text(value);
     }
+}
+
+#[deprecated(note = "use redact")]
+pub fn screen(results: &mut Results) {
+    redact(results);
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
-//! Telling the name of a secret from other names.
+//! This module decides whether the name of a variable or option suggests that its value is secret.
 
-/// A name that contains one of these is a secret's.
+/// A name that contains one of these names a secret.
 const SECRET_PARTS: [&str; 10] = [
     "KEY",
     "TOKEN",
@@ -14,7 +14,7 @@ const SECRET_PARTS: [&str; 10] = [
     "SIGNATURE",
 ];
 
-/// So is one that has one of these as a whole word. Harmless words contain them, as BYPASS does.
+/// These count only as whole words, because harmless words such as BYPASS contain them.
 const SECRET_WORDS: [&str; 8] = ["PASS", "PWD", "PW", "CRED", "CREDS", "PAT", "JWT", "SIG"];
 
 pub(super) fn is_secret_name(name: &str) -> bool {

@@ -58,9 +58,9 @@ const PATTERNS: [&str; 22] = [
 fn only_the_secret_is_replaced() {
     for pattern in PATTERNS {
         for secret in ["x", "hunter2", "p@ss:w0rd!", "aGk+/Zm9vYg==", "a;b,c", "12345"] {
-            let screened = screen_text(&pattern.replace("{}", secret));
-            assert_eq!(screened, pattern.replace("{}", HIDDEN), "with {secret}");
-            assert_eq!(screen_text(&screened), screened);
+            let redacted = redact_text(&pattern.replace("{}", secret));
+            assert_eq!(redacted, pattern.replace("{}", HIDDEN), "with {secret}");
+            assert_eq!(redact_text(&redacted), redacted);
         }
     }
 }
@@ -77,7 +77,7 @@ fn a_secret_with_no_name_is_known_by_its_form() {
         ("A=-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----;B=2", "A=<hidden>;B=2"),
         ("A=1;DB_PASSWORD=two words,c=d;B=2", "A=1;DB_PASSWORD=<hidden>;B=2"),
     ] {
-        assert_eq!(screen_text(text), expected);
+        assert_eq!(redact_text(text), expected);
     }
 }
 
@@ -95,12 +95,12 @@ fn harmless_values_stay_as_they_are() {
         "-x DB_PASSWORD -n 2 --host keynode:2,authnode:2",
         "DB_PASSWORD=",
     ] {
-        assert_eq!(screen_text(text), text);
+        assert_eq!(redact_text(text), text);
     }
 }
 
 #[test]
-fn every_part_of_a_result_file_is_screened_but_labels_and_file_names() {
+fn every_part_of_a_result_file_is_redacted_but_labels_and_file_names() {
     let words = |line: &str| Vec::from_iter(line.split(' ').map(str::to_owned));
     let make = |secret: &str| {
         let mut results = Results::default();
@@ -118,7 +118,7 @@ fn every_part_of_a_result_file_is_screened_but_labels_and_file_names() {
     };
     let mut results = make("hunter2");
     for _ in 0..2 {
-        screen(&mut results);
+        redact(&mut results);
         assert_eq!(results, make(HIDDEN));
     }
 }
@@ -126,19 +126,19 @@ fn every_part_of_a_result_file_is_screened_but_labels_and_file_names() {
 #[test]
 fn a_launchers_quotes_do_not_let_part_of_a_secret_through() {
     for word in [r"'A_KEY=it'\''s mine'", r#"A_KEY="it's mine""#, r"A_KEY=its\ mine"] {
-        let screened = command_line::screen_line(&format!("mpirun -x {word} -n 2"));
-        assert_eq!(screened, "mpirun -x A_KEY=<hidden> -n 2");
+        let redacted = command_line::redact_shell_line(&format!("mpirun -x {word} -n 2"));
+        assert_eq!(redacted, "mpirun -x A_KEY=<hidden> -n 2");
     }
 }
 
 proptest! {
     #[test]
-    fn any_text_can_be_screened(
+    fn any_text_can_be_redacted(
         text in r#"(KEY|token|Bearer |-genv |://|--|<hidden>|[=:;,@/'"\\ aB_é1]){0,16}"#
     ) {
-        let screened = screen_text(&text);
-        prop_assert!(screened == text || screened.contains(HIDDEN));
-        let screened = command_line::screen_line(&text);
-        prop_assert!(screened == text || screened.contains(HIDDEN));
+        let redacted = redact_text(&text);
+        prop_assert!(redacted == text || redacted.contains(HIDDEN));
+        let redacted = command_line::redact_shell_line(&text);
+        prop_assert!(redacted == text || redacted.contains(HIDDEN));
     }
 }

@@ -1,4 +1,4 @@
-//! The words of a command line, in which a secret and its name may be separate words.
+//! This module splits a command line into words, and finds secrets whose names are separate words.
 
 use super::names::{is_name_character, is_secret_name};
 use std::ops::Range;
@@ -29,40 +29,40 @@ pub(super) fn is_named_as_secret(words: &[String], index: usize) -> bool {
 
 /// The words of `text` that the words before them name as secrets.
 pub(super) fn secret_words(text: &str) -> Vec<Range<usize>> {
-    let places = word_places(text);
-    let words = unquoted_words(text, &places);
+    let ranges = word_ranges(text);
+    let words = unquoted_words(text, &ranges);
     let secrets = (0..words.len()).filter(|&index| is_named_as_secret(&words, index));
-    secrets.map(|index| places[index].clone()).collect()
+    secrets.map(|index| ranges[index].clone()).collect()
 }
 
-/// Where a shell would find the words of `line`.
-pub(super) fn word_places(line: &str) -> Vec<Range<usize>> {
-    let mut places = Vec::new();
+/// The byte ranges of the words into which a shell would split `line`.
+pub(super) fn word_ranges(line: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
     let mut start = 0;
     let mut open_quote = None;
     let mut characters = line.char_indices();
-    while let Some((at, character)) = characters.next() {
+    while let Some((position, character)) = characters.next() {
         match (open_quote, character) {
             (None | Some('"'), '\\') => _ = characters.next(),
             (None, '\'' | '"') => open_quote = Some(character),
             (Some(quote), _) if character == quote => open_quote = None,
             (None, ' ' | '\t' | '\n') => {
-                places.push(start..at);
-                start = at + 1;
+                ranges.push(start..position);
+                start = position + 1;
             }
             _ => {}
         }
     }
-    places.push(start..line.len());
-    places.retain(|place| !place.is_empty());
-    places
+    ranges.push(start..line.len());
+    ranges.retain(|range| !range.is_empty());
+    ranges
 }
 
-/// A word whose quote is never closed stays as it is.
-pub(super) fn unquoted_words(line: &str, places: &[Range<usize>]) -> Vec<String> {
+/// Removes the shell's quoting from each word. A word whose quote is never closed stays as it is.
+pub(super) fn unquoted_words(line: &str, ranges: &[Range<usize>]) -> Vec<String> {
     let unquote = |word: &str| match shlex::split(word).as_deref() {
         Some([unquoted]) => unquoted.clone(),
         _ => word.to_owned(),
     };
-    places.iter().map(|place| unquote(&line[place.clone()])).collect()
+    ranges.iter().map(|range| unquote(&line[range.clone()])).collect()
 }

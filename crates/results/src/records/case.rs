@@ -1,0 +1,145 @@
+//! This module defines the record of one case, which is one benchmark with one set of parameters.
+
+use super::{Distribution, LinkResult, Metric, Sample, Untimed, Value, Values, Warning};
+use crate::vocabulary::{CaseStatus, MetricName, Verified};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub type Metrics = BTreeMap<MetricName, Metric>;
+
+/// The results of one benchmark with one set of parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CaseRecord {
+    /// The benchmark's name, followed by `/key:value` parts. It is unique in its file, and is the
+    /// same in every release.
+    pub name: String,
+    /// Every parameter, including those that have their default values.
+    #[serde(default)]
+    pub params: Values,
+    /// The back end that moved the data, such as `mpi`.
+    #[serde(default)]
+    pub backend: String,
+    /// A caveat about the back end, such as that it does not use GIN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// How the case ended.
+    pub status: CaseStatus,
+    /// Why the case was skipped or failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The outcome of the data check.
+    #[serde(default)]
+    pub verified: Verified,
+    /// The key in `metrics` of the case's main metric.
+    #[serde(default)]
+    pub headline: MetricName,
+    /// The metrics, by name. There are none unless the status is `ok`.
+    #[serde(default)]
+    pub metrics: Metrics,
+    /// The metrics of each thread, if several threads took part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<WorkerMetrics>,
+    /// The metrics of each sending rank, if a pattern was chosen and several threads took part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<RankMetrics>,
+    /// For a round of `links` in compact form, the results of all its links or of the worst ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<LinkResult>,
+    /// Facts about how the case ran, such as `stopped`, `span` and the page size that it was given.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: Values,
+    /// The work that all ranks did outside the samples, by phase: `check`, `warmup` and `tails`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub untimed: BTreeMap<String, Untimed>,
+    /// The timed batches, from which every metric can be recomputed.
+    #[serde(default)]
+    pub samples: Vec<Sample>,
+    /// Histograms of the times of single operations, from which the percentiles can be recomputed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub distributions: Vec<Distribution>,
+    /// Reasons why the case's results may be misleading.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+}
+
+impl CaseRecord {
+    /// The part of the name before the parameters, such as `mpi-rma/rate`.
+    pub fn benchmark(&self) -> &str {
+        let first_parameter = self.name.find(':').and_then(|colon| self.name[..colon].rfind('/'));
+        &self.name[..first_parameter.unwrap_or(self.name.len())]
+    }
+
+    /// Whether the case was measured or had wrong data. A skip, a crash or a hang is not a result.
+    pub fn has_result(&self) -> bool {
+        self.status == CaseStatus::Ok || self.verified == Verified::Failed
+    }
+
+    pub fn headline_metric(&self) -> Option<&Metric> {
+        self.metrics.get(&self.headline)
+    }
+
+    /// The metrics of each thread. If only one thread took part, they are the case's own metrics.
+    pub fn worker_metrics(&self) -> impl Iterator<Item = &Metrics> {
+        let mut metrics: Vec<_> = self.workers.iter().map(|worker| &worker.metrics).collect();
+        if metrics.is_empty() {
+            metrics.push(&self.metrics);
+        }
+        metrics.into_iter()
+    }
+
+    pub fn value(&self, metric: MetricName) -> Option<f64> {
+        self.metrics.get(&metric).map(|metric| metric.value)
+    }
+
+    /// A parameter as it would appear in the name. It is empty if the case has no such parameter.
+    pub fn param_text(&self, key: &str) -> String {
+        self.params.get(key).map(Value::to_string).unwrap_or_default()
+    }
+
+    /// A parameter that is a whole number, such as `size` or `threads`.
+    pub fn param_u64(&self, key: &str) -> Option<u64> {
+        match self.params.get(key)? {
+            Value::Count(count) => Some(*count),
+            _ => None,
+        }
+    }
+
+    #[deprecated(note = "use param_text")]
+    pub fn word(&self, key: &str) -> String {
+        self.param_text(key)
+    }
+
+    #[deprecated(note = "use param_u64")]
+    pub fn count(&self, key: &str) -> Option<u64> {
+        self.param_u64(key)
+    }
+
+    /// The number of timed batches. Each batch gives one sample in each of the case's series.
+    pub fn batches(&self) -> usize {
+        let Some(first) = self.samples.first() else { return 0 };
+        self.samples.iter().filter(|sample| sample.series == first.series).count()
+    }
+}
+
+/// The metrics of one thread, measured from the common start until that thread finished.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "WorkerFigures"))]
+pub struct WorkerMetrics {
+    /// The thread's rank.
+    pub rank: usize,
+    /// The thread's index within its rank.
+    pub thread: usize,
+    /// The metrics, by name.
+    pub metrics: Metrics,
+}
+
+/// The metrics of all threads of one rank, measured from the common start until the last finished.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "RankFigures"))]
+pub struct RankMetrics {
+    /// The rank.
+    pub rank: usize,
+    /// The metrics, by name.
+    pub metrics: Metrics,
+}
