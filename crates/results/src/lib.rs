@@ -11,7 +11,6 @@ mod file;
 pub mod findings;
 mod json;
 pub mod layout;
-pub mod library;
 pub mod manifest;
 mod migration;
 mod records;
@@ -26,6 +25,7 @@ pub use destination::{Destination, append_whole, copy_file, replace_file};
 pub use file::{FileError, FileFormat, decode, parse, read, read_bytes, read_text, read_with};
 pub use json::{MAX_FILE_BYTES, write_json};
 pub use migration::migrate;
+pub use libraries as library; // TEMPORARY ALIAS
 pub use records::*;
 pub use vocabulary::{Better, CaseStatus, MetricName, Unit, Verified, WarningCode};
 
