@@ -1,33 +1,52 @@
-//! The CPUs' caches, as sysfs has them.
+//! This module reads the sizes of the CPU caches from sysfs.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use crate::parse;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
-const CPUS: &str = "/sys/devices/system/cpu";
+const SYSFS_CPUS: &str = "/sys/devices/system/cpu";
 
-/// The bytes in each level of a CPU's cache for data, from the first.
+/// A data cache or a unified cache.
+struct Cache {
+    /// The list of the CPUs that share the cache. It identifies the cache within its level.
+    shared_by: String,
+    bytes: u64,
+}
+
+/// The size in bytes of each level of a CPU's data cache, starting with L1.
 pub fn cache_sizes(cpu: usize) -> Vec<u64> {
-    levels(Path::new(CPUS), cpu).map(|(_, bytes)| bytes).collect()
+    data_caches(Path::new(SYSFS_CPUS), cpu).iter().map(|cache| cache.bytes).collect()
 }
 
-/// The bytes of last-level cache that these CPUs have between them, or 0 if unknown.
+/// The total size in bytes of the last-level caches of these CPUs, or 0 if it is unknown.
 pub fn last_level_cache(cpus: &[usize]) -> u64 {
-    last_level(Path::new(CPUS), cpus)
+    last_level_bytes(Path::new(SYSFS_CPUS), cpus)
 }
 
-fn last_level(root: &Path, cpus: &[usize]) -> u64 {
-    let largest = |&cpu: &usize| levels(root, cpu).max_by_key(|(_, bytes)| *bytes);
-    cpus.iter().filter_map(largest).collect::<BTreeMap<_, _>>().values().sum()
+fn last_level_bytes(root: &Path, cpus: &[usize]) -> u64 {
+    let mut distinct_caches = BTreeMap::new();
+    for &cpu in cpus {
+        if let Some(largest) = data_caches(root, cpu).into_iter().max_by_key(|cache| cache.bytes) {
+            distinct_caches.insert(largest.shared_by, largest.bytes);
+        }
+    }
+    distinct_caches.values().sum()
 }
 
-/// The CPUs that share each, and its size.
-fn levels(root: &Path, cpu: usize) -> impl Iterator<Item = (String, u64)> {
-    let read = move |index: usize, file: &str| {
-        fs::read_to_string(root.join(format!("cpu{cpu}/cache/index{index}/{file}"))).ok()
-    };
-    let for_data = (0..).filter(move |&it| read(it, "type").as_deref() != Some("Instruction\n"));
-    for_data.map_while(move |index| {
-        Some((read(index, "shared_cpu_list")?, crate::parse::whole(&read(index, "size")?).ok()?))
-    })
+fn data_caches(root: &Path, cpu: usize) -> Vec<Cache> {
+    let mut caches = Vec::new();
+    for index in 0.. {
+        let folder = root.join(format!("cpu{cpu}/cache/index{index}"));
+        let read = |file: &str| fs::read_to_string(folder.join(file)).ok();
+        if read("type").as_deref() == Some("Instruction\n") {
+            continue;
+        }
+        let Some(shared_by) = read("shared_cpu_list") else { break };
+        let Some(bytes) = read("size").and_then(|size| parse::whole(&size).ok()) else { break };
+        caches.push(Cache { shared_by, bytes });
+    }
+    caches
 }
 
 #[cfg(test)]
@@ -35,7 +54,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cache_that_cpus_share_counts_once_and_one_for_instructions_never() {
+    fn a_shared_cache_counts_once_and_an_instruction_cache_does_not_count() {
         let root = tempfile::tempdir().unwrap();
         for (cpu, sharers) in [(0, "0-1"), (1, "0-1"), (2, "2-3")] {
             let own = &*cpu.to_string();
@@ -49,8 +68,11 @@ mod tests {
                 }
             }
         }
-        let cache = |cpus: &[usize]| last_level(root.path(), cpus) >> 20;
-        assert_eq!([cache(&[0, 1]), cache(&[0, 1, 2]), cache(&[9])], [32, 64, 0]);
-        assert_eq!(Vec::from_iter(levels(root.path(), 0).map(|it| it.1 >> 10)), [48, 32768]);
+        let mebibytes = |cpus: &[usize]| last_level_bytes(root.path(), cpus) >> 20;
+        assert_eq!(mebibytes(&[0, 1]), 32);
+        assert_eq!(mebibytes(&[0, 1, 2]), 64);
+        assert_eq!(mebibytes(&[9]), 0);
+        let kibibytes = data_caches(root.path(), 0).into_iter().map(|cache| cache.bytes >> 10);
+        assert_eq!(Vec::from_iter(kibibytes), [48, 32768]);
     }
 }

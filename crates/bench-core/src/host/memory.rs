@@ -1,89 +1,152 @@
-//! How much memory a job may still take, so that it can refuse before it allocates.
+//! This module finds out how much memory a job may still allocate, so that a case that is too large
+//! can be refused before anything is allocated.
 
 use crate::{Error, Result};
-use procfs::{Current, Meminfo, ProcessCGroup, process::Process};
+use procfs::process::Process;
+use procfs::{Current, Meminfo, ProcessCGroup};
 use rustix::process::{Resource, getrlimit};
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
-/// Bytes that a case takes.
+/// The bytes that a case needs.
 #[derive(Clone, Copy, Default)]
-pub struct Demand {
-    /// What this rank maps, its neighbours' shared memory included.
+pub struct MemoryDemand {
+    /// What this rank maps, including the shared memory of the other ranks on its host.
     pub address_space: u128,
-    /// What all of this host's ranks allocate.
+    /// What all ranks on this host allocate together.
     pub memory: u128,
-    /// How much of that is shared memory.
+    /// The part of `memory` that is shared memory.
     pub shared: u128,
 }
 
-/// Reads the limits, and returns a test that refuses a demand that does not fit them.
-pub fn memory_test() -> impl Fn(Demand) -> Result<()> {
-    let cgroup = own_cgroup_room();
-    let physical = Meminfo::current().ok().and_then(|info| info.mem_available);
-    let shm = rustix::fs::statvfs("/dev/shm").ok().filter(|stat| stat.f_blocks > 0);
-    let shm = shm.map(|stat| stat.f_bavail.saturating_mul(stat.f_frsize));
-    let mappable = address_space_left();
-    move |Demand { address_space, memory, shared }| {
-        for (needed, available, what, remedy) in [
-            (address_space, mappable, "address space", "raise ulimit -v"),
-            (memory, cgroup, "memory", "raise the cgroup's memory limit (Slurm: --mem)"),
-            (memory, physical, "memory", "use a host with more free memory"),
-            (shared, shm, "shared memory", "enlarge /dev/shm (Docker: --shm-size)"),
-        ] {
-            if let Some(available) = available.filter(|&available| needed > available.into()) {
-                return Err(Error::usage(format!(
-                    "needs {needed} bytes of {what}, and {available} are available; ask for less, \
-                     or {remedy}"
-                )));
-            }
+/// The bytes that are still available under each limit. `None` means unlimited or unknown.
+pub struct MemoryLimits {
+    address_space: Option<u64>,
+    cgroup: Option<u64>,
+    physical: Option<u64>,
+    shared: Option<u64>,
+}
+
+impl MemoryLimits {
+    pub fn read() -> Self {
+        Self {
+            cgroup: own_cgroup_memory_left(),
+            physical: Meminfo::current().ok().and_then(|info| info.mem_available),
+            shared: shared_memory_left(),
+            address_space: address_space_left(),
         }
-        Ok(())
+    }
+
+    /// Refuses a demand that exceeds any of the limits.
+    pub fn check(&self, demand: MemoryDemand) -> Result<()> {
+        let raise_cgroup = "raise the cgroup's memory limit (Slurm: --mem)";
+        let enlarge_shm = "enlarge /dev/shm (Docker: --shm-size)";
+        check_limit(demand.address_space, self.address_space, "address space", "raise ulimit -v")?;
+        check_limit(demand.memory, self.cgroup, "memory", raise_cgroup)?;
+        check_limit(demand.memory, self.physical, "memory", "use a host with more free memory")?;
+        check_limit(demand.shared, self.shared, "shared memory", enlarge_shm)
     }
 }
 
-/// An equal share, for one of a host's `ranks`, of half of its memory. It is less if that would
-/// not leave a tenth of what the job may still take.
-pub fn half_of_memory(ranks: usize) -> u64 {
-    let (info, share) = (Meminfo::current().ok(), |bytes: u64| bytes / ranks as u64);
-    let of_host = [own_cgroup_room(), info.as_ref().and_then(|info| info.mem_available)];
-    let rooms = of_host.into_iter().flatten().map(share).chain(address_space_left());
-    let half = info.map(|info| share(info.mem_total / 2));
-    rooms.map(|room| room / 10 * 9).chain(half).min().unwrap_or(0)
+fn check_limit(needed: u128, available: Option<u64>, resource: &str, fix: &str) -> Result<()> {
+    match available {
+        Some(available) if needed > available.into() => Err(Error::usage(format!(
+            "needs {needed} bytes of {resource}, and {available} are available; ask for less, or {fix}"
+        ))),
+        _ => Ok(()),
+    }
 }
 
-fn own_cgroup_room() -> Option<u64> {
-    let groups = Process::myself().and_then(|process| process.cgroups()).ok()?;
-    cgroup_room(&groups.0, Path::new("/sys/fs/cgroup"))
+/// One rank's share of half of the host's memory, if `ranks` ranks run on the host. The share is
+/// reduced if it would take more than 90% of what the job may still allocate.
+pub fn half_of_memory(ranks: usize) -> u64 {
+    let per_rank = |bytes: u64| bytes / ranks as u64;
+    let info = Meminfo::current().ok();
+    let available = [
+        own_cgroup_memory_left().map(per_rank),
+        info.as_ref().and_then(|info| info.mem_available).map(per_rank),
+        address_space_left(),
+    ];
+    let upper_bounds = available.into_iter().flatten().map(|bytes| bytes / 10 * 9);
+    let half = info.map(|info| per_rank(info.mem_total / 2));
+    upper_bounds.chain(half).min().unwrap_or(0)
 }
 
 /// The bytes that this process could still map, if `ulimit -v` sets a limit.
 pub fn address_space_left() -> Option<u64> {
-    let pages = Process::myself().and_then(|process| process.statm()).map_or(0, |used| used.size);
-    getrlimit(Resource::As).current.map(|limit| limit.saturating_sub(pages * procfs::page_size()))
+    let limit = getrlimit(Resource::As).current?;
+    let usage = Process::myself().and_then(|process| process.statm());
+    let mapped_pages = usage.map_or(0, |usage| usage.size);
+    Some(limit.saturating_sub(mapped_pages * procfs::page_size()))
 }
 
-/// The least room in any of these memory cgroups, of version 1 or 2, or in their ancestors.
-fn cgroup_room(groups: &[ProcessCGroup], root: &Path) -> Option<u64> {
-    let room_in_hierarchy = |group: &ProcessCGroup| {
-        let (mount, limit, usage, cache) = if group.hierarchy == 0 {
-            ("", "memory.max", "memory.current", "inactive_file ")
+fn shared_memory_left() -> Option<u64> {
+    let stat = rustix::fs::statvfs("/dev/shm").ok()?;
+    // A tmpfs without a size limit reports no blocks.
+    if stat.f_blocks == 0 {
+        return None;
+    }
+    Some(stat.f_bavail.saturating_mul(stat.f_frsize))
+}
+
+/// Where one version of the cgroup file system keeps its memory counters.
+struct CgroupFiles {
+    mount: &'static str,
+    limit: &'static str,
+    usage: &'static str,
+    /// The start of the line in `memory.stat` that counts the page cache that can be dropped.
+    reclaimable: &'static str,
+}
+
+const CGROUP_V1: CgroupFiles = CgroupFiles {
+    mount: "memory",
+    limit: "memory.limit_in_bytes",
+    usage: "memory.usage_in_bytes",
+    reclaimable: "total_inactive_file ",
+};
+
+const CGROUP_V2: CgroupFiles = CgroupFiles {
+    mount: "",
+    limit: "memory.max",
+    usage: "memory.current",
+    reclaimable: "inactive_file ",
+};
+
+impl CgroupFiles {
+    /// The bytes left in the cgroup at `folder`. It is `None` if that cgroup has no limit.
+    fn memory_left(&self, folder: &Path) -> Option<u64> {
+        let read_number = |file: &str, prefix: &str| {
+            let text = fs::read_to_string(folder.join(file)).ok()?;
+            text.lines().find_map(|line| line.strip_prefix(prefix))?.parse::<u64>().ok()
+        };
+        // The kernel drops cached files before it refuses an allocation.
+        let reclaimable = read_number("memory.stat", self.reclaimable).unwrap_or(0);
+        let used = read_number(self.usage, "")?.saturating_sub(reclaimable);
+        Some(read_number(self.limit, "")?.saturating_sub(used))
+    }
+}
+
+fn own_cgroup_memory_left() -> Option<u64> {
+    let groups = Process::myself().and_then(|process| process.cgroups()).ok()?;
+    cgroup_memory_left(&groups.0, Path::new("/sys/fs/cgroup"))
+}
+
+/// The fewest bytes left in any of these cgroups or in their ancestors.
+fn cgroup_memory_left(groups: &[ProcessCGroup], root: &Path) -> Option<u64> {
+    let mut amounts = Vec::new();
+    for group in groups {
+        let files = if group.hierarchy == 0 {
+            CGROUP_V2
         } else if group.controllers.iter().any(|controller| controller == "memory") {
-            ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ")
+            CGROUP_V1
         } else {
-            return None;
+            continue;
         };
-        let room = |folder: &Path| {
-            let number = |file, prefix| {
-                let text = fs::read_to_string(root.join(mount).join(folder).join(file)).ok()?;
-                text.lines().find_map(|line| line.strip_prefix(prefix))?.parse::<u64>().ok()
-            };
-            // The kernel drops cached files before it refuses memory.
-            let used = number(usage, "")?.saturating_sub(number("memory.stat", cache).unwrap_or(0));
-            Some(number(limit, "")?.saturating_sub(used))
-        };
-        Path::new(group.pathname.trim_start_matches('/')).ancestors().filter_map(room).min()
-    };
-    groups.iter().filter_map(room_in_hierarchy).min()
+        for ancestor in Path::new(group.pathname.trim_start_matches('/')).ancestors() {
+            amounts.extend(files.memory_left(&root.join(files.mount).join(ancestor)));
+        }
+    }
+    amounts.into_iter().min()
 }
 
 #[cfg(test)]
@@ -106,13 +169,13 @@ mod tests {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
-        let room = |membership: &str| {
+        let bytes_left = |membership: &str| {
             let groups: procfs::ProcessCGroups =
                 procfs::FromRead::from_read(membership.as_bytes()).unwrap();
-            cgroup_room(&groups.0, root.path())
+            cgroup_memory_left(&groups.0, root.path())
         };
-        assert_eq!(room("0::/job/step"), Some(700));
-        assert_eq!(room("5:cpu:/job\n4:memory:/old\n0::/"), Some(400));
-        assert_eq!(room("0::/other"), None);
+        assert_eq!(bytes_left("0::/job/step"), Some(700));
+        assert_eq!(bytes_left("5:cpu:/job\n4:memory:/old\n0::/"), Some(400));
+        assert_eq!(bytes_left("0::/other"), None);
     }
 }

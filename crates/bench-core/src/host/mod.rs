@@ -1,22 +1,36 @@
-//! The machine under a rank: its CPUs, its memory, its launcher and its libraries.
+//! This module inspects the machine that a rank runs on, and pins threads to its CPUs. It covers the
+//! CPU topology, the memory limits, the launcher and the linked libraries.
 
 mod caches;
-mod facts;
-mod hwloc;
+mod description;
+mod forwarding;
+mod hardware;
+mod inventory;
 mod launcher;
+mod lost_time;
 mod memory;
-mod offer;
 mod pin;
 mod placement;
-mod scheduler;
 mod topology;
 
-pub use caches::{cache_sizes, last_level_cache};
-pub use facts::{linked_library, rank_record};
-pub use hwloc::Hardware;
-pub use launcher::{Launcher, launcher_awaits_reader, reaches_terminal};
-pub use memory::{Demand, address_space_left, half_of_memory, memory_test};
-pub use pin::Pin;
-pub use placement::{Distance, Wish};
-pub use scheduler::{LostTime, steal_step};
+pub(crate) use caches::cache_sizes;
+pub use caches::last_level_cache;
+pub use description::linked_library;
+pub(crate) use description::rank_record;
+pub use forwarding::{launcher_awaits_reader, reaches_terminal};
+pub use hardware::Hardware;
+pub use launcher::Launcher;
+pub(crate) use lost_time::{LostTime, PinnedThread, steal_time_resolution};
+pub use memory::{MemoryDemand, MemoryLimits, address_space_left, half_of_memory};
+pub(crate) use pin::Pin;
+pub use placement::{Distance, PlacementRequest};
 pub use topology::Topology;
+
+#[deprecated(note = "use MemoryDemand")]
+pub type Demand = MemoryDemand;
+
+#[deprecated(note = "use MemoryLimits::read() and MemoryLimits::check")]
+pub fn memory_test() -> impl Fn(MemoryDemand) -> crate::Result<()> {
+    let limits = MemoryLimits::read();
+    move |demand| limits.check(demand)
+}

@@ -1,20 +1,29 @@
-//! How batches become samples, and samples become figures.
+//! This module turns the timings of batches into samples, and samples into metrics such as latency
+//! and bandwidth. It also holds the clock and the control measurements.
 
+mod baseline;
 mod batch;
-mod beside;
 pub mod clock;
 pub(crate) mod controls;
+mod efficiency;
+mod interface;
 pub mod overlap;
-mod own_times;
+mod per_rank;
 mod rates;
-mod seam;
 pub(crate) mod tails;
+mod totals;
 
-pub use batch::{Batch, DEVICE_EVENTS, OWN_CLOCKS, added_up};
-pub use beside::{Beside, series_of_two};
-pub use own_times::{OwnTimes, Spread};
+pub use baseline::{WithBaseline, series_of_two};
+pub(crate) use batch::longest_rank_seconds;
+pub use batch::{Batch, DEVICE_EVENTS, OWN_CLOCKS, sum_of_timings};
+pub use efficiency::add_efficiency;
+pub use interface::Measure;
+pub use per_rank::{PerRankTimes, RankStatistic};
 pub use rates::{
     BANDWIDTH, LATENCY, LOAD_LATENCY, MESSAGE_RATE, ROUND_TRIP, Rate, STEP_LATENCY, UPDATE_RATE,
-    add_efficiency,
 };
-pub use seam::Measure;
+
+pub use baseline::WithBaseline as Beside; // TEMPORARY ALIAS
+pub use batch::sum_of_timings as added_up; // TEMPORARY ALIAS
+pub use per_rank::PerRankTimes as OwnTimes; // TEMPORARY ALIAS
+pub use per_rank::RankStatistic as Spread; // TEMPORARY ALIAS

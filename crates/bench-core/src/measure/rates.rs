@@ -1,108 +1,89 @@
-//! The measures that divide work by time, or time by work.
+//! This module defines the measures that divide work by time or time by work, such as bandwidth,
+//! message rate and latency.
 
+use super::totals::{self, Totals};
 use super::{Batch, Measure};
 use crate::{Timing, Topology};
 use itertools::Itertools;
 use results::MetricName::{self, Bandwidth, Fairness, Latency, MessageRate, RoundTrip, UpdateRate};
-use results::{Better, CaseRecord, Metric, Metrics, RankFigures, Sample, Unit};
-use results::{WorkerFigures, WorkerSample, stats};
+use results::{
+    Better, CaseRecord, Metric, Metrics, RankMetrics, Sample, Unit, WorkerMetrics, stats,
+};
+use std::collections::BTreeMap;
 
-/// A main figure, and perhaps a second with its heading. Each thread gets its own as well.
+/// A measure with one main metric and at most one secondary metric. It reports both for the whole
+/// case and for each thread.
 #[derive(Clone)]
 pub struct Rate {
     main: MetricName,
-    second: Option<(&'static str, MetricName)>,
+    secondary: Option<Secondary>,
     is_by_rank: bool,
     has_own_clocks: bool,
-    /// The operations that a thread has under way at once, for a latency.
+    /// The number of operations that each thread has in flight at once. Only a latency depends on it.
     in_flight: usize,
 }
 
-pub const MESSAGE_RATE: Rate = Rate::new(MessageRate, Some(("bandwidth", Bandwidth)));
-pub const BANDWIDTH: Rate = Rate::new(Bandwidth, Some(("message rate", MessageRate)));
+#[derive(Clone)]
+struct Secondary {
+    heading: &'static str,
+    metric: MetricName,
+}
+
+pub const MESSAGE_RATE: Rate = Rate::new(MessageRate, secondary("bandwidth", Bandwidth));
+pub const BANDWIDTH: Rate = Rate::new(Bandwidth, secondary("message rate", MessageRate));
 /// The time that one thread takes for one operation.
-pub const LATENCY: Rate = Rate::new(Latency, Some(("message rate", MessageRate)));
-/// The same, where operations that are in flight together make one step.
-pub const STEP_LATENCY: Rate = Rate::new(Latency, Some(("bandwidth", Bandwidth)));
-/// The time for two operations, one each way.
-pub const ROUND_TRIP: Rate = Rate::new(RoundTrip, Some(("half of it", Latency)));
-/// The time for a load whose address is the result of the one before.
-pub const LOAD_LATENCY: Rate = Rate::new(Latency, Some(("loads", UpdateRate)));
+pub const LATENCY: Rate = Rate::new(Latency, secondary("message rate", MessageRate));
+/// The time of one step, which is a group of operations that are in flight together.
+pub const STEP_LATENCY: Rate = Rate::new(Latency, secondary("bandwidth", Bandwidth));
+/// The time for two operations, one in each direction.
+pub const ROUND_TRIP: Rate = Rate::new(RoundTrip, secondary("half round trip", Latency));
+/// The time for one load in a pointer chase.
+pub const LOAD_LATENCY: Rate = Rate::new(Latency, secondary("load rate", UpdateRate));
 pub const UPDATE_RATE: Rate = Rate::new(UpdateRate, None);
 
+const fn secondary(heading: &'static str, metric: MetricName) -> Option<Secondary> {
+    Some(Secondary { heading, metric })
+}
+
 impl Rate {
-    const fn new(main: MetricName, second: Option<(&'static str, MetricName)>) -> Self {
-        Self { main, second, is_by_rank: false, has_own_clocks: false, in_flight: 1 }
+    const fn new(main: MetricName, secondary: Option<Secondary>) -> Self {
+        Self { main, secondary, is_by_rank: false, has_own_clocks: false, in_flight: 1 }
     }
 
-    /// Adds each rank's figures, and the fairness between them.
+    /// Also reports the metrics of each rank, and the fairness between the ranks.
     pub fn by_rank(self) -> Self {
         Self { is_by_rank: true, ..self }
     }
 
-    /// Gives a typical origin's figure, and no total.
+    /// Reports the main metric of a typical origin, and no total over the origins.
     pub fn on_own_clocks(self) -> Self {
-        Self { has_own_clocks: true, second: None, ..self }
+        Self { has_own_clocks: true, secondary: None, ..self }
     }
 
-    /// For a loop that issues so many operations and completes them together. Each of them then
-    /// takes the time of all.
+    /// Describes a loop that issues `in_flight` operations and then completes them together. The
+    /// latency of each operation is then the time of the whole group.
     pub fn with_in_flight(self, in_flight: usize) -> Self {
         Self { in_flight, ..self }
     }
 
-    fn metric(&self, name: &MetricName, totals: impl Iterator<Item = Totals>) -> Metric {
-        let scaled = |it: Totals| Totals { in_flight: it.in_flight * self.in_flight as f64, ..it };
-        metric(name, totals.map(scaled))
+    fn metric(&self, name: &MetricName, totals: &[Totals]) -> Metric {
+        let per_thread = self.in_flight as f64;
+        let scale =
+            |totals: &Totals| Totals { in_flight: totals.in_flight * per_thread, ..*totals };
+        totals::summarise(name, totals.iter().map(scale))
     }
-}
 
-/// What a figure is taken from: a whole sample, or some threads' part of it.
-#[derive(Clone, Copy)]
-pub(super) struct Totals {
-    seconds: f64,
-    operations: f64,
-    bytes: f64,
-    /// The operations that are under way at once.
-    in_flight: f64,
-}
-
-impl Totals {
-    pub fn of(sample: &Sample) -> Self {
-        Self {
-            seconds: sample.seconds,
-            operations: sample.operations as f64,
-            bytes: sample.bytes as f64,
-            in_flight: sample.workers.len().max(1) as f64,
+    fn metrics(&self, totals: &[Totals], moves_bytes: bool) -> Metrics {
+        let mut metrics = Metrics::new();
+        metrics.insert(self.main.clone(), self.metric(&self.main, totals));
+        if let Some(Secondary { metric: name, .. }) = &self.secondary {
+            // A signal moves no bytes, so it has no bandwidth.
+            if *name != Bandwidth || moves_bytes {
+                metrics.insert(name.clone(), self.metric(name, totals));
+            }
         }
+        metrics
     }
-
-    /// Time counts from the common start: a thread that waited for a CPU was slow, not late.
-    fn of_part(sample: &Sample, threads: &[WorkerSample]) -> Option<Self> {
-        let seconds = threads.iter().map(|thread| thread.end).fold(0.0, f64::max);
-        let operations = threads.iter().map(|thread| thread.operations as f64).sum();
-        let bytes = operations * (sample.bytes as f64 / sample.operations as f64);
-        (seconds > 0.0).then_some(Self {
-            seconds,
-            operations,
-            bytes,
-            in_flight: threads.len() as f64,
-        })
-    }
-
-    pub fn latency(self) -> f64 {
-        self.seconds * self.in_flight / self.operations
-    }
-}
-
-pub(super) fn metric(name: &MetricName, totals: impl Iterator<Item = Totals>) -> Metric {
-    let (value, unit, better): (fn(Totals) -> f64, _, _) = match name {
-        Bandwidth => (|it| it.bytes / it.seconds, Unit::BytesPerSecond, Better::Higher),
-        Latency => (Totals::latency, Unit::Seconds, Better::Lower),
-        RoundTrip => (|it| 2.0 * it.latency(), Unit::Seconds, Better::Lower),
-        _ => (|it| it.operations / it.seconds, Unit::PerSecond, Better::Higher),
-    };
-    stats::summarise(totals.map(value), unit, better)
 }
 
 impl Measure for Rate {
@@ -111,29 +92,30 @@ impl Measure for Rate {
     }
 
     fn figure(&self, samples: &[Sample]) -> Metric {
-        self.metric(&self.main, samples.iter().map(Totals::of))
+        self.metric(&self.main, &samples.iter().map(Totals::of).collect_vec())
     }
 
     fn add_figures(&self, record: &mut CaseRecord) {
-        let second = self.second.iter().map(|(_, name)| name);
-        // A signal moves no bytes.
-        let second = second.filter(|&name| *name != Bandwidth || record.samples[0].bytes > 0);
-        let metrics = |totals: Vec<Totals>| {
-            let names = second.clone().chain([&self.main]);
-            names.map(|name| (name.clone(), self.metric(name, totals.iter().copied()))).collect()
-        };
-        record.metrics = metrics(record.samples.iter().map(Totals::of).collect());
-        record.workers = in_order(record.samples.iter().flat_map(each_thread))
-            .map(|((rank, thread), own)| WorkerFigures { rank, thread, metrics: metrics(own) })
+        let samples = &record.samples;
+        let moves_bytes = samples[0].bytes > 0;
+        let metrics = |totals: &[Totals]| self.metrics(totals, moves_bytes);
+        record.metrics = metrics(&samples.iter().map(Totals::of).collect_vec());
+        record.workers = totals_by_thread(samples)
+            .into_iter()
+            .map(|((rank, thread), totals)| WorkerMetrics {
+                rank,
+                thread,
+                metrics: metrics(&totals),
+            })
             .collect();
         if self.is_by_rank {
-            record.ranks = in_order(record.samples.iter().flat_map(each_rank))
-                .map(|(rank, own)| RankFigures { rank, metrics: metrics(own) })
+            record.ranks = totals_by_rank(samples)
+                .into_iter()
+                .map(|(rank, totals)| RankMetrics { rank, metrics: metrics(&totals) })
                 .collect();
-            let shares = record.samples.iter().map(fairness);
-            record
-                .metrics
-                .insert(Fairness, stats::summarise(shares, Unit::Fraction, Better::Higher));
+            let fairness =
+                stats::summarise(samples.iter().map(fairness), Unit::Fraction, Better::Higher);
+            record.metrics.insert(Fairness, fairness);
         }
         if self.in_flight > 1 {
             record.details.insert("in_flight".to_owned(), self.in_flight.into());
@@ -141,11 +123,14 @@ impl Measure for Rate {
     }
 
     fn columns(&self) -> Vec<(&'static str, MetricName)> {
-        self.second
-            .clone()
-            .into_iter()
-            .chain(self.is_by_rank.then_some(("fairness", Fairness)))
-            .collect()
+        let mut columns = Vec::new();
+        if let Some(secondary) = &self.secondary {
+            columns.push((secondary.heading, secondary.metric.clone()));
+        }
+        if self.is_by_rank {
+            columns.push(("fairness", Fairness));
+        }
+        columns
     }
 
     fn is_by_rank(&self) -> bool {
@@ -153,79 +138,67 @@ impl Measure for Rate {
     }
 
     fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
-        match self.has_own_clocks {
-            true => Batch::on_own_clocks(timings),
-            false => Batch::over_common_span(timings, topology),
+        if self.has_own_clocks {
+            Batch::on_own_clocks(timings)
+        } else {
+            Batch::over_common_span(timings, topology)
         }
     }
 }
 
-/// Gathers the totals of each thread or rank over the samples.
-fn in_order<K: Copy + Ord + std::hash::Hash>(
-    totals: impl Iterator<Item = (K, Totals)>,
-) -> impl Iterator<Item = (K, Vec<Totals>)> {
-    totals.into_group_map().into_iter().sorted_by_key(|(key, _)| *key)
+/// Each thread's part of every sample, by rank and thread index.
+fn totals_by_thread(samples: &[Sample]) -> BTreeMap<(usize, usize), Vec<Totals>> {
+    let mut by_thread = BTreeMap::<_, Vec<_>>::new();
+    for sample in samples {
+        for worker in &sample.workers {
+            if let Some(totals) = Totals::of_threads(sample, std::slice::from_ref(worker)) {
+                by_thread.entry((worker.rank, worker.thread)).or_default().push(totals);
+            }
+        }
+    }
+    by_thread
 }
 
-fn each_thread(sample: &Sample) -> impl Iterator<Item = ((usize, usize), Totals)> {
-    let threads = sample.workers.chunks(1);
-    threads.filter_map(|own| Some(((own[0].rank, own[0].thread), Totals::of_part(sample, own)?)))
+/// Each rank's part of every sample.
+fn totals_by_rank(samples: &[Sample]) -> BTreeMap<usize, Vec<Totals>> {
+    let mut by_rank = BTreeMap::<_, Vec<_>>::new();
+    for (rank, totals) in samples.iter().flat_map(split_by_rank) {
+        by_rank.entry(rank).or_default().push(totals);
+    }
+    by_rank
 }
 
-fn each_rank(sample: &Sample) -> impl Iterator<Item = (usize, Totals)> {
-    let ranks = sample.workers.chunk_by(|a, b| a.rank == b.rank);
-    ranks.filter_map(|own| Some((own[0].rank, Totals::of_part(sample, own)?)))
+fn split_by_rank(sample: &Sample) -> impl Iterator<Item = (usize, Totals)> {
+    let threads_by_rank = sample.workers.chunk_by(|a, b| a.rank == b.rank);
+    threads_by_rank
+        .filter_map(|threads| Some((threads[0].rank, Totals::of_threads(sample, threads)?)))
 }
 
-/// The slowest rank's rate over the fastest's.
+/// The slowest rank's rate divided by the fastest rank's rate.
 fn fairness(sample: &Sample) -> f64 {
-    let rates = each_rank(sample).map(|(_, own)| own.operations / own.seconds);
+    let rates = split_by_rank(sample).map(|(_, totals)| totals.operation_rate());
     rates.minmax().into_option().map_or(1.0, |(slowest, fastest)| slowest / fastest)
-}
-
-/// Adds the headline's ratio to `factor` times the baseline, for the case and for each thread.
-/// The interval runs between the extremes of both intervals, so it errs on the wide side.
-pub fn add_efficiency(record: &mut CaseRecord, baseline: &Metric, factor: f64, is_baseline: bool) {
-    let (headline, threads) = (&record.headline, record.workers.len() as f64);
-    let add = |metrics: &mut Metrics, factor: f64| {
-        let Some(own) = metrics.get(headline) else { return };
-        let ratio = |own: Option<f64>, base: Option<f64>| Some(own? / (base? * factor));
-        let efficiency = Metric {
-            low: ratio(own.low, baseline.high).filter(|_| !is_baseline),
-            high: ratio(own.high, baseline.low).filter(|_| !is_baseline),
-            ..stats::summarise(
-                [own.value / (baseline.value * factor)],
-                Unit::Fraction,
-                Better::Higher,
-            )
-        };
-        metrics.insert(MetricName::Efficiency, efficiency);
-    };
-    add(&mut record.metrics, factor);
-    record.workers.iter_mut().for_each(|worker| add(&mut worker.metrics, factor / threads));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use results::WorkerSample;
 
     #[test]
-    fn a_ranks_rate_runs_to_its_last_thread_and_fairness_compares_the_extremes() {
-        let workers =
-            [(1, 0, 1.0), (1, 1, 2.0), (2, 0, 8.0), (2, 1, 4.0), (4, 0, 4.0), (4, 1, 1.0)].map(
-                |(rank, thread, end)| WorkerSample { rank, thread, start: 0.5, end, operations: 8 },
-            );
-        let sample = Sample {
-            seconds: 8.0,
-            operations: 48,
-            bytes: 96,
-            series: None,
-            workers: workers.into(),
-        };
+    fn a_ranks_time_ends_with_its_last_thread_and_fairness_compares_the_extremes() {
+        let ends = [(1, 0, 1.0), (1, 1, 2.0), (2, 0, 8.0), (2, 1, 4.0), (4, 0, 4.0), (4, 1, 1.0)];
+        let worker =
+            |(rank, thread, end)| WorkerSample { rank, thread, start: 0.5, end, operations: 8 };
+        let workers = ends.map(worker).into();
+        let sample = Sample { seconds: 8.0, operations: 48, bytes: 96, series: None, workers };
         let mut record = CaseRecord { samples: vec![sample], ..CaseRecord::default() };
+
         MESSAGE_RATE.by_rank().add_figures(&mut record);
-        let own = record.ranks.iter().map(|it| (it.rank, it.metrics[&MessageRate].value));
-        assert_eq!(own.collect_vec(), [(1, 8.0), (2, 2.0), (4, 4.0)]);
-        assert_eq!([MessageRate, Fairness].map(|it| record.value(it)), [Some(6.0), Some(0.25)]);
+
+        let rates = record.ranks.iter().map(|rank| (rank.rank, rank.metrics[&MessageRate].value));
+        assert_eq!(rates.collect_vec(), [(1, 8.0), (2, 2.0), (4, 4.0)]);
+        assert_eq!(record.value(MessageRate), Some(6.0));
+        assert_eq!(record.value(Fairness), Some(0.25));
     }
 }

@@ -1,11 +1,14 @@
-//! The pass that times single operations: how long it lasts, and what it adds to a record.
+//! This module controls the pass for `--tails`, which times operations one at a time after a case's
+//! samples. It sizes the batches of that pass, and adds its histograms and percentiles to a record.
 
-use crate::{Timing, Work, clock::seconds};
+use super::longest_rank_seconds;
+use crate::clock::seconds;
+use crate::{Timing, Work};
 use results::MetricName::{self, LatencyMax, LatencyP50, LatencyP90, LatencyP99, LatencyP999};
-use results::{CaseRecord, Distribution, Untimed};
+use results::{CaseRecord, Distribution};
 use std::collections::BTreeMap;
 
-/// Each with its heading and its share.
+/// The reported percentiles, each as its column heading, its metric and its fraction.
 pub const PERCENTILES: [(&str, MetricName, f64); 5] = [
     ("p50", LatencyP50, 0.5),
     ("p90", LatencyP90, 0.9),
@@ -14,73 +17,113 @@ pub const PERCENTILES: [(&str, MetricName, f64); 5] = [
     ("max", LatencyMax, 1.0),
 ];
 
-/// Room for a histogram in a result file.
+/// The space that one histogram is expected to take in a result file.
 pub const BYTES: u64 = 16_000;
 
-/// Each thread's operations. With fewer than the least, p99.9 would be the maximum or next to it.
-const LEAST: u64 = 2000;
-const MOST: u64 = 1_000_000;
+/// Each thread times at least this many operations. With fewer, p99.9 would be the maximum or the
+/// value next to it.
+const MIN_OPERATIONS: u64 = 2000;
 
-/// The budget is spent in about so many batches.
-const BATCHES: f64 = 20.0;
+/// Each thread times at most this many operations.
+const MAX_OPERATIONS: u64 = 1_000_000;
 
-/// Rank 0's account of the pass.
-pub struct Tails {
-    budget: f64,
-    /// The operations of each thread in the next batch.
-    next: u64,
-    /// Those of each thread so far, and their seconds.
-    timed: u64,
-    spent: f64,
-    work: Work,
-    /// Each series' name and counts, by nanoseconds. The first batch only warms up, and makes these.
-    series: Vec<(Option<String>, BTreeMap<u64, u64>)>,
+/// The time budget is divided into about this many batches.
+const TARGET_BATCHES: u64 = 20;
+
+/// The first batch is a warm-up, whose times are discarded.
+const WARM_UP_ITERATIONS: u64 = 10;
+
+/// The largest factor by which a batch may be longer than the previous one.
+const MAX_GROWTH: f64 = 10.0;
+
+/// The histogram of one series, over all threads of all ranks.
+struct Histogram {
+    series: Option<String>,
+    counts_by_nanoseconds: BTreeMap<u64, u64>,
 }
 
-impl Tails {
-    pub fn new(budget: f64) -> Self {
-        Self { budget, next: 10, timed: 0, spent: 0.0, work: Work::default(), series: Vec::new() }
+/// The state of the pass. Only rank 0 has it.
+pub struct TailPass {
+    budget_seconds: f64,
+    spent_seconds: f64,
+    next_iterations: u64,
+    /// The operations that each thread has timed so far.
+    timed_iterations: u64,
+    /// The work of all ranks, including the warm-up.
+    work: Work,
+    /// This is empty until the warm-up has run.
+    histograms: Vec<Histogram>,
+}
+
+impl TailPass {
+    pub fn new(budget_seconds: f64) -> Self {
+        Self {
+            budget_seconds,
+            spent_seconds: 0.0,
+            next_iterations: WARM_UP_ITERATIONS,
+            timed_iterations: 0,
+            work: Work::default(),
+            histograms: Vec::new(),
+        }
     }
 
-    /// The iterations of the next batch, if there is to be one.
+    /// The iterations of the next batch, or `None` if the pass is over.
     pub fn next_batch(&self) -> Option<u64> {
-        let wanted = if self.spent < self.budget { MOST } else { LEAST };
-        (self.timed < wanted).then(|| self.next.min(wanted - self.timed))
+        let has_time_left = self.spent_seconds < self.budget_seconds;
+        let target = if has_time_left { MAX_OPERATIONS } else { MIN_OPERATIONS };
+        if self.timed_iterations >= target {
+            return None;
+        }
+        Some(self.next_iterations.min(target - self.timed_iterations))
     }
 
-    /// Takes `timings[rank][series]`.
-    pub fn add(&mut self, iterations: u64, timings: &[Vec<Timing>]) {
-        let worked = timings.iter().map(|own| own.iter().map(Timing::seconds).sum());
-        let longest = worked.fold(0.0, f64::max);
-        let growth = (self.budget / BATCHES / longest).min(10.0);
-        self.next = ((iterations as f64 * growth) as u64).max(LEAST / BATCHES as u64);
+    /// Adds the timings of one batch, indexed as `timings[rank][series]`.
+    pub fn add_batch(&mut self, iterations: u64, timings: &[Vec<Timing>]) {
+        let batch_seconds = longest_rank_seconds(timings);
+        let growth = (self.budget_seconds / TARGET_BATCHES as f64 / batch_seconds).min(MAX_GROWTH);
+        let min_iterations = MIN_OPERATIONS / TARGET_BATCHES;
+        self.next_iterations = ((iterations as f64 * growth) as u64).max(min_iterations);
         self.work += timings.iter().flatten().map(Timing::work).sum();
-        if self.series.is_empty() {
-            self.series.extend(timings[0].iter().map(|it| (it.series.clone(), BTreeMap::new())));
+
+        let was_warm_up = self.histograms.is_empty();
+        if was_warm_up {
+            self.histograms.extend(timings[0].iter().map(|timing| Histogram {
+                series: timing.series.clone(),
+                counts_by_nanoseconds: BTreeMap::new(),
+            }));
             return;
         }
-        (self.timed, self.spent) = (self.timed + iterations, self.spent + longest);
-        for (index, (_, counts)) in self.series.iter_mut().enumerate() {
-            for &(time, count) in timings.iter().flat_map(|own| &own[index].laps) {
-                *counts.entry(time).or_default() += count;
+        self.timed_iterations += iterations;
+        self.spent_seconds += batch_seconds;
+        for (series, histogram) in self.histograms.iter_mut().enumerate() {
+            for &(nanoseconds, count) in timings.iter().flat_map(|rank| &rank[series].laps) {
+                *histogram.counts_by_nanoseconds.entry(nanoseconds).or_default() += count;
             }
         }
     }
 
+    /// Stores the histograms, and the amount of work that the pass did.
     pub fn store(&self, record: &mut CaseRecord) {
-        let distribution = |(series, counts): &(Option<String>, BTreeMap<u64, u64>)| Distribution {
-            series: series.clone(),
-            buckets: counts.iter().map(|(&time, &count)| (seconds(time), count)).collect(),
-        };
-        record.distributions = self.series.iter().map(distribution).collect();
-        let Work { operations, bytes } = self.work;
-        record.untimed.insert("tails".to_owned(), Untimed { operations, bytes });
+        record.distributions = self.histograms.iter().map(Histogram::to_distribution).collect();
+        record.untimed.insert("tails".to_owned(), self.work.into());
     }
 }
 
-/// For a case with one series. Where there are several, their measure knows what to make of them.
+impl Histogram {
+    fn to_distribution(&self) -> Distribution {
+        let counts = self.counts_by_nanoseconds.iter();
+        let buckets = counts.map(|(&nanoseconds, &count)| (seconds(nanoseconds), count)).collect();
+        Distribution { series: self.series.clone(), buckets }
+    }
+}
+
+/// Adds [`PERCENTILES`] to a record that has exactly one histogram. A measure with several series
+/// computes its own percentiles.
 pub fn add_percentiles(record: &mut CaseRecord) {
     let [distribution] = &record.distributions[..] else { return };
-    let metric = |(_, name, share)| Some((name, distribution.percentile(share)?));
-    record.metrics.extend(PERCENTILES.into_iter().filter_map(metric));
+    for (_, name, fraction) in PERCENTILES {
+        if let Some(metric) = distribution.percentile(fraction) {
+            record.metrics.insert(name, metric);
+        }
+    }
 }

@@ -1,20 +1,24 @@
-//! What the run loop tells the watchdog, the result file and the printers.
+//! This module defines the events that the run loop sends to the watchdog, the result file and the
+//! console.
 
-use crate::{Case, Result, recovery::heartbeat::Allowance};
+use crate::recovery::heartbeat::Allowance;
+use crate::{Case, Result};
 use results::CaseRecord;
 
+/// A step in a run. The lists of records are empty on every rank but rank 0.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
-    /// With its place in the plan, and on rank 0 the records that it will fill.
+    /// The case at this index in the plan begins, and will fill these blank records.
     CaseBegins(usize, &'a Case, &'a [CaseRecord]),
-    /// A phase of the case begins, or one of its batches.
+    /// The named phase begins, or a further batch of it does. The watchdog allows it this extra time.
     Phase(&'static str, Allowance),
-    /// On rank 0: the case has this many samples, and no batch is running.
+    /// The case now has this many samples, and no batch is running. Only rank 0 gets this event.
     Sampled(usize),
+    /// The case has ended with these records.
     CaseEnded(&'a Case, &'a [CaseRecord]),
-    /// An earlier launch ended this case, so it is passed over.
+    /// The case at this index does not run, because an earlier launch left these records for it.
     CaseRecalled(usize, &'a Case, &'a [CaseRecord]),
 }
 
-/// Receives a rank's events, and returns whether the run should go on.
+/// Receives a rank's events, and returns whether the run should continue.
 pub type Listener<'a> = dyn FnMut(Event) -> Result<bool> + 'a;

@@ -1,18 +1,20 @@
-//! Further measurements that depend on a run's results, such as a second look at an outlier.
+//! This module lets a benchmark measure more once it has seen its results, for example to retest an
+//! outlier.
 
+use super::cases::run_cases;
+use super::{Event, StoppingRule};
 use crate::output::journal;
 use crate::recovery::heartbeat::Allowance;
-use crate::run::{Event, StoppingRule, run_cases};
-use crate::{
-    Case, Collective, Plan, Rank, Workers, Workload, recovery::failures, recovery::watchdog,
-};
+use crate::recovery::{failures, watchdog};
+use crate::{Case, Collective, Plan, Rank, Workers, Workload};
 use results::{CaseRecord, Results};
 
-/// Allocates and connects for a case, on runtime `R`. A shared `Error::unsupported` skips it.
+/// Allocates the buffers and connections of a case on the runtime `R`. To skip the case, all ranks
+/// return `Error::unsupported` as a shared error.
 pub type Prepare<R> =
     for<'a> fn(&'a Case, &'a R, &mut Workers) -> Collective<Box<dyn Workload + 'a>>;
 
-/// A job whose planned cases have all been reached.
+/// A job that has run all its planned cases, and can measure further ones.
 pub struct FollowUp<'a, R> {
     pub plan: &'a Plan,
     pub rank: &'a Rank<'a>,
@@ -21,17 +23,17 @@ pub struct FollowUp<'a, R> {
 }
 
 impl<R> FollowUp<'_, R> {
-    /// Works on the results on rank 0, and does nothing elsewhere.
+    /// On rank 0, calls `change` with the results so far. Other ranks get `None`.
     pub fn with_results<T>(&self, change: impl FnOnce(&mut Results) -> T) -> Option<T> {
         self.rank.heartbeat.enter_with("follow-up", Allowance::PRINTING);
-        if self.rank.team.rank() == 0 { journal::with_results(change) } else { None }
+        if self.rank.is_root() { journal::with_results(change) } else { None }
     }
 
-    /// Collective: checks and samples a case like any other, and gives rank 0 its records. They
-    /// are neither printed nor saved, so a run's cases are always those of its plan.
+    /// Checks and samples one more case. This is a collective call, and only rank 0 gets the records.
+    /// They are neither printed nor saved, so a result file always has just the cases of the plan.
     pub fn measure(&self, case: &Case) -> Collective<Vec<CaseRecord>> {
         let mut records = Vec::new();
-        let mut keep = |event: Event| {
+        let mut keep_records = |event: Event| {
             watchdog::on(self.rank.heartbeat, event);
             if let Event::CaseEnded(_, ended) = event {
                 records = ended.to_vec();
@@ -39,9 +41,14 @@ impl<R> FollowUp<'_, R> {
             Ok(true)
         };
         let prepare = &|case, workers: &mut Workers| (self.prepare)(case, self.runtime, workers);
-        let (cases, rule) = (std::slice::from_ref(case), StoppingRule::of(self.plan));
-        run_cases(self.rank, cases, &[], prepare, rule, &mut keep)?;
-        // Under --keep-going, wrong data is only in the records.
-        Ok(self.rank.team.agree(failures::of_run(&records, None).map_or(Ok(records), Err))?)
+        let rule = StoppingRule::of(self.plan);
+        run_cases(self.rank, std::slice::from_ref(case), &[], prepare, rule, &mut keep_records)?;
+
+        // Under `--keep-going`, wrong data does not end the loop, and shows only in the records.
+        let outcome = match failures::of_run(&records, None) {
+            Some(error) => Err(error),
+            None => Ok(records),
+        };
+        Ok(self.rank.team.agree(outcome)?)
     }
 }

@@ -1,41 +1,55 @@
-//! A benchmark that times nothing, and whose cases are not known in advance.
+//! This module defines [`Search`], which is a benchmark that times nothing and chooses each case from
+//! the outcomes of the earlier ones. The `check` command is one.
 
-use crate::run::Trials;
+use super::SearchRunner;
 use crate::{AnyAxis, Collective, Conclusion, Error, Measure, Options, Plan, Result};
 use results::{CaseRecord, Metric, MetricName, Results, Sample};
 
-/// Rank 0's last word on the results. Its `failure` alone decides the exit status.
+/// Rank 0 calls this with the final results. The `failure` of the conclusion that it returns alone
+/// decides the exit status, so a failed case need not fail the run.
 pub type Conclude = Box<dyn FnOnce(&mut Results) -> Conclusion>;
 
-/// The plan of a search has one case, which never runs and stands for all: it tells the runtime
-/// what start-up must provide.
+/// The plan of a search has one placeholder case, which never runs. It tells the runtime what the
+/// start-up must provide for all the cases of the search.
 pub trait Search<R>: Sync {
-    /// Its options. None of them may apply to the plan's case.
+    /// The options of the search. None of them may apply to the placeholder case.
     fn axes(&self) -> Vec<&'static dyn AnyAxis>;
 
-    /// The names of the cases that it begins with.
+    /// The names of the cases that the search begins with.
     fn list(&self, plan: &Plan) -> Result<Vec<String>>;
 
-    /// Collective. Only rank 0 gets a value.
-    fn run(&self, plan: &Plan, runtime: &R, trials: &mut Trials) -> Collective<Option<Conclude>>;
+    /// Runs the search. This is a collective call, and only rank 0 returns `Some`.
+    fn run(
+        &self,
+        plan: &Plan,
+        runtime: &R,
+        runner: &mut SearchRunner,
+    ) -> Collective<Option<Conclude>>;
 }
 
+/// Refuses the options that only apply to a timed benchmark.
 pub(crate) fn refuse_sampling(options: &Options) -> Result<()> {
-    let given = [
-        ("samples", options.samples.is_some()),
-        ("budget", options.budget.is_some()),
-        ("precision", options.precision.is_some()),
-        ("no-verify", options.no_verify),
-    ];
-    given.iter().find(|(_, is_given)| *is_given).map_or(Ok(()), |(option, _)| {
-        Err(Error::usage(format!("--{option} does not apply to check, which times nothing")))
-    })
+    for (option, is_given) in [
+        ("--samples", options.samples.is_some()),
+        ("--budget", options.budget.is_some()),
+        ("--precision", options.precision.is_some()),
+        ("--no-verify", options.no_verify),
+    ] {
+        if is_given {
+            return Err(Error::usage(format!(
+                "{option} does not apply to check, which only verifies data; leave the option out"
+            )));
+        }
+    }
+    Ok(())
 }
 
-/// The measure of a case that has no figure.
-pub struct NoFigure;
+/// The measure of a case that is only checked, and so has no metric.
+pub struct NoMetric;
 
-impl Measure for NoFigure {
+pub use NoMetric as NoFigure; // TEMPORARY ALIAS
+
+impl Measure for NoMetric {
     fn headline(&self) -> MetricName {
         MetricName::default()
     }

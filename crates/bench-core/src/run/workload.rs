@@ -1,66 +1,78 @@
-//! A prepared case: its check, and one batch of its work.
+//! This module defines [`Workload`], which is a case whose buffers and connections are ready.
 
 use crate::{Collective, Timing, Work, Workers};
 use results::{Metrics, Values, Warning};
 use serde::{Deserialize, Serialize};
 
-/// Every rank calls the same methods in the same order.
+/// A prepared case. The harness calls these methods in the order in which they are declared, and every
+/// rank makes the same calls.
 pub trait Workload {
-    /// Moves known data through the calls that `batch` makes, and looks at what arrived. It must
-    /// leave `batch` doing what it would have done without a check.
-    /// Wrong data is reported in the value, after all collective calls have been made.
+    /// Moves known data through the calls that `batch` makes, and verifies what arrived. Afterwards
+    /// `batch` must do exactly what it would have done without a check.
+    ///
+    /// Wrong data is not an `Err`. Make all the collective calls, and report it in the returned value.
     fn check(&mut self, _workers: &mut Workers) -> Collective<Checked> {
         Ok(Checked::default())
     }
 
-    /// Untimed preparation after the check, such as a calibration. Returns the work it did.
+    /// Does any untimed preparation that must follow the check, such as a calibration. Returns the work
+    /// that it did.
     fn tune(&mut self, _workers: &mut Workers) -> Collective<Work> {
         Ok(Work::default())
     }
 
     /// Runs `iterations` of the timed loop through [`Workers::time`] or [`Workers::time_device`].
-    /// There is one timing, unless the measure has several series.
+    /// Returns one timing for each series of the case's measure, which usually has one.
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>>;
 
-    /// The same for a case with tails, where each iteration is timed by itself.
+    /// Runs a batch of the pass for `--tails`, in which each iteration is timed by itself.
     fn singles(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.batch(workers, iterations)
     }
 
-    /// Repeats the check after the samples, and reports any batch that left wrong data. A library
-    /// may start to fail only after many operations. A workload that wraps another must call the
-    /// inner one's.
+    /// Repeats the check after the samples, because a library may start to fail only after many
+    /// operations. It also reports any batch that left wrong data. A workload that wraps another must
+    /// forward this call.
     fn check_again(&mut self, _workers: &mut Workers) -> Collective<Checked> {
         Ok(Checked::default())
     }
 
-    /// Makes any check of what all the batches left together, and frees what needs a collective call.
-    /// It is also called when `check` found wrong data, but not after an error.
+    /// Checks the combined effect of all batches if there is such a check, and frees whatever needs a
+    /// collective call. It is also called when `check` found wrong data, but not after an error.
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations>;
 }
 
-/// One rank's share of a data check.
+/// The outcome of a data check on one rank.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checked {
     /// The operations that the check issued.
     pub work: Work,
-    /// The first wrong byte or word. The harness adds the case and the rank.
+    /// A description of the first wrong byte or word, or `None` if the data was correct. The harness
+    /// adds the case and the rank to it.
     pub fault: Option<String>,
 }
 
 impl Checked {
-    /// Keeps the first fault.
+    /// Stores `fault`, unless an earlier one is stored already.
+    pub fn keep_first_fault(&mut self, fault: Option<String>) {
+        if self.fault.is_none() {
+            self.fault = fault;
+        }
+    }
+
+    #[deprecated(note = "use keep_first_fault")]
     pub fn note(&mut self, fault: Option<String>) {
-        self.fault = self.fault.take().or(fault);
+        self.keep_first_fault(fault);
     }
 }
 
-/// What one rank learnt besides its timings. For each key or code, the lowest rank's counts.
+/// What one rank reports about a case besides its timings. If several ranks report the same key or
+/// warning code, the record gets the value of the lowest rank.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Observations {
-    /// The outcome of a check that followed the samples.
+    /// The outcome of any check that `finish` made.
     pub checked: Checked,
-    /// Figures that do not come from timings.
+    /// Metrics that are not computed from timings.
     pub metrics: Metrics,
     /// Facts about how the case ran.
     pub details: Values,

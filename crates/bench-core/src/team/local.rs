@@ -1,13 +1,14 @@
-//! Teams that need no library: one process, and threads of one process.
+//! This module provides two teams that need no communication library: a single rank, and a job whose
+//! ranks are threads of one process.
 
 use crate::{Team, exit_now};
 use std::sync::{Arc, Barrier, Mutex, MutexGuard, PoisonError};
 
-/// A job of one rank.
+/// The team of a job that has one rank.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Solo;
+pub struct SingleRank;
 
-impl Team for Solo {
+impl Team for SingleRank {
     fn rank(&self) -> usize {
         0
     }
@@ -37,24 +38,30 @@ pub struct ThreadTeam {
 
 struct Shared {
     barrier: Barrier,
+    /// Each rank's contribution to the current collective call.
     mailboxes: Vec<Mutex<Vec<u8>>>,
 }
 
 impl ThreadTeam {
-    /// Runs `body` on `size` threads, each a rank, and returns what they return.
+    /// Runs `body` on `size` threads, one for each rank, and returns their results in rank order.
     pub fn run<T: Send>(size: usize, body: impl Fn(Self) -> T + Sync) -> Vec<T> {
         let mailboxes = (0..size).map(|_| Mutex::default()).collect();
         let shared = Arc::new(Shared { barrier: Barrier::new(size), mailboxes });
         std::thread::scope(|scope| {
-            let start = |rank| {
-                let (team, body) = (Self { rank, shared: shared.clone() }, &body);
-                scope.spawn(move || body(team))
-            };
-            let ranks: Vec<_> = (0..size).map(start).collect();
-            let join = |rank: std::thread::ScopedJoinHandle<T>| {
-                rank.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            ranks.into_iter().map(join).collect()
+            let body = &body;
+            let mut threads = Vec::new();
+            for rank in 0..size {
+                let team = Self { rank, shared: shared.clone() };
+                threads.push(scope.spawn(move || body(team)));
+            }
+            let mut results = Vec::new();
+            for thread in threads {
+                match thread.join() {
+                    Ok(result) => results.push(result),
+                    Err(panic) => std::panic::resume_unwind(panic),
+                }
+            }
+            results
         })
     }
 
@@ -62,11 +69,12 @@ impl ThreadTeam {
         self.shared.mailboxes[rank].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Posts this rank's bytes, and reads the mailboxes once all have posted.
-    fn post<T>(&self, bytes: &[u8], read: impl FnOnce() -> T) -> T {
+    /// Puts `bytes` in this rank's mailbox, and calls `read` once every rank has filled its own.
+    fn share_and_read<T>(&self, bytes: &[u8], read: impl FnOnce() -> T) -> T {
         *self.mailbox(self.rank) = bytes.to_vec();
         self.barrier();
         let value = read();
+        // No rank may refill its mailbox while another is still reading it.
         self.barrier();
         value
     }
@@ -86,12 +94,12 @@ impl Team for ThreadTeam {
     }
 
     fn broadcast(&self, bytes: &mut Vec<u8>) {
-        *bytes = self.post(bytes, || self.mailbox(0).clone());
+        *bytes = self.share_and_read(bytes, || self.mailbox(0).clone());
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
-        let ranks = if self.rank == 0 { self.size() } else { 0 };
-        self.post(bytes, || (0..ranks).map(|rank| self.mailbox(rank).clone()).collect())
+        let wanted = if self.rank == 0 { self.size() } else { 0 };
+        self.share_and_read(bytes, || (0..wanted).map(|rank| self.mailbox(rank).clone()).collect())
     }
 
     fn abort(&self, status: u8) -> ! {
@@ -102,12 +110,13 @@ impl Team for ThreadTeam {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Error, team::conformance};
+    use crate::Error;
+    use crate::team::test_collectives;
 
     #[test]
-    fn both_teams_conform() {
-        assert_eq!(conformance(&Solo), Ok(()));
-        assert_eq!(ThreadTeam::run(4, |team| conformance(&team)), vec![Ok(()); 4]);
+    fn both_teams_pass_the_self_test() {
+        assert_eq!(test_collectives(&SingleRank), Ok(()));
+        assert_eq!(ThreadTeam::run(4, |team| test_collectives(&team)), vec![Ok(()); 4]);
     }
 
     #[test]

@@ -3,6 +3,9 @@
 
 mod collective;
 mod local;
+mod self_test;
 
-pub use collective::*;
-pub use local::{Solo, ThreadTeam};
+pub use collective::Team;
+pub use local::SingleRank as Solo; // TEMPORARY ALIAS
+pub use local::{SingleRank, ThreadTeam};
+pub(crate) use self_test::test_collectives;

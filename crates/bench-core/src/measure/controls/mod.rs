@@ -1,5 +1,5 @@
-//! Control measurements: fixed tasks that do not use the library. If their times differ between
-//! two launches, the machine changed.
+//! This module takes the control measurements, which are fixed tasks that do not use the library. If
+//! their times differ between two launches, the machine changed.
 //!
 //! Rank 0 times them before the first case and after the last. The other ranks of its host sleep
 //! meanwhile, because a rank that waits in a collective call keeps its CPU busy.
@@ -24,20 +24,20 @@ const PAUSE: Duration = Duration::from_millis(7);
 pub struct Controls {
     before: Times,
     /// The cases in the results that earlier launches measured.
-    recalled_cases: usize,
+    resumed_cases: usize,
 }
 
 impl Controls {
-    /// Collective.
+    /// Takes the first measurements. This is a collective call.
     pub fn before_first_case(rank: &Rank) -> Self {
-        Self { before: measure(rank), recalled_cases: 0 }
+        Self { before: measure(rank), resumed_cases: 0 }
     }
 
-    /// Stores the first times, which stand if the launch dies. A resumed run keeps the times that
+    /// Stores the first times, which remain if the launch dies. A resumed run keeps the times that
     /// belong to the cases that it already has.
     pub fn record_start(&mut self, results: &mut Results) {
-        self.recalled_cases = measured_cases(results);
-        if self.recalled_cases == 0 {
+        self.resumed_cases = measured_cases(results);
+        if self.resumed_cases == 0 {
             results.environment.controls = self.before.clone();
         }
     }
@@ -46,7 +46,7 @@ impl Controls {
     /// share a file, each counts in proportion to the cases that it measured.
     pub fn record_end(&self, after: &Times, results: &mut Results) {
         let all_cases = measured_cases(results);
-        let own_cases = all_cases.saturating_sub(self.recalled_cases);
+        let own_cases = all_cases.saturating_sub(self.resumed_cases);
         if own_cases == 0 {
             return;
         }
@@ -71,10 +71,11 @@ fn geometric_mean(first: &Times, second: &Times, second_weight: f64) -> Times {
     means
 }
 
-/// Collective. A task that cannot run is left out, and never fails the run.
+/// Times the tasks on rank 0. This is a collective call. A task that cannot run is left out,
+/// and never fails the run.
 pub fn measure(rank: &Rank) -> Times {
     rank.team.barrier();
-    if rank.team.rank() == 0 {
+    if rank.is_root() {
         return measure_on(rank.topology.cpus()[0], second_cpu(rank.topology));
     }
     if rank.topology.same_host(0, rank.team.rank()) {

@@ -1,4 +1,4 @@
-//! The time that a cache line takes to move from one CPU to another.
+//! This module measures core-to-core latency, with a ping-pong on one cache line.
 
 use super::trials::{TRIALS, median_seconds};
 use crate::clock::real_seconds;

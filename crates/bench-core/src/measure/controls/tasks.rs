@@ -1,5 +1,5 @@
-//! The control measurements that need one CPU. Changing the work of either would make its times
-//! differ from those in earlier result files.
+//! This module defines the two control measurements that need only one CPU. Do not change their work,
+//! because their times could then not be compared with those in earlier result files.
 
 use super::trials::median_seconds;
 use memmap2::MmapOptions;

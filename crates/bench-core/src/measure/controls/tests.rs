@@ -1,7 +1,7 @@
-use super::trials::{LEAST_TRIALS, median_seconds};
+use super::trials::{MIN_TRIALS, median_seconds};
 use super::*;
-use crate::host::Wish;
-use crate::{Solo, Team, ThreadTeam};
+use crate::host::PlacementRequest;
+use crate::{SingleRank, Team, ThreadTeam};
 use results::CaseRecord;
 use rustix::thread::{CpuSet, sched_getaffinity};
 
@@ -57,22 +57,22 @@ fn one_interruption_does_not_reach_the_median_and_ends_the_trials_early() {
         true
     });
     assert!(median.unwrap() < 0.2);
-    assert_eq!(trials, LEAST_TRIALS);
+    assert_eq!(trials, MIN_TRIALS);
     assert_eq!(median_seconds(|index| index < 2), None);
 }
 
 #[test]
-fn the_second_cpu_is_the_partners_or_a_lone_process_s_own() {
-    let survey = |team: &dyn Team, cpus: &[usize]| {
-        Topology::survey(team, Some(cpus), None, Wish::default()).unwrap()
+fn the_second_cpu_is_the_partners_or_else_rank_0s_own() {
+    let discover = |team: &dyn Team, cpus: &[usize]| {
+        Topology::discover(team, Some(cpus), None, PlacementRequest::default()).unwrap()
     };
     let cpus = allowed_cpus();
-    assert_eq!(second_cpu(&survey(&Solo, &cpus[..1])), None);
-    assert_eq!(second_cpu(&survey(&Solo, &cpus)), cpus.get(1).copied());
+    assert_eq!(second_cpu(&discover(&SingleRank, &cpus[..1])), None);
+    assert_eq!(second_cpu(&discover(&SingleRank, &cpus)), cpus.get(1).copied());
 
-    let sharing = ThreadTeam::run(2, |team| survey(&team, &cpus[..1]));
+    let sharing = ThreadTeam::run(2, |team| discover(&team, &cpus[..1]));
     assert_eq!(second_cpu(&sharing[0]), None);
-    let pair = ThreadTeam::run(2, |team| survey(&team, &cpus));
+    let pair = ThreadTeam::run(2, |team| discover(&team, &cpus));
     if cpus.len() > 1 {
         assert_eq!(second_cpu(&pair[0]), Some(pair[1].cpus()[0]));
     }
@@ -81,7 +81,7 @@ fn the_second_cpu_is_the_partners_or_a_lone_process_s_own() {
 #[test]
 fn a_launch_stores_its_first_times_and_then_the_mean_with_its_last() {
     let mut results = Results::default();
-    let mut controls = Controls { before: times(2.0), recalled_cases: 0 };
+    let mut controls = Controls { before: times(2.0), resumed_cases: 0 };
     controls.record_start(&mut results);
     assert_eq!(results.environment.controls, times(2.0));
 
@@ -98,7 +98,7 @@ fn a_resumed_launch_counts_in_proportion_to_the_cases_that_it_measured() {
     let mut results = Results::default();
     results.environment.controls = times(1.0);
     add_cases(&mut results, 3);
-    let mut controls = Controls { before: times(16.0), recalled_cases: 0 };
+    let mut controls = Controls { before: times(16.0), resumed_cases: 0 };
     controls.record_start(&mut results);
     controls.record_end(&times(16.0), &mut results);
     assert_eq!(results.environment.controls, times(1.0));

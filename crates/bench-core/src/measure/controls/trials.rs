@@ -1,4 +1,4 @@
-//! Timing a control measurement several times.
+//! This module times a control measurement several times, and takes the median.
 
 use crate::clock::real_seconds;
 
@@ -6,7 +6,7 @@ use crate::clock::real_seconds;
 pub const TRIALS: usize = 11;
 
 /// The fewest trials whose median is safe from one interruption.
-pub const LEAST_TRIALS: usize = 3;
+pub const MIN_TRIALS: usize = 3;
 
 /// The seconds after which a task begins no further trial.
 const TIME_LIMIT: f64 = 2e-3;
@@ -18,13 +18,13 @@ pub fn median_seconds(mut trial: impl FnMut(usize) -> bool) -> Option<f64> {
     let mut seconds = Vec::with_capacity(TRIALS);
     for index in 0..TRIALS {
         let start = real_seconds();
-        let is_late = start > deadline && index >= LEAST_TRIALS;
+        let is_late = start > deadline && index >= MIN_TRIALS;
         if is_late || !trial(index) {
             break;
         }
         seconds.push(real_seconds() - start);
     }
-    if seconds.len() < LEAST_TRIALS {
+    if seconds.len() < MIN_TRIALS {
         return None;
     }
     Some(results::stats::median(seconds))

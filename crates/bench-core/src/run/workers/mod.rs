@@ -1,9 +1,13 @@
-//! One rank's threads for one case, and the only place where work is timed.
+//! This module runs a case's work on pinned threads. It is the only place where samples are timed.
 
-mod laps;
+mod lap_timer;
 mod pool;
+mod rank;
 mod threads;
 mod timing;
+mod worker;
 
-pub use threads::{Rank, Worker, Workers};
+pub use rank::Rank;
+pub use threads::Workers;
 pub use timing::{Span, TimeSource, Timing, Work};
+pub use worker::Worker;

@@ -1,54 +1,65 @@
-//! Pinned threads that stay awake between tasks. The calling thread is thread 0.
+//! This module provides a pool of pinned threads. The calling thread is thread 0, and the others are
+//! called helpers. An idle helper spins for a while before it sleeps, so that it starts promptly.
 
 use crate::host::Pin;
 use crate::recovery::heartbeat::Padded;
 use crate::{Error, Result};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-/// How long an idle thread polls before it sleeps. It spans the harness's work between batches.
-const AWAKE: Duration = Duration::from_millis(2);
+/// How long an idle helper spins before it sleeps. It covers the harness's work between two batches.
+const SPIN_BEFORE_SLEEP: Duration = Duration::from_millis(2);
 
+/// How many times [`spin_until`] polls before it starts to yield.
+const SPINS_BEFORE_YIELD: u32 = 1 << 16;
+
+/// A function that is called with the index of each thread.
 type Task<'a> = &'a (dyn Fn(usize) + Sync);
 
+/// The state that all threads of the pool share.
 struct Shared {
     task: Mutex<Option<Task<'static>>>,
-    called: Vec<Padded<AtomicBool>>,
+    /// One flag for each thread, which tells it to run the task.
+    has_work: Vec<Padded<AtomicBool>>,
+    /// The number of helpers that have not finished the task.
     unfinished: Padded<AtomicUsize>,
-    closing: AtomicBool,
-    crowded: bool,
+    is_closing: AtomicBool,
+    /// Whether threads share CPUs, so that spinning would only delay another thread.
+    is_oversubscribed: bool,
 }
 
 pub(super) struct Pool {
     shared: Arc<Shared>,
     helpers: Vec<JoinHandle<()>>,
-    _pin: Pin,
+    _main_thread_pin: Pin,
 }
 
 impl Pool {
-    /// Starts `threads - 1` helpers. Thread `i` is pinned to `cpus[i]`, wrapping around.
-    pub fn new(threads: usize, cpus: &[usize], crowded: bool) -> Result<Self> {
+    /// Starts `threads - 1` helpers. Thread `i` is pinned to `cpus[i % cpus.len()]`.
+    pub fn new(threads: usize, cpus: &[usize], is_oversubscribed: bool) -> Result<Self> {
         let shared = Arc::new(Shared {
             task: Mutex::new(None),
-            called: (0..threads).map(|_| Padded::default()).collect(),
+            has_work: (0..threads).map(|_| Padded::default()).collect(),
             unfinished: Padded::default(),
-            closing: AtomicBool::new(false),
-            crowded,
+            is_closing: AtomicBool::new(false),
+            is_oversubscribed,
         });
-        let mut pool = Self { shared, helpers: Vec::new(), _pin: Pin::to(cpus[0])? };
+        let mut pool = Self { shared, helpers: Vec::new(), _main_thread_pin: Pin::to(cpus[0])? };
         for index in 1..threads {
-            // A new thread inherits its creator's CPU, so it never runs anywhere else.
+            // A new thread inherits the affinity of its creator, so it never runs on another CPU.
             let _pin = Pin::to(cpus[index % cpus.len()])?;
             let shared = pool.shared.clone();
-            let helper = thread::Builder::new().spawn(move || shared.serve(index));
-            pool.helpers.push(helper.map_err(|error| {
+            let spawned = thread::Builder::new().spawn(move || shared.run_helper(index));
+            let helper = spawned.map_err(|error| {
                 Error::system(format!(
                     "cannot start thread {index} of {threads}: {error}; use fewer threads, or \
                      raise ulimit -u and -v"
                 ))
-            })?);
+            })?;
+            pool.helpers.push(helper);
         }
         Ok(pool)
     }
@@ -57,37 +68,41 @@ impl Pool {
         self.helpers.len() + 1
     }
 
-    pub fn crowded(&self) -> bool {
-        self.shared.crowded
+    pub fn is_oversubscribed(&self) -> bool {
+        self.shared.is_oversubscribed
     }
 
-    /// Runs `task(i)` on thread `i` for each `i` below `threads`, and waits for all of them.
-    /// Thread 0 calls the others, runs `first`, and only then runs its own task.
-    pub fn run(&mut self, threads: usize, first: impl FnOnce(), task: Task) {
-        let Some(helpers) = threads.checked_sub(1).map(|count| &self.helpers[..count]) else {
-            return first();
-        };
+    /// Runs `task(i)` on thread `i` for each `i` below `threads`, and waits for all of them. Thread 0
+    /// wakes the helpers, then calls `prologue`, and then runs its own task.
+    pub fn run(&mut self, threads: usize, prologue: impl FnOnce(), task: Task) {
+        if threads == 0 {
+            return prologue();
+        }
+        let helpers = &self.helpers[..threads - 1];
         let shared = &*self.shared;
         let _no_unwinding = AbortOnPanic;
-        // SAFETY: helpers use the task only until they lower `unfinished`. This function neither
-        // returns nor unwinds before that, and it clears the reference.
-        shared.set_task(Some(unsafe { std::mem::transmute::<Task, Task<'static>>(task) }));
+        // SAFETY: a helper uses the task only until it decrements `unfinished`. This function neither
+        // returns nor unwinds before all helpers have done so, and it then clears the reference.
+        let task_for_helpers = unsafe { std::mem::transmute::<Task, Task<'static>>(task) };
+        shared.set_task(Some(task_for_helpers));
         shared.unfinished.0.store(helpers.len(), Relaxed);
-        for (helper, called) in helpers.iter().zip(&shared.called[1..]) {
-            called.0.store(true, Release);
+        for (helper, has_work) in helpers.iter().zip(&shared.has_work[1..]) {
+            has_work.0.store(true, Release);
             helper.thread().unpark();
         }
-        first();
+        prologue();
         task(0);
-        wait_until(shared.crowded, || shared.unfinished.0.load(Acquire) == 0);
+        spin_until(shared.is_oversubscribed, || shared.unfinished.0.load(Acquire) == 0);
         shared.set_task(None);
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.shared.closing.store(true, Release);
-        self.helpers.iter().for_each(|helper| helper.thread().unpark());
+        self.shared.is_closing.store(true, Release);
+        for helper in &self.helpers {
+            helper.thread().unpark();
+        }
         for helper in self.helpers.drain(..) {
             let _ = helper.join();
         }
@@ -99,32 +114,36 @@ impl Shared {
         *self.task.lock().unwrap_or_else(PoisonError::into_inner) = task;
     }
 
-    fn serve(&self, index: usize) {
+    /// The main function of a helper. It runs tasks until the pool is dropped.
+    fn run_helper(&self, index: usize) {
         let _no_unwinding = AbortOnPanic;
-        let called = &self.called[index].0;
+        let has_work = &self.has_work[index].0;
         loop {
             let idle_since = Instant::now();
-            while !called.load(Acquire) {
-                if self.closing.load(Acquire) {
+            while !has_work.load(Acquire) {
+                if self.is_closing.load(Acquire) {
                     return;
-                } else if self.crowded || idle_since.elapsed() > AWAKE {
+                }
+                if self.is_oversubscribed || idle_since.elapsed() > SPIN_BEFORE_SLEEP {
                     thread::park();
                 }
                 std::hint::spin_loop();
             }
-            called.store(false, Relaxed);
+            has_work.store(false, Relaxed);
             let task = *self.task.lock().unwrap_or_else(PoisonError::into_inner);
-            task.expect("a thread is called only while there is a task")(index);
+            let task = task.expect("a helper is woken only while there is a task");
+            task(index);
             self.unfinished.0.fetch_sub(1, Release);
         }
     }
 }
 
-/// Polls `done`. It gives way at once if CPUs are shared, and otherwise only in a long wait.
+/// Polls until `is_done` returns true. The thread yields its CPU from the start if CPUs are shared,
+/// and otherwise only once the wait has become long.
 #[inline]
-pub(super) fn wait_until(crowded: bool, done: impl Fn() -> bool) {
-    let mut spins_left: u32 = if crowded { 0 } else { 1 << 16 };
-    while !done() {
+pub(super) fn spin_until(is_oversubscribed: bool, is_done: impl Fn() -> bool) {
+    let mut spins_left = if is_oversubscribed { 0 } else { SPINS_BEFORE_YIELD };
+    while !is_done() {
         if spins_left > 0 {
             spins_left -= 1;
             std::hint::spin_loop();
@@ -134,7 +153,8 @@ pub(super) fn wait_until(crowded: bool, done: impl Fn() -> bool) {
     }
 }
 
-/// Unwinding out of a task would free what other threads still use, or leave them waiting.
+/// Aborts the process if it is dropped during a panic. Unwinding out of a task would free memory that
+/// other threads still use, or would leave them waiting forever.
 struct AbortOnPanic;
 
 impl Drop for AbortOnPanic {

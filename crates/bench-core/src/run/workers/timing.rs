@@ -1,17 +1,19 @@
-//! What one rank did in a batch, and when.
+//! This module defines the record of what one rank did in a batch, and when it did so.
 
+use results::Untimed;
 use serde::{Deserialize, Serialize};
 
+/// An amount of work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Work {
-    /// Messages, updates or signals.
+    /// The number of messages, updates or signals.
     pub operations: u64,
-    /// Their payload.
+    /// The total payload of those operations.
     pub bytes: u64,
 }
 
 impl Work {
-    /// `operations` operations of `size` bytes each.
+    /// The work of `operations` operations that move `size` bytes each.
     #[inline]
     pub fn new(operations: u64, size: u64) -> Self {
         Self { operations, bytes: operations * size }
@@ -28,26 +30,35 @@ impl std::ops::AddAssign for Work {
 impl std::iter::Sum for Work {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut total = Self::default();
-        parts.for_each(|part| total += part);
+        for part in parts {
+            total += part;
+        }
         total
+    }
+}
+
+impl From<Work> for Untimed {
+    fn from(work: Work) -> Self {
+        Self { operations: work.operations, bytes: work.bytes }
     }
 }
 
 /// One rank's part of a timed batch.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Timing {
-    /// Which kind of batch this is, where a measure has several.
+    /// The name of the series, if the measure has several.
     pub series: Option<String>,
-    /// The threads that did work.
+    /// One span for each thread that did any operations.
     pub spans: Vec<Span>,
-    /// Nanoseconds from before the start barrier to after the end barrier.
+    /// The nanoseconds from before the opening barrier until after the closing barrier.
     pub between_barriers: u64,
     pub source: TimeSource,
-    /// If iterations were timed singly: nanoseconds, each with a count. A time may occur twice.
+    /// In the pass for `--tails`, a histogram of the times of single iterations, as pairs of
+    /// nanoseconds and a count. The same time may occur once for each thread.
     pub laps: Vec<(u64, u64)>,
 }
 
-/// One thread's work, from its start to its end in nanoseconds.
+/// One thread's work in a batch, with its start and end times in nanoseconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Span {
     pub thread: usize,
@@ -56,29 +67,31 @@ pub struct Span {
     pub work: Work,
 }
 
+/// The clock from which the times of a [`Timing`] were read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TimeSource {
     /// The clock that a host's ranks share.
     #[default]
     Host,
-    /// A device's clock, which nothing else shares.
+    /// The clock of one GPU, which no other rank shares.
     Device,
-    /// The sum of one step's time over a loop. It has a length, perhaps 0, but no start.
+    /// The time of one step, summed over a loop. It has a length, which may be 0, but no real start.
     Sum,
 }
 
 impl Timing {
+    /// Sets the name of the series.
     #[must_use]
     pub fn named(self, series: &str) -> Self {
         Self { series: Some(series.to_owned()), ..self }
     }
 
-    /// This rank's first start.
+    /// The time at which this rank's first thread started.
     pub fn start(&self) -> Option<u64> {
         self.spans.iter().map(|span| span.start).min()
     }
 
-    /// Seconds from this rank's first start to its last finish; 0 if it did no work.
+    /// The seconds from this rank's first start to its last finish, or 0 if it did no work.
     pub fn seconds(&self) -> f64 {
         let end = self.spans.iter().map(|span| span.end).max().unwrap_or(0);
         crate::clock::seconds(end.saturating_sub(self.start().unwrap_or(0)))

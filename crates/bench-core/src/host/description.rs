@@ -1,0 +1,53 @@
+//! This module describes a rank's machine and its communication library, for the result file.
+
+use super::Topology;
+use libraries::{Api, Library};
+use procfs::{CpuInfo, Current};
+use results::RankRecord;
+use std::ffi::CStr;
+
+pub fn rank_record(topology: &Topology, gpu: Option<String>) -> RankRecord {
+    let location = topology.location();
+    RankRecord {
+        host: topology.host().to_owned(),
+        cpus: topology.cpus().to_vec(),
+        socket: location.map(|location| location.socket),
+        numa_node: location.map(|location| location.numa_node),
+        cpu_model: cpu_model(),
+        kernel: Some(rustix::system::uname().release().to_string_lossy().into_owned()),
+        gpu,
+    }
+}
+
+fn cpu_model() -> Option<String> {
+    let info = CpuInfo::current().ok()?;
+    if let Some(name) = info.model_name(0) {
+        return Some(name.to_owned());
+    }
+    // Arm processors report numeric codes in place of a name.
+    let implementer = info.get_field(0, "CPU implementer")?;
+    let part = info.get_field(0, "CPU part")?;
+    Some(format!("Arm implementer {implementer}, part {part}"))
+}
+
+/// Describes the library that contains `function`. `compiler` is the compiler wrapper that the
+/// program was built with, and may be empty.
+pub fn linked_library(api: Api, name: String, function: *const (), compiler: &str) -> Library {
+    let path = shared_object_path(function);
+    let compiler = if compiler.is_empty() { None } else { Some(compiler.to_owned()) };
+    Library { api, name, path, compiler, ..Library::default() }
+}
+
+/// The path of the shared object that is mapped at `address`.
+fn shared_object_path(address: *const ()) -> Option<String> {
+    // SAFETY: `Dl_info` holds only raw pointers, for which zero is a valid value.
+    let mut info: libc::Dl_info = unsafe { std::mem::zeroed() };
+    // SAFETY: `dladdr` looks the address up without dereferencing it, and `info` outlives the call.
+    let is_found = unsafe { libc::dladdr(address.cast(), &mut info) } != 0;
+    if !is_found || info.dli_fname.is_null() {
+        return None;
+    }
+    // SAFETY: the name is a C string that lives as long as the shared object stays loaded.
+    let path = unsafe { CStr::from_ptr(info.dli_fname) };
+    Some(path.to_string_lossy().into_owned())
+}

@@ -1,0 +1,64 @@
+//! This module measures a case together with a baseline, which is another way of doing the same work.
+
+use super::{Batch, Measure};
+use crate::{Timing, Topology};
+use results::{CaseRecord, Metric, MetricName, Sample};
+
+const MAIN_SERIES: usize = 0;
+const BASELINE_SERIES: usize = 1;
+
+/// Wraps a measure, and also reports its main metric for a baseline.
+///
+/// Each batch has two series: first the case itself, and then the baseline. Because they alternate, a
+/// change in the machine's speed affects both.
+pub struct WithBaseline<M> {
+    pub main: M,
+    /// The heading of the baseline's column.
+    pub heading: &'static str,
+    /// The name under which the baseline's result is stored.
+    pub metric: MetricName,
+}
+
+/// Selects series 0 or series 1 from the samples of a case that has two series.
+pub fn series_of_two(samples: &[Sample], series: usize) -> Vec<Sample> {
+    samples.iter().skip(series).step_by(2).cloned().collect()
+}
+
+impl<M: Measure> Measure for WithBaseline<M> {
+    fn headline(&self) -> MetricName {
+        self.main.headline()
+    }
+
+    fn figure(&self, samples: &[Sample]) -> Metric {
+        self.main.figure(&series_of_two(samples, MAIN_SERIES))
+    }
+
+    fn add_figures(&self, record: &mut CaseRecord) {
+        // The wrapped measure must see only its own series.
+        let all_samples = std::mem::take(&mut record.samples);
+        record.samples = series_of_two(&all_samples, MAIN_SERIES);
+        self.main.add_figures(record);
+
+        let baseline = self.main.figure(&series_of_two(&all_samples, BASELINE_SERIES));
+        record.metrics.insert(self.metric.clone(), baseline);
+        record.samples = all_samples;
+    }
+
+    fn columns(&self) -> Vec<(&'static str, MetricName)> {
+        let mut columns = vec![(self.heading, self.metric.clone())];
+        columns.extend(self.main.columns());
+        columns
+    }
+
+    fn is_by_rank(&self) -> bool {
+        self.main.is_by_rank()
+    }
+
+    fn series(&self) -> usize {
+        2
+    }
+
+    fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
+        self.main.combine(timings, topology)
+    }
+}

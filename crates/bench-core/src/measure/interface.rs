@@ -1,0 +1,55 @@
+//! This module defines [`Measure`], which is all that the run loop and the table know about how a
+//! case's samples become metrics.
+
+use super::Batch;
+use crate::{Params, Timing, Topology};
+use results::{CaseRecord, Metric, MetricName, Sample};
+
+/// Computes a case's metrics from its samples. A benchmark picks one of the measures in this module,
+/// or supplies its own. Every metric must be computed from the stored samples alone, so that a reader
+/// of the result file can recompute it.
+pub trait Measure: Send + Sync {
+    /// The name of the main metric.
+    fn headline(&self) -> MetricName;
+
+    /// Computes the main metric. The stopping rule also calls this while sampling is under way.
+    fn figure(&self, samples: &[Sample]) -> Metric;
+
+    /// Adds the other metrics to a record that has all its samples.
+    fn add_figures(&self, record: &mut CaseRecord);
+
+    /// The columns that the default table shows after the main metric, as headings with their metrics.
+    fn columns(&self) -> Vec<(&'static str, MetricName)>;
+
+    /// The value that `--precision` is a fraction of.
+    fn precision_base(&self, main_metric: &Metric) -> f64 {
+        main_metric.value
+    }
+
+    /// Whether a record also gets the metrics of each rank.
+    fn is_by_rank(&self) -> bool {
+        false
+    }
+
+    /// The number of samples that one batch adds to a record. Each belongs to a different series, such
+    /// as the transfer alone and the computation alone.
+    fn series(&self) -> usize {
+        1
+    }
+
+    /// An upper bound on the bytes that this measure adds to a record besides its metrics.
+    fn extra_bytes(&self) -> u64 {
+        0
+    }
+
+    /// If one case fills several records, such as one for each link, returns the parameters of each.
+    /// These records get no rows in the default table; the benchmark's conclusion shows them.
+    fn parts(&self, _case: &Params) -> Option<Vec<Params>> {
+        None
+    }
+
+    /// Turns the timings of one batch, indexed as `timings[rank][series]`, into samples.
+    fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
+        Batch::over_common_span(timings, topology)
+    }
+}

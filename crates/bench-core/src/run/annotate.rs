@@ -1,0 +1,54 @@
+//! This module adds the warnings, the placement and the workload's observations to the record of a
+//! case that was measured.
+
+use super::plausibility::implausible_rate_warning;
+use crate::axes::PLACEMENT;
+use crate::{Case, Observations, Rank, Topology};
+use itertools::Itertools;
+use results::units::plural;
+use results::{CaseRecord, Verified, Warning, WarningCode};
+
+pub fn annotate(record: &mut CaseRecord, case: &Case, rank: &Rank, by_rank: &[Observations]) {
+    record.verified = if rank.verify { Verified::Passed } else { Verified::Unchecked };
+    let dedicated_cpus = rank.topology.threads_per_rank();
+    if case.threads > dedicated_cpus {
+        record.warnings.insert(0, oversubscribed_warning(case.threads, dedicated_cpus));
+    }
+    if case.params.find(&PLACEMENT).is_some() {
+        add_placement(record, rank.topology);
+    }
+    record.warnings.extend(implausible_rate_warning(record, case, rank));
+    add_observations(record, by_rank);
+}
+
+fn oversubscribed_warning(threads: usize, dedicated_cpus: usize) -> Warning {
+    let message = format!(
+        "threads share a CPU (each rank runs {} and has {} to itself), so the result measures the \
+         operating system's scheduler; use fewer threads or ranks, or give each rank more CPUs \
+         (Open MPI: --bind-to none, MPICH: -bind-to none, Slurm: --cpus-per-task={threads})",
+        plural(threads, "thread"),
+        plural(dedicated_cpus, "CPU"),
+    );
+    Warning::new(WarningCode::Oversubscribed, message)
+}
+
+/// Records where rank 0 and its partner ran.
+fn add_placement(record: &mut CaseRecord, topology: &Topology) {
+    let cpu_list = |rank| topology.cpus_of(rank).iter().join(",");
+    let cpus = format!("{} and {}", cpu_list(0), cpu_list(topology.partner()));
+    record.details.insert("distance".to_owned(), topology.distance().into());
+    record.details.insert("cpus".to_owned(), cpus.into());
+}
+
+/// For each key or warning code, the value of the lowest rank is kept.
+fn add_observations(record: &mut CaseRecord, by_rank: &[Observations]) {
+    for observations in by_rank.iter().rev() {
+        record.metrics.extend(observations.metrics.clone());
+        record.details.extend(observations.details.clone());
+    }
+    for warning in by_rank.iter().flat_map(|observations| &observations.warnings) {
+        if record.warnings.iter().all(|existing| existing.code != warning.code) {
+            record.warnings.push(warning.clone());
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! This module warms a case up, chooses the size of its batches, and takes samples until the stopping
+//! rule is met. Rank 0 makes every decision, and broadcasts it as a command to the other ranks.
+
+mod commands;
+mod disturbance;
+mod sampler;
+mod stopping_rule;
+mod warm_up;
+
+pub use sampler::sample;
+pub use stopping_rule::{MIN_SAMPLES, StoppingRule};

@@ -1,0 +1,107 @@
+//! This module runs the cases of a search one at a time. They are checked and logged, but not timed.
+
+use super::{Event, Listener};
+use crate::plan::preflight;
+use crate::recovery::failures::strip;
+use crate::recovery::heartbeat::Allowance;
+use crate::{
+    Case, Collective, Error, ErrorKind, JobError, Observations, Rank, SharedError, Workers,
+};
+use results::{CaseRecord, Verified};
+use std::time::Duration;
+
+/// The default of `--timeout` if all ranks are on one host and each has a CPU. It is short because a
+/// case is only a few calls, and a search may meet many hangs.
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The default of `--timeout` across hosts, or if ranks share CPUs.
+const SLOW_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Runs the cases that a search chooses.
+pub struct SearchRunner<'a, 'listener> {
+    pub rank: &'a Rank<'a>,
+    /// On rank 0, the records from earlier launches. Their cases must not run again.
+    pub earlier: Vec<CaseRecord>,
+    pub(crate) emit: &'a mut Listener<'listener>,
+}
+
+impl SearchRunner<'_, '_> {
+    /// Logs the case, and calls `check` to look for wrong data. This is a collective call, and only
+    /// rank 0 gets the record.
+    pub fn run(
+        &mut self,
+        case: &Case,
+        check: impl FnOnce(&mut Workers) -> Collective<Observations>,
+    ) -> Collective<Option<CaseRecord>> {
+        let team = self.rank.team;
+        let is_root = self.rank.is_root();
+        let is_supervised = case.params.request.options.under_supervisor.is_some();
+        let mut records = if is_root { case.blank_records() } else { Vec::new() };
+        team.agree((self.emit)(Event::CaseBegins(0, case, &records)))?;
+        let allowance = self.allowance(case);
+        (self.emit)(Event::Phase("check", allowance))?;
+
+        match self.start_workers(case).and_then(|mut workers| check(&mut workers)) {
+            Ok(observations) => {
+                let by_rank = team.gather_values(&observations);
+                for record in &mut records {
+                    record_outcome(record, &by_rank);
+                }
+            }
+            Err(JobError::Shared(SharedError(skip))) if skip.kind == ErrorKind::Unsupported => {
+                for record in &mut records {
+                    strip(record, &skip);
+                }
+            }
+            // The library may be in any state. A local error aborts the job, and the supervisor then
+            // runs the next case in a new launch.
+            Err(error) if is_root && is_supervised => {
+                return Err(JobError::Local(error.error().clone()));
+            }
+            Err(error) => return Err(error),
+        }
+        team.agree((self.emit)(Event::CaseEnded(case, &records)))?;
+        Ok(records.pop())
+    }
+
+    fn allowance(&self, case: &Case) -> Allowance {
+        let topology = self.rank.topology;
+        let is_fast = topology.threads_per_rank() > 0 && topology.is_single_host();
+        let default_timeout = if is_fast { LOCAL_TIMEOUT } else { SLOW_TIMEOUT };
+        let timeout = case.params.request.options.timeout.unwrap_or(default_timeout);
+        Allowance {
+            timeout: Some(timeout),
+            ..Allowance::for_work(case.slowest_iteration, 1, false)
+        }
+    }
+
+    fn start_workers(&self, case: &Case) -> Collective<Workers<'_>> {
+        let workers = match self.skip_reason(case) {
+            Some(reason) => Err(Error::unsupported(reason)),
+            None => Workers::new(self.rank, case.threads),
+        };
+        Ok(self.rank.team.agree(workers)?)
+    }
+
+    /// A search skips a case that does not fit in memory, where a timed benchmark would be refused.
+    fn skip_reason(&self, case: &Case) -> Option<String> {
+        if case.skip.is_some() {
+            return case.skip.clone();
+        }
+        let local_ranks = Vec::from_iter(self.rank.topology.local_ranks());
+        let fits = preflight::memory_for(case, self.rank.team.rank(), &local_ranks);
+        fits.err().map(|error| error.message)
+    }
+}
+
+/// Marks the record as passed, or as failed with the report of the lowest rank that saw wrong data.
+fn record_outcome(record: &mut CaseRecord, by_rank: &[Observations]) {
+    record.verified = Verified::Passed;
+    for (rank, observations) in by_rank.iter().enumerate() {
+        if let Some(fault) = &observations.checked.fault {
+            strip(record, &Error::wrong_data(format!("wrong data on rank {rank}: {fault}")));
+            record.details.extend(observations.details.clone());
+            return;
+        }
+    }
+}

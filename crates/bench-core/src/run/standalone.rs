@@ -1,0 +1,55 @@
+//! This module runs cases without a command line, a watchdog or any output. Tests use it to drive a
+//! benchmark inside their own process, on a clock of their choice.
+
+use super::cases::run_cases;
+use super::{Event, PrepareCase, StoppingRule};
+use crate::clock::{Clock, ClockLimits};
+use crate::host::PlacementRequest;
+use crate::recovery::heartbeat::Heartbeat;
+use crate::{Case, Collective, Rank, Result, Team, Topology};
+use results::CaseRecord;
+
+pub struct StandaloneRun {
+    /// The records of the cases that ended. Only rank 0 has any.
+    pub records: Vec<CaseRecord>,
+    pub outcome: Result<()>,
+}
+
+/// Runs `cases` in order. This is a collective call.
+pub fn run_standalone<'a>(
+    team: &dyn Team,
+    clock: &dyn Clock,
+    cases: &'a [Case],
+    prepare: &PrepareCase<'a>,
+    rule: StoppingRule,
+) -> StandaloneRun {
+    let mut records = Vec::new();
+    let mut keep_records = |event: Event| {
+        if let Event::CaseEnded(_, ended) = event {
+            records.extend_from_slice(ended);
+        }
+        Ok(true)
+    };
+    let mut run = || -> Collective<()> {
+        let topology = &Topology::discover(team, None, None, PlacementRequest::default())?;
+        let heartbeat = &Heartbeat::start(team.rank());
+        let clock_limits = team.agree(ClockLimits::of(clock))?;
+        let verify = !cases[0].params.request.options.no_verify;
+        let rank = Rank { team, topology, clock, clock_limits, verify, heartbeat };
+        run_cases(&rank, cases, &[], prepare, rule, &mut keep_records)?;
+        Ok(())
+    };
+    let outcome = run().map_err(|failure| failure.error().clone());
+    StandaloneRun { records, outcome }
+}
+
+#[deprecated(note = "use run_standalone")]
+pub fn run_bare<'a>(
+    (team, clock): (&dyn Team, &dyn Clock),
+    cases: &'a [Case],
+    prepare: &PrepareCase<'a>,
+    rule: StoppingRule,
+) -> (Vec<CaseRecord>, Result<()>) {
+    let run = run_standalone(team, clock, cases, prepare, rule);
+    (run.records, run.outcome)
+}
