@@ -1,4 +1,5 @@
-//! A panic names the rank that it happened on, though the ranks share a process and its hook.
+//! This test checks that the report of a panic names the right rank, even if the ranks are threads
+//! that share one panic hook.
 //!
 //! The test runs its own binary again as the program, so it must be the only one in this file.
 
@@ -6,8 +7,8 @@ use bench_core::{Benchmark, Case, Collective, Description, Observations, Plan, P
 use bench_core::{Result, Runtime, StartThread, Team, ThreadTeam, Timing, Work, Workers};
 use bench_core::{Workload, measure};
 
-/// Holds the rank and thread that are to panic.
-const CULPRIT: &str = "CULPRIT";
+/// This environment variable holds the rank and the thread that are to panic.
+const PANIC_AT: &str = "PANIC_AT";
 
 struct TwoThreads(ThreadTeam);
 
@@ -35,9 +36,10 @@ struct Panics;
 
 impl Workload for Panics {
     fn batch(&mut self, workers: &mut Workers, _: u64) -> Collective<Vec<Timing>> {
-        let (rank, culprit) = (workers.rank.team.rank(), std::env::var(CULPRIT).unwrap());
+        let rank = workers.rank.team.rank();
+        let panic_at = std::env::var(PANIC_AT).unwrap();
         let timing = workers.time(&mut [(); 2], |worker, ()| {
-            assert!(format!("{rank} {}", worker.thread) != culprit, "planted");
+            assert!(format!("{rank} {}", worker.thread) != panic_at, "planted");
             Ok(Work::new(1, 1))
         });
         Ok(vec![timing?])
@@ -58,19 +60,25 @@ fn program() -> Program<TwoThreads> {
         },
         |_, _, _| Ok(Box::new(Panics)),
     );
-    let (commands, drop_ins, backends) = (Vec::new(), Vec::new(), Vec::new());
-    Program { root, commands, drop_ins, backends, library: || None, respelt: &[] }
+    Program {
+        root,
+        commands: Vec::new(),
+        drop_ins: Vec::new(),
+        backends: Vec::new(),
+        library: || None,
+        respelt: &[],
+    }
 }
 
 #[test]
 fn a_panic_names_its_own_rank_on_any_thread() {
-    if std::env::var_os(CULPRIT).is_some() {
+    if std::env::var_os(PANIC_AT).is_some() {
         program().main();
         return;
     }
     for (rank, thread) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = again.env(CULPRIT, format!("{rank} {thread}")).output().unwrap();
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = child.env(PANIC_AT, format!("{rank} {thread}")).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
         let errors = Vec::from_iter(stderr.lines().filter(|line| line.starts_with("Error:")));
         let [error] = errors[..] else { panic!("{stderr}") };

@@ -24,8 +24,8 @@ pub use check_summary::check_summary;
 pub use destination::{Destination, append_whole, copy_file, replace_file};
 pub use file::{FileError, FileFormat, decode, parse, read, read_bytes, read_text, read_with};
 pub use json::{MAX_FILE_BYTES, write_json};
-pub use migration::migrate;
 pub use libraries as library; // TEMPORARY ALIAS
+pub use migration::migrate;
 pub use records::*;
 pub use vocabulary::{Better, CaseStatus, MetricName, Unit, Verified, WarningCode};
 

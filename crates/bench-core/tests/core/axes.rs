@@ -1,9 +1,10 @@
-//! What follows from an axis's declaration: its option, the product, names and limits.
+//! These tests check what the harness derives from the declaration of an axis: its option, the
+//! product of cases, their names, and the limits on their number and size.
 
 use crate::simulation::{BLANK, Unstarted, plan};
 use bench_core::axes::{SIZE, THREADS};
 use bench_core::measure::overlap::Overlap;
-use bench_core::run::{StoppingRule, run_bare};
+use bench_core::run::{StoppingRule, run_standalone};
 use bench_core::*;
 use results::{Results, write_json};
 
@@ -15,7 +16,7 @@ enum Op {
 
 const OP: Axis<Op> = Axis::words("op", "").main().default(Op::Put);
 const WIDTH: Axis<u64> =
-    Axis::numbers("width", "").default(1).only_for("--op acc", |it| it.get(&OP) == Op::Acc);
+    Axis::numbers("width", "").default(1).only_for("--op acc", |params| params.get(&OP) == Op::Acc);
 const DEPTH: Axis<u64> = Axis::numbers("queue_depth", "").default(64);
 const SEED: Axis<u64> = Axis::numbers("seed", "").default(7).unnamed();
 
@@ -85,19 +86,21 @@ fn a_huge_product_is_counted_exactly_without_being_formed() {
     assert!(message.contains(" 1000010000000000 cases, and the limit is 100000"), "{message}");
 }
 
-/// Every series of every thread takes a little time.
-struct Busy(usize);
+/// A workload in which every thread sleeps briefly in every series.
+struct Sleeper {
+    series: usize,
+}
 
-impl Workload for Busy {
+impl Workload for Sleeper {
     fn batch(&mut self, workers: &mut Workers, _: u64) -> Collective<Vec<Timing>> {
         let mut time = || {
             let timing = workers.time(&mut vec![(); workers.threads()], |_, ()| {
                 std::thread::sleep(std::time::Duration::from_micros(100));
                 Ok(Work::new(6_400_000, 4096))
             })?;
-            Ok(Timing { series: (self.0 > 1).then(|| "compute".to_owned()), ..timing })
+            Ok(if self.series > 1 { timing.named("compute") } else { timing })
         };
-        (0..self.0).map(|_| time()).collect()
+        (0..self.series).map(|_| time()).collect()
     }
 
     fn finish(self: Box<Self>, _: &mut Workers) -> Collective<Observations> {
@@ -105,27 +108,33 @@ impl Workload for Busy {
     }
 }
 
-/// The number of samples that would just fill a file is taken from real, shorter files.
+/// The test writes a real, shorter file, and extrapolates the number of samples that would fill one.
 #[test]
-fn a_run_is_refused_if_its_file_would_pass_the_limit_and_admitted_at_half_of_it() {
-    let overlap = || Benchmark { case: |it| Ok(Case::new("test/overlap", it, Overlap)), ..SWEEP };
+fn a_run_is_refused_if_its_file_would_exceed_the_limit_and_accepted_at_half_of_it() {
+    let overlap =
+        || Benchmark { case: |params| Ok(Case::new("test/overlap", params, Overlap)), ..SWEEP };
     let shapes: [(fn() -> _, _); 3] = [(|| SWEEP, 1), (|| SWEEP, 5), (overlap, 1)];
     for (benchmark, threads) in shapes {
-        let mut one = plan(benchmark(), &format!("--threads {threads}")).unwrap().cases;
-        (one[0].iterations, one[0].warmup) = (Some(1), Some(0));
-        let prepare =
-            &|case: &Case, _: &mut Workers| Ok(Box::new(Busy(case.measure.series())) as _);
+        let mut cases = plan(benchmark(), &format!("--threads {threads}")).unwrap().cases;
+        cases[0].iterations = Some(1);
+        cases[0].warmup = Some(0);
+        let prepare = &|case: &Case, _: &mut Workers| {
+            Ok(Box::new(Sleeper { series: case.measure.series() }) as _)
+        };
         let rule = StoppingRule { samples: Some(300), ..StoppingRule::DEFAULT };
-        let (cases, _) = run_bare((&Solo, &clock::Monotonic), &one, prepare, rule);
+        let run = run_standalone(&SingleRank, &clock::Monotonic, &cases, prepare, rule);
+        run.outcome.unwrap();
         let mut file = Vec::new();
-        write_json(&Results { cases, ..Results::default() }, &mut file).unwrap();
+        write_json(&Results { cases: run.records, ..Results::default() }, &mut file).unwrap();
 
-        let filling = results::MAX_FILE_BYTES as usize / 100 / (file.len() / 300);
+        let bytes_per_sample = file.len() / 300;
+        let samples_at_limit = results::MAX_FILE_BYTES as usize / 100 / bytes_per_sample;
         let arguments =
             |samples| format!("--threads {threads} --sizes 1:100:+1 --samples {samples}");
         assert!(
-            refusal(benchmark(), &arguments(filling * 11 / 10)).contains("the limit is 1073741824")
+            refusal(benchmark(), &arguments(samples_at_limit * 11 / 10))
+                .contains("the limit is 1073741824")
         );
-        assert_eq!(plan(benchmark(), &arguments(filling / 2)).unwrap().cases.len(), 100);
+        assert_eq!(plan(benchmark(), &arguments(samples_at_limit / 2)).unwrap().cases.len(), 100);
     }
 }

@@ -1,4 +1,4 @@
-//! What people type, and the statistics, against their properties.
+//! These tests check the parsers of option values, and the summary statistics.
 
 use bench_core::parse::{cpus, numbers, percent, time, whole, wholes};
 use proptest::prelude::*;
@@ -7,7 +7,7 @@ use results::{Better, Unit};
 use std::time::Duration;
 
 #[test]
-fn what_people_type_works() {
+fn common_notations_are_accepted() {
     for (text, values) in [
         ("4k,4K,4KiB,4kib, 4 Ki", &[4096][..]),
         ("1e6,1_000_000,1E6", &[1_000_000]),
@@ -28,7 +28,7 @@ fn what_people_type_works() {
 }
 
 #[test]
-fn what_is_wrong_or_ambiguous_is_refused_with_its_cause() {
+fn a_wrong_or_ambiguous_value_is_refused_with_its_cause() {
     for (text, cause) in [
         ("8x", "'8x' is not a number"),
         ("0x10", "not a number"),

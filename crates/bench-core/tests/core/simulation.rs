@@ -1,21 +1,22 @@
-//! A clock that moves only when told to, and cases whose batches are closures.
+//! This module simulates benchmarks. It has a clock that the test advances, and cases whose batches
+//! are closures.
 
 use bench_core::clock::Clock;
-use bench_core::run::{StoppingRule, run_bare};
+use bench_core::run::{StandaloneRun, StoppingRule, run_standalone};
 use bench_core::*;
 use results::{CaseRecord, Value};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-/// Shows whole `tick`s. Each read takes `read_cost` nanoseconds.
+/// A clock whose readings are multiples of `resolution`. Each read takes `read_cost` nanoseconds.
 pub struct FakeClock {
     nanoseconds: AtomicU64,
-    tick: u64,
+    resolution: u64,
     pub read_cost: AtomicU64,
 }
 
 impl FakeClock {
-    pub fn new(tick: u64) -> Self {
-        Self { nanoseconds: AtomicU64::new(0), tick, read_cost: AtomicU64::new(1) }
+    pub fn new(resolution: u64) -> Self {
+        Self { nanoseconds: AtomicU64::new(0), resolution, read_cost: AtomicU64::new(1) }
     }
 
     pub fn advance(&self, nanoseconds: u64) {
@@ -26,7 +27,7 @@ impl FakeClock {
         self.nanoseconds.fetch_max(nanoseconds, SeqCst);
     }
 
-    /// The true time, at no cost.
+    /// Returns the exact time, without advancing the clock.
     pub fn peek(&self) -> u64 {
         self.nanoseconds.load(SeqCst)
     }
@@ -34,7 +35,8 @@ impl FakeClock {
 
 impl Clock for FakeClock {
     fn now(&self) -> u64 {
-        self.nanoseconds.fetch_add(self.read_cost.load(SeqCst), SeqCst) / self.tick * self.tick
+        self.nanoseconds.fetch_add(self.read_cost.load(SeqCst), SeqCst) / self.resolution
+            * self.resolution
     }
 }
 
@@ -47,7 +49,7 @@ impl Runtime for Unstarted {
     }
 
     fn team(&self) -> &dyn Team {
-        &Solo
+        &SingleRank
     }
 
     fn describe(&self) -> Description {
@@ -65,8 +67,14 @@ pub const BLANK: Benchmark<Unstarted> = Benchmark::new(
 
 /// The plan of a benchmark for a command line.
 pub fn plan(root: Benchmark<Unstarted>, arguments: &str) -> Result<Plan> {
-    let (commands, drop_ins, backends) = (Vec::new(), Vec::new(), Vec::new());
-    let program = Program { root, commands, drop_ins, backends, library: || None, respelt: &[] };
+    let program = Program {
+        root,
+        commands: Vec::new(),
+        drop_ins: Vec::new(),
+        backends: Vec::new(),
+        library: || None,
+        respelt: &[],
+    };
     let words: Vec<_> = ["test"].into_iter().chain(arguments.split_whitespace()).collect();
     program.plan(&words, 2, 1).map(|(_, plan)| plan)
 }
@@ -78,24 +86,30 @@ pub fn case(measure: impl Measure + 'static, index: usize) -> Case {
     Case::new("test/case", params.with(&INDEX, Some(index)), measure)
 }
 
-type Batch = dyn Fn(&FakeClock, &mut Workers, u64) -> Result<Vec<Timing>>;
+type BatchFunction = dyn Fn(&FakeClock, &mut Workers, u64) -> Result<Vec<Timing>>;
 
-pub struct Scripted {
+/// A case whose batches are run by a closure.
+pub struct SimulatedCase {
     pub case: Case,
-    pub batch: Box<Batch>,
-    pub fault: Option<String>,
+    pub behaviour: Behaviour,
 }
 
-impl Scripted {
+pub struct Behaviour {
+    batch: Box<BatchFunction>,
+    /// The wrong data that the check reports, if any.
+    pub wrong_data: Option<String>,
+}
+
+impl SimulatedCase {
     pub fn new(
         case: Case,
         batch: impl Fn(&FakeClock, &mut Workers, u64) -> Result<Vec<Timing>> + 'static,
     ) -> Self {
-        Self { case, batch: Box::new(batch), fault: None }
+        Self { case, behaviour: Behaviour { batch: Box::new(batch), wrong_data: None } }
     }
 
-    /// Every thread's iteration is `work`, and moves the shared clock by `nanoseconds()`.
-    pub fn paced(case: Case, work: Work, nanoseconds: impl Fn() -> f64 + Sync + 'static) -> Self {
+    /// Each iteration of each thread does `work`, and advances the shared clock by `nanoseconds()`.
+    pub fn timed(case: Case, work: Work, nanoseconds: impl Fn() -> f64 + Sync + 'static) -> Self {
         Self::new(case, move |clock, workers, iterations| {
             let mut threads = vec![(); workers.threads()];
             let timing = workers.time(&mut threads, |_, ()| {
@@ -110,15 +124,18 @@ impl Scripted {
     }
 }
 
-struct Running<'a>(&'a (Box<Batch>, Option<String>), &'a FakeClock);
+struct SimulatedWorkload<'a> {
+    behaviour: &'a Behaviour,
+    clock: &'a FakeClock,
+}
 
-impl Workload for Running<'_> {
+impl Workload for SimulatedWorkload<'_> {
     fn check(&mut self, _: &mut Workers) -> Collective<Checked> {
-        Ok(Checked { fault: self.0.1.clone(), ..Checked::default() })
+        Ok(Checked { fault: self.behaviour.wrong_data.clone(), ..Checked::default() })
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-        Ok((self.0.0)(self.1, workers, iterations)?)
+        Ok((self.behaviour.batch)(self.clock, workers, iterations)?)
     }
 
     fn finish(self: Box<Self>, _: &mut Workers) -> Collective<Observations> {
@@ -127,22 +144,24 @@ impl Workload for Running<'_> {
 }
 
 pub fn run_on(
-    (team, clock): (&dyn Team, &FakeClock),
+    team: &dyn Team,
+    clock: &FakeClock,
     rule: StoppingRule,
-    cases: impl IntoIterator<Item = Scripted>,
-) -> (Vec<CaseRecord>, Result<()>) {
-    let (cases, scripts): (Vec<_>, Vec<_>) =
-        cases.into_iter().map(|it| (it.case, (it.batch, it.fault))).unzip();
+    simulated: impl IntoIterator<Item = SimulatedCase>,
+) -> StandaloneRun {
+    let (cases, behaviours): (Vec<_>, Vec<_>) =
+        simulated.into_iter().map(|simulated| (simulated.case, simulated.behaviour)).unzip();
     let prepare = &|case: &Case, _: &mut Workers| {
         let index = cases.iter().position(|other| std::ptr::eq(other, case)).unwrap();
-        Ok(Box::new(Running(&scripts[index], clock)) as Box<dyn Workload>)
+        let workload = SimulatedWorkload { behaviour: &behaviours[index], clock };
+        Ok(Box::new(workload) as Box<dyn Workload>)
     };
-    run_bare((team, clock), &cases, prepare, rule)
+    run_standalone(team, clock, &cases, prepare, rule)
 }
 
-/// Runs cases on one rank by the default rule; they must succeed.
-pub fn run(cases: impl IntoIterator<Item = Scripted>) -> Vec<CaseRecord> {
-    let (records, outcome) = run_on((&Solo, &FakeClock::new(1)), StoppingRule::DEFAULT, cases);
-    outcome.unwrap();
-    records
+/// Runs cases on one rank with the default stopping rule, and asserts that they succeed.
+pub fn run(cases: impl IntoIterator<Item = SimulatedCase>) -> Vec<CaseRecord> {
+    let run = run_on(&SingleRank, &FakeClock::new(1), StoppingRule::DEFAULT, cases);
+    run.outcome.unwrap();
+    run.records
 }
