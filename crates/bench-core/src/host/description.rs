@@ -12,7 +12,7 @@ pub fn rank_record(topology: &Topology, gpu: Option<String>) -> RankRecord {
         host: topology.host().to_owned(),
         cpus: topology.cpus().to_vec(),
         socket: location.map(|location| location.socket),
-        numa_node: location.map(|location| location.numa_node),
+        numa_node: location.map(|location| location.numa),
         cpu_model: cpu_model(),
         kernel: Some(rustix::system::uname().release().to_string_lossy().into_owned()),
         gpu,

@@ -75,7 +75,7 @@ impl Inventory {
         Self {
             cores: group_into_cores(hardware, cpus, is_user_list),
             is_user_list,
-            preferred_nodes: locations.map(|location| location.numa_node).collect(),
+            preferred_nodes: locations.map(|location| location.numa).collect(),
             has_gpu: cpus_near_gpu.is_some(),
             ..Self::default()
         }
@@ -83,7 +83,7 @@ impl Inventory {
 }
 
 fn location_of(hardware: &Hardware, cpu: usize) -> Option<CpuLocation> {
-    hardware.cpus.get(&cpu).map(|cpu| cpu.location)
+    hardware.cpus.get(&cpu).map(|&(location, _core)| location)
 }
 
 /// Groups CPUs by core, and sorts the cores by location. Each CPU that the user listed counts as a
@@ -93,8 +93,8 @@ fn group_into_cores(hardware: &Hardware, cpus: &[usize], is_user_list: bool) -> 
     for (index, &cpu) in cpus.iter().enumerate() {
         let sort_key = if is_user_list {
             (None, index)
-        } else if let Some(known) = hardware.cpus.get(&cpu) {
-            (Some(known.location), known.core)
+        } else if let Some(&(location, core)) = hardware.cpus.get(&cpu) {
+            (Some(location), core)
         } else {
             (None, first_sibling(cpu).unwrap_or(cpu))
         };

@@ -21,18 +21,14 @@ const SLINGSHOT_PREFIX: &str = "hsn";
 )]
 pub struct CpuLocation {
     pub socket: usize,
-    pub numa_node: usize,
+    /// The number of the NUMA node.
+    pub numa: usize,
     /// A number that the CPUs of one last-level cache share.
     pub cache: usize,
 }
 
-/// One hardware thread.
-#[derive(Clone, Copy, Debug)]
-pub struct Cpu {
-    pub location: CpuLocation,
-    /// A number that the CPUs of one core share.
-    pub core: usize,
-}
+/// A number that the hardware threads of one core share.
+pub type CoreId = usize;
 
 /// An RDMA or Slingshot network card.
 #[derive(Debug)]
@@ -44,7 +40,7 @@ pub struct NetworkCard {
 #[derive(Debug, Default)]
 pub struct Hardware {
     /// The CPUs, by the operating system's number. There are none if hwloc 2 is missing.
-    pub cpus: HashMap<usize, Cpu>,
+    pub cpus: HashMap<usize, (CpuLocation, CoreId)>,
     pub cards: Vec<NetworkCard>,
     /// The CPUs near each PCI device, by the device's address.
     pub cpus_near_device: HashMap<String, Vec<usize>>,
@@ -90,7 +86,7 @@ impl Hardware {
 #[derive(Clone, Copy, Default)]
 struct Scope {
     location: CpuLocation,
-    core: Option<usize>,
+    core: Option<CoreId>,
     is_inside_cache: bool,
     has_numa_node: bool,
     /// The index in `Parser::cpus_in_order` of the object's first CPU. A device has the index of the
@@ -118,7 +114,7 @@ impl Parser {
             }
             // A second NUMA node on the same CPUs is special memory, such as HBM.
             "NUMANode" if !parent.has_numa_node => {
-                parent.location.numa_node = os_index;
+                parent.location.numa = os_index;
                 parent.has_numa_node = true;
             }
             "L3Cache" | "L2Cache" if !parent.is_inside_cache => {
@@ -127,8 +123,8 @@ impl Parser {
             }
             "Core" => scope.core = Some(next_cpu),
             "PU" => {
-                let cpu = Cpu { location: scope.location, core: scope.core.unwrap_or(next_cpu) };
-                self.hardware.cpus.insert(os_index, cpu);
+                let core = scope.core.unwrap_or(next_cpu);
+                self.hardware.cpus.insert(os_index, (scope.location, core));
                 self.cpus_in_order.push(os_index);
             }
             "Bridge" => scope.first_cpu = parent.first_cpu,

@@ -16,7 +16,7 @@ impl Distance {
     pub(crate) fn between(first: CpuLocation, second: CpuLocation) -> Self {
         if first.socket != second.socket {
             Self::CrossSocket
-        } else if first.numa_node != second.numa_node {
+        } else if first.numa != second.numa {
             Self::CrossNuma
         } else if first.cache != second.cache {
             Self::SameNuma

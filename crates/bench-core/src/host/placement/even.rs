@@ -89,7 +89,7 @@ fn preferred_node(inventory: &Inventory, nodes: &[&[Core]]) -> Option<usize> {
 }
 
 fn numa_node(core: &Core) -> Option<usize> {
-    core.location.map(|location| location.numa_node)
+    core.location.map(|location| location.numa)
 }
 
 /// Gives each rank an equal block of consecutive cores. If there are more ranks than cores, each rank

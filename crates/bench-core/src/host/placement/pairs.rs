@@ -72,7 +72,7 @@ fn free_cores(inventory: &Inventory, taken: &TakenCpus) -> Vec<FreeCore> {
             cores.push(FreeCore { location, cpu });
         }
     }
-    cores.sort_by_key(|core| !inventory.preferred_nodes.contains(&core.location.numa_node));
+    cores.sort_by_key(|core| !inventory.preferred_nodes.contains(&core.location.numa));
     cores
 }
 
@@ -109,9 +109,7 @@ fn cpus_near(
 ) -> impl Iterator<Item = usize> {
     let is_near = move |core: &&FreeCore| match distance {
         Distance::SameCache | Distance::SameNuma => core.location == location,
-        Distance::CrossNuma | Distance::CrossSocket => {
-            core.location.numa_node == location.numa_node
-        }
+        Distance::CrossNuma | Distance::CrossSocket => core.location.numa == location.numa,
     };
     cores.iter().filter(is_near).map(|core| core.cpu)
 }
