@@ -77,7 +77,7 @@ fn each_case_has_one_line_whatever_the_width() {
     let cases = cases(&SIZE, &[8, 4096], 64, false);
     let piped = print_two(&cases, None);
     assert_eq!(body(&piped).len(), 3, "{piped}");
-    assert!(piped.contains("together") && piped.contains(" 4 KiB "), "{piped}");
+    assert!(piped.contains("total") && piped.contains(" 4 KiB "), "{piped}");
     assert!(!piped.contains("too narrow"), "{piped}");
 
     let narrow = print_two(&cases, Some(60));
@@ -93,7 +93,7 @@ fn verbose_adds_threads_secondary_values_and_default_settings() {
     for expected in ["rank 0 thread 1: 50.0 %", "samples", "depth=64"] {
         assert!(piped.contains(expected), "{piped}");
     }
-    assert!(print_two(&cases, Some(60)).contains("together 50.0 %"));
+    assert!(print_two(&cases, Some(60)).contains("total 50.0 %"));
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn the_title_has_a_setting_only_if_it_was_changed() {
 
 #[test]
 fn no_two_columns_share_a_name() {
-    for heading in ["data", "alone", "overlap", "95% interval", "samples", "page size"] {
+    for heading in ["data", "transfer alone", "overlap", "95% interval", "samples", "page size"] {
         let axis = SIZE.column(heading, Shown::WhereItVaries, true);
         let mut cases = cases(&axis, &[8, 16], 64, true);
         cases[0].columns =
