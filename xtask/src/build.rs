@@ -3,10 +3,10 @@
 use crate::setup::{self, Libraries, LibraryOptions, Needs};
 use crate::{shell, workspace};
 use anyhow::Result;
-use farside::launch::CommandLine;
-use farside::machine::{self, GpuVendor};
 use fs_err as fs;
+use gpu_toolkit::Vendor;
 use itertools::Itertools;
+use launch::CommandLine;
 use std::path::PathBuf;
 
 #[derive(Clone, Default, clap::Args)]
@@ -86,7 +86,7 @@ fn folder_name(mpi: &str) -> String {
 
 /// Every crate that has a program for users.
 pub fn programs() -> Vec<&'static str> {
-    ["farside"].into_iter().chain(farside::BENCHMARKS).collect()
+    ["farside"].into_iter().chain(launch::BENCHMARKS).collect()
 }
 
 /// Builds every program, and returns the folder that holds them.
@@ -105,7 +105,7 @@ pub fn build(options: &BuildOptions) -> Result<()> {
 /// A GPU whose toolkit cannot be had costs a warning, not the run: the CPU back ends still work.
 pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions {
     let mut options = options.clone();
-    for gpu in machine::gpus() {
+    for gpu in Vendor::detected() {
         let features = gpu_features(gpu, crates);
         if features.is_empty() {
             continue;
@@ -119,8 +119,8 @@ pub fn for_this_machine(options: &BuildOptions, crates: &[&str]) -> BuildOptions
 }
 
 /// rocSHMEM is never among them: it links only with the MPI and the targets that it was built for.
-fn gpu_features(gpu: GpuVendor, crates: &[&str]) -> Vec<String> {
-    let usable = farside::GPU_BACKENDS.iter().filter(|backend| {
+fn gpu_features(gpu: Vendor, crates: &[&str]) -> Vec<String> {
+    let usable = launch::GPU_BACKENDS.iter().filter(|backend| {
         backend.gpu == gpu && backend.feature != "rocshmem" && crates.contains(&backend.program)
     });
     usable.map(|it| format!("{}/{}", it.program, it.feature)).dedup().collect()
@@ -133,8 +133,8 @@ mod tests {
     #[test]
     fn a_gpu_turns_on_the_features_of_the_crates_being_built() {
         let all = programs();
-        assert_eq!(gpu_features(GpuVendor::Nvidia, &all), ["gin-bench/cuda", "gups-bench/cuda"]);
-        assert_eq!(gpu_features(GpuVendor::Amd, &all), ["gups-bench/hip"]);
-        assert!(gpu_features(GpuVendor::Nvidia, &["mpi-rma-bench"]).is_empty());
+        assert_eq!(gpu_features(Vendor::Nvidia, &all), ["gin-bench/cuda", "gups-bench/cuda"]);
+        assert_eq!(gpu_features(Vendor::Amd, &all), ["gups-bench/hip"]);
+        assert!(gpu_features(Vendor::Nvidia, &["mpi-rma-bench"]).is_empty());
     }
 }
