@@ -5,7 +5,7 @@ use crate::runtime::MpiRuntime;
 use crate::timed_loop::MpiLoop;
 use crate::transport::MpiTransport;
 use bench_core::axes::SIZE;
-use bench_core::measure::overlap::{Overlap, Rounds};
+use bench_core::measure::overlap::{Overlap, OverlapRounds};
 use bench_core::{Benchmark, Case, Checked, Collective, Observations, Params, Ranks, Result};
 use bench_core::{Timing, Work, Workers, Workload};
 use one_sided::BurstWorkload;
@@ -40,12 +40,12 @@ fn prepare<'a>(
 ) -> Collective<Box<dyn Workload + 'a>> {
     let params = &case.params;
     let bursts = prepare_workload(&MpiLoop::one_way(params), params, mpi, workers)?;
-    Ok(Box::new(OverlapWorkload { bursts, rounds: Rounds::new(params.get(&SIZE)) }))
+    Ok(Box::new(OverlapWorkload { bursts, rounds: OverlapRounds::new(params.get(&SIZE)) }))
 }
 
 struct OverlapWorkload<'a> {
     bursts: BurstWorkload<MpiTransport<'a>>,
-    rounds: Rounds,
+    rounds: OverlapRounds,
 }
 
 impl Workload for OverlapWorkload<'_> {

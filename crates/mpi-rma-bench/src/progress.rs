@@ -7,8 +7,8 @@ use crate::timed_loop::MpiLoop;
 use crate::transport::MpiTransport;
 use bench_core::axes::SIZE;
 use bench_core::clock::seconds;
-use bench_core::measure::overlap::{Transfer, compute_for, nanoseconds_a_call};
-use bench_core::measure::{Beside, LATENCY};
+use bench_core::measure::overlap::{OverlappedTransfer, compute_for, nanoseconds_per_call};
+use bench_core::measure::{LATENCY, WithBaseline};
 use bench_core::{Benchmark, Case, Checked, Collective, Observations, Params, Ranks, Result};
 use bench_core::{Setting, Timing, Work, Worker, Workers, Workload, parse};
 use mpi_runtime::Op;
@@ -56,7 +56,7 @@ pub const PROGRESS: Benchmark<MpiRuntime> = Benchmark {
 
 fn describe(params: Params) -> Result<Case> {
     let main = LATENCY.on_own_clocks();
-    let measure = Beside { main, heading: "target idle", metric: MetricName::TargetIdle };
+    let measure = WithBaseline { main, heading: "target idle", metric: MetricName::TargetIdle };
     let mut case = describe_case("mpi-rma/progress", measure, &MpiLoop::one_way(&params), params)?;
     // One iteration is one period of computation, with as many operations as fit into it.
     case.iterations = Some(1);
@@ -91,7 +91,7 @@ impl ProgressWorkload<'_> {
         self.bursts.begin_batch(workers)?;
         let timing = self.time_operations(workers, target_slices)?;
         // The origin sends for a fixed time, so only it knows how many operations it issued.
-        let issued = workers.rank.team.exchange(&timing.work().operations);
+        let issued = workers.rank.team.all_gather(&timing.work().operations);
         let origin = self.bursts.traffic.routes.origins.first();
         let received = origin.map_or(0, |&origin| issued[origin]);
         self.bursts.confirm_batch(workers, received)?;
@@ -149,10 +149,12 @@ impl Workload for ProgressWorkload<'_> {
         let BurstWorkload { transport, burst, .. } = &mut self.bursts;
         let mut operations = 0;
         let nanoseconds = transport.with_passive(burst, |epochs| match epochs {
-            Some(mut epochs) => nanoseconds_a_call(workers.rank, || epochs.run(|| operations += 1)),
+            Some(mut epochs) => {
+                nanoseconds_per_call(workers.rank, || epochs.run(|| operations += 1))
+            }
             None => Ok(0.0),
         })?;
-        let needed_seconds = workers.rank.team.exchange(&(MIN_OPERATIONS * nanoseconds / 1e9));
+        let needed_seconds = workers.rank.team.all_gather(&(MIN_OPERATIONS * nanoseconds / 1e9));
         self.compute_seconds = needed_seconds.into_iter().fold(self.compute_seconds, f64::max);
         Ok(Work::new(operations, burst.size as u64))
     }

@@ -5,9 +5,10 @@ use crate::axes::{LEVEL, WINDOW_KIND};
 use crate::gpu::{self, ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::runtime::{MpiRuntime, backend};
 use crate::setup::declare_window_memory;
-use crate::transport::{PAGE_BYTES, create_group_windows};
+use crate::transport::{PAGE_BYTES, create_group_windows, record_transport};
 use crate::{known_bugs, skip};
-use bench_core::{Benchmark, Case, Collective, Params, Result, Workers, Workload};
+use bench_core::{Benchmark, Case, Checked, Collective, Observations, Params, Result};
+use bench_core::{Timing, Work, Workers, Workload};
 use mpi_runtime::{Allocation, Mpi, NotifiedPuts, Notifier, WindowMemory};
 use one_sided::signal::{self, Counter, SignalLayout, SignalTransport, SignalWorkload};
 use one_sided::{GUARD_BYTES, Memory, Pattern, Routes, pattern};
@@ -58,9 +59,11 @@ fn prepare<'a>(
     // The peer must have released the lock on its own window before this rank locks it.
     team.barrier();
 
+    let component = window.component();
     let notifier = Notifier::new(window, source, params.request.job.is_crowded)?;
     let signals = MpiSignals { notifier, message_bytes: layout.size };
-    Ok(Box::new(SignalWorkload::new(signals, layout, &**mpi)?))
+    let workload = SignalWorkload::new(signals, layout, team)?;
+    Ok(Box::new(WithComponent { workload, component }))
 }
 
 fn window_bytes(layout: SignalLayout) -> usize {
@@ -84,6 +87,36 @@ fn allocate_window<'a>(
 ) -> Result<WindowMemory<'a>> {
     let source = params.get(&TARGET_MEMORY).source(mpi)?;
     WindowMemory::from_source(source, params.get(&WINDOW_KIND), window_bytes(layout))
+}
+
+/// Adds the window's Open MPI component to the results of the shared workload.
+struct WithComponent<'mpi> {
+    workload: SignalWorkload<MpiSignals<'mpi>>,
+    component: Option<String>,
+}
+
+impl Workload for WithComponent<'_> {
+    fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.workload.check(workers)
+    }
+
+    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.workload.check_again(workers)
+    }
+
+    fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
+        self.workload.tune(workers)
+    }
+
+    fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+        self.workload.batch(workers, iterations)
+    }
+
+    fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
+        let mut observations = Box::new(self.workload).finish(workers)?;
+        record_transport(&mut observations, self.component);
+        Ok(observations)
+    }
 }
 
 /// One rank's end of a pair. Its window holds the counters, followed by the message slots.

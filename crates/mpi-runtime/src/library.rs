@@ -1,11 +1,11 @@
 //! This module identifies the MPI library that the binary is running on. It needs no `MPI_Init`.
 
 use bench_core::linked_library;
-use libraries::{Api, Library};
+use libraries::{Api, LinkedLibrary};
 use mpi::ffi;
 
 /// Describes the linked library, for `--build-info`.
-pub fn library() -> Option<Library> {
+pub fn library() -> Option<LinkedLibrary> {
     let function = ffi::MPI_Get_library_version as *const ();
     let name = short_name(&version_text());
     let mut library = linked_library(Api::Mpi, name, function, env!("FARSIDE_MPICC"));

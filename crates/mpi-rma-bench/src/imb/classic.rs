@@ -6,7 +6,7 @@ use super::option_values::{AggregateMode, MultiMode};
 use super::options::{BENCHMARK, GROUPS, MODE, MULTI, RANKS};
 use super::transfers::operations_per_repetition;
 use bench_core::axes::SIZE;
-use bench_core::measure::{OwnTimes, Spread, series_of_two};
+use bench_core::measure::{PerRankTimes, RankStatistic, series_of_two};
 use bench_core::{Classic, Error, Params, Plan};
 use itertools::Itertools;
 use results::stats::median;
@@ -18,10 +18,10 @@ const VERSION: &str = "2021.11";
 const COLUMN_WIDTH: usize = 13;
 
 /// Each rank times its own loop, and the main result is the slowest rank's.
-pub fn measure(params: &Params) -> OwnTimes {
+pub fn measure(params: &Params) -> PerRankTimes {
     let reports_bandwidth = params.get(&BENCHMARK).reports_bandwidth();
-    OwnTimes {
-        headline: Spread::Slowest,
+    PerRankTimes {
+        headline: RankStatistic::Slowest,
         operations: operations_per_repetition(params),
         bytes: if reports_bandwidth { Some(params.get(&SIZE)) } else { None },
     }
@@ -193,23 +193,23 @@ fn result_cells(params: &Params, samples: &[Sample], sorted_ranks: &[usize]) -> 
         1e6 * median(measure.times(samples, spread, is_included))
     };
     if benchmark.kind == BenchmarkKind::PassivePut {
-        let with_busy_target = microseconds(&series_of_two(samples, 0), Spread::Slowest);
-        let with_idle_target = microseconds(&series_of_two(samples, 1), Spread::Slowest);
+        let with_busy_target = microseconds(&series_of_two(samples, 0), RankStatistic::Slowest);
+        let with_idle_target = microseconds(&series_of_two(samples, 1), RankStatistic::Slowest);
         return vec![
             Cell::result("t_pure[usec]", with_idle_target),
             Cell::result("t_ovrl[usec]", with_busy_target),
         ];
     }
 
-    let slowest = microseconds(samples, Spread::Slowest);
+    let slowest = microseconds(samples, RankStatistic::Slowest);
     let is_one_pair = benchmark.is_for_a_pair() && params.get(&MULTI) != MultiMode::CombinedRow;
     let mut cells = if is_one_pair || benchmark.pattern == GroupPattern::FirstToAll {
         vec![Cell::result("t[usec]", slowest)]
     } else {
         vec![
-            Cell::result("t_min[usec]", microseconds(samples, Spread::Fastest)),
+            Cell::result("t_min[usec]", microseconds(samples, RankStatistic::Fastest)),
             Cell::result("t_max[usec]", slowest),
-            Cell::result("t_avg[usec]", microseconds(samples, Spread::Mean)),
+            Cell::result("t_avg[usec]", microseconds(samples, RankStatistic::Mean)),
         ]
     };
     if let Some(bytes) = measure.bytes {

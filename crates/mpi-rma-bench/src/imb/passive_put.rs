@@ -2,7 +2,7 @@
 //! timed once with an idle target, and once with a target that computes before each barrier.
 
 use crate::transport::MpiTransport;
-use bench_core::measure::overlap::{Transfer, compute_for};
+use bench_core::measure::overlap::{OverlappedTransfer, compute_for};
 use bench_core::{Checked, Collective, Observations, Result, Timing, Work, Workers, Workload};
 use mpi_runtime::Communicator;
 use one_sided::{Burst, BurstWorkload};
@@ -72,7 +72,7 @@ impl Workload for PassivePutWorkload<'_> {
     /// The busy target computes for as long as one repetition took with an idle target.
     fn batch(&mut self, workers: &mut Workers, repetitions: u64) -> Collective<Vec<Timing>> {
         let idle = self.run_batch(workers, repetitions, 0.0)?;
-        let seconds_by_rank = workers.rank.team.exchange(&(idle.seconds() / repetitions as f64));
+        let seconds_by_rank = workers.rank.team.all_gather(&(idle.seconds() / repetitions as f64));
         let compute_seconds = self.origin.map_or(0.0, |origin| seconds_by_rank[origin]);
         let busy = self.run_batch(workers, repetitions, compute_seconds)?;
         Ok(vec![busy.named("target_busy"), idle.named("target_idle")])

@@ -12,7 +12,7 @@ use crate::runtime::{MpiRuntime, backend};
 use crate::sync_mode::SyncMode;
 use crate::timed_loop::{IntegerTypes, LoopStyle, MemoryPlacement, MpiLoop};
 use bench_core::axes::SIZE;
-use bench_core::measure::Beside;
+use bench_core::measure::WithBaseline;
 use bench_core::{Benchmark, Case, Collective, Error, Params, Plan, Ranks, Result};
 use bench_core::{Workers, Workload, limits};
 use mpi_runtime::{Communicator, Datatype};
@@ -87,7 +87,8 @@ fn describe(params: Params) -> Result<Case> {
     let mut case = match benchmark.kind {
         BenchmarkKind::Transfers => describe_case(name, main, &timed_loop, params)?,
         BenchmarkKind::PassivePut => {
-            let measure = Beside { main, heading: "target idle", metric: MetricName::PutTime };
+            let measure =
+                WithBaseline { main, heading: "target idle", metric: MetricName::PutTime };
             describe_case(name, measure, &timed_loop, params)?
         }
         BenchmarkKind::Window => {

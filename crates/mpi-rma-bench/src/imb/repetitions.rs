@@ -59,7 +59,7 @@ impl<'a> Repeated<'a> {
         self.untimed_work += timings.iter().map(Timing::work).sum();
         let own_seconds = timings.iter().map(Timing::seconds).fold(0.0, f64::max);
         let slowest_seconds =
-            workers.rank.team.exchange(&own_seconds).into_iter().fold(0.0, f64::max);
+            workers.rank.team.all_gather(&own_seconds).into_iter().fold(0.0, f64::max);
         Ok(slowest_seconds / repetitions as f64)
     }
 

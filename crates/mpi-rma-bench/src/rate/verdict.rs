@@ -34,7 +34,7 @@ pub fn verdict(cases: &[CaseRecord], limit: f64) -> Option<Error> {
 }
 
 fn threaded_cases(cases: &[CaseRecord]) -> impl Iterator<Item = &CaseRecord> {
-    cases.iter().filter(|case| case.count("threads") > Some(1))
+    cases.iter().filter(|case| case.param_u64("threads") > Some(1))
 }
 
 struct SlowThread<'a> {
@@ -100,7 +100,7 @@ fn inconclusive_error(cases: &[CaseRecord], limit: f64) -> Option<Error> {
 
 /// Returns the name of the same case with one thread.
 fn baseline_name(case: &CaseRecord) -> String {
-    let threads = format!("threads:{}", case.word("threads"));
+    let threads = format!("threads:{}", case.param_text("threads"));
     let parts = case.name.split('/').map(|part| if part == threads { "threads:1" } else { part });
     Vec::from_iter(parts).join("/")
 }

@@ -1,7 +1,7 @@
 //! This module creates the windows of each group of ranks that a pattern connects. Every group has
 //! its own communicator, so that its fences involve no other ranks.
 
-use bench_core::{Collective, Error, JobError, Rank, Result, say, terminal};
+use bench_core::{Collective, Error, JobError, Observations, Rank, Result, say, terminal};
 use itertools::Itertools;
 use mpi_runtime::{Communicator, Mpi, Window, WindowMemory};
 use one_sided::Routes;
@@ -22,7 +22,7 @@ pub fn create_group_windows<'mpi>(
     let team = rank.team;
     let communicator = team.agree_after_collective(Communicator::split(mpi, routes.group[0]))?;
     let own_turn = turn_of_group(rank, &routes.group);
-    let all_turns = team.exchange(&own_turn).into_iter().flatten().sorted().dedup();
+    let all_turns = team.all_gather(&own_turn).into_iter().flatten().sorted().dedup();
     let mut windows = Vec::new();
     for turn in all_turns {
         let mut outcome = Ok(Vec::new());
@@ -38,6 +38,13 @@ pub fn create_group_windows<'mpi>(
         }
     }
     Ok((communicator, windows))
+}
+
+/// Stores the value of `Window::component` in a case's results. The table's heading shows it.
+pub fn record_transport(observations: &mut Observations, component: Option<String>) {
+    if let Some(component) = component {
+        observations.details.insert("transport".to_owned(), component.into());
+    }
 }
 
 /// Open MPI 4 gives the windows of disjoint communicators on one host the same backing file, so

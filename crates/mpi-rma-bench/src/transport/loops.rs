@@ -4,7 +4,7 @@
 use super::role::Role;
 use crate::sync_mode::{Access, SyncCalls, with_constant_calls};
 use crate::timed_loop::{Direction, LoopStyle};
-use bench_core::measure::overlap::Transfer;
+use bench_core::measure::overlap::OverlappedTransfer;
 use bench_core::{Result, Worker};
 use mpi_runtime::{Assertion, Completion, Epochs, Lock, Sender};
 use std::iter::once;
@@ -186,7 +186,7 @@ impl<'a, 'mpi> PassiveEpochs<'a, 'mpi> {
     }
 }
 
-impl Transfer for PassiveEpochs<'_, '_> {
+impl OverlappedTransfer for PassiveEpochs<'_, '_> {
     #[inline(always)]
     fn run(&mut self, work: impl FnOnce()) -> Result<()> {
         self.access.open(&self.epochs, self.lock, self.sender.targets())?;

@@ -9,6 +9,6 @@ mod role;
 mod window_layout;
 mod windows;
 
-pub use group::create_group_windows;
+pub use group::{create_group_windows, record_transport};
 pub use window_layout::{PAGE_BYTES, WindowLayout};
 pub use windows::MpiTransport;

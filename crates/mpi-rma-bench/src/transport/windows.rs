@@ -1,6 +1,6 @@
 //! This module owns a case's windows and buffers, and runs bursts of messages on them.
 
-use super::group::{create_group_windows, rank_in_group};
+use super::group::{create_group_windows, rank_in_group, record_transport};
 use super::loops::{PassiveEpochs, run_timed_loop, run_until_local_completion};
 use super::memory::{LocalMemory, OwnWindow, WindowReader};
 use super::messages::describe_messages;
@@ -358,9 +358,7 @@ impl Transport for MpiTransport<'_> {
 
     fn close(self: Box<Self>, workers: &Workers) -> Collective<Observations> {
         let mut observations = Observations::default();
-        if let Some(component) = self.windows.first().and_then(Window::component) {
-            observations.details.insert("transport".to_owned(), component.into());
-        }
+        record_transport(&mut observations, self.windows.first().and_then(Window::component));
         for window in self.windows {
             window.free()?;
             workers.rank.tick();

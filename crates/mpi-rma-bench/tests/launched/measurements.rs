@@ -32,10 +32,10 @@ fn sums_and_odd_sizes_are_checked_and_the_impossible_is_skipped() {
     let outcome = planted(BINARY, "count").args(arguments).args(QUICK).run().success();
     assert_counts_match(&outcome);
     for case in outcome.results().cases {
-        let size = case.count("size").unwrap();
-        let impossible = case.word("op") == "acc" && case.word("reduce") == "no_op"
-            || case.word("op") == "fop" && size > 4
-            || case.word("datatype") == "int32" && size % 4 != 0;
+        let size = case.param_u64("size").unwrap();
+        let impossible = case.param_text("op") == "acc" && case.param_text("reduce") == "no_op"
+            || case.param_text("op") == "fop" && size > 4
+            || case.param_text("datatype") == "int32" && size % 4 != 0;
         assert_eq!(case.reason.is_some(), impossible, "{}", case.name);
         assert_eq!(case.verified == Verified::Passed, !impossible, "{}", case.name);
     }
@@ -185,8 +185,11 @@ fn an_offset_is_checked_and_counted_and_skips_a_misaligned_atomic() {
     let cases = outcome.results().cases;
     assert_eq!(cases.len(), 24);
     for case in cases {
-        let offset = case.count("offset").unwrap();
+        let offset = case.param_u64("offset").unwrap();
         assert_eq!(case.name.contains("/offset:"), offset > 0);
-        assert_eq!(case.verified == Verified::Passed, case.word("op") != "fop" || offset != 3);
+        assert_eq!(
+            case.verified == Verified::Passed,
+            case.param_text("op") != "fop" || offset != 3
+        );
     }
 }

@@ -93,7 +93,7 @@ fn names_have_the_pattern_and_its_ranks_and_pairs_keep_theirs() {
 fn the_seed_is_stored_and_too_many_active_ranks_are_skipped() {
     let job = job("latency --sizes 8 --pattern random --active-ranks 2,3").args(ONCE);
     let cases = job.run().success().results().cases;
-    assert_eq!(cases[0].count("seed"), Some(1));
+    assert_eq!(cases[0].param_u64("seed"), Some(1));
     assert!(cases[1].reason.as_ref().unwrap().contains("more than the job's 2 ranks"));
 }
 

@@ -2,7 +2,7 @@
 
 use crate::BINARY;
 use results::MetricName::{Latency, MessageRate, RoundTrip};
-use test_support::{assert_wrong_data, planted};
+use test_support::{Job, assert_wrong_data, planted};
 
 #[test]
 fn a_planted_cost_bounds_the_rate() {
@@ -36,4 +36,13 @@ fn a_flag_without_its_data_is_wrong_data() {
 fn a_put_that_is_too_long_changes_a_guard() {
     let words = ["a guard byte after the last message"];
     assert_wrong_data(BINARY, "overrun", "signal --measure latency --sizes 4k", &words);
+}
+
+#[test]
+fn the_heading_names_the_one_sided_component_of_open_mpi() {
+    if !Job::new(BINARY).is_open_mpi() {
+        return eprintln!("skipped: only Open MPI reports the component of a window");
+    }
+    let job = crate::job("signal --measure latency --sizes 8 --samples 1 --iterations 1");
+    job.run().success().expect_stdout("transport osc/");
 }
