@@ -1,101 +1,110 @@
-//! The axes that several benchmarks have.
+//! Declares the axes that several of this program's benchmarks share.
 
 use crate::memory::{Pages, Prefetch};
-use bench_core::parse::{self, List, Parsed};
-use bench_core::{AnyAxis, Axis, Params, Request};
+use bench_core::axes::Shown;
+use bench_core::parse::{self, Parsed};
+use bench_core::{AnyAxis, Axis, Request};
 use results::{Warning, WarningCode};
 
-/// The length of a table.
-pub const WORDS: Axis<u64> = Axis::numbers("data", "").main();
+/// The number of 8-byte words in a table. The key `data` is the Kokkos program's option.
+pub const WORDS: Axis<u64> =
+    Axis::numbers("data", "").main().column("table words", Shown::WhereItVaries, false);
 
-pub const PAGES: Axis<Pages> =
-    Axis::words("pages", "huge, ordinary, reserved-2m or reserved-1g [default: huge]")
-        .default(Pages::Huge);
+pub const PAGES: Axis<Pages> = Axis::words(
+    "pages",
+    "Pages for the table: huge, ordinary, reserved-2m or reserved-1g [default: huge]",
+)
+.default(Pages::Huge);
 
-/// `None` leaves the choice to a calibration.
+/// `None` stands for `auto`, which chooses by calibration.
 pub const PREFETCH: Axis<Option<Prefetch>> = Axis::new(
     "prefetch",
-    "auto, none, or a hint (l1, l2, write, stream) and a depth, such as l2:64 [default: auto]",
-    prefetches,
+    "Software prefetch: auto, none, or a hint (l1, l2, write, stream) and a distance in updates, \
+     such as l2:64 [default: auto]",
+    |text| parse::list(text, |item| Ok(vec![parse_prefetch(item)?])),
     |prefetch| prefetch.map_or("auto".into(), |fixed| fixed.to_string().into()),
 )
 .default(None);
 
-/// What carries updates to the rank that holds their words.
+/// How updates travel to the rank that owns their words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Exchange {
-    /// MPI's messages, each of many updates.
+    /// MPI messages, each of which carries a bucket of many updates.
     #[value(alias = "bucketed")]
     Buckets,
-    /// One of MPI's one-sided operations for each update.
+    /// One MPI one-sided operation for each update.
     Rma,
-    /// One instruction for each update, on a shared window of one host.
+    /// One instruction for each update, on a shared-memory window within one host.
     Shared,
-    /// Buckets that are copied through such a window.
+    /// Buckets that are copied through a shared-memory window.
     SharedBuckets,
-    /// One of OpenSHMEM's operations for each update.
+    /// One OpenSHMEM operation for each update.
     Shmem,
-    /// Buckets in OpenSHMEM's puts.
+    /// Buckets that are sent with OpenSHMEM puts.
     ShmemBuckets,
 }
 
 impl Exchange {
-    /// If not, the library allocates the table.
+    /// Whether updates are aggregated. If they are not, the library allocates the table.
     #[cfg(feature = "mpi")]
-    pub fn has_buckets(self) -> bool {
-        !matches!(self, Self::Rma | Self::Shared | Self::Shmem)
+    pub fn uses_buckets(self) -> bool {
+        matches!(self, Self::Buckets | Self::SharedBuckets | Self::ShmemBuckets)
     }
 
-    /// Whether the library makes the updates, so that no prefetch applies.
-    pub fn is_remote(self) -> bool {
+    /// Whether the library allocates and updates the table, so that neither `--pages` nor
+    /// `--prefetch` applies.
+    pub fn is_one_sided(self) -> bool {
         matches!(self, Self::Rma | Self::Shmem)
     }
 
     #[cfg(feature = "mpi")]
-    pub fn is_shmem(self) -> bool {
+    pub fn uses_shmem(self) -> bool {
         matches!(self, Self::Shmem | Self::ShmemBuckets)
     }
 }
 
 pub const EXCHANGE: Axis<Exchange> = Axis::words(
     "exchange",
-    "What carries the updates: buckets, rma, shared, shared-buckets, shmem or shmem-buckets [default: buckets]",
+    "How updates travel between ranks: buckets, rma, shared, shared-buckets, shmem or \
+     shmem-buckets [default: buckets]",
 )
 .main()
 .default(Exchange::Buckets);
 
-/// `None` leaves it to the number of ranks.
+/// More stages than this would make no difference, since each routes by one bit at least.
+const MAX_STAGES: u64 = 32;
+
+/// `None` stands for `auto`, which chooses by the number of ranks.
 pub const STAGES: Axis<Option<u32>> = Axis::new(
     "stages",
-    "The hops of an update under --exchange buckets; 1 is direct [default: auto]",
-    |text| parse::list(text, |item| Ok(vec![stages(item)?])),
+    "The most hops that an update takes with --exchange buckets; 1 sends it directly to its owner \
+     [default: auto]",
+    |text| parse::list(text, |item| Ok(vec![parse_stages(item)?])),
     |stages| stages.map_or("auto".into(), |fixed| u64::from(fixed).into()),
 )
-.only_for("--exchange buckets", is_routed)
+.only_for("--exchange buckets", |params| params.find(&EXCHANGE) == Some(Exchange::Buckets))
 .default(None);
 
-fn is_routed(params: &Params) -> bool {
-    params.find(&EXCHANGE) == Some(Exchange::Buckets)
+fn parse_stages(text: &str) -> Parsed<Option<u32>> {
+    if text.trim().eq_ignore_ascii_case("auto") {
+        return Ok(None);
+    }
+    Ok(Some(parse::positive(text)?.min(MAX_STAGES) as u32))
 }
 
-fn stages(text: &str) -> Parsed<Option<u32>> {
-    let fixed = (!text.trim().eq_ignore_ascii_case("auto")).then(|| parse::positive(text));
-    Ok(fixed.transpose()?.map(|stages| stages.min(32) as u32))
+pub fn parse_prefetch(text: &str) -> Parsed<Option<Prefetch>> {
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(None);
+    }
+    Ok(Some(text.parse()?))
 }
 
-fn prefetches(text: &str) -> Parsed<List<Option<Prefetch>>> {
-    parse::list(text, |item| Ok(vec![prefetch(item)?]))
-}
-
-pub fn prefetch(text: &str) -> Parsed<Option<Prefetch>> {
-    Ok(if text.eq_ignore_ascii_case("auto") { None } else { Some(text.parse()?) })
-}
-
-/// A warning if the axis's option was given, though it has no effect `on` what will run.
-pub fn no_effect<T>(request: &Request, axis: &Axis<T>, on: &str) -> Option<Warning>
+/// If the user gave the option of `axis`, returns a warning that it has no effect on `subject`.
+pub fn no_effect_warning<T>(request: &Request, axis: &Axis<T>, subject: &str) -> Option<Warning>
 where
     T: Copy + Send + Sync,
 {
-    let message = format!("--{} has no effect on {on}; leave it out", axis.key());
-    request.given(axis).map(|_| Warning::new(WarningCode::NoEffect, message))
+    request.given(axis)?;
+    let message = format!("--{} has no effect on {subject}; leave it out", axis.key());
+    Some(Warning::new(WarningCode::NoEffect, message))
 }

@@ -1,4 +1,4 @@
-//! The back ends of this build, and the choice among them.
+//! Lists the back ends of this build, and resolves `--backend` to one of them.
 
 use bench_core::{Backend, Error, Request, Result};
 #[cfg(feature = "gpu")]
@@ -7,19 +7,28 @@ use results::{Warning, WarningCode};
 
 pub const CPU: &str = "cpu";
 
-/// Each back end, and whether this build has it. `auto` tries the GPUs in this order.
-const ALL: [(&str, bool); 3] =
-    [(CPU, true), ("cuda", cfg!(feature = "cuda")), ("hip", cfg!(feature = "hip"))];
+/// Every back end that a build can have.
+const ALL: [&str; 3] = [CPU, "cuda", "hip"];
+
+/// The back ends of this build. `auto` tries the GPUs in this order.
+const BUILT_IN: &[&str] = &[
+    CPU,
+    #[cfg(feature = "cuda")]
+    "cuda",
+    #[cfg(feature = "hip")]
+    "hip",
+];
 
 pub fn built_in() -> impl Iterator<Item = &'static str> {
-    ALL.into_iter().filter_map(|(name, is_built)| is_built.then_some(name))
+    BUILT_IN.iter().copied()
 }
 
-/// A named GPU that cannot be opened is no error yet, so that its cases can be listed anywhere.
+/// Resolves `--backend`. If the user names a GPU that cannot be opened, the error comes only when
+/// the runtime starts, so that `--list` works on any machine.
 pub fn choose(request: &Request) -> Result<Backend> {
     let backend = |name, device_memory| Backend { device_memory, ..Backend::named(name) };
-    if let Some(named) = request.backend_among(&ALL.map(|(name, _)| name))? {
-        if !built_in().any(|name| name == named) {
+    if let Some(named) = request.backend_among(&ALL)? {
+        if !BUILT_IN.contains(&named) {
             return Err(Error::usage(format!(
                 "this build has no {named} back end; run `cargo xtask setup {named}`, and build \
                  with --features {named}"
@@ -33,13 +42,16 @@ pub fn choose(request: &Request) -> Result<Backend> {
             Ok(free) => return Ok(Backend { warnings, ..backend(name, Some(free)) }),
             Err(cause) => cause,
         };
-        let message =
-            format!("passed over the {name} back end: {cause}; --backend cpu silences this");
+        let message = format!(
+            "passed over the {name} back end: {cause}; \
+             give --backend cpu to avoid this warning"
+        );
         warnings.push(Warning::new(WarningCode::PassedOver, message));
     }
     Ok(Backend { warnings, ..Backend::named(CPU) })
 }
 
+/// The free bytes on a back end's GPU, or why it cannot be opened.
 fn free_memory(backend: &str) -> Result<u64, String> {
     #[cfg(feature = "gpu")]
     return open(backend).map(|gpu| gpu.info.free_memory);
@@ -47,7 +59,8 @@ fn free_memory(backend: &str) -> Result<u64, String> {
     Err(format!("{backend} has no GPU"))
 }
 
-/// Opens a GPU once, so that the plan's defaults and the run see the same one.
+/// Opens a back end's GPU on the first call, and then returns the same one. The defaults of the
+/// plan and the run therefore refer to the same device.
 #[cfg(feature = "gpu")]
 pub fn open(backend: &str) -> Result<gups::Gpu, String> {
     type OnFirstUse = std::sync::LazyLock<Result<gups::Gpu, String>>;

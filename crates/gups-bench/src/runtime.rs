@@ -1,17 +1,11 @@
-//! The runtime: this process, with MPI, OpenSHMEM and a GPU where the build has them and the plan wants them.
+//! Starts and holds the libraries that a run needs: MPI, OpenSHMEM and a GPU, each only if the
+//! build has it and the plan uses it.
 
-use crate::hpccinf;
+use crate::hpcc;
 use crate::memory::{Pages, Table};
-use bench_core::{Axis, Description, Plan, Result, Runtime, Solo, Team};
 use bench_core::{Backend, Collective, Request, Topology};
+use bench_core::{Description, Plan, Result, Runtime, Solo, Team};
 use std::{cell::RefCell, sync::Arc};
-
-/// Whether a case calls MPI even on one rank. Without such a case a lone process leaves it off:
-/// starting it takes time, memory and a working launcher.
-pub const CALLS_MPI: Axis<bool> = Axis::internal("calls_mpi").default(false);
-
-/// What decides where a table's pages lie: its words, its pages, and the threads that touch it.
-type Placement = (u64, Pages, usize);
 
 #[derive(Default)]
 pub struct GupsRuntime {
@@ -19,51 +13,93 @@ pub struct GupsRuntime {
     pub mpi: Option<mpi_runtime::Mpi>,
     #[cfg(feature = "shmem")]
     pub shmem: Option<shmem_runtime::Shmem>,
-    /// The open GPU and its back end.
     #[cfg(any(test, feature = "gpu"))]
-    pub gpu: Option<(&'static str, gpu_kernels::gups::Gpu)>,
-    last_table: RefCell<Option<(Placement, Arc<Table>)>>,
+    pub gpu: Option<OpenGpu>,
+    last_table: RefCell<Option<(TableKey, Arc<Table>)>>,
+}
+
+#[cfg(any(test, feature = "gpu"))]
+pub struct OpenGpu {
+    /// The name of the back end that opened the device.
+    pub backend: &'static str,
+    pub device: gpu_kernels::gups::Gpu,
+}
+
+/// All that decides where a table's pages lie.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct TableKey {
+    words: u64,
+    pages: Pages,
+    /// The threads that first touch the table.
+    threads: usize,
 }
 
 impl GupsRuntime {
-    /// A table with any contents. A case that is placed like the one before gets the very same
-    /// pages, so that the two differ in nothing else.
+    /// Returns a table with unspecified contents. If the previous case asked for the same kind of
+    /// table, this case reuses it, so that the placement of pages does not differ between them.
     pub fn table(&self, words: u64, pages: Pages, threads: usize) -> Result<Arc<Table>> {
-        let (mut last, placement) = (self.last_table.borrow_mut(), (words, pages, threads));
-        let table = match last.take().filter(|(last, _)| *last == placement) {
-            Some((_, table)) => table,
-            None => Arc::new(Table::new(words as usize, pages)?),
-        };
-        *last = Some((placement, table.clone()));
+        let key = TableKey { words, pages, threads };
+        let mut last_table = self.last_table.borrow_mut();
+        if let Some((last_key, table)) = &*last_table
+            && *last_key == key
+        {
+            return Ok(table.clone());
+        }
+        // Free the old table first, so that the two never take memory at the same time.
+        *last_table = None;
+        let table = Arc::new(Table::new(words as usize, pages)?);
+        *last_table = Some((key, table.clone()));
         Ok(table)
     }
-}
 
-#[cfg(feature = "mpi")]
-impl GupsRuntime {
-    fn across_ranks(_plan: Option<&Plan>) -> Result<Self> {
+    #[cfg(feature = "mpi")]
+    pub fn started_mpi(&self) -> &mpi_runtime::Mpi {
+        self.mpi.as_ref().expect("MPI is started for every plan that has an exchange")
+    }
+
+    #[cfg(feature = "shmem")]
+    pub fn started_shmem(&self) -> &shmem_runtime::Shmem {
+        self.shmem.as_ref().expect("OpenSHMEM is started for every plan that uses it")
+    }
+
+    #[cfg(feature = "mpi")]
+    fn start_with_mpi(_plan: Option<&Plan>) -> Result<Self> {
         #[cfg(feature = "shmem")]
-        let heap = _plan.and_then(|plan| plan.runnable().map(|case| case.library_bytes).max());
+        let heap_bytes = _plan.map_or(0, symmetric_heap_bytes);
         #[cfg(feature = "shmem")]
-        let heap = heap.filter(|&bytes| bytes > 0).inspect(|&it| shmem_runtime::prepare_for(it));
+        if heap_bytes > 0 {
+            shmem_runtime::prepare_for(heap_bytes);
+        }
+        // Only the main thread calls MPI, even if `hpcc --mode star` has several threads.
+        let mpi = mpi_runtime::Mpi::init(mpi_runtime::ThreadLevel::Funneled)?;
         Ok(Self {
-            // Star's other threads never call MPI.
-            mpi: Some(mpi_runtime::Mpi::init(mpi_runtime::ThreadLevel::Funneled)?),
+            mpi: Some(mpi),
             #[cfg(feature = "shmem")]
-            shmem: heap.map(|_| shmem_runtime::Shmem::start(_plan)).transpose()?,
+            shmem: if heap_bytes > 0 { Some(shmem_runtime::Shmem::start(_plan)?) } else { None },
             ..Self::default()
         })
     }
 }
 
+/// Whether a plan has several ranks, or a case that exchanges updates through a library. Otherwise
+/// MPI is not started, because that takes time, memory and a working launcher.
+#[cfg(feature = "mpi")]
+fn needs_mpi(plan: &Plan) -> bool {
+    let has_exchange = |case: &bench_core::Case| case.params.find(&crate::axes::EXCHANGE).is_some();
+    plan.request.job.ranks > 1 || plan.cases.iter().any(has_exchange)
+}
+
+/// The largest symmetric heap that any case needs, or 0 if none uses OpenSHMEM.
+#[cfg(feature = "shmem")]
+fn symmetric_heap_bytes(plan: &Plan) -> u64 {
+    plan.runnable().map(|case| case.library_bytes).max().unwrap_or(0)
+}
+
 impl Runtime for GupsRuntime {
-    fn start(plan: Option<&Plan>) -> Result<Self> {
-        let needs_mpi = |plan: &Plan| {
-            plan.request.job.ranks > 1 || plan.cases.iter().any(|case| case.params.get(&CALLS_MPI))
-        };
-        if plan.is_none_or(needs_mpi) {
-            #[cfg(feature = "mpi")]
-            return Self::across_ranks(plan);
+    fn start(_plan: Option<&Plan>) -> Result<Self> {
+        #[cfg(feature = "mpi")]
+        if _plan.is_none_or(needs_mpi) {
+            return Self::start_with_mpi(_plan);
         }
         Ok(Self::default())
     }
@@ -77,62 +113,68 @@ impl Runtime for GupsRuntime {
     }
 
     fn attach(&mut self, request: &Request, topology: &Topology) -> Collective<Option<Backend>> {
-        // HPC Challenge reads its files on rank 0, and other hosts may not have them.
-        if request.drop_in == Some(hpccinf::DROP_IN) {
-            let team = self.team();
-            let own = team.agree(hpccinf::backend(team.size()))?;
-            let host_memory = team.announce(Some(own.host_memory));
-            return Ok(Some(Backend { host_memory, ..own }));
-        }
-        if request.job.backend.host_memory.is_some() {
-            let own = bench_core::half_of_memory(topology.local_ranks().count());
-            let host_memory = self.team().exchange(&own).into_iter().min();
-            return Ok(Some(Backend { host_memory, ..request.job.backend.clone() }));
+        if let Some(backend) = hpcc::agree_on_memory(request, self.team(), topology)? {
+            return Ok(Some(backend));
         }
         #[cfg(feature = "gpu")]
         if request.job.backend.name != crate::backend::CPU {
-            let name = request.job.backend.name;
-            let unusable = |cause| {
-                bench_core::Error::system(format!("--backend {name}: {cause}; try --backend cpu"))
-            };
-            let gpu = self.team().agree(crate::backend::open(name).map_err(unusable))?;
-            self.gpu = Some((name, gpu));
+            let backend = request.job.backend.name;
+            let opened = crate::backend::open(backend).map_err(|cause| {
+                bench_core::Error::system(format!(
+                    "--backend {backend}: {cause}; try --backend cpu"
+                ))
+            });
+            let device = self.team().agree(opened)?;
+            self.gpu = Some(OpenGpu { backend, device });
         }
         Ok(None)
     }
 
     #[cfg(feature = "shmem")]
     fn admit(&self, plan: &Plan) -> Collective<()> {
-        let (Some(shmem), team) = (&self.shmem, self.team()) else { return Ok(()) };
-        let is_alike = (shmem.rank(), shmem.size()) == (team.rank(), team.size());
-        let unlike = "OpenSHMEM and MPI number the ranks differently; use two that belong together";
-        team.agree(is_alike.then_some(()).ok_or(bench_core::Error::usage(unlike)))?;
+        let Some(shmem) = &self.shmem else { return Ok(()) };
+        let team = self.team();
+        let numbering = if shmem.rank() == team.rank() && shmem.size() == team.size() {
+            Ok(())
+        } else {
+            Err(bench_core::Error::usage(
+                "OpenSHMEM and MPI number the ranks differently; build with an OpenSHMEM and an \
+                 MPI from the same installation",
+            ))
+        };
+        team.agree(numbering)?;
         shmem.admit(plan)
     }
 
     fn describe(&self) -> Description {
-        #[cfg(feature = "gpu")]
-        if let Some((backend, gpu)) = &self.gpu {
-            let runtime = [(backend.to_string(), gpu.info.version.clone())].into();
-            return Description { gpu: Some(gpu.info.name.clone()), runtime, ..Default::default() };
-        }
-        #[cfg(feature = "shmem")]
-        if let Some((mpi, shmem)) = self.mpi.as_ref().zip(self.shmem.as_ref()) {
-            let mut both = mpi.describe();
-            both.runtime.extend(shmem.describe().library.map(|it| ("openshmem".to_owned(), it)));
-            return both;
-        }
+        #[allow(unused_mut, reason = "a build without features adds nothing")]
+        let mut description = Description::default();
         #[cfg(feature = "mpi")]
         if let Some(mpi) = &self.mpi {
-            return mpi.describe();
+            description = mpi.describe();
         }
-        Description::default()
+        #[cfg(feature = "shmem")]
+        if let Some(shmem) = &self.shmem
+            && let Some(library) = shmem.describe().library
+        {
+            description.runtime.insert("openshmem".to_owned(), library);
+        }
+        #[cfg(any(test, feature = "gpu"))]
+        if let Some(OpenGpu { backend, device }) = &self.gpu {
+            description.gpu = Some(device.info.name.clone());
+            description.runtime.insert(backend.to_string(), device.info.version.clone());
+        }
+        description
     }
 
     fn finish(self) {
         #[cfg(feature = "shmem")]
-        self.shmem.into_iter().for_each(Runtime::finish);
+        if let Some(shmem) = self.shmem {
+            shmem.finish();
+        }
         #[cfg(feature = "mpi")]
-        self.mpi.into_iter().for_each(Runtime::finish);
+        if let Some(mpi) = self.mpi {
+            mpi.finish();
+        }
     }
 }

@@ -1,53 +1,68 @@
-//! The options of both kernels.
+//! Declares the options that `histogram` and `gather` share.
 
 use crate::axes::{EXCHANGE, Exchange, PAGES, WORDS};
-use crate::runtime::CALLS_MPI;
-use bench_core::axes::{BACKEND, ITERATIONS};
+use bench_core::axes::{BACKEND, ITERATIONS, Shown};
 use bench_core::{AnyAxis, Axis, Error, Params, Result};
 use results::Value;
 
-/// A value is a rank, and below it a word in so many bits.
+/// A packed index has the word's index on its rank in this many low bits, and the rank above them.
 pub const WORD_BITS: u32 = 40;
 
-pub const OWN_WORDS: Axis<u64> = WORDS
-    .help("Words of the table on each rank [default: 1000; for gather 100000]")
-    .adjust(|_, words| at_most("data", 1 << WORD_BITS, words));
+const MAX_PENDING: u64 = 1 << 20;
 
-pub const INDICES: Axis<u64> =
-    Axis::numbers("indices", "Random indices that each rank goes round [default: 1M]")
-        .default(1 << 20)
-        .adjust(|_, indices| at_most("indices", 1 << WORD_BITS, indices));
+pub const WORDS_PER_RANK: Axis<u64> = WORDS
+    .help("8-byte words of the table on each rank [default: 1000; for gather 100000]")
+    .column("words per rank", Shown::WhereItVaries, false)
+    .adjust(|_, words| check_limit("data", 1 << WORD_BITS, words));
 
-pub const PENDING: Axis<u64> =
-    Axis::numbers("pending", "Operations that a rank has under way at once [default: 8k]")
-        .default(8192)
-        .adjust(|_, pending| at_most("pending", 1 << 20, pending));
+const INDICES: Axis<u64> = Axis::numbers(
+    "indices",
+    "Random indices that each rank generates, and then uses repeatedly [default: 1M]",
+)
+.default(1 << 20)
+.adjust(|_, indices| check_limit("indices", 1 << WORD_BITS, indices));
+
+const PENDING: Axis<u64> = Axis::numbers(
+    "pending",
+    "Operations in a round, which a rank issues before it completes them [default: 8k]",
+)
+.default(8192)
+.adjust(|_, pending| check_limit("pending", MAX_PENDING, pending));
 
 pub const ALL: &[&dyn AnyAxis] = &[
     &BACKEND,
     &EXCHANGE
-        .help("rma, shmem or shared for one operation each; buckets, shmem-buckets or shared-buckets for aggregated [default: rma,buckets]")
+        .help(
+            "How operations travel between ranks: one at a time with rma, shmem or shared, or \
+             aggregated with buckets, shmem-buckets or shared-buckets [default: rma,buckets]",
+        )
         .unless_given(|_| vec![Exchange::Rma, Exchange::Buckets]),
     &Axis::fixed("ranks", |ranks: usize| Value::from(ranks))
         .main()
         .default_by(|params| params.request.job.ranks),
-    &OWN_WORDS.default(1000),
+    &WORDS_PER_RANK.default(1000),
     &INDICES,
     &PENDING,
-    &PAGES.only_if(|params| !params.get(&EXCHANGE).is_remote()),
-    &ITERATIONS.help("Rounds of --pending operations in a sample [default: enough to dwarf the clock]"),
-    &CALLS_MPI.default(true),
+    &PAGES.only_if(|params| !params.get(&EXCHANGE).is_one_sided()),
+    &ITERATIONS.help(
+        "Rounds of --pending operations in a sample \
+         [default: chosen so that timer overhead is negligible]",
+    ),
 ];
 
-fn at_most(key: &str, most: u64, values: Vec<u64>) -> Result<Vec<u64>> {
-    match values.iter().find(|&&value| value > most) {
-        Some(value) => Err(Error::usage(format!("--{key} is {value}, and the limit is {most}"))),
-        None => Ok(values),
+fn check_limit(option: &str, limit: u64, values: Vec<u64>) -> Result<Vec<u64>> {
+    if let Some(value) = values.iter().find(|&&value| value > limit) {
+        return Err(Error::usage(format!("--{option} is {value}, and the limit is {limit}")));
     }
+    Ok(values)
 }
 
-/// The operations in a round, and the indices of a rank in whole rounds.
-pub fn counts(params: &Params) -> [usize; 2] {
-    let round = params.get(&PENDING).min(params.get(&INDICES));
-    [round, params.get(&INDICES).next_multiple_of(round)].map(|count| count as usize)
+/// The operations in a round.
+pub fn round_size(params: &Params) -> u64 {
+    params.get(&PENDING).min(params.get(&INDICES))
+}
+
+/// The indices of each rank, rounded up to whole rounds.
+pub fn indices_per_rank(params: &Params) -> u64 {
+    params.get(&INDICES).next_multiple_of(round_size(params))
 }

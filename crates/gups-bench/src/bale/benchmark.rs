@@ -1,59 +1,52 @@
-//! From parameters to a case and its workload.
+//! Declares the `histogram` and `gather` benchmarks, and describes their cases.
 
-use super::axes::{self, OWN_WORDS, counts};
+use super::axes::{self, WORDS_PER_RANK, indices_per_rank, round_size};
 use crate::{axes::STAGES, backend::CPU, runtime::GupsRuntime};
-use bench_core::{Benchmark, Case, Error, Params, Ranks, Result, measure::UPDATE_RATE};
+use bench_core::{Benchmark, Case, Error, Params, Ranks, Result, limits, measure::UPDATE_RATE};
+
+/// The watchdog allows each operation this long.
+const SLOWEST_OPERATION_SECONDS: f64 = 1e-4;
 
 pub const HISTOGRAM: Benchmark<GupsRuntime> = Benchmark {
     name: "histogram",
-    about: "Bale's histogram: add one to random words of a table across ranks",
+    about: "Run Bale's histogram, which increments random words of a distributed table",
     axes: axes::ALL,
     own_axes: &[&STAGES],
     ranks: Ranks::AtLeast(1),
     ..Benchmark::new(
         |request| request.only_backend(CPU),
-        |params| case("gups/histogram", params, 1),
-        |_case, _runtime, _workers| {
-            #[cfg(feature = "mpi")]
-            return Ok(Box::new(super::histogram::Histogram::new(
-                &_case.params,
-                _runtime,
-                _workers,
-            )?));
-            #[cfg(not(feature = "mpi"))]
-            unreachable!("the case is refused")
-        },
+        |params| describe_case("gups/histogram", params, 8),
+        #[cfg(feature = "mpi")]
+        super::histogram::prepare,
+        #[cfg(not(feature = "mpi"))]
+        |_, _, _| unreachable!("a build without MPI refuses the case"),
     )
 };
 
 pub const GATHER: Benchmark<GupsRuntime> = Benchmark {
     name: "gather",
-    about: "Bale's index gather: fetch random words of a table across ranks",
-    own_axes: &[&OWN_WORDS.default(100_000)],
-    case: |params| case("gups/gather", params, 2),
-    prepare: |_case, _runtime, _workers| {
-        #[cfg(feature = "mpi")]
-        return Ok(Box::new(super::gather::Gather::new(&_case.params, _runtime, _workers)?));
-        #[cfg(not(feature = "mpi"))]
-        unreachable!("the case is refused")
-    },
+    about: "Run Bale's index gather, which fetches random words of a distributed table",
+    own_axes: &[&WORDS_PER_RANK.default(100_000)],
+    // Each index has a result beside it.
+    case: |params| describe_case("gups/gather", params, 16),
+    #[cfg(feature = "mpi")]
+    prepare: super::gather::prepare,
     ..HISTOGRAM
 };
 
-/// Each index takes so many words.
-fn case(name: &'static str, params: Params, words: u64) -> Result<Case> {
+fn describe_case(name: &'static str, params: Params, bytes_per_index: u64) -> Result<Case> {
     if !cfg!(feature = "mpi") {
         return Err(Error::usage(
-            "this needs MPI, and the build has none; build with --features mpi",
+            "this benchmark needs MPI, and this build has none; build with --features mpi",
         ));
     }
-    let (mut case, [round, indices]) =
-        (Case::new(name, params.clone(), UPDATE_RATE), counts(&params));
-    let all = [case.iterations.unwrap_or(1), 8 * round as u64, params.request.job.ranks as u64];
-    bench_core::limits::product("the bytes in one batch", &all)?;
-    case.allocates(8 * words * indices as u64, false, |_| true);
-    case.slowest_iteration += round as f64 * 1e-4;
+    let round_size = round_size(&params);
+    let mut case = Case::new(name, params.clone(), UPDATE_RATE);
+    let factors = [case.iterations.unwrap_or(1), 8 * round_size, params.request.job.ranks as u64];
+    limits::product("the bytes in one batch", &factors)?;
+    case.allocates(bytes_per_index * indices_per_rank(&params), false, |_| true);
+    case.slowest_iteration += round_size as f64 * SLOWEST_OPERATION_SECONDS;
     #[cfg(feature = "mpi")]
-    crate::exchange::describe(&mut case, params.get(&OWN_WORDS), round);
+    crate::exchange::declare_resources(&mut case, params.get(&WORDS_PER_RANK), round_size as usize);
     Ok(case)
 }

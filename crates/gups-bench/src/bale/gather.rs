@@ -1,71 +1,83 @@
-//! The gather's batches. Every word that one leaves in the results is compared, and then cleared.
+//! Runs the batches of `gather`. After each batch it compares every result that the batch left,
+//! and then clears it.
 
 use super::axes::WORD_BITS;
-use super::indices::{self, Cursor};
-use crate::{exchange::Store, runtime::GupsRuntime};
-use bench_core::{Checked, Collective, Observations, Params, Timing, Work, Workers, Workload};
+use super::indices::{self, IndexCursor};
+use crate::{exchange::DistributedTable, runtime::GupsRuntime};
+use bench_core::{Case, Collective, Observations, Timing, Work, Workers, Workload};
 
-pub struct Gather<'a> {
-    store: Store<'a>,
-    values: Vec<u64>,
+struct Gather<'a> {
+    table: DistributedTable<'a>,
+    indices: Vec<u64>,
+    /// The word that was fetched for each index.
     results: Vec<u64>,
-    rounds: u64,
-    checked: Checked,
+    rounds_done: u64,
+    first_error: Option<String>,
 }
 
-/// Differs for every word of every rank, and is never 0.
-fn contents(value: u64) -> u64 {
-    (value + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+/// The value of the word with a packed index. It is different for every word, and is never 0.
+fn word_value(packed_index: u64) -> u64 {
+    (packed_index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-impl<'a> Gather<'a> {
-    pub fn new(params: &Params, runtime: &'a GupsRuntime, workers: &Workers) -> Collective<Self> {
-        let store = indices::table((params, runtime, workers.rank), contents)?;
-        let values = indices::draw(params, workers.rank);
-        // Unlike a vector of zeros, this has its pages.
-        let results = vec![1; values.len()];
-        Ok(Self { store, values, results, rounds: 0, checked: Checked::default() })
-    }
+pub fn prepare<'a>(
+    Case { params, .. }: &'a Case,
+    runtime: &'a GupsRuntime,
+    workers: &mut Workers,
+) -> Collective<Box<dyn Workload + 'a>> {
+    let table = indices::new_table(params, runtime, workers.rank, word_value)?;
+    let indices = indices::generate(params, workers.rank);
+    // A value other than 0 touches the pages now, which keeps page faults out of the timing.
+    let results = vec![1; indices.len()];
+    Ok(Box::new(Gather { table, indices, results, rounds_done: 0, first_error: None }))
+}
 
-    /// It runs without the check too, so that the next batch finds the same in the caches.
-    fn compare(&mut self, rounds: u64) {
-        let (round, count) = (self.store.round as u64, self.values.len() as u64);
-        let fetched = (self.rounds * round..).take((rounds * round).min(count) as usize);
-        for at in fetched.map(|at| (at % count) as usize) {
-            let (value, found) = (self.values[at], std::mem::take(&mut self.results[at]));
-            if found != contents(value) && self.checked.fault.is_none() {
-                let (owner, word) = (value >> WORD_BITS, value % (1 << WORD_BITS));
-                self.checked.fault = Some(format!(
-                    "word {word} of rank {owner} was fetched as {found:#018x}, not {:#018x}",
-                    contents(value)
+impl Gather<'_> {
+    /// Compares and clears the results of the last batch, which had `rounds` rounds. This runs
+    /// under `--no-verify` too, so that the next batch finds the caches in the same state.
+    fn check_batch(&mut self, rounds: u64) {
+        let round_size = self.table.round_size as u64;
+        let index_count = self.indices.len() as u64;
+        let first = self.rounds_done * round_size;
+        let fetched = (rounds * round_size).min(index_count);
+        for operation in first..first + fetched {
+            let position = (operation % index_count) as usize;
+            let index = self.indices[position];
+            let found = std::mem::take(&mut self.results[position]);
+            let expected = word_value(index);
+            if found != expected && self.first_error.is_none() {
+                let owner = index >> WORD_BITS;
+                let word = index % (1 << WORD_BITS);
+                self.first_error = Some(format!(
+                    "word {word} of rank {owner} was fetched as {found:#018x}, not {expected:#018x}"
                 ));
             }
         }
-        self.rounds += rounds;
     }
 }
 
 impl Workload for Gather<'_> {
     fn batch(&mut self, workers: &mut Workers, rounds: u64) -> Collective<Vec<Timing>> {
-        let Self { store, values, results, .. } = self;
-        let own_words = store.extent.most as u64;
+        let Self { table, indices, results, .. } = self;
+        let words_per_rank = table.distribution.max_words_per_rank as u64;
+        let batch_rounds = self.rounds_done..self.rounds_done + rounds;
         let timing = workers.time_main_thread(|worker| {
-            store.gather(
-                worker,
-                [self.rounds, rounds],
-                |at| Cursor { values, at, own_words },
-                results,
-            )?;
-            Ok(Work::new(rounds * store.round as u64, 8))
+            let cursor_at = |position| IndexCursor { indices, position, words_per_rank };
+            table.gather(worker, batch_rounds, cursor_at, results)?;
+            Ok(Work::new(rounds * table.round_size as u64, 8))
         })?;
-        self.compare(rounds);
+        self.check_batch(rounds);
+        self.rounds_done += rounds;
         Ok(vec![timing])
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
-        let checked = if workers.rank.verify { self.checked } else { Checked::default() };
-        let mut observed = self.store.free()?;
+        let mut observed = self.table.free()?;
+        // A gather never prefetches.
         observed.details.remove("prefetch_used");
-        Ok(Observations { checked, ..observed })
+        if workers.rank.verify {
+            observed.checked.fault = self.first_error;
+        }
+        Ok(observed)
     }
 }

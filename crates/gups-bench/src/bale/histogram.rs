@@ -1,75 +1,97 @@
-//! The histogram's batches. Its check takes every update off again, which must leave zeros.
+//! Runs the batches of `histogram`. After sampling, the check subtracts every increment again,
+//! which must leave a table of zeros.
 
-use super::indices::{self, Cursor};
-use crate::exchange::{Pace, Replay, Store};
+use super::indices::{self, IndexCursor};
+use crate::exchange::{DistributedTable, ReplayExchange, Schedule};
 use crate::{axes::WORDS, calibrate, progress::Progress, runtime::GupsRuntime};
-use bench_core::{
-    Collective, Observations, Params, Rank, Result, Team, Timing, Work, Workers, Workload,
-};
-use std::sync::atomic::Ordering::Relaxed;
+use bench_core::{Case, Collective, Observations, Rank, Result, Timing, Work, Workers, Workload};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// A table of no more words stays in a core's own cache, where a prefetch only costs.
-const CACHED_WORDS: u64 = 1 << 15;
+/// A table of up to this many words stays in a core's private cache, where prefetching only costs.
+const MAX_CACHED_WORDS: u64 = 1 << 15;
 
-pub struct Histogram<'a> {
-    store: Store<'a>,
-    values: Vec<u64>,
-    rounds: u64,
+struct Histogram<'a> {
+    table: DistributedTable<'a>,
+    indices: Vec<u64>,
+    rounds_done: u64,
 }
 
-impl<'a> Histogram<'a> {
-    pub fn new(params: &Params, runtime: &'a GupsRuntime, workers: &Workers) -> Collective<Self> {
-        let mut store = indices::table((params, runtime, workers.rank), |_| 0)?;
-        if params.get(&WORDS) > CACHED_WORDS {
-            store.prefetch = calibrate::UNMEASURED;
-        }
-        Ok(Self { store, values: indices::draw(params, workers.rank), rounds: 0 })
+pub fn prepare<'a>(
+    Case { params, .. }: &'a Case,
+    runtime: &'a GupsRuntime,
+    workers: &mut Workers,
+) -> Collective<Box<dyn Workload + 'a>> {
+    let mut table = indices::new_table(params, runtime, workers.rank, |_| 0)?;
+    if params.get(&WORDS) > MAX_CACHED_WORDS {
+        table.prefetch = calibrate::DEFAULT_PREFETCH;
+    }
+    let indices = indices::generate(params, workers.rank);
+    Ok(Box::new(Histogram { table, indices, rounds_done: 0 }))
+}
+
+impl Histogram<'_> {
+    /// How many rounds it takes to use every index once.
+    fn rounds_per_cycle(&self) -> u64 {
+        (self.indices.len() / self.table.round_size) as u64
     }
 
-    fn lap(&self) -> u64 {
-        (self.values.len() / self.store.round) as u64
-    }
-
-    fn first_fault(&mut self, rank: &Rank) -> Result<Option<String>> {
-        let (mpi, round, lap) = (self.store.mpi, self.store.round, self.lap());
-        let (starts, start) = (self.store.starts.clone(), self.store.starts[mpi.rank()]);
-        let mut replay = Replay::new(mpi, rank, starts, round);
-        self.store.with_own(|words| {
-            for (index, values) in (0..self.rounds).zip(self.values.chunks(round)) {
-                let (times, mut values) = ((self.rounds - index).div_ceil(lap), values.to_vec());
-                replay.round(&mut values, |value| value)?;
-                for word in values.iter().filter_map(|value| words.get((value - start) as usize)) {
-                    word.store(word.load(Relaxed).wrapping_sub(times), Relaxed);
+    /// Collective. Undoes all the increments, and describes the first word that is then not 0.
+    fn first_error(&mut self, rank: &Rank) -> Result<Option<String>> {
+        let round_size = self.table.round_size;
+        let rounds_per_cycle = self.rounds_per_cycle();
+        let first_word = self.table.first_word_id();
+        let mut replay = ReplayExchange::new(&self.table, rank, round_size);
+        self.table.with_own_words(|words| {
+            for (round, indices) in (0..self.rounds_done).zip(self.indices.chunks(round_size)) {
+                let times_used = (self.rounds_done - round).div_ceil(rounds_per_cycle);
+                let mut indices = indices.to_vec();
+                replay.send_to_owners(&mut indices, |index| index)?;
+                for index in indices {
+                    if let Some(word) = words.get((index - first_word) as usize) {
+                        word.store(word.load(Relaxed).wrapping_sub(times_used), Relaxed);
+                    }
                 }
             }
-            let excess = words.iter().map(|word| word.load(Relaxed).cast_signed()).enumerate();
-            let mut wrong = excess.filter(|(_, excess)| *excess != 0);
-            let fault = wrong.next().map(|(word, excess)| {
-                let (count, all) = (1 + wrong.count(), words.len());
-                format!("the count in word {word} is off by {excess}; {count} of the {all} words here are wrong")
-            });
-            Ok(fault.or(replay.fault()))
+            let replay_error = replay.finish();
+            Ok(describe_nonzero_words(words).or(replay_error))
         })?
     }
 }
 
-/// The check follows the samples.
+fn describe_nonzero_words(words: &[AtomicU64]) -> Option<String> {
+    let is_wrong = |word: &AtomicU64| word.load(Relaxed) != 0;
+    let first = words.iter().position(is_wrong)?;
+    let excess = words[first].load(Relaxed).cast_signed();
+    let wrong_words = words.iter().filter(|word| is_wrong(word)).count();
+    Some(format!(
+        "the count in word {first} is off by {excess}; {wrong_words} of the {} words compared are \
+         wrong",
+        words.len()
+    ))
+}
+
 impl Workload for Histogram<'_> {
     fn batch(&mut self, workers: &mut Workers, rounds: u64) -> Collective<Vec<Timing>> {
-        let (round, progress) = (self.store.round, &Progress::default());
-        let at = (self.rounds % self.lap()) as usize * round;
-        let cursor = Cursor { values: &self.values, at, own_words: self.store.extent.most as u64 };
-        let pace = Pace { rounds, updates: rounds * round as u64, progress };
-        self.rounds += rounds;
-        let timing = workers
-            .time_main_thread(|worker| Ok(Work::new(self.store.update(worker, pace, cursor)?, 8)));
-        Ok(vec![timing?])
+        let round_size = self.table.round_size;
+        let cursor = IndexCursor {
+            indices: &self.indices,
+            position: (self.rounds_done % self.rounds_per_cycle()) as usize * round_size,
+            words_per_rank: self.table.distribution.max_words_per_rank as u64,
+        };
+        let progress = &Progress::default();
+        let schedule = Schedule { rounds, updates_left: rounds * round_size as u64, progress };
+        self.rounds_done += rounds;
+        let timing = workers.time_main_thread(|worker| {
+            let updates = self.table.update(worker, schedule, cursor)?;
+            Ok(Work::new(updates, 8))
+        })?;
+        Ok(vec![timing])
     }
 
     fn finish(mut self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
-        let fault = if workers.rank.verify { self.first_fault(workers.rank)? } else { None };
-        let mut observed = self.store.free()?;
-        observed.checked.fault = fault;
+        let error = if workers.rank.verify { self.first_error(workers.rank)? } else { None };
+        let mut observed = self.table.free()?;
+        observed.checked.fault = error;
         Ok(observed)
     }
 }

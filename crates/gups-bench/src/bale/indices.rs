@@ -1,79 +1,102 @@
-//! A rank's indices. As in Bale they are drawn, and split into rank and word, before the timing.
+//! Generates a rank's indices, and the table that they refer to. As in Bale, each index is
+//! generated and packed as a rank and a word before the timing starts.
 
-use super::axes::{OWN_WORDS, WORD_BITS, counts};
-use crate::draw::{IndexPattern, Pass};
-use crate::exchange::{Extent, Store, Updates};
-use crate::{runtime::GupsRuntime, share::steps};
+use super::axes::{WORD_BITS, WORDS_PER_RANK, indices_per_rank, round_size};
+use crate::exchange::{DistributedTable, Distribution, UpdateSource};
+use crate::index_sequence::{IndexPattern, Pass};
+use crate::{ranges::chunks, runtime::GupsRuntime};
 use bench_core::{Collective, Params, Rank};
 use std::sync::atomic::Ordering::Relaxed;
 
-pub fn draw(params: &Params, rank: &Rank) -> Vec<u64> {
-    let (own, count) = (params.get(&OWN_WORDS), counts(params)[1] as u64);
-    let (number, words) = (rank.team.rank() as u64, own * rank.team.size() as u64);
-    let pass = Pass { number, pattern: IndexPattern::Random, count, words };
-    let mut values = Vec::with_capacity(count as usize);
-    for part in steps(0..count) {
-        values.extend(
-            pass.indices(part).map(|it| (it as u64 / own) << WORD_BITS | (it as u64 % own)),
-        );
+fn pack(rank: u64, word: u64) -> u64 {
+    (rank << WORD_BITS) | word
+}
+
+/// Returns this rank's packed indices.
+pub fn generate(params: &Params, rank: &Rank) -> Vec<u64> {
+    let words_per_rank = params.get(&WORDS_PER_RANK);
+    let pass = Pass {
+        number: rank.team.rank() as u64,
+        pattern: IndexPattern::Random,
+        count: indices_per_rank(params),
+        words: words_per_rank * rank.team.size() as u64,
+    };
+    let mut packed = Vec::with_capacity(pass.count as usize);
+    for chunk in chunks(0..pass.count) {
+        for index in pass.indices(chunk) {
+            packed.push(pack(index as u64 / words_per_rank, index as u64 % words_per_rank));
+        }
         rank.tick();
     }
-    values
+    packed
 }
 
-/// Collective. `contents` gives a word from the value that names it.
-pub fn table<'a>(
-    (params, runtime, rank): (&Params, &'a GupsRuntime, &Rank),
-    contents: fn(u64) -> u64,
-) -> Collective<Store<'a>> {
-    let starts = Vec::from_iter((0..rank.team.size() as u64).map(|rank| rank << WORD_BITS));
-    let (first, words) = (starts[rank.team.rank()], params.get(&OWN_WORDS) as usize);
-    let own = rank.team.rank() * words;
-    let share = Extent { own: own..own + words, most: words, all: words * rank.team.size() };
-    let mut store = Store::new((params, runtime, rank), starts, share, counts(params)[0])?;
-    rank.team.agree(store.with_own(|own| {
-        for part in steps(0..words as u64) {
-            part.for_each(|word| own[word as usize].store(contents(first + word), Relaxed));
+/// Collective. Makes the table. `initial_value` gives the value of a word from its packed index.
+pub fn new_table<'a>(
+    params: &Params,
+    runtime: &'a GupsRuntime,
+    rank: &Rank,
+    initial_value: fn(u64) -> u64,
+) -> Collective<DistributedTable<'a>> {
+    let team = rank.team;
+    let words_per_rank = params.get(&WORDS_PER_RANK) as usize;
+    let own_start = team.rank() * words_per_rank;
+    let distribution = Distribution {
+        first_word_ids: (0..team.size() as u64).map(|rank| pack(rank, 0)).collect(),
+        own_words: own_start..own_start + words_per_rank,
+        max_words_per_rank: words_per_rank,
+        total_words: words_per_rank * team.size(),
+    };
+    let round_size = round_size(params) as usize;
+    let mut table = DistributedTable::new(params, runtime, rank, distribution, round_size)?;
+    let first_word = table.first_word_id();
+    let filled = table.with_own_words(|words| {
+        for chunk in chunks(0..words_per_rank as u64) {
+            for word in chunk {
+                words[word as usize].store(initial_value(first_word + word), Relaxed);
+            }
             rank.tick();
         }
-    }))?;
-    Ok(store)
+    });
+    team.agree(filled)?;
+    Ok(table)
 }
 
-/// Goes round a rank's indices.
+/// Cycles through a rank's packed indices.
 #[derive(Clone, Copy)]
-pub struct Cursor<'a> {
-    pub values: &'a [u64],
-    pub at: usize,
-    /// The words on each rank.
-    pub own_words: u64,
+pub struct IndexCursor<'a> {
+    pub indices: &'a [u64],
+    /// The position of the next index.
+    pub position: usize,
+    pub words_per_rank: u64,
 }
 
-impl Updates for Cursor<'_> {
+impl UpdateSource for IndexCursor<'_> {
     const IS_XOR: bool = false;
-    const NOTHING: u64 = u64::MAX;
+    /// No rank has a word with this index.
+    const NO_OP: u64 = u64::MAX;
 
     #[inline(always)]
-    fn draw(&mut self) -> u64 {
-        if self.at >= self.values.len() {
-            self.at = 0;
+    fn next_update(&mut self) -> u64 {
+        if self.position >= self.indices.len() {
+            self.position = 0;
         }
-        self.at += 1;
-        self.values[self.at - 1]
+        self.position += 1;
+        self.indices[self.position - 1]
     }
 
     #[inline(always)]
-    fn owner(&self, value: u64) -> usize {
-        (value >> WORD_BITS) as usize
+    fn owner(&self, update: u64) -> usize {
+        (update >> WORD_BITS) as usize
     }
 
     #[inline(always)]
-    fn word(&self, value: u64) -> u64 {
-        value
+    fn word_id(&self, update: u64) -> u64 {
+        update
     }
 
     #[inline(always)]
-    fn in_one_array(&self, value: u64) -> u64 {
-        (value >> WORD_BITS) * self.own_words + value % (1 << WORD_BITS)
+    fn global_index(&self, update: u64) -> u64 {
+        (update >> WORD_BITS) * self.words_per_rank + update % (1 << WORD_BITS)
     }
 }

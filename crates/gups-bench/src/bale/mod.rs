@@ -1,4 +1,5 @@
-//! The Bale suite's histogram and index gather: random words of a table that is spread over the ranks.
+//! Implements two kernels of the Bale suite, histogram and index gather. Both access random words
+//! of a table that is distributed over the ranks.
 
 mod axes;
 mod benchmark;

@@ -1,76 +1,95 @@
-//! The options, the cases, and what follows from them.
+//! Declares the `chase` benchmark: its options, its cases, and the conclusion that it prints.
 
-use super::{cpu::CpuChains, cycle::Cycle, workload::Chase};
+use super::{cpu::CpuChains, cycle::Cycle, workload::ChaseWorkload};
 use crate::axes::{PAGES, WORDS};
 use crate::backend::{self, CPU};
 use crate::runtime::GupsRuntime;
 use bench_core::axes::{BACKEND, ITERATIONS};
-use bench_core::{
-    Axis, Benchmark, Case, Collective, Column, Conclusion, Error, Params, Ranks, Request,
-};
-use bench_core::{Result, Workers, Workload, limits, measure::LOAD_LATENCY, parse};
+use bench_core::parse::{self, List, Parsed};
+use bench_core::{Axis, Benchmark, Case, Collective, Column, Conclusion, Error, Params, Ranks};
+use bench_core::{Request, Result, Workers, Workload, limits, measure::LOAD_LATENCY};
 use results::MetricName::{Latency, UpdateRate};
 use results::{CaseRecord, Results, units};
 
-const MOST_CHAINS: u64 = 1 << 16;
+const MAX_CHAINS: u64 = 1 << 16;
+
+/// The default tables have from 2^11 to 2^25 words.
+const MIN_LOG2_WORDS: u32 = 11;
+const MAX_LOG2_WORDS: u32 = 25;
 
 const CHAINS: Axis<u64> =
-    Axis::numbers("chains", "Independent chains of loads, such as 1:64 [default: 1]")
+    Axis::numbers("chains", "Independent chains to follow at once, such as 1:64 [default: 1]")
         .main()
         .default(1);
 
 pub const CHASE: Benchmark<GupsRuntime> = Benchmark {
     name: "chase",
-    about: "The latency of dependent loads, and how many a core keeps in flight",
+    about: "Measure memory latency by pointer chasing, and how many loads a core keeps in flight",
     axes: &[
         &BACKEND,
         &WORDS
-            .help("Words of 8 bytes in the table [default: 2k:32M; with --chains, 32M]")
-            .unless_given(|params| {
-                let least = if params.request.given(&CHAINS).is_some() { 25 } else { 11 };
-                (least..=25).map(|power| 1 << power).collect()
-            }),
-        &WORDS
-            .flag("sizes")
-            .help("The same in bytes, such as 16k:1G")
-            .list(|text| Ok(parse::numbers(text)?.iter().map(|bytes| bytes.div_ceil(8)).collect())),
+            .help("8-byte words in the table [default: 2k:32M; with --chains, 32M]")
+            .unless_given(default_words),
+        &WORDS.flag("sizes").help("Bytes in the table, such as 16k:1G").list(parse_bytes_as_words),
         &PAGES.only_for("the cpu back end", is_cpu),
         &CHAINS,
-        &ITERATIONS.help("Loads of each chain in a sample [default: enough to dwarf the clock]"),
+        &ITERATIONS.help(
+            "Loads of each chain in a sample [default: chosen so that timer overhead is negligible]",
+        ),
     ],
     ranks: Ranks::Exactly(1),
     conclude: Some(conclude),
-    ..Benchmark::new(backend::choose, case, prepare)
+    ..Benchmark::new(backend::choose, describe_case, prepare)
 };
+
+fn default_words(params: &Params) -> Vec<u64> {
+    if params.request.given(&CHAINS).is_some() {
+        return vec![1 << MAX_LOG2_WORDS];
+    }
+    (MIN_LOG2_WORDS..=MAX_LOG2_WORDS).map(|exponent| 1 << exponent).collect()
+}
+
+fn parse_bytes_as_words(text: &str) -> Parsed<List<u64>> {
+    Ok(parse::numbers(text)?.iter().map(|bytes| bytes.div_ceil(8)).collect())
+}
 
 fn is_cpu(params: &Params) -> bool {
     params.get(&BACKEND) == CPU
 }
 
-fn cycle(params: &Params) -> Cycle {
-    Cycle::new(params.get(&WORDS), is_cpu(params))
+fn cycle_of(params: &Params) -> Cycle {
+    let cache_line_bytes = if is_cpu(params) { 64 } else { 128 };
+    Cycle::new(params.get(&WORDS), cache_line_bytes)
 }
 
-fn case(params: Params) -> Result<Case> {
-    let (chains, Cycle { links, .. }) = (params.get(&CHAINS), cycle(&params));
-    let bytes = limits::product("the table's bytes", &[params.get(&WORDS), 8])?;
+fn describe_case(params: Params) -> Result<Case> {
+    let chains = params.get(&CHAINS);
+    let links = cycle_of(&params).links;
+    let table_bytes = limits::product("the table's bytes", &[params.get(&WORDS), 8])?;
     limits::product("the bytes in one batch", &[params.find(&ITERATIONS).unwrap_or(1), chains, 8])?;
-    let free = params.request.job.backend.device_memory.filter(|_| !params.request.options.list);
-    if chains > MOST_CHAINS {
-        return Err(Error::usage(format!("--chains is {chains}, and the limit is {MOST_CHAINS}")));
-    } else if let Some(free) = free.filter(|&free| bytes > free) {
+    if chains > MAX_CHAINS {
+        return Err(Error::usage(format!("--chains is {chains}, and the limit is {MAX_CHAINS}")));
+    }
+    if let Some(free_bytes) = params.request.job.backend.device_memory
+        && table_bytes > free_bytes
+        && !params.request.options.list
+    {
         return Err(Error::usage(format!(
-            "needs {bytes} bytes of GPU memory, and {free} are free; lower --data"
+            "the table needs {table_bytes} bytes of GPU memory, and {free_bytes} are free; lower \
+             --data"
         )));
     }
     let mut case = Case::new("gups/chase", params, LOAD_LATENCY.with_in_flight(chains as usize));
     if chains > links {
-        case.skip = Some(format!("{chains} chains need as many cache lines; raise --data"));
+        case.skip = Some(format!(
+            "each of the {chains} chains needs a cache line, and the table has {links}; raise --data"
+        ));
     }
     if is_cpu(&case.params) {
-        case.allocates(case.params.get(&PAGES).free_memory_for(bytes), false, |_| true);
+        case.allocates(case.params.get(&PAGES).unreserved_bytes(table_bytes), false, |_| true);
         case.columns = &[Column::Bytes("page_size")];
     } else {
+        // The host builds the links before it copies them to the device.
         case.allocates(8 * links, false, |_| true);
     }
     Ok(case)
@@ -81,33 +100,39 @@ fn prepare<'a>(
     runtime: &'a GupsRuntime,
     workers: &mut Workers,
 ) -> Collective<Box<dyn Workload + 'a>> {
-    let (cycle, chains) = (cycle(params), params.get(&CHAINS));
+    let cycle = cycle_of(params);
+    let count = params.get(&CHAINS);
     #[cfg(feature = "gpu")]
-    if let Some((_, gpu)) = &runtime.gpu {
-        let chains =
-            super::gpu::GpuChains::new(gpu, cycle, chains, workers).map_err(Error::system)?;
-        return Ok(Box::new(Chase { chains, cycle, steps: 0 }));
+    if let Some(gpu) = &runtime.gpu {
+        let chains = super::gpu::GpuChains::new(&gpu.device, cycle, count, workers)?;
+        return Ok(Box::new(ChaseWorkload::new(chains, cycle)));
     }
     let table = runtime.table(params.get(&WORDS), params.get(&PAGES), 1)?;
-    Ok(Box::new(Chase { chains: CpuChains::new(table, cycle, chains, workers), cycle, steps: 0 }))
+    let chains = CpuChains::new(table, cycle, count, workers);
+    Ok(Box::new(ChaseWorkload::new(chains, cycle)))
 }
 
-/// By Little's law, the loads in flight are their rate times the latency of one alone.
 fn conclude(_: &Request, results: &Results) -> Conclusion {
-    let is_alike = |a: &CaseRecord, b: &CaseRecord| {
-        ["data", "pages"].iter().all(|&key| a.params.get(key) == b.params.get(key))
+    let have_same_table = |first: &CaseRecord, second: &CaseRecord| {
+        ["data", "pages"].iter().all(|&key| first.params.get(key) == second.params.get(key))
     };
-    let line = |cases: &[CaseRecord]| {
-        let alone = cases.iter().find(|case| case.count("chains") == Some(1) && cases.len() > 1)?;
-        let rates =
-            cases.iter().filter_map(|case| Some((case.value(UpdateRate)?, case.count("chains")?)));
-        let (rate, chains) = rates.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(format!(
-            "In a table of {}, about {:.0} loads are in flight at best, with {chains} chains.\n",
-            units::size(8 * alone.count("data")?),
-            rate * alone.value(Latency)?
-        ))
-    };
-    let text = results.cases.chunk_by(is_alike).filter_map(line).collect();
+    let text = results.cases.chunk_by(have_same_table).filter_map(describe_parallelism).collect();
     Conclusion { text, ..Conclusion::default() }
+}
+
+/// Estimates the memory-level parallelism from the cases of one table. By Little's law, the number
+/// of loads in flight is their rate times the latency of a single chain.
+fn describe_parallelism(cases: &[CaseRecord]) -> Option<String> {
+    if cases.len() < 2 {
+        return None;
+    }
+    let single_chain = cases.iter().find(|case| case.count("chains") == Some(1))?;
+    let rates = cases.iter().filter_map(|case| Some((case.value(UpdateRate)?, case)));
+    let (best_rate, best_case) = rates.max_by(|(first, _), (second, _)| first.total_cmp(second))?;
+    Some(format!(
+        "In a table of {}, about {:.0} loads are in flight at best, with {} chains.\n",
+        units::size(8 * single_chain.count("data")?),
+        best_rate * single_chain.value(Latency)?,
+        best_case.count("chains")?,
+    ))
 }

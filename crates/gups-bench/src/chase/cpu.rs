@@ -1,62 +1,68 @@
-//! Chains that one core follows in turn.
+//! Follows chains of links on one CPU core, taking one step of each chain in turn.
 
 use super::{cycle::Cycle, workload::Chains};
-use crate::memory::{Prefetch, Table};
-use crate::{placement, share::steps};
+use crate::memory::Table;
+use crate::{placement, ranges::chunks};
 use bench_core::{Observations, Result, Timing, Work, Workers};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct CpuChains {
     table: Arc<Table>,
-    places: Vec<u64>,
+    /// The index of the word at which each chain now stands.
+    positions: Vec<u64>,
 }
 
 impl CpuChains {
     pub fn new(table: Arc<Table>, cycle: Cycle, chains: u64, workers: &Workers) -> Self {
-        cycle.lay(|from, to| table[from as usize].store(to, Relaxed), workers.rank.ticker());
-        Self { table, places: cycle.places(chains, 0).collect() }
+        let store_link = |from: u64, to| table[from as usize].store(to, Relaxed);
+        cycle.for_each_link(store_link, workers.rank.ticker());
+        Self { table, positions: cycle.positions(chains, 0).collect() }
     }
 }
 
-/// The test of bounds is a branch that is foreseen, so a load does not wait for it.
+/// The timed loop. The processor predicts the bounds check, so a load does not wait for it.
 #[inline(never)]
-fn follow(table: &[AtomicU64], places: &mut [u64], steps: u64) {
-    let next = |at: u64| match table.get(at as usize) {
+fn follow(table: &[AtomicU64], positions: &mut [u64], steps: u64) {
+    let next = |position: u64| match table.get(position as usize) {
         Some(link) => link.load(Relaxed),
-        None => outside(),
+        None => out_of_bounds(),
     };
-    match places {
-        // One chain stays in a register.
-        [only] => *only = (0..steps).fold(*only, |at, _| next(at)),
-        _ => (0..steps).for_each(|_| places.iter_mut().for_each(|at| *at = next(*at))),
+    // A single chain keeps its position in a register.
+    if let [position] = positions {
+        *position = (0..steps).fold(*position, |position, _| next(position));
+        return;
+    }
+    for _ in 0..steps {
+        for position in positions.iter_mut() {
+            *position = next(*position);
+        }
     }
 }
 
+/// The position after a corrupted link. The chain stays there, and the check then reports it.
 #[cold]
 #[inline(never)]
-fn outside() -> u64 {
+fn out_of_bounds() -> u64 {
     std::hint::black_box(u64::MAX)
 }
 
 impl Chains for CpuChains {
-    fn follow(&mut self, workers: &Workers, count: u64) -> Result<Timing> {
+    fn follow(&mut self, workers: &Workers, steps: u64) -> Result<Timing> {
         workers.time_main_thread(|worker| {
-            for part in steps(0..count) {
-                follow(&self.table, &mut self.places, part.end - part.start);
+            for chunk in chunks(0..steps) {
+                follow(&self.table, &mut self.positions, chunk.end - chunk.start);
                 worker.tick();
             }
-            Ok(Work::new(count * self.places.len() as u64, 8))
+            Ok(Work::new(steps * self.positions.len() as u64, 8))
         })
     }
 
-    fn places(&self) -> Result<Vec<u64>> {
-        Ok(self.places.clone())
+    fn positions(&self) -> Result<Vec<u64>> {
+        Ok(self.positions.clone())
     }
 
     fn observations(&self) -> Observations {
-        let mut observed = placement::describe(&self.table, Prefetch::NONE);
-        observed.details.remove("prefetch_used");
-        observed
+        placement::describe_pages(&self.table)
     }
 }

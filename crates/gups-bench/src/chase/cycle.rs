@@ -1,42 +1,47 @@
-//! One link in each cache line of a table, which together make a single cycle in random order.
+//! Defines the linked list that `chase` follows. Each cache line of the table holds one link, and
+//! the links form a single cycle in random order.
 
-use crate::draw::{IndexPattern, Pass};
-use crate::share::steps;
+use crate::index_sequence::{IndexPattern, Pass};
+use crate::ranges::chunks;
 
 #[derive(Clone, Copy)]
 pub struct Cycle {
     pub links: u64,
-    /// The words from one link to the next in memory.
-    pub spacing: u64,
+    pub words_per_line: u64,
 }
 
 impl Cycle {
-    /// A CPU's lines have 64 bytes, and a GPU's 128.
-    pub fn new(words: u64, is_cpu: bool) -> Self {
-        let spacing = if is_cpu { 8 } else { 16 };
-        Self { links: words / spacing, spacing }
+    pub fn new(table_words: u64, cache_line_bytes: u64) -> Self {
+        let words_per_line = cache_line_bytes / 8;
+        Self { links: table_words / words_per_line, words_per_line }
     }
 
-    /// The word that lies so many steps along.
-    pub fn word(self, steps: u64) -> u64 {
-        let (count, at) = (self.links, steps % self.links);
-        let order = Pass { number: 0, pattern: IndexPattern::Permutation, count, words: count };
-        order.indices(at..at + 1).sum::<usize>() as u64 * self.spacing
+    /// The index of the word that is reached after `steps` steps from the start of the cycle.
+    fn word_after(self, steps: u64) -> u64 {
+        let pattern = IndexPattern::Permutation;
+        let order = Pass { number: 0, pattern, count: self.links, words: self.links };
+        let position = steps % self.links;
+        let line = order.indices(position..position + 1).next().expect("the range has one index");
+        line as u64 * self.words_per_line
     }
 
-    /// Gives `link` each word that has one, and the word that it names.
-    pub fn lay(self, mut link: impl FnMut(u64, u64), tick: impl Fn()) {
-        let mut from = self.word(0);
-        for step in steps(1..self.links + 1).inspect(|_| tick()).flatten() {
-            let to = self.word(step);
-            link(std::mem::replace(&mut from, to), to);
+    /// Calls `visit` with the index of each word that holds a link, and the index that it holds.
+    pub fn for_each_link(self, mut visit: impl FnMut(u64, u64), tick: impl Fn()) {
+        let mut from = self.word_after(0);
+        for chunk in chunks(1..self.links + 1) {
+            tick();
+            for step in chunk {
+                let to = self.word_after(step);
+                visit(from, to);
+                from = to;
+            }
         }
     }
 
-    /// Where each of some chains is after so many steps. They are spread evenly round the cycle, so
-    /// none finds what another has just brought into a cache.
-    pub fn places(self, chains: u64, steps: u64) -> impl Iterator<Item = u64> {
-        (0..chains).map(move |chain| self.word(chain * (self.links / chains) + steps))
+    /// The position of each chain after `steps` steps. The chains are spread evenly round the
+    /// cycle, so that none loads a line that another has just brought into the cache.
+    pub fn positions(self, chains: u64, steps: u64) -> impl Iterator<Item = u64> {
+        (0..chains).map(move |chain| self.word_after(chain * (self.links / chains) + steps))
     }
 }
 
@@ -47,8 +52,9 @@ mod tests {
     #[test]
     fn the_links_pass_through_every_line_before_they_return() {
         for links in [1, 2, 61, 1000] {
-            let (cycle, mut table) = (Cycle::new(8 * links, true), vec![0; 8 * links as usize]);
-            cycle.lay(|from, to| table[from as usize] = to, || ());
+            let cycle = Cycle::new(8 * links, 64);
+            let mut table = vec![0; 8 * links as usize];
+            cycle.for_each_link(|from, to| table[from as usize] = to, || ());
             let walk = std::iter::successors(Some(table[0]), |&at| Some(table[at as usize]));
             assert_eq!(walk.take_while(|&at| at != 0).count() as u64, links - 1);
         }

@@ -1,42 +1,53 @@
-//! Chains on a GPU, with a thread for each.
+//! Follows chains of links on a GPU, with one thread for each chain.
 
 use super::{cycle::Cycle, workload::Chains};
 use bench_core::{Error, Observations, Result, Timing, Work, Workers};
 use gpu_kernels::gups::{Gpu, Table};
 
-/// The links that are copied to the device at once.
-const CHUNK: usize = 1 << 14;
+/// How many cache lines are copied to the device at once.
+const LINES_PER_COPY: usize = 1 << 14;
 
 pub struct GpuChains {
+    /// Its list of indices holds the position of each chain.
     table: Table,
     chains: u64,
 }
 
 impl GpuChains {
-    pub fn new(gpu: &Gpu, cycle: Cycle, chains: u64, workers: &Workers) -> Result<Self, String> {
-        let mut table = Table::new(gpu, cycle.links * cycle.spacing, chains)?;
-        let (mut links, spacing) = (vec![0; cycle.links as usize], cycle.spacing as usize);
-        cycle.lay(|from, to| links[from as usize / spacing] = to, workers.rank.ticker());
-        for (start, links) in (0..).step_by(CHUNK * spacing).zip(links.chunks(CHUNK)) {
-            let lines = links.iter().flat_map(|&link| std::iter::repeat_n(link, spacing));
-            table.write(start, &Vec::from_iter(lines))?;
+    pub fn new(gpu: &Gpu, cycle: Cycle, chains: u64, workers: &Workers) -> Result<Self> {
+        let table_words = cycle.links * cycle.words_per_line;
+        let mut table = Table::new(gpu, table_words, chains).map_err(Error::system)?;
+        let words_per_line = cycle.words_per_line as usize;
+        let mut link_of_line = vec![0; cycle.links as usize];
+        let record_link = |from: u64, to| link_of_line[from as usize / words_per_line] = to;
+        cycle.for_each_link(record_link, workers.rank.ticker());
+
+        let mut start = 0;
+        for links in link_of_line.chunks(LINES_PER_COPY) {
+            let lines = links.iter().flat_map(|&link| std::iter::repeat_n(link, words_per_line));
+            let words = Vec::from_iter(lines);
+            table.write(start, &words).map_err(Error::system)?;
+            start += words.len() as u64;
             workers.rank.tick();
         }
-        table.set_indices(0, &Vec::from_iter(cycle.places(chains, 0)))?;
+        let positions = Vec::from_iter(cycle.positions(chains, 0));
+        table.set_indices(0, &positions).map_err(Error::system)?;
         Ok(Self { table, chains })
     }
 }
 
 impl Chains for GpuChains {
     fn follow(&mut self, workers: &Workers, steps: u64) -> Result<Timing> {
-        let work = Work::new(steps * self.chains, 8);
-        workers.time_device(|| Ok((work, self.table.chase(steps).map_err(Error::system)?)))
+        workers.time_device(|| {
+            let seconds = self.table.chase(steps).map_err(Error::system)?;
+            Ok((Work::new(steps * self.chains, 8), seconds))
+        })
     }
 
-    fn places(&self) -> Result<Vec<u64>> {
-        let mut places = vec![0; self.chains as usize];
-        self.table.read_indices(&mut places).map_err(Error::system)?;
-        Ok(places)
+    fn positions(&self) -> Result<Vec<u64>> {
+        let mut positions = vec![0; self.chains as usize];
+        self.table.read_indices(&mut positions).map_err(Error::system)?;
+        Ok(positions)
     }
 
     fn observations(&self) -> Observations {

@@ -1,4 +1,4 @@
-//! Loads that each need the result of the one before, so that they show the latency of memory.
+//! Measures the latency of memory by pointer chasing: each load gives the address of the next.
 
 mod benchmark;
 mod cpu;

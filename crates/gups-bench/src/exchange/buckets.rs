@@ -1,168 +1,209 @@
-//! The timed loops that sort updates, or requests for words, into a bucket for each rank.
+//! Runs the timed loops of the exchanges that aggregate: they sort updates, or requests for words,
+//! into a bucket for each destination.
 
-use super::post::{Bucket, Post, empty_buckets};
 use super::route::Route;
-use super::updates::{Pace, Updates};
-use crate::memory::{Prefetch, fetch, with_hint};
+use super::source::{Schedule, UpdateSource};
+use super::transport::{Bucket, BucketTransport, empty_buckets};
+use crate::memory::{Prefetch, prefetch_word, with_hint};
 use bench_core::{Result, Worker};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// The most updates that wait for their prefetches.
-pub const DEEPEST: usize = 128;
+/// The most updates that a rank delays while their prefetches are in flight.
+pub const MAX_DELAYED_UPDATES: usize = 128;
 
-/// This rank's words, and the number of the first.
-pub type Part<'a> = (&'a [AtomicU64], u64);
+/// This rank's part of the table.
+#[derive(Clone, Copy)]
+pub struct OwnWords<'a> {
+    pub words: &'a [AtomicU64],
+    /// The ID of the first word, as `UpdateSource::word_id` gives it.
+    pub first_id: u64,
+}
 
-pub struct Buckets<'a> {
-    pub post: Box<dyn Post + 'a>,
+pub struct BucketExchange<'a> {
+    pub transport: Box<dyn BucketTransport + 'a>,
     pub route: Route,
     rank: usize,
-    round: usize,
-    drawn: Vec<Bucket>,
-    /// Updates for the next stage, or answers.
-    onward: Vec<Bucket>,
-    /// For each bucket of requests, where the answers belong.
-    askers: Vec<Vec<u32>>,
+    round_size: usize,
+    /// This rank's own updates or requests of the current round.
+    outgoing: Vec<Bucket>,
+    /// Updates that are forwarded in the next stage, or the replies to requests.
+    forwarded: Vec<Bucket>,
+    /// For each bucket of requests, the position in the results of each reply.
+    result_positions: Vec<Vec<u32>>,
 }
 
-/// Sorts the next `count` updates by their first hop.
+/// Sorts the next `count` updates into buckets by their first hop, and returns the advanced source.
 #[inline(never)]
-fn draw<U: Updates>(
-    mut updates: U,
+fn fill_buckets<S: UpdateSource>(
+    mut source: S,
     count: usize,
     buckets: &mut [Bucket],
-    (route, rank): (Route, usize),
-) -> U {
-    let drawn = if route.stages == 1 { updates.sort_at_once(count, rank, buckets) } else { 0 };
-    for _ in drawn..count {
-        let value = updates.draw();
-        buckets[route.bucket(0, rank, updates.owner(value))].push(value.into());
+    route: Route,
+    rank: usize,
+) -> S {
+    let done =
+        if route.stages == 1 { source.fill_buckets_with_simd(count, rank, buckets) } else { 0 };
+    for _ in done..count {
+        let update = source.next_update();
+        buckets[route.bucket(0, rank, source.owner(update))].push(update.into());
     }
-    updates
+    source
 }
 
-/// Applies the updates that are `waiting` and then a message's, but leaves as many waiting. Their
-/// prefetches are in flight during the exchange.
-fn apply<const HINT: u8>(
-    kind: impl Updates,
-    part: Part,
-    waiting: &mut [AtomicU64],
+/// Applies a message as a software pipeline. It applies the `delayed` updates and then those of the
+/// message, except for the last few, which it only prefetches and leaves in `delayed`. Their
+/// prefetches are then in flight during the next exchange.
+fn apply_message<const HINT: u8>(
+    source: impl UpdateSource,
+    own: OwnWords,
+    delayed: &mut [AtomicU64],
     message: &[AtomicU64],
 ) {
-    let overlap = waiting.len().min(message.len());
-    let (body, tail) = message.split_at(message.len() - overlap);
-    sweep::<HINT, _>(kind, part, &waiting[..overlap], message);
-    sweep::<HINT, _>(kind, part, body, &message[overlap..]);
-    waiting.rotate_left(overlap);
-    let (places, values) = (waiting.iter_mut().rev(), tail.iter().rev());
-    places.zip(values).for_each(|(place, value)| *place.get_mut() = value.load(Relaxed));
+    let replaced = delayed.len().min(message.len());
+    let (body, tail) = message.split_at(message.len() - replaced);
+    apply_updates::<HINT, _>(source, own, &delayed[..replaced], message);
+    apply_updates::<HINT, _>(source, own, body, &message[replaced..]);
+    delayed.rotate_left(replaced);
+    for (slot, update) in delayed.iter_mut().rev().zip(tail.iter().rev()) {
+        *slot.get_mut() = update.load(Relaxed);
+    }
 }
 
-/// Prefetches for one of `later` with each update of `now`.
+/// Applies each of `updates`, and with each prefetches the word of one of `later_updates`.
 ///
-/// A prefetch that misses the TLB stays in the processor's window of instructions, so the fewer
-/// lie between two of them, the more are in flight. That is why nothing is drawn or sorted here.
+/// A prefetch that misses the TLB stays in the processor's reorder buffer. The fewer instructions
+/// lie between two prefetches, the more of them are in flight, so this loop does nothing else.
 #[inline(never)]
-fn sweep<const HINT: u8, U: Updates>(
-    kind: U,
-    (words, start): Part,
-    now: &[AtomicU64],
-    later: &[AtomicU64],
+fn apply_updates<const HINT: u8, S: UpdateSource>(
+    source: S,
+    OwnWords { words, first_id }: OwnWords,
+    updates: &[AtomicU64],
+    later_updates: &[AtomicU64],
 ) {
-    let at = |value: u64| kind.word(value).wrapping_sub(start) as usize;
-    let step = |(now, later): (&AtomicU64, &AtomicU64)| {
-        fetch::<HINT>(words, at(later.load(Relaxed)));
-        let value = now.load(Relaxed);
-        // Only a value that was damaged on the way can miss, and the check will find it lacking.
-        if let Some(word) = words.get(at(value)) {
-            word.store(U::changed(word.load(Relaxed), value), Relaxed);
+    let index_of = |update: u64| source.word_id(update).wrapping_sub(first_id) as usize;
+    let step = |update: &AtomicU64, later: &AtomicU64| {
+        prefetch_word::<HINT>(words, index_of(later.load(Relaxed)));
+        let update = update.load(Relaxed);
+        // An update is out of bounds only if it is a no-op or was corrupted on the way. In the
+        // second case the check finds that it is missing.
+        if let Some(word) = words.get(index_of(update)) {
+            word.store(S::apply(word.load(Relaxed), update), Relaxed);
         }
     };
-    // Inline assembly stops the compiler from unrolling, so this does it.
-    let ((fours, rest), (later_fours, later_rest)) =
-        (now.as_chunks::<4>(), later[..now.len()].as_chunks::<4>());
-    for (now, later) in fours.iter().zip(later_fours) {
-        step((&now[0], &later[0]));
-        step((&now[1], &later[1]));
-        step((&now[2], &later[2]));
-        step((&now[3], &later[3]));
+    // The compiler does not unroll a loop with inline assembly, so it is unrolled here.
+    let (groups, rest) = updates.as_chunks::<4>();
+    let (later_groups, later_rest) = later_updates[..updates.len()].as_chunks::<4>();
+    for (group, later) in groups.iter().zip(later_groups) {
+        step(&group[0], &later[0]);
+        step(&group[1], &later[1]);
+        step(&group[2], &later[2]);
+        step(&group[3], &later[3]);
     }
-    rest.iter().zip(later_rest).for_each(step);
+    for (update, later) in rest.iter().zip(later_rest) {
+        step(update, later);
+    }
 }
 
-impl<'a> Buckets<'a> {
-    pub fn new(post: Box<dyn Post + 'a>, route: Route, rank: usize, round: usize) -> Self {
-        let [drawn, onward] = [(); 2].map(|()| empty_buckets(route, round));
-        let askers = drawn.iter().map(|_| Vec::with_capacity(round)).collect();
-        Self { post, route, rank, round, drawn, onward, askers }
+impl<'a> BucketExchange<'a> {
+    pub fn new(
+        transport: Box<dyn BucketTransport + 'a>,
+        route: Route,
+        rank: usize,
+        round_size: usize,
+    ) -> Self {
+        Self {
+            transport,
+            route,
+            rank,
+            round_size,
+            outgoing: empty_buckets(route, round_size),
+            forwarded: empty_buckets(route, round_size),
+            result_positions: (0..route.buckets(0))
+                .map(|_| Vec::with_capacity(round_size))
+                .collect(),
+        }
     }
 
-    /// Makes this rank's updates, applies those that belong to its part, and returns how many it
-    /// made. Every update of every rank has been applied once all ranks have returned.
+    /// Sends this rank's updates, applies those that arrive for its own words, and returns how many
+    /// it sent. Every update of every rank has been applied once all ranks have returned.
     ///
-    /// The next round is drawn while the others' messages are on their way. By then this rank has
-    /// sent or applied all of its own, so it holds one round at most, and those that wait.
-    pub fn update<U: Updates>(
+    /// The rank generates its next round while the other ranks' messages are on their way. By then
+    /// it has sent or applied all of its previous round, so it never holds more than one round and
+    /// the delayed updates.
+    pub fn update<S: UpdateSource>(
         &mut self,
-        (worker, mut pace): (&Worker, Pace),
-        kind: U,
-        part: Part,
+        worker: &Worker,
+        mut schedule: Schedule,
+        source: S,
+        own: OwnWords,
         Prefetch { hint, depth }: Prefetch,
     ) -> Result<u64> {
-        let Self { post, route, rank, round, drawn, onward, .. } = self;
-        let nothing = || [U::NOTHING; DEEPEST].map(AtomicU64::new);
-        let (waiting, mut sent) = (&mut nothing()[..depth.min(DEEPEST)], 0);
-        let mut updates = draw(kind, pace.take(*round), drawn, (*route, *rank));
-        pace.repeat(worker, || {
-            sent += drawn.iter().map(Vec::len).sum::<usize>() as u64;
-            post.send(drawn, 1)?;
+        let Self { transport, route, rank, round_size, outgoing, forwarded, .. } = self;
+        let no_ops = || [S::NO_OP; MAX_DELAYED_UPDATES].map(AtomicU64::new);
+        let delayed = &mut no_ops()[..depth.min(MAX_DELAYED_UPDATES)];
+        let mut sent = 0;
+        let count = schedule.take_round(*round_size);
+        let mut remaining = fill_buckets(source, count, outgoing, *route, *rank);
+        schedule.repeat(worker, || {
+            sent += outgoing.iter().map(Vec::len).sum::<usize>() as u64;
+            transport.send(outgoing, 1)?;
             for stage in 1..route.stages {
-                while let Some((_, message)) = post.receive()? {
-                    for value in message.iter().map(|value| value.load(Relaxed)) {
-                        onward[route.bucket(stage, *rank, kind.owner(value))].push(value.into());
+                while let Some((_, message)) = transport.receive()? {
+                    for update in message.iter().map(|update| update.load(Relaxed)) {
+                        let bucket = route.bucket(stage, *rank, source.owner(update));
+                        forwarded[bucket].push(update.into());
                     }
                 }
-                post.send(&mut onward[..route.buckets(stage)], route.stride(stage))?;
+                transport.send(&mut forwarded[..route.buckets(stage)], route.stride(stage))?;
             }
-            while let Some((sender, message)) = post.receive()? {
-                with_hint!(hint, apply(kind, part, waiting, message));
+            while let Some((sender, message)) = transport.receive()? {
+                with_hint!(hint, apply_message(source, own, delayed, message));
                 if sender == *rank {
-                    updates = draw(updates, pace.take(*round), drawn, (*route, *rank));
+                    let count = schedule.take_round(*round_size);
+                    remaining = fill_buckets(remaining, count, outgoing, *route, *rank);
                 }
             }
             Ok(())
         })?;
-        with_hint!(hint, apply(kind, part, waiting, &nothing()));
+        // A last message of no-ops drains the pipeline.
+        with_hint!(hint, apply_message(source, own, delayed, &no_ops()));
         Ok(sent)
     }
 
-    /// One round: fetches the word of each of `values` into `results`. It needs a direct route.
+    /// Runs one round of a gather, which fills `results` with the words that `source` names. The
+    /// route must have one stage.
     pub fn gather(
         &mut self,
-        mut values: impl Updates,
+        mut source: impl UpdateSource,
         results: &mut [u64],
-        (words, start): Part,
+        OwnWords { words, first_id }: OwnWords,
     ) -> Result<()> {
-        let (route, rank) = (self.route, self.rank);
-        self.askers.iter_mut().for_each(Vec::clear);
-        for index in 0..results.len() as u32 {
-            let value = values.draw();
-            let bucket = route.bucket(0, rank, values.owner(value));
-            self.drawn[bucket].push(value.into());
-            self.askers[bucket].push(index);
+        let route = self.route;
+        let rank = self.rank;
+        for positions in &mut self.result_positions {
+            positions.clear();
         }
-        self.post.send(&mut self.drawn, 1)?;
-        let word = |value: &AtomicU64| {
-            let word = words.get(values.word(value.load(Relaxed)).wrapping_sub(start) as usize);
-            AtomicU64::new(word.map_or(0, |word| word.load(Relaxed)))
+        for position in 0..results.len() as u32 {
+            let request = source.next_update();
+            let bucket = route.bucket(0, rank, source.owner(request));
+            self.outgoing[bucket].push(request.into());
+            self.result_positions[bucket].push(position);
+        }
+        self.transport.send(&mut self.outgoing, 1)?;
+
+        let reply_to = |request: &AtomicU64| {
+            let index = source.word_id(request.load(Relaxed)).wrapping_sub(first_id) as usize;
+            AtomicU64::new(words.get(index).map_or(0, |word| word.load(Relaxed)))
         };
-        while let Some((asker, requests)) = self.post.receive()? {
-            self.onward[route.bucket(0, rank, asker)].extend(requests.iter().map(word));
+        while let Some((requester, requests)) = self.transport.receive()? {
+            self.forwarded[route.bucket(0, rank, requester)].extend(requests.iter().map(reply_to));
         }
-        self.post.send(&mut self.onward, 1)?;
-        while let Some((owner, answers)) = self.post.receive()? {
-            for (&index, answer) in self.askers[route.bucket(0, rank, owner)].iter().zip(answers) {
-                results[index as usize] = answer.load(Relaxed);
+        self.transport.send(&mut self.forwarded, 1)?;
+
+        while let Some((owner, replies)) = self.transport.receive()? {
+            let positions = &self.result_positions[route.bucket(0, rank, owner)];
+            for (&position, reply) in positions.iter().zip(replies) {
+                results[position as usize] = reply.load(Relaxed);
             }
         }
         Ok(())

@@ -1,18 +1,24 @@
-//! A table across ranks, and the paths by which updates reach it and words come back.
+//! Implements a table that is distributed over the ranks, and each `--exchange` by which a rank
+//! can update or fetch the words of other ranks.
+//!
+//! A rank works in *rounds*: it issues a fixed number of operations and then completes them. Some
+//! exchanges make one call for each operation. The others sort a round into a *bucket* for each
+//! destination, and send each bucket as one message.
 
 mod buckets;
-mod direct;
-mod needs;
-mod post;
 mod replay;
+mod resources;
 mod route;
+mod shared_memory;
 mod slots;
-mod store;
-mod updates;
+mod source;
+mod storage;
+mod table;
+mod transport;
 
-pub use buckets::DEEPEST;
-pub use needs::describe;
-pub use post::Bucket;
-pub use replay::Replay;
-pub use store::{Extent, Store};
-pub use updates::{Pace, Updates};
+pub use buckets::MAX_DELAYED_UPDATES;
+pub use replay::ReplayExchange;
+pub use resources::declare_resources;
+pub use source::{Schedule, UpdateSource};
+pub use table::{DistributedTable, Distribution};
+pub use transport::Bucket;

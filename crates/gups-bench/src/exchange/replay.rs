@@ -1,53 +1,75 @@
-//! Takes updates to their owners for a check, in MPI's messages and by code other than the timed loops'.
+//! Delivers updates to their owners for a check. It always uses MPI messages, and it does not use
+//! the timed loops, so that a bug in one of them cannot cancel itself.
 
-use super::post::{Bucket, empty_buckets, mailbox};
 use super::route::Route;
-use bench_core::{Rank, Result, Team};
-use mpi_runtime::{Mailbox, Mpi};
+use super::table::DistributedTable;
+use super::transport::{Bucket, empty_buckets, new_mailbox};
+use bench_core::{Rank, Result};
+use mpi_runtime::Mailbox;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub struct Replay<'a> {
+pub struct ReplayExchange<'a> {
     mailbox: Mailbox<'a>,
     buckets: Vec<Bucket>,
     route: Route,
     rank: &'a Rank<'a>,
-    /// Each rank's first word.
-    starts: Vec<u64>,
-    /// The updates that this rank has sent, less those that it has been handed.
+    /// The ID of each rank's first word.
+    first_word_ids: Vec<u64>,
+    /// The updates that this rank has sent, less those that it has received, modulo 2^64.
     balance: u64,
 }
 
-impl<'a> Replay<'a> {
-    pub fn new(mpi: &'a Mpi, rank: &'a Rank, starts: Vec<u64>, round: usize) -> Self {
-        let route = Route::new(mpi.size(), None);
-        let (mailbox, buckets) = (mailbox(mpi, rank, route, round), empty_buckets(route, round));
-        Self { mailbox, buckets, route, rank, starts, balance: 0 }
+impl<'a> ReplayExchange<'a> {
+    pub fn new<'mpi: 'a>(
+        table: &DistributedTable<'mpi>,
+        rank: &'a Rank,
+        round_size: usize,
+    ) -> Self {
+        let route = Route::new(rank.team.size(), None);
+        Self {
+            mailbox: new_mailbox(table.mpi, rank, route, round_size),
+            buckets: empty_buckets(route, round_size),
+            route,
+            rank,
+            first_word_ids: table.distribution.first_word_ids.clone(),
+            balance: 0,
+        }
     }
 
-    /// Collective. Exchanges `values` for those whose words are this rank's.
-    pub fn round(&mut self, values: &mut Vec<u64>, word: impl Fn(u64) -> u64) -> Result<()> {
-        let (own, route) = (self.rank.team.rank(), self.route);
-        let owner = |value| self.starts.partition_point(|&start| start <= word(value)) - 1;
-        self.balance = self.balance.wrapping_add(values.len() as u64);
+    /// Collective. Sends `updates` to their owners, and replaces them with the updates that all
+    /// ranks sent to this one. `word_id` gives the ID of an update's word.
+    pub fn send_to_owners(
+        &mut self,
+        updates: &mut Vec<u64>,
+        word_id: impl Fn(u64) -> u64,
+    ) -> Result<()> {
+        let own_rank = self.rank.team.rank();
+        let route = self.route;
+        let owner = |update| self.first_word_ids.partition_point(|&id| id <= word_id(update)) - 1;
+        self.balance = self.balance.wrapping_add(updates.len() as u64);
         for stage in 0..route.stages {
-            for value in values.drain(..) {
-                self.buckets[route.bucket(stage, own, owner(value))].push(value.into());
+            for update in updates.drain(..) {
+                self.buckets[route.bucket(stage, own_rank, owner(update))].push(update.into());
             }
             self.mailbox.send(&mut self.buckets[..route.buckets(stage)], route.stride(stage))?;
             while let Some((_, message)) = self.mailbox.receive()? {
-                values.extend(message.iter().map(|value| value.load(Relaxed)));
+                updates.extend(message.iter().map(|update| update.load(Relaxed)));
             }
         }
-        values.retain(|&value| owner(value) == own);
-        self.balance = self.balance.wrapping_sub(values.len() as u64);
+        updates.retain(|&update| owner(update) == own_rank);
+        self.balance = self.balance.wrapping_sub(updates.len() as u64);
         self.rank.tick();
         Ok(())
     }
 
-    /// Collective. An update that both the pass and its replay lost would leave no trace in the table.
-    pub fn fault(self) -> Option<String> {
-        let lost = self.rank.team.collect(&self.balance).into_iter().fold(0, u64::wrapping_add);
-        let lost = lost.cast_signed();
-        (lost != 0).then(|| format!("the check's own messages lost {lost} of their updates"))
+    /// Collective. Returns an error on rank 0 if the replay itself lost updates. They must be
+    /// counted, because an update that both a pass and its replay lost leaves the table correct.
+    pub fn finish(self) -> Option<String> {
+        let balances = self.rank.team.collect(&self.balance);
+        let lost = balances.into_iter().fold(0, u64::wrapping_add).cast_signed();
+        if lost == 0 {
+            return None;
+        }
+        Some(format!("the check's own MPI messages lost {lost} of their updates"))
     }
 }

@@ -1,54 +1,58 @@
-//! The hops of an update from the rank that draws it to the rank that holds its word.
+//! Routes an update from the rank that generates it to the rank that owns its word, by Bruck's
+//! all-to-all algorithm. It works for any number of ranks.
 //!
-//! The distance between the two, wrapping round, is written in digits of some bits. Stage `k` moves
-//! an update on by digit `k`, as in Bruck's all-to-all. With one bit that is a hypercube, and with
-//! one stage every update goes directly. The number of ranks may be any.
+//! The distance from the sender to the owner, modulo the number of ranks, is written in base
+//! 2^bits. Stage `k` moves the update forward by digit `k`. One bit per digit gives a hypercube,
+//! and a single stage sends every update directly.
 
-/// By default a rank sends fewer than 2^this messages in a stage, so that each has dozens of updates.
-const BITS: u32 = 4;
+/// By default a rank sends at most 15 messages in a stage, so that each has dozens of updates.
+const DEFAULT_DIGIT_BITS: u32 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Route {
     ranks: usize,
-    bits: u32,
+    digit_bits: u32,
     pub stages: u32,
 }
 
 impl Route {
-    /// With at most so many stages.
-    pub fn new(ranks: usize, stages: Option<u32>) -> Self {
-        let all_bits = ranks.max(2).next_power_of_two().ilog2();
-        let bits = all_bits.div_ceil(stages.unwrap_or(all_bits.div_ceil(BITS)));
-        Self { ranks, bits, stages: all_bits.div_ceil(bits) }
+    pub fn new(ranks: usize, max_stages: Option<u32>) -> Self {
+        let distance_bits = ranks.max(2).next_power_of_two().ilog2();
+        let max_stages = max_stages.unwrap_or(distance_bits.div_ceil(DEFAULT_DIGIT_BITS));
+        let digit_bits = distance_bits.div_ceil(max_stages);
+        Self { ranks, digit_bits, stages: distance_bits.div_ceil(digit_bits) }
     }
 
-    /// Bucket `i` of a stage goes `i` times this far on.
+    /// Bucket `i` of a stage goes to the rank that is `i * stride` ranks after the sender.
     pub fn stride(self, stage: u32) -> usize {
-        1 << (self.bits * stage)
+        1 << (self.digit_bits * stage)
     }
 
-    /// The first stays on its rank.
+    /// The number of buckets in a stage. Bucket 0 stays on its rank.
     pub fn buckets(self, stage: u32) -> usize {
-        self.ranks.div_ceil(self.stride(stage)).min(1 << self.bits)
+        self.ranks.div_ceil(self.stride(stage)).min(1 << self.digit_bits)
     }
 
-    /// What a rank sends in all stages.
-    pub fn messages(self) -> usize {
+    /// How many messages a rank sends in all the stages of a round.
+    pub fn messages_per_round(self) -> usize {
         (0..self.stages).map(|stage| self.buckets(stage) - 1).sum()
     }
 
-    /// The room for a message, if each rank draws `round` updates at a time. HPC Challenge's stream
-    /// starts with runs for one rank, so a message may gather whole rounds of many ranks.
-    pub fn longest(self, round: usize) -> usize {
-        (round * self.stride(self.stages - 1)).min((4 * round).max(1 << 24))
+    /// The room that a receive buffer needs. HPC Challenge's stream begins with long sequences of
+    /// updates for one rank, so a forwarded message may hold the whole rounds of many ranks.
+    pub fn max_message_words(self, round_size: usize) -> usize {
+        let worst_case = round_size * self.stride(self.stages - 1);
+        let memory_limit = (4 * round_size).max(1 << 24);
+        worst_case.min(memory_limit)
     }
 
-    /// The bucket of an update that has come as far as `rank`.
+    /// The bucket into which `rank` puts an update for `owner` in a stage.
     #[inline(always)]
     pub fn bucket(self, stage: u32, rank: usize, owner: usize) -> usize {
-        let distance = owner.wrapping_sub(rank);
-        distance.min(distance.wrapping_add(self.ranks)) >> (self.bits * stage)
-            & ((1 << self.bits) - 1)
+        // The smaller of these two is the distance modulo the ranks, found without a division.
+        let difference = owner.wrapping_sub(rank);
+        let distance = difference.min(difference.wrapping_add(self.ranks));
+        (distance >> (self.digit_bits * stage)) & ((1 << self.digit_bits) - 1)
     }
 }
 
@@ -56,7 +60,7 @@ impl Route {
 mod tests {
     use super::*;
 
-    fn end(route: Route, from: usize, owner: usize) -> usize {
+    fn final_rank(route: Route, from: usize, owner: usize) -> usize {
         (0..route.stages).fold(from, |rank, stage| {
             let bucket = route.bucket(stage, rank, owner);
             assert!(bucket < route.buckets(stage));
@@ -70,13 +74,16 @@ mod tests {
             for route in [None, Some(1), Some(2), Some(3), Some(32)].map(|it| Route::new(ranks, it))
             {
                 let mut pairs = (0..ranks * ranks).map(|pair| (pair / ranks, pair % ranks));
-                assert!(pairs.all(|(from, owner)| end(route, from, owner) == owner), "{route:?}");
+                assert!(
+                    pairs.all(|(from, owner)| final_rank(route, from, owner) == owner),
+                    "{route:?}"
+                );
             }
         }
     }
 
-    /// Every rank is like every other, so one rank's round stands for all: it sends on as many
-    /// updates as it is sent. `docs/performance.md` has these counts.
+    /// The routes are symmetric, so one rank's round stands for all: it forwards as many updates
+    /// as it receives. `docs/performance.md` has these counts.
     #[test]
     fn messages_stay_few_and_full_up_to_65536_ranks() {
         for (ranks, stages, messages, mean_length) in [
@@ -87,15 +94,24 @@ mod tests {
             (10_007, 4, 47, 64),
             (65_536, 4, 60, 56),
         ] {
-            let (route, round) = (Route::new(ranks, None), 896);
-            let (mut sent, mut carried) = (std::collections::HashSet::new(), 0);
+            let route = Route::new(ranks, None);
+            let round_size = 896;
+            let mut sent = std::collections::HashSet::new();
+            let mut carried = 0;
             for owner in 0..ranks {
-                assert_eq!(end(route, ranks / 3, owner), owner);
-                let hops = (0..route.stages).map(|stage| (stage, route.bucket(stage, 0, owner)));
-                sent.extend(hops.filter(|hop| hop.1 > 0).inspect(|_| carried += round));
+                assert_eq!(final_rank(route, ranks / 3, owner), owner);
+                for stage in 0..route.stages {
+                    let bucket = route.bucket(stage, 0, owner);
+                    if bucket > 0 {
+                        sent.insert((stage, bucket));
+                        carried += round_size;
+                    }
+                }
             }
-            let found = (route.stages, sent.len(), carried / ranks / sent.len());
-            assert_eq!((found, route.messages()), ((stages, messages, mean_length), messages));
+            assert_eq!(route.stages, stages);
+            assert_eq!(sent.len(), messages);
+            assert_eq!(route.messages_per_round(), messages);
+            assert_eq!(carried / ranks / sent.len(), mean_length);
         }
     }
 }

@@ -1,133 +1,170 @@
-//! Buckets that are written straight into their receiver's memory, which has two slots for each sender.
+//! Moves buckets by writing them directly into the receiver's memory, through a shared window or
+//! with OpenSHMEM puts.
 //!
-//! Steps take turns with the two. A rank that has heard from all in one step knows that all have
-//! read what it sent in the step before.
+//! The receiver has two slots for each sender, which alternate from step to step (double
+//! buffering). No acknowledgement is needed: once a rank has received from every rank in one step,
+//! they have all read what it sent in the step before.
 
-use super::post::{Bucket, Post};
-use crate::memory::{Hint, fetch};
-use bench_core::Result;
+use super::transport::{Bucket, BucketTransport};
+use crate::memory::{Hint, prefetch_word};
+use bench_core::{Result, Team};
 use mpi_runtime::SharedWindow;
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// A slot begins with a cache line that has the step, and below it so many bits of length.
-const HEADER_WORDS: usize = 8;
+const CACHE_LINE_WORDS: usize = 8;
+
+/// A slot begins with a cache line for its header. The header is one word, with the length of the
+/// bucket in its low `LENGTH_BITS` bits, and the number of the step above them.
+const HEADER_WORDS: usize = CACHE_LINE_WORDS;
 const LENGTH_BITS: u32 = 24;
 
 pub enum SlotMemory<'a> {
-    /// With whether a waiting rank gives way to others.
-    Shared(SharedWindow<'a>, bool),
+    Shared {
+        window: SharedWindow<'a>,
+        /// Whether a waiting rank yields its CPU. Otherwise it spins.
+        yields: bool,
+    },
     #[cfg(feature = "shmem")]
     Symmetric(shmem_runtime::SymmetricWords<'a>),
 }
 
-pub struct Slots<'a> {
+pub struct SlotTransport<'a> {
     memory: SlotMemory<'a>,
     rank: usize,
     ranks: usize,
-    round: usize,
+    round_size: usize,
     step: u64,
-    own: Bucket,
-    /// How far back the next sender lies.
-    distance: usize,
+    /// The bucket that this rank sent to itself in this step.
+    own_bucket: Bucket,
+    /// How many ranks before this one the next sender to receive from is.
+    next_distance: usize,
 }
 
-fn slot_words(round: usize) -> usize {
-    (HEADER_WORDS + round).next_multiple_of(HEADER_WORDS)
+fn slot_words(round_size: usize) -> usize {
+    (HEADER_WORDS + round_size).next_multiple_of(CACHE_LINE_WORDS)
 }
 
-/// The lines come from another core's cache, and would otherwise come one by one.
-fn each_line<const HINT: u8>(words: &[AtomicU64]) {
-    (0..words.len()).step_by(8).for_each(|word| fetch::<HINT>(words, word));
+/// The lines of a slot come from another core's cache. Without a prefetch they arrive one by one.
+fn prefetch_lines<const HINT: u8>(words: &[AtomicU64]) {
+    for index in (0..words.len()).step_by(CACHE_LINE_WORDS) {
+        prefetch_word::<HINT>(words, index);
+    }
 }
 
-impl<'a> Slots<'a> {
-    /// What `memory` must have on each rank.
-    pub fn words(ranks: usize, round: usize) -> usize {
-        2 * ranks * slot_words(round)
+impl<'a> SlotTransport<'a> {
+    /// How many words the memory must have on each rank.
+    pub fn memory_words(ranks: usize, round_size: usize) -> usize {
+        2 * ranks * slot_words(round_size)
     }
 
-    /// A barrier must come before the first step.
-    pub fn new(memory: SlotMemory<'a>, [rank, ranks]: [usize; 2], round: usize) -> Self {
-        let own = Vec::with_capacity(round);
-        let this = Self { memory, rank, ranks, round, step: 0, own, distance: ranks };
-        this.inbox().iter().step_by(slot_words(round)).for_each(|header| header.store(0, Relaxed));
-        this
+    /// Clears this rank's headers. The ranks must pass a barrier before the first step.
+    pub fn new(memory: SlotMemory<'a>, team: &dyn Team, round_size: usize) -> Self {
+        let transport = Self {
+            memory,
+            rank: team.rank(),
+            ranks: team.size(),
+            round_size,
+            step: 0,
+            own_bucket: Vec::with_capacity(round_size),
+            next_distance: team.size(),
+        };
+        for header in transport.own_slots().iter().step_by(slot_words(round_size)) {
+            header.store(0, Relaxed);
+        }
+        transport
     }
 
-    fn inbox(&self) -> &[AtomicU64] {
+    fn own_slots(&self) -> &[AtomicU64] {
         match &self.memory {
-            SlotMemory::Shared(window, _) => window.segment(self.rank),
+            SlotMemory::Shared { window, .. } => window.segment(self.rank),
             #[cfg(feature = "shmem")]
             SlotMemory::Symmetric(words) => words.own(),
         }
     }
 
-    fn slot(&self, distance: usize) -> usize {
-        (2 * distance + self.step as usize % 2) * slot_words(self.round)
+    /// The offset of this step's slot for a sender that is `distance` ranks before the receiver.
+    fn slot_offset(&self, distance: usize) -> usize {
+        (2 * distance + self.step as usize % 2) * slot_words(self.round_size)
     }
 }
 
-impl Post for Slots<'_> {
+impl BucketTransport for SlotTransport<'_> {
     fn send(&mut self, buckets: &mut [Bucket], stride: usize) -> Result<()> {
-        assert!(stride == 1 && buckets.len() == self.ranks, "slots are for one stage");
-        (self.step, self.distance) = (self.step + 1, 0);
-        let header = |bucket: &Bucket| self.step << LENGTH_BITS | bucket.len() as u64;
-        let others = buckets.iter().enumerate().skip(1);
-        let others =
-            others.map(|(far, bucket)| ((self.rank + far) % self.ranks, self.slot(far), bucket));
+        assert!(stride == 1 && buckets.len() == self.ranks, "slots support only one stage");
+        self.step += 1;
+        self.next_distance = 0;
+        let header = |bucket: &Bucket| (self.step << LENGTH_BITS) | bucket.len() as u64;
+        let messages = buckets.iter().enumerate().skip(1).map(|(distance, bucket)| {
+            ((self.rank + distance) % self.ranks, self.slot_offset(distance), bucket)
+        });
         match &self.memory {
-            SlotMemory::Shared(window, _) => others.for_each(|(rank, slot, bucket)| {
-                let slot = &window.segment(rank)[slot..][..slot_words(self.round)];
-                each_line::<{ Hint::Write as u8 }>(&slot[HEADER_WORDS..][..bucket.len()]);
-                let copies = slot[HEADER_WORDS..].iter().zip(bucket);
-                copies.for_each(|(to, from)| to.store(from.load(Relaxed), Relaxed));
-                slot[0].store(header(bucket), Release);
-            }),
+            SlotMemory::Shared { window, .. } => {
+                for (receiver, offset, bucket) in messages {
+                    let slot = &window.segment(receiver)[offset..][..slot_words(self.round_size)];
+                    prefetch_lines::<{ Hint::Write as u8 }>(&slot[HEADER_WORDS..][..bucket.len()]);
+                    for (to, from) in slot[HEADER_WORDS..].iter().zip(bucket) {
+                        to.store(from.load(Relaxed), Relaxed);
+                    }
+                    slot[0].store(header(bucket), Release);
+                }
+            }
             #[cfg(feature = "shmem")]
             SlotMemory::Symmetric(words) => {
-                let filled = others.clone().filter(|(.., bucket)| !bucket.is_empty());
-                filled.for_each(|(pe, slot, bucket)| words.put(pe, slot + HEADER_WORDS, bucket));
+                for (receiver, offset, bucket) in messages.clone() {
+                    if !bucket.is_empty() {
+                        words.put(receiver, offset + HEADER_WORDS, bucket);
+                    }
+                }
                 words.fence();
-                others.for_each(|(pe, slot, bucket)| words.set(pe, slot, header(bucket)));
+                for (receiver, offset, bucket) in messages {
+                    words.set(receiver, offset, header(bucket));
+                }
             }
         }
-        std::mem::swap(&mut self.own, &mut buckets[0]);
-        buckets.iter_mut().for_each(Vec::clear);
+        std::mem::swap(&mut self.own_bucket, &mut buckets[0]);
+        for bucket in buckets {
+            bucket.clear();
+        }
         Ok(())
     }
 
     fn receive(&mut self) -> Result<Option<(usize, &[AtomicU64])>> {
-        let (distance, least) = (self.distance, self.step << LENGTH_BITS);
-        self.distance += 1;
+        let distance = self.next_distance;
+        self.next_distance += 1;
         if distance == 0 {
-            return Ok(Some((self.rank, &self.own)));
-        } else if distance >= self.ranks {
-            // The next call may be MPI's, which need not move OpenSHMEM's puts on.
+            return Ok(Some((self.rank, &self.own_bucket)));
+        }
+        if distance >= self.ranks {
+            // The next call may be to MPI, which need not make progress on OpenSHMEM's puts.
             #[cfg(feature = "shmem")]
             if let SlotMemory::Symmetric(words) = &self.memory {
                 words.quiet();
             }
             return Ok(None);
         }
-        let slot = &self.inbox()[self.slot(distance)..][..slot_words(self.round)];
+        let offset = self.slot_offset(distance);
+        let slot = &self.own_slots()[offset..][..slot_words(self.round_size)];
+        let empty_header = self.step << LENGTH_BITS;
         match &self.memory {
-            SlotMemory::Shared(_, yields) => {
-                while slot[0].load(Relaxed) < least {
+            SlotMemory::Shared { yields, .. } => {
+                while slot[0].load(Relaxed) < empty_header {
                     if *yields { std::thread::yield_now() } else { std::hint::spin_loop() }
                 }
             }
             #[cfg(feature = "shmem")]
-            SlotMemory::Symmetric(words) => words.wait_for(self.slot(distance), least),
+            SlotMemory::Symmetric(words) => words.wait_for(offset, empty_header),
         }
-        let length = ((slot[0].load(Acquire) - least) as usize).min(self.round);
+        let length = ((slot[0].load(Acquire) - empty_header) as usize).min(self.round_size);
         let message = &slot[HEADER_WORDS..][..length];
-        each_line::<{ Hint::L1 as u8 }>(message);
-        Ok(Some(((self.rank + self.ranks - distance) % self.ranks, message)))
+        prefetch_lines::<{ Hint::L1 as u8 }>(message);
+        let sender = (self.rank + self.ranks - distance) % self.ranks;
+        Ok(Some((sender, message)))
     }
 
     fn free(self: Box<Self>) -> Result<()> {
         match self.memory {
-            SlotMemory::Shared(window, _) => window.free()?,
+            SlotMemory::Shared { window, .. } => window.free()?,
             #[cfg(feature = "shmem")]
             SlotMemory::Symmetric(words) => words.free(),
         }

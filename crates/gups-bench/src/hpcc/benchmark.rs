@@ -1,93 +1,114 @@
-//! From parameters to a case and its workload.
+//! Declares the `hpcc` benchmark: how a description of tables becomes a case and its workload.
 
-use super::axes::{self, RANKS, is_global, is_local_work, own_words, working_ranks};
-use super::{classic::HpccSummary, local::LocalTables, stream::UPDATES_PER_WORD};
-use crate::axes::{EXCHANGE, Exchange, PAGES, PREFETCH, WORDS, no_effect};
+use super::axes::{self, Mode, uses_own_memory};
+use super::spec::HpccSpec;
+use super::{local::LocalTables, stream::UPDATES_PER_WORD, summary::HpccSummary};
+use crate::axes::{EXCHANGE, Exchange, PAGES, PREFETCH, no_effect_warning};
 use crate::{backend::CPU, runtime::GupsRuntime};
-use bench_core::{
-    Backend, Benchmark, Case, Column, Error, Format, Params, Plan, Ranks, Request, Result,
-};
-use bench_core::{limits, measure::UPDATE_RATE};
+use bench_core::Column::{Bytes, Detail};
+use bench_core::{Backend, Benchmark, Case, Collective, Error, Format, Params, Plan, Ranks};
+use bench_core::{Request, Result, Workers, Workload, limits, measure::UPDATE_RATE};
 
-/// With more words than this to a thread, a pass takes so long that one is the default.
-const MOST_WORDS_TO_REPEAT: u64 = 1 << 22;
+/// With more words than this for each thread, a pass takes so long that the default is one sample.
+const MAX_WORDS_TO_REPEAT: u64 = 1 << 22;
+
+/// The watchdog allows a pass the time of one iteration for every so many updates.
+const UPDATES_PER_ITERATION: u64 = 4096;
 
 pub const HPCC: Benchmark<GupsRuntime> = Benchmark {
     name: "hpcc",
-    about: "HPC Challenge RandomAccess: single, star and global",
+    about: "Run HPC Challenge RandomAccess, in its single, star and global modes",
     axes: axes::ALL,
     slowest: &["mode", "data", "threads"],
     help_order: &["log2-table", "table"],
     ranks: Ranks::AtLeast(1),
     review,
     classic: Some(|_| Box::new(HpccSummary::default())),
-    ..Benchmark::new(backend, case, |Case { params, .. }, _runtime: &GupsRuntime, workers| {
-        #[cfg(feature = "mpi")]
-        if is_global(params) {
-            return Ok(Box::new(super::global::GlobalTable::new(params, _runtime, workers)?));
-        }
-        Ok(Box::new(LocalTables::new(params, workers)?))
-    })
+    ..Benchmark::new(
+        backend,
+        |params| describe_case(spec_of(&params), params),
+        |case, runtime, workers| prepare(spec_of(&case.params), case, runtime, workers),
+    )
 };
 
-/// Until the runtime has started, all ranks are taken to be on this host.
-fn backend(request: &Request) -> Result<Backend> {
-    let host_memory =
-        axes::is_sized_to_memory(request).then(|| bench_core::half_of_memory(request.job.ranks));
-    Ok(Backend { host_memory, ..request.only_backend(CPU)? })
+fn spec_of(params: &Params) -> HpccSpec {
+    HpccSpec::new(params, "--log2-table")
 }
 
-fn case(params: Params) -> Result<Case> {
-    let (own_words, working, ranks) =
-        (own_words(&params), working_ranks(&params), params.get(&RANKS));
+fn backend(request: &Request) -> Result<Backend> {
+    let mut backend = request.only_backend(CPU)?;
+    if axes::is_sized_to_memory(request) {
+        // This assumes that all ranks are on this host. `agree_on_memory` corrects it later.
+        backend.host_memory = Some(bench_core::half_of_memory(request.job.ranks));
+    }
+    Ok(backend)
+}
+
+pub fn describe_case(spec: HpccSpec, params: Params) -> Result<Case> {
+    let words_per_thread = spec.words_per_thread();
     let mut case = Case::new("gups/hpcc", params, UPDATE_RATE);
-    let bytes = limits::product("the tables' bytes", &[own_words, 8, case.threads as u64])?;
-    if is_global(&case.params) {
+    let bytes = limits::product("the tables' bytes", &[words_per_thread, 8, case.threads as u64])?;
+    if spec.mode == Mode::Global {
         #[cfg(feature = "mpi")]
         {
-            let round = super::global::round(&case.params);
-            crate::exchange::describe(&mut case, own_words, round);
+            let round_size = super::global::round_size(case.params.get(&EXCHANGE));
+            crate::exchange::declare_resources(&mut case, words_per_thread, round_size);
+        }
+        if spec.words < spec.ranks as u64 {
+            case.skip = Some(format!(
+                "{} ranks need as many words; raise {}",
+                spec.ranks, spec.size_setting
+            ));
         }
     } else {
-        let bytes = case.params.get(&PAGES).free_memory_for(bytes);
-        case.allocates(bytes, false, move |rank| rank < working);
-        case.timed_ranks = working;
+        let working_ranks = spec.working_ranks();
+        case.allocates(spec.pages.unreserved_bytes(bytes), false, move |rank| rank < working_ranks);
+        case.timed_ranks = working_ranks;
     }
-    if is_global(&case.params) && case.params.get(&WORDS) < ranks as u64 {
-        let option = axes::size_option(&case.params);
-        case.skip = Some(format!("{ranks} ranks need as many words; raise {option}"));
-    }
-    // A batch is always one pass. The count only tells the watchdog how long that may take.
-    case.iterations = Some((UPDATES_PER_WORD * own_words).div_ceil(4096));
+    // A batch is always one pass. This count only tells the watchdog how long that may take.
+    case.iterations = Some((UPDATES_PER_WORD * words_per_thread).div_ceil(UPDATES_PER_ITERATION));
     case.warmup = Some(0);
-    case.columns = &[Column::Bytes("page_size"), Column::Detail("prefetch_used")];
-    if case.params.request.given(&EXCHANGE).is_some_and(|it| it.contains(&Exchange::Shared)) {
-        case.columns = &[
-            Column::Bytes("page_size"),
-            Column::Detail("prefetch_used"),
-            Column::Detail("wrong_words"),
-        ];
-    }
+    let exchanges = case.params.request.given(&EXCHANGE).unwrap_or_default();
+    case.columns = if exchanges.contains(&Exchange::Shared) {
+        &[Bytes("page_size"), Detail("prefetch_used"), Detail("wrong_words")]
+    } else {
+        &[Bytes("page_size"), Detail("prefetch_used")]
+    };
     Ok(case)
 }
 
+pub fn prepare<'a>(
+    spec: HpccSpec,
+    _case: &'a Case,
+    _runtime: &'a GupsRuntime,
+    workers: &mut Workers,
+) -> Collective<Box<dyn Workload + 'a>> {
+    #[cfg(feature = "mpi")]
+    if spec.mode == Mode::Global {
+        let table = super::global::GlobalTable::new(spec, &_case.params, _runtime, workers)?;
+        return Ok(Box::new(table));
+    }
+    Ok(Box::new(LocalTables::new(spec, workers)?))
+}
+
 fn review(Plan { request, cases, samples, warnings }: &mut Plan) -> Result<()> {
-    let is_long = cases.iter().any(|case| own_words(&case.params) > MOST_WORDS_TO_REPEAT);
-    if is_long || request.format() == Format::Classic {
+    let is_classic = request.format() == Format::Classic;
+    let is_long = |case: &Case| spec_of(&case.params).words_per_thread() > MAX_WORDS_TO_REPEAT;
+    if is_classic || cases.iter().any(is_long) {
         samples.get_or_insert(1);
     }
-    let by_mpi = |it: &Exchange| matches!(it, Exchange::Buckets | Exchange::Rma);
     let exchanges = request.given(&EXCHANGE).unwrap_or_default();
-    if request.format() == Format::Classic && !exchanges.iter().all(by_mpi) {
+    let uses_mpi = |exchange: &Exchange| matches!(exchange, Exchange::Buckets | Exchange::Rma);
+    if is_classic && !exchanges.iter().all(uses_mpi) {
         return Err(Error::usage(
-            "classic output names its figures MPIRandomAccess, so it takes only --exchange \
+            "classic output labels its results MPIRandomAccess, so it allows only --exchange \
              buckets or rma; use --format table",
         ));
     }
-    if !cases.iter().any(|case| is_local_work(&case.params)) {
-        let on = format!("--exchange {}", bench_core::parse::word_of(&exchanges[0]));
-        warnings.extend(no_effect(request, &PAGES, &on));
-        warnings.extend(no_effect(request, &PREFETCH, &on));
+    if !cases.iter().any(|case| uses_own_memory(&case.params)) {
+        let subject = format!("--exchange {}", bench_core::parse::word_of(&exchanges[0]));
+        warnings.extend(no_effect_warning(request, &PAGES, &subject));
+        warnings.extend(no_effect_warning(request, &PREFETCH, &subject));
     }
     Ok(())
 }

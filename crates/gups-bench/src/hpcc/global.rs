@@ -1,163 +1,213 @@
-//! One table across all ranks.
+//! Runs the global mode of RandomAccess, in which one table is distributed over all the ranks.
 
-use super::axes::{TIME_BOUND, own_words};
 use super::check::{self, TablePart, WrongWords};
 use super::stream::UPDATES_PER_WORD;
-use super::{cache, kernel, partition::Partition};
-use crate::axes::{EXCHANGE, Exchange, PREFETCH, WORDS};
-use crate::exchange::{DEEPEST, Extent, Pace, Replay, Store};
-use crate::{progress::Progress, runtime::GupsRuntime, share::steps};
-use bench_core::{Collective, Observations, Params, Result, Team};
-use bench_core::{Timing, Work, Workers, Workload};
+use super::{kernel, partition::Partition, spec::HpccSpec};
+use crate::axes::{EXCHANGE, Exchange};
+use crate::exchange::{
+    DistributedTable, Distribution, MAX_DELAYED_UPDATES, ReplayExchange, Schedule,
+};
+use crate::{progress::Progress, ranges::chunks, runtime::GupsRuntime};
+use bench_core::{Collective, Observations, Params, Rank, Result, Timing, Work, Workers, Workload};
 use results::{Warning, WarningCode};
+use std::time::Duration;
 
 /// The rules let a process look this far ahead in the stream, and store this many updates.
 const LOOK_AHEAD: usize = 1024;
-/// Updates in a round of the replay, which no look-ahead limits.
-const REPLAY_ROUND: u64 = 4096;
-/// With fewer words on a rank, races on a shared table could spoil the 1% that the rules forgive.
-const RACING_WORDS: u64 = 1 << 20;
 
-/// Updates that wait for their prefetches count as stored. What is left also keeps two ranks'
-/// messages under 4 KiB, past which Open MPI's shared memory needs a handshake for each.
-pub fn round(params: &Params) -> usize {
-    if params.get(&EXCHANGE).has_buckets() { LOOK_AHEAD - DEEPEST } else { LOOK_AHEAD }
+/// The updates in a round of the check, to which the limit on look-ahead does not apply.
+const REPLAY_ROUND_SIZE: u64 = 4096;
+
+/// With fewer words on a rank, races on a shared table could spoil more than the 1% of the words
+/// that the rules allow, so the updates are atomic.
+const MIN_WORDS_TO_RACE: u64 = 1 << 20;
+
+/// The updates in a round. With buckets, the updates that are delayed for their prefetches count as
+/// stored, so a round is smaller. That also keeps the messages of two ranks under 4 KiB, above
+/// which Open MPI's shared-memory transport needs a handshake for each.
+pub fn round_size(exchange: Exchange) -> usize {
+    if exchange.uses_buckets() { LOOK_AHEAD - MAX_DELAYED_UPDATES } else { LOOK_AHEAD }
 }
 
 pub struct GlobalTable<'a> {
-    params: &'a Params,
+    spec: HpccSpec,
     partition: Partition,
-    store: Store<'a>,
-    /// The most updates that a rank makes in a pass.
-    most: u64,
+    table: DistributedTable<'a>,
+    /// The most updates that any rank makes in a pass. The time bound may lower it.
+    max_updates: u64,
+    /// How many passes have run since the table was filled.
     passes: u64,
 }
 
 impl<'a> GlobalTable<'a> {
     pub fn new(
-        params: &'a Params,
+        spec: HpccSpec,
+        params: &Params,
         runtime: &'a GupsRuntime,
         workers: &Workers,
     ) -> Collective<Self> {
-        let team = workers.rank.team;
-        let partition = Partition::new(params.get(&WORDS), team.size());
-        let starts = (0..team.size()).map(|rank| partition.part(rank).start).collect();
-        let (own, most) = (partition.part(team.rank()), own_words(params) as usize);
-        let (own, all) = (own.start as usize..own.end as usize, partition.words() as usize);
-        let mut store = Store::new(
-            (params, runtime, workers.rank),
-            starts,
-            Extent { own, most, all },
-            round(params),
-        )?;
-        let is_shared = params.get(&EXCHANGE) == Exchange::Shared && team.size() > 1;
-        store.may_race = is_shared && own_words(params) >= RACING_WORDS;
-        let most = UPDATES_PER_WORD * own_words(params);
-        let mut global = Self { params, partition, store, most, passes: 0 };
-        team.agree(global.fill(workers))?;
+        let rank = workers.rank;
+        let team = rank.team;
+        let partition = Partition::new(spec.words, team.size());
+        let own_words = partition.words_of(team.rank());
+        let distribution = Distribution {
+            first_word_ids: (0..team.size()).map(|rank| partition.words_of(rank).start).collect(),
+            own_words: own_words.start as usize..own_words.end as usize,
+            max_words_per_rank: spec.words_per_thread() as usize,
+            total_words: spec.words as usize,
+        };
+        let exchange = params.get(&EXCHANGE);
+        let round_size = round_size(exchange);
+        let mut table = DistributedTable::new(params, runtime, rank, distribution, round_size)?;
+        table.may_race = exchange == Exchange::Shared
+            && team.size() > 1
+            && spec.words_per_thread() >= MIN_WORDS_TO_RACE;
+        let max_updates = UPDATES_PER_WORD * spec.words_per_thread();
+        let mut global = Self { spec, partition, table, max_updates, passes: 0 };
+        team.agree(global.fill(rank))?;
         Ok(global)
     }
 
-    fn with_part<T>(&mut self, work: impl FnOnce(TablePart) -> T) -> Result<T> {
-        let (start, total) = (self.store.starts[self.store.mpi.rank()], self.partition.words());
-        self.store.with_own(|words| work(TablePart { words, start, total }))
+    fn with_own_part<T>(&mut self, work: impl FnOnce(TablePart) -> T) -> Result<T> {
+        let start = self.table.first_word_id();
+        let table_words = self.spec.words;
+        self.table.with_own_words(|words| work(TablePart { words, start, table_words }))
     }
 
-    fn fill(&mut self, workers: &Workers) -> Result<()> {
+    fn fill(&mut self, rank: &Rank) -> Result<()> {
         self.passes = 0;
-        self.with_part(|part| {
-            for range in steps(0..part.words.len() as u64) {
-                part.fill(range);
-                workers.rank.tick();
+        self.with_own_part(|part| {
+            for chunk in chunks(0..part.words.len() as u64) {
+                part.fill(chunk);
+                rank.tick();
             }
         })
     }
 
-    fn pass(&mut self, workers: &Workers, most: u64) -> Result<Timing> {
-        let (updates, count) = self.partition.updates(self.store.mpi.rank());
-        let rounds = most.div_ceil(self.store.round as u64);
-        let progress = &Progress::begin(workers.rank, "Global updates", rounds);
-        let pace = Pace { rounds, updates: count.min(most), progress };
+    /// Collective. Times a pass in which no rank makes more than `max_updates` updates.
+    fn run_pass(&mut self, workers: &Workers, max_updates: u64) -> Result<Timing> {
+        let own_rank = workers.rank.team.rank();
+        let source = self.partition.updates_of(own_rank);
+        let updates_left = self.partition.update_count(own_rank).min(max_updates);
+        let rounds = max_updates.div_ceil(self.table.round_size as u64);
+        let progress = &Progress::begin(workers.rank, "Updating the global table", rounds);
+        let schedule = Schedule { rounds, updates_left, progress };
         self.passes += 1;
-        workers
-            .time_main_thread(|worker| Ok(Work::new(self.store.update(worker, pace, updates)?, 8)))
+        workers.time_main_thread(|worker| {
+            let updates = self.table.update(worker, schedule, source)?;
+            Ok(Work::new(updates, 8))
+        })
     }
 
-    /// As in HPC Challenge, the pace of up to a hundredth of the updates says how many fit.
-    fn keep_to(&mut self, workers: &Workers, seconds: f64, work: &mut Work) -> Result<()> {
-        let round = self.store.round as u64;
-        let (mut trial, mut fitting) = (round, self.most);
-        while trial <= self.most / 100 {
-            let timing = self.pass(workers, trial)?;
-            *work += timing.work();
-            let slowest =
-                workers.rank.team.exchange(&timing.seconds()).into_iter().fold(0.0, f64::max);
-            fitting = ((seconds / slowest * trial as f64) as u64).max(round);
-            if slowest > seconds / 100.0 {
+    /// Collective. Lowers `max_updates` if a pass would take longer than `bound`. As in HPC
+    /// Challenge, the estimate comes from timing up to 1% of the updates.
+    fn apply_time_bound(&mut self, workers: &Workers, bound: Duration) -> Result<Work> {
+        let bound_seconds = bound.as_secs_f64();
+        let round_size = self.table.round_size as u64;
+        let mut work = Work::default();
+        let mut trial_updates = round_size;
+        let mut updates_in_bound = self.max_updates;
+        while trial_updates <= self.max_updates / 100 {
+            let timing = self.run_pass(workers, trial_updates)?;
+            work += timing.work();
+            let seconds_of_ranks = workers.rank.team.exchange(&timing.seconds());
+            let slowest = seconds_of_ranks.into_iter().fold(0.0, f64::max);
+            let estimate = (bound_seconds / slowest * trial_updates as f64) as u64;
+            updates_in_bound = estimate.max(round_size);
+            if slowest > bound_seconds / 100.0 {
                 break;
             }
-            trial *= 4;
+            trial_updates *= 4;
         }
-        self.most = self.most.min(fitting);
-        Ok(())
+        self.max_updates = self.max_updates.min(updates_in_bound);
+        Ok(work)
     }
 
-    /// Every update is applied again, in a way whose faults could not cancel those of the timed pass:
-    /// each is drawn by another rank, finds its owner by other means, and travels in other company.
+    /// Collective. Applies every update a second time, which must restore the table.
     fn verify(&mut self, workers: &Workers, observed: &mut Observations) -> Result<()> {
         if self.passes.is_multiple_of(2) {
-            observed.checked.work = self.pass(workers, self.most)?.work();
+            observed.checked.work = self.run_pass(workers, self.max_updates)?.work();
         }
-        let (rank, mpi, rounds) = (workers.rank, self.store.mpi, self.most.div_ceil(REPLAY_ROUND));
-        let mut replay = Replay::new(mpi, rank, self.store.starts.clone(), REPLAY_ROUND as usize);
-        let (mut updates, count) = self.partition.updates((mpi.rank() + 1) % mpi.size());
-        let (mut left, may_race) = (count.min(self.most), self.store.may_race);
-        self.with_part(|part| {
-            let ranges = || steps(0..part.words.len() as u64).inspect(|_| rank.tick());
-            let own = ranges().map(|range| part.digest(range)).fold(0, u64::wrapping_add);
-            let all = rank.team.collect(&own).into_iter().fold(0, u64::wrapping_add);
-            check::record_digest(observed, all);
+        let rank = workers.rank;
+        let Self { partition, max_updates, .. } = *self;
+        let may_race = self.table.may_race;
+        let mut replay = ReplayExchange::new(&self.table, rank, REPLAY_ROUND_SIZE as usize);
+        self.with_own_part(|part| {
+            let word_chunks = || chunks(0..part.words.len() as u64);
+            let mut own_digest = 0u64;
+            for chunk in word_chunks() {
+                own_digest = own_digest.wrapping_add(part.digest(chunk));
+                rank.tick();
+            }
+            let digest = rank.team.collect(&own_digest).into_iter().fold(0, u64::wrapping_add);
+            check::record_digest(observed, digest);
 
-            let (mut values, progress) = (Vec::new(), Progress::begin(rank, "The check", rounds));
-            for _ in 0..rounds {
-                values.clear();
-                values.extend((0..left.min(REPLAY_ROUND)).map(|_| updates.stream.step()));
-                left -= values.len() as u64;
-                replay.round(&mut values, |value| value & (part.total - 1))?;
-                part.replay(&values);
-                progress.step();
-            }
+            replay_pass(&mut replay, rank, partition, max_updates, part)?;
+
             let mut wrong = WrongWords::default();
-            ranges().for_each(|range| part.audit(range, &mut wrong));
-            let mut fault = wrong.fault(part.words.len());
-            if may_race {
-                let errors: u64 = rank.team.exchange(&wrong.count).into_iter().sum();
-                observed.details.insert("wrong_words".to_owned(), errors.into());
-                fault = fault.filter(|_| errors >= part.total / 100);
+            for chunk in word_chunks() {
+                part.compare(chunk, &mut wrong);
+                rank.tick();
             }
-            observed.checked.fault = fault.or(replay.fault());
+            let mut is_tolerated = false;
+            if may_race {
+                let wrong_words: u64 = rank.team.exchange(&wrong.count).into_iter().sum();
+                observed.details.insert("wrong_words".to_owned(), wrong_words.into());
+                is_tolerated = wrong_words < part.table_words / 100;
+            }
+            if !is_tolerated {
+                observed.checked.note(wrong.describe(part.words.len()));
+            }
+            observed.checked.note(replay.finish());
             Ok(())
         })?
     }
 }
 
-/// The check follows the samples.
+/// Collective. Applies the updates of a pass again, in a way whose errors cannot cancel those of
+/// the timed pass. Each update is generated by a different rank, finds its owner by a different
+/// method, and travels in a message with different updates.
+fn replay_pass(
+    replay: &mut ReplayExchange,
+    rank: &Rank,
+    partition: Partition,
+    max_updates: u64,
+    part: TablePart,
+) -> Result<()> {
+    let next_rank = (rank.team.rank() + 1) % rank.team.size();
+    let mut stream = partition.updates_of(next_rank).stream;
+    let mut updates_left = partition.update_count(next_rank).min(max_updates);
+    let rounds = max_updates.div_ceil(REPLAY_ROUND_SIZE);
+    let progress = Progress::begin(rank, "Replaying the updates for the check", rounds);
+    let mut updates = Vec::new();
+    for _ in 0..rounds {
+        let count = updates_left.min(REPLAY_ROUND_SIZE);
+        updates_left -= count;
+        updates.clear();
+        updates.extend((0..count).map(|_| stream.step()));
+        replay.send_to_owners(&mut updates, |update| update & (part.table_words - 1))?;
+        part.replay(&updates);
+        progress.step();
+    }
+    Ok(())
+}
+
 impl Workload for GlobalTable<'_> {
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
         let mut work = Work::default();
-        if let Some(words) = self.store.prefetched() {
-            (self.store.prefetch, work) =
-                kernel::choose(workers, &[words], self.params.get(&PREFETCH))?;
+        if let Some(words) = self.table.prefetchable_words() {
+            self.table.prefetch =
+                kernel::choose_prefetch(workers, &[words], self.spec.prefetch, &mut work)?;
         }
-        if let Some(bound) = self.params.get(&TIME_BOUND) {
-            self.keep_to(workers, bound.as_secs_f64(), &mut work)?;
+        if let Some(bound) = self.spec.time_bound {
+            work += self.apply_time_bound(workers, bound)?;
         }
-        workers.rank.team.agree(self.fill(workers))?;
+        workers.rank.team.agree(self.fill(workers.rank))?;
         Ok(work)
     }
 
     fn batch(&mut self, workers: &mut Workers, _iterations: u64) -> Collective<Vec<Timing>> {
-        Ok(vec![self.pass(workers, self.most)?])
+        Ok(vec![self.run_pass(workers, self.max_updates)?])
     }
 
     fn finish(mut self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
@@ -165,21 +215,23 @@ impl Workload for GlobalTable<'_> {
         if workers.rank.verify {
             self.verify(workers, &mut observed)?;
         }
-        let share = self.most as f64 / (UPDATES_PER_WORD * own_words(self.params)) as f64;
-        if share < 1.0 {
-            let message = "to keep to the time bound, only some of the updates were made, as the \
-                           rules allow; --time-bound none makes all";
+        let full_updates = UPDATES_PER_WORD * self.spec.words_per_thread();
+        let is_partial = self.max_updates < full_updates;
+        if is_partial {
+            let message = "only some of the updates were made, to stay within the time bound, as \
+                           the rules allow; give --time-bound none to make all of them";
             observed.warnings.push(Warning::new(WarningCode::TimeBound, message));
-            observed.details.insert("updates_made".to_owned(), share.into());
+            let fraction = self.max_updates as f64 / full_updates as f64;
+            observed.details.insert("updates_made".to_owned(), fraction.into());
         }
-        if share < 1.0 || self.store.may_race {
+        // The digest can be compared between runs only if every update was applied.
+        if is_partial || self.table.may_race {
             observed.details.remove("table_digest");
         }
-        let mut placed = self.store.free()?;
-        observed.details.append(&mut placed.details);
-        observed
-            .warnings
-            .extend(placed.warnings.into_iter().chain(cache::warning(self.params, workers)));
+        let mut of_table = self.table.free()?;
+        observed.details.append(&mut of_table.details);
+        observed.warnings.append(&mut of_table.warnings);
+        observed.warnings.extend(self.spec.cache_warning(workers));
         Ok(observed)
     }
 }

@@ -1,10 +1,17 @@
-//! The timed loop on a table of one's own, and the choice of its prefetch.
+//! Runs the timed loop of RandomAccess on a table that belongs to one thread, and chooses its
+//! prefetch.
 
 use super::stream::Stream;
-use crate::calibrate;
-use crate::memory::{Prefetch, fetch, with_hint};
+use crate::calibrate::{self, DEFAULT_PREFETCH};
+use crate::memory::{Prefetch, prefetch_word, with_hint};
 use bench_core::{Result, Work, Workers};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A calibration starts this far into the stream, whose first values are mostly zero bits.
+const CALIBRATION_START: u64 = 10u64.pow(18);
+
+/// Consecutive values of the stream are correlated, so a trial needs this many to be typical.
+const MIN_TRIAL_UPDATES: u64 = 8192;
 
 /// XORs a value into a word that no other thread uses.
 #[inline(always)]
@@ -13,58 +20,62 @@ pub fn xor(word: &AtomicU64, value: u64) {
 }
 
 /// Applies the stream's next `count` updates to a table whose length is a power of two.
-/// The look-ahead is the prefetch's depth: a second copy of the generator runs that far in front.
 pub fn update(table: &[AtomicU64], stream: &mut Stream, count: u64, prefetch: Prefetch) {
-    *stream = with_hint!(prefetch.hint, update_as(table, *stream, count, prefetch.depth));
+    *stream = with_hint!(prefetch.hint, update_loop(table, *stream, count, prefetch.depth));
 }
 
+/// A second copy of the generator runs `depth` updates ahead, and gives the words to prefetch.
 #[inline(never)]
-fn update_as<const HINT: u8>(
+fn update_loop<const HINT: u8>(
     table: &[AtomicU64],
-    mut now: Stream,
+    mut stream: Stream,
     count: u64,
     depth: usize,
 ) -> Stream {
     assert!(table.len().is_power_of_two());
     let mask = table.len() - 1;
-    let mut ahead = now;
+    let mut ahead = stream;
     for _ in 0..depth {
-        fetch::<HINT>(table, ahead.step() as usize & mask);
+        prefetch_word::<HINT>(table, ahead.step() as usize & mask);
     }
     for _ in 0..count {
-        fetch::<HINT>(table, ahead.step() as usize & mask);
-        let value = now.step();
+        prefetch_word::<HINT>(table, ahead.step() as usize & mask);
+        let value = stream.step();
         xor(&table[value as usize & mask], value);
     }
-    now
+    stream
 }
 
-/// Calibrates on these tables, one for each thread, unless `choice` is fixed. It spoils their
-/// contents. Collective; each rank chooses for itself.
-pub fn choose(
+/// Collective. Returns the `requested` prefetch, or else finds the fastest on `tables`, of which
+/// each thread has one. Each rank chooses for itself. A calibration overwrites the tables, and adds
+/// its updates to `work`.
+pub fn choose_prefetch(
     workers: &mut Workers,
     tables: &[&[AtomicU64]],
-    choice: Option<Prefetch>,
-) -> Result<(Prefetch, Work)> {
-    let mut work = Work::default();
-    if choice.is_some() || !calibrate::is_possible(workers) {
-        return Ok((choice.unwrap_or(calibrate::UNMEASURED), work));
+    requested: Option<Prefetch>,
+    work: &mut Work,
+) -> Result<Prefetch> {
+    if let Some(prefetch) = requested {
+        return Ok(prefetch);
     }
-    // The stream's first values are mostly zero bits, and so are not typical.
-    let stream = Stream::after(10u64.pow(18));
-    let mut states: Vec<_> =
-        tables.iter().map(|table| (&table[..1 << table.len().ilog2()], stream)).collect();
-    let prefetch = calibrate::best_prefetch(|prefetch, count| {
-        // Neighbouring values of the stream are alike, so it takes more of them to even out.
-        let count = count.max(8192);
-        let timing = workers.time(&mut states, |_, (table, stream)| {
+    if !calibrate::is_possible(workers) {
+        return Ok(DEFAULT_PREFETCH);
+    }
+    let mut thread_states = Vec::new();
+    for table in tables {
+        // A rank's part of a global table may have any length.
+        let power_of_two = 1 << table.len().ilog2();
+        thread_states.push((&table[..power_of_two], Stream::after(CALIBRATION_START)));
+    }
+    calibrate::best_prefetch(|prefetch, count| {
+        let count = count.max(MIN_TRIAL_UPDATES);
+        let timing = workers.time(&mut thread_states, |_, (table, stream)| {
             update(table, stream, count, prefetch);
             Ok(Work::new(count, 8))
         })?;
-        work += timing.work();
+        *work += timing.work();
         Ok(timing.seconds())
-    })?;
-    Ok((prefetch, work))
+    })
 }
 
 #[cfg(test)]

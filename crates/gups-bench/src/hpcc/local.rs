@@ -1,120 +1,140 @@
-//! Single and star: tables that one thread has to itself.
+//! Runs the single and star modes of RandomAccess, in which each table belongs to one thread.
 
-use super::axes::working_ranks;
 use super::check::{self, TablePart, WrongWords};
 use super::stream::{Stream, UPDATES_PER_WORD};
-use super::{cache, kernel};
-use crate::axes::{PAGES, PREFETCH, WORDS};
+use super::{kernel, spec::HpccSpec};
 use crate::memory::{Prefetch, Table};
-use crate::{calibrate, placement, progress::Progress, share::steps};
-use bench_core::{Collective, Observations, Params, Timing, Work, Workers, Workload};
+use crate::ranges::{chunk_count, chunks};
+use crate::{calibrate, placement, progress::Progress};
+use bench_core::{Collective, Observations, Result, Timing, Work, Workers, Workload};
 use std::ops::Range;
 
+/// The check generates this many updates at a time.
+const REPLAY_BUFFER_UPDATES: usize = 1024;
+
+/// One thread's table, and what the check has found in it.
 struct ThreadTable {
     table: Table,
     digest: u64,
     wrong: WrongWords,
 }
 
-fn whole(table: &Table) -> TablePart<'_> {
-    TablePart { words: table, start: 0, total: table.len() as u64 }
+impl ThreadTable {
+    fn new(spec: &HpccSpec) -> Result<Self> {
+        let table = Table::new(spec.words as usize, spec.pages)?;
+        Ok(Self { table, digest: 0, wrong: WrongWords::default() })
+    }
+
+    /// Applies the updates at some positions of the stream, without using the timed kernel.
+    fn replay(&self, positions: Range<u64>) {
+        let mut stream = Stream::after(positions.start);
+        let mut buffer = [0; REPLAY_BUFFER_UPDATES];
+        for start in positions.clone().step_by(REPLAY_BUFFER_UPDATES) {
+            let count = REPLAY_BUFFER_UPDATES.min((positions.end - start) as usize);
+            let updates = &mut buffer[..count];
+            updates.fill_with(|| stream.step());
+            TablePart::whole(&self.table).replay(updates);
+        }
+    }
 }
 
-pub struct LocalTables<'a> {
-    params: &'a Params,
-    /// One for each thread; none on the ranks that wait while rank 0 runs single.
+pub struct LocalTables {
+    spec: HpccSpec,
+    /// One for each thread. The ranks that only wait in single mode have none.
     tables: Vec<ThreadTable>,
     prefetch: Prefetch,
+    /// How many timed passes have run.
     passes: u64,
 }
 
-impl<'a> LocalTables<'a> {
-    pub fn new(params: &'a Params, workers: &mut Workers) -> Collective<Self> {
-        let is_idle = workers.rank.team.rank() >= working_ranks(params);
-        let tables = (0..if is_idle { 0 } else { workers.threads() }).map(|_| {
-            let table = Table::new(params.get(&WORDS) as usize, params.get(&PAGES))?;
-            Ok(ThreadTable { table, digest: 0, wrong: WrongWords::default() })
-        });
-        let tables = workers.rank.team.agree(tables.collect())?;
-        let mut local = Self { params, tables, prefetch: calibrate::UNMEASURED, passes: 0 };
+impl LocalTables {
+    pub fn new(spec: HpccSpec, workers: &mut Workers) -> Collective<Self> {
+        let team = workers.rank.team;
+        let table_count = if team.rank() < spec.working_ranks() { workers.threads() } else { 0 };
+        let tables = team.agree((0..table_count).map(|_| ThreadTable::new(&spec)).collect())?;
+        let mut local = Self { spec, tables, prefetch: calibrate::DEFAULT_PREFETCH, passes: 0 };
         local.fill(workers);
         Ok(local)
     }
 
-    /// Untimed work on `0..total`, with the ranks meeting after each step: the watchdog of a rank
-    /// that only waits needs to see progress too.
-    fn in_steps(
+    /// Collective. Runs untimed work on every table, for each chunk of `0..total`. A barrier follows
+    /// each chunk, so that the watchdog of a rank that only waits sees progress too.
+    fn for_each_chunk(
         &mut self,
         workers: &mut Workers,
-        (what, total): (&'static str, u64),
-        body: impl Fn(&mut ThreadTable, Range<u64>) + Sync,
+        activity: &'static str,
+        total: u64,
+        work: impl Fn(&mut ThreadTable, Range<u64>) + Sync,
     ) {
-        let progress = Progress::begin(workers.rank, what, steps(0..total).count() as u64);
-        for part in steps(0..total) {
+        let progress = Progress::begin(workers.rank, activity, chunk_count(total));
+        for chunk in chunks(0..total) {
             progress.step();
-            workers.each(&mut self.tables, |_, own| body(own, part.clone()));
+            workers.each(&mut self.tables, |_, own| work(own, chunk.clone()));
             workers.rank.team.barrier();
         }
     }
 
     fn fill(&mut self, workers: &mut Workers) {
-        self.in_steps(workers, ("Filling the table", self.params.get(&WORDS)), |own, part| {
-            whole(&own.table).fill(part)
+        self.for_each_chunk(workers, "Filling the table", self.spec.words, |own, chunk| {
+            TablePart::whole(&own.table).fill(chunk)
         });
     }
 
+    /// Collective. Applies every update a second time, which must restore each table.
     fn verify(&mut self, workers: &mut Workers, observed: &mut Observations) {
-        let (words, prefetch) = (self.params.get(&WORDS), self.prefetch);
+        let words = self.spec.words;
         let updates = UPDATES_PER_WORD * words;
+        let prefetch = self.prefetch;
         if self.passes.is_multiple_of(2) {
-            self.in_steps(workers, ("Updates for the check", updates), |own, part| {
-                let mut stream = Stream::after(part.start);
-                kernel::update(&own.table, &mut stream, part.end - part.start, prefetch);
+            self.for_each_chunk(workers, "Running a pass for the check", updates, |own, chunk| {
+                let mut stream = Stream::after(chunk.start);
+                kernel::update(&own.table, &mut stream, chunk.end - chunk.start, prefetch);
             });
             observed.checked.work = Work::new(updates * self.tables.len() as u64, 8);
         }
-        self.in_steps(workers, ("The digest", words), |own, part| {
-            own.digest = own.digest.wrapping_add(whole(&own.table).digest(part));
+        self.for_each_chunk(workers, "Computing the table's digest", words, |own, chunk| {
+            own.digest = own.digest.wrapping_add(TablePart::whole(&own.table).digest(chunk));
         });
-        if let Some(own) = self.tables.first() {
-            check::record_digest(observed, own.digest);
+        if let Some(first) = self.tables.first() {
+            check::record_digest(observed, first.digest);
         }
-        self.in_steps(workers, ("The check", updates), |own, part| {
-            let (mut stream, mut values) = (Stream::after(part.start), [0; 1024]);
-            for start in part.clone().step_by(values.len()) {
-                let values = &mut values[..1024.min(part.end - start) as usize];
-                values.fill_with(|| stream.step());
-                whole(&own.table).replay(values);
-            }
-        });
-        self.in_steps(workers, ("Comparing", words), |own, part| {
-            whole(&own.table).audit(part, &mut own.wrong)
+        self.for_each_chunk(
+            workers,
+            "Replaying the updates for the check",
+            updates,
+            |own, chunk| own.replay(chunk),
+        );
+        self.for_each_chunk(workers, "Comparing the table", words, |own, chunk| {
+            TablePart::whole(&own.table).compare(chunk, &mut own.wrong)
         });
         observed.checked.fault = self.tables.iter().enumerate().find_map(|(thread, own)| {
-            Some(format!("thread {thread}: {}", own.wrong.fault(own.table.len())?))
+            let error = own.wrong.describe(own.table.len())?;
+            Some(format!("thread {thread}: {error}"))
         });
     }
 }
 
-/// The check follows the samples.
-impl Workload for LocalTables<'_> {
+impl Workload for LocalTables {
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {
         let tables: Vec<_> = self.tables.iter().map(|own| &*own.table).collect();
-        let (prefetch, work) = kernel::choose(workers, &tables, self.params.get(&PREFETCH))?;
-        self.prefetch = prefetch;
+        let mut work = Work::default();
+        self.prefetch = kernel::choose_prefetch(workers, &tables, self.spec.prefetch, &mut work)?;
         self.fill(workers);
         Ok(work)
     }
 
     fn batch(&mut self, workers: &mut Workers, _iterations: u64) -> Collective<Vec<Timing>> {
-        let (updates, prefetch) = (UPDATES_PER_WORD * self.params.get(&WORDS), self.prefetch);
-        let progress = Progress::begin(workers.rank, "Updates", steps(0..updates).count() as u64);
+        let updates = UPDATES_PER_WORD * self.spec.words;
+        let prefetch = self.prefetch;
+        let progress = Progress::begin(workers.rank, "Updating the table", chunk_count(updates));
         let timing = workers.time(&mut self.tables, |worker, own| {
             let mut stream = Stream::after(0);
-            for part in steps(0..updates) {
+            for chunk in chunks(0..updates) {
                 worker.tick();
-                (worker.thread == 0).then(|| progress.step());
-                kernel::update(&own.table, &mut stream, part.end - part.start, prefetch);
+                if worker.thread == 0 {
+                    progress.step();
+                }
+                kernel::update(&own.table, &mut stream, chunk.end - chunk.start, prefetch);
             }
             Ok(Work::new(updates, 8))
         })?;
@@ -124,9 +144,9 @@ impl Workload for LocalTables<'_> {
 
     fn finish(mut self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
         let mut observed = Observations::default();
-        if let Some(own) = self.tables.first() {
-            observed = placement::describe(&own.table, self.prefetch);
-            observed.warnings.extend(cache::warning(self.params, workers));
+        if let Some(first) = self.tables.first() {
+            observed = placement::describe(&first.table, self.prefetch);
+            observed.warnings.extend(self.spec.cache_warning(workers));
         }
         if workers.rank.verify {
             self.verify(workers, &mut observed);
@@ -139,28 +159,31 @@ impl Workload for LocalTables<'_> {
 mod tests {
     use super::*;
     use bench_core::run::{StoppingRule, run_bare};
-    use bench_core::{Result, Solo, clock::Monotonic};
+    use bench_core::{Solo, clock::Monotonic};
     use std::cell::RefCell;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-    /// Is shown the second table, and the number of passes, after every timed pass.
+    /// A function that is called after each timed pass, with the second table and the pass's number.
     type AfterPass<'a> = &'a dyn Fn(&[AtomicU64], u64);
 
-    struct Watched<'a>(Box<LocalTables<'a>>, AfterPass<'a>);
+    struct WithHook<'a> {
+        local: Box<LocalTables>,
+        after_pass: AfterPass<'a>,
+    }
 
-    impl Workload for Watched<'_> {
+    impl Workload for WithHook<'_> {
         fn check(&mut self, workers: &mut Workers) -> Collective<bench_core::Checked> {
-            self.0.check(workers)
+            self.local.check(workers)
         }
 
         fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
-            let timings = self.0.batch(workers, iterations)?;
-            self.1(&self.0.tables[1].table, self.0.passes);
+            let timings = self.local.batch(workers, iterations)?;
+            (self.after_pass)(&self.local.tables[1].table, self.local.passes);
             Ok(timings)
         }
 
         fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
-            self.0.finish(workers)
+            self.local.finish(workers)
         }
     }
 
@@ -171,8 +194,9 @@ mod tests {
             (&Solo, &Monotonic),
             &plan.cases,
             &|case, workers| {
-                let tables = LocalTables::new(&case.params, workers)?;
-                Ok(Box::new(Watched(Box::new(tables), after_pass)))
+                let tables =
+                    LocalTables::new(HpccSpec::new(&case.params, "--log2-table"), workers)?;
+                Ok(Box::new(WithHook { local: Box::new(tables), after_pass }))
             },
             StoppingRule::of(&plan),
         );
@@ -199,7 +223,7 @@ mod tests {
     }
 
     #[test]
-    fn planted_faults_fail_after_odd_and_even_numbers_of_passes() {
+    fn injected_faults_fail_after_odd_and_even_numbers_of_passes() {
         for samples in 1..=3 {
             assert_eq!(outcome(samples, |_, _| ()), Ok(()));
             // The stream's third value is 8, and goes to word 8.
@@ -213,11 +237,9 @@ mod tests {
             assert!(flipped.unwrap_err().message.contains("byte 79 "));
         }
         let stale: fn(&[AtomicU64], u64) = |table, pass| {
-            table
-                .iter()
-                .zip(0..)
-                .filter(|_| pass == 1)
-                .for_each(|(word, index)| word.store(index, Relaxed));
+            if pass == 1 {
+                TablePart::whole(table).fill(0..table.len() as u64);
+            }
         };
         for samples in 1..=3 {
             assert_eq!(outcome(samples, stale).unwrap_err().status(), 3);

@@ -1,96 +1,107 @@
-//! Which rank holds which words of the global table, and makes which of its updates.
+//! Decides which rank holds which words of the global table, and generates which of its updates.
 
 use super::stream::{Stream, UPDATES_PER_WORD};
-use crate::exchange::Updates;
+use crate::exchange::UpdateSource;
 use std::ops::Range;
 
-/// A table in consecutive parts, one for each rank, whose lengths differ by one at most.
+/// A block distribution of a table: each rank holds consecutive words, and the lengths of the
+/// blocks differ by one at most.
 ///
-/// The parts are placed so that finding an owner takes a multiplication, never a division.
+/// The boundaries are chosen so that finding an owner takes a multiplication, and no division.
 #[derive(Clone, Copy, Debug)]
 pub struct Partition {
     log2_words: u32,
-    pub ranks: usize,
+    ranks: usize,
 }
 
 impl Partition {
-    /// `words` is a power of two, from 2.
+    /// `words` must be a power of two, and at least 2.
     pub fn new(words: u64, ranks: usize) -> Self {
         Self { log2_words: words.ilog2(), ranks }
     }
 
-    pub fn words(self) -> u64 {
-        1 << self.log2_words
+    /// Masking an update with this gives the index of its word.
+    fn word_mask(self) -> u64 {
+        (1 << self.log2_words) - 1
     }
 
     /// The words that a rank holds.
-    pub fn part(self, rank: usize) -> Range<u64> {
+    pub fn words_of(self, rank: usize) -> Range<u64> {
         let start =
             |rank: usize| ((rank as u128) << self.log2_words).div_ceil(self.ranks as u128) as u64;
         start(rank)..start(rank + 1)
     }
 
-    /// The rank that holds the word that this value updates.
+    /// The rank that holds an update's word.
     #[inline(always)]
-    pub fn owner(self, value: u64) -> usize {
-        ((u128::from(value << (64 - self.log2_words)) * self.ranks as u128) >> 64) as usize
+    fn owner(self, update: u64) -> usize {
+        // This is the word's position in the table, as a fraction of 2^64.
+        let position = update << (64 - self.log2_words);
+        ((u128::from(position) * self.ranks as u128) >> 64) as usize
     }
 
-    /// Where a rank's share of the updates begins, and how many it has: four for each of its words.
-    pub fn updates(self, rank: usize) -> (Share, u64) {
-        let part = self.part(rank);
-        let stream = Stream::after(UPDATES_PER_WORD * part.start);
-        (Share { stream, partition: self }, UPDATES_PER_WORD * (part.end - part.start))
+    /// How many updates a rank generates in a pass: four for each word that it holds.
+    pub fn update_count(self, rank: usize) -> u64 {
+        let words = self.words_of(rank);
+        UPDATES_PER_WORD * (words.end - words.start)
+    }
+
+    /// The start of the part of the stream that a rank generates.
+    pub fn updates_of(self, rank: usize) -> RankUpdates {
+        let stream = Stream::after(UPDATES_PER_WORD * self.words_of(rank).start);
+        RankUpdates { stream, partition: self }
     }
 }
 
-/// A rank's updates.
+/// Generates one rank's updates.
 #[derive(Clone, Copy)]
-pub struct Share {
+pub struct RankUpdates {
     pub stream: Stream,
     partition: Partition,
 }
 
-impl Updates for Share {
+impl UpdateSource for RankUpdates {
     const IS_XOR: bool = true;
-    const NOTHING: u64 = 0;
+    const NO_OP: u64 = 0;
 
     #[inline(always)]
-    fn draw(&mut self) -> u64 {
+    fn next_update(&mut self) -> u64 {
         self.stream.step()
     }
 
     #[inline(always)]
-    fn owner(&self, value: u64) -> usize {
-        self.partition.owner(value)
+    fn owner(&self, update: u64) -> usize {
+        self.partition.owner(update)
     }
 
     #[inline(always)]
-    fn word(&self, value: u64) -> u64 {
-        value & (self.partition.words() - 1)
+    fn word_id(&self, update: u64) -> u64 {
+        update & self.partition.word_mask()
     }
 
     #[inline(always)]
-    fn in_one_array(&self, value: u64) -> u64 {
-        self.word(value)
+    fn global_index(&self, update: u64) -> u64 {
+        self.word_id(update)
     }
 
     #[cfg(target_arch = "x86_64")]
-    fn sort_at_once(
+    fn fill_buckets_with_simd(
         &mut self,
         count: usize,
         rank: usize,
         buckets: &mut [crate::exchange::Bucket],
     ) -> usize {
-        use super::vector::{MOST_BUCKETS, sort};
-        let (partition, ranks) = (self.partition, buckets.len());
-        if ranks > MOST_BUCKETS {
+        use super::avx512::{MAX_BUCKETS, fill_buckets};
+        let partition = self.partition;
+        let ranks = buckets.len();
+        if ranks > MAX_BUCKETS {
             return 0;
         }
-        let ranges: [_; MOST_BUCKETS] = std::array::from_fn(|far| {
-            if far < ranks { partition.part((rank + far) % ranks) } else { 0..0 }
+        // An array keeps allocation out of the timed loop.
+        let ranges: [_; MAX_BUCKETS] = std::array::from_fn(|distance| {
+            if distance < ranks { partition.words_of((rank + distance) % ranks) } else { 0..0 }
         });
-        sort(&mut self.stream, count, (partition.words() - 1, &ranges[..ranks]), buckets)
+        fill_buckets(&mut self.stream, count, partition.word_mask(), &ranges[..ranks], buckets)
     }
 }
 
@@ -99,18 +110,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn parts_tile_the_table_and_their_ends_belong_to_them() {
+    fn the_blocks_cover_the_table_and_each_rank_owns_both_ends_of_its_block() {
         for (words, ranks) in
             [(2, 2), (8, 3), (1024, 7), (1 << 31, 1), (1 << 32, 3), (1 << 58, 100_003)]
         {
-            let (partition, mut next) = (Partition::new(words, ranks), 0);
+            let partition = Partition::new(words, ranks);
+            let mut next = 0;
             for rank in 0..ranks {
-                let part = partition.part(rank);
+                let part = partition.words_of(rank);
                 assert_eq!(part.start, next);
                 assert!((part.end - part.start).abs_diff(words / ranks as u64) <= 1);
                 let high_bits = u64::MAX - (words - 1);
                 assert_eq!(
-                    [part.start, (part.end - 1) | high_bits].map(|it| partition.owner(it)),
+                    [part.start, (part.end - 1) | high_bits].map(|update| partition.owner(update)),
                     [rank; 2]
                 );
                 next = part.end;

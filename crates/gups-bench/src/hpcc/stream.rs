@@ -1,23 +1,25 @@
-//! HPC Challenge's stream of random values.
+//! Generates HPC Challenge's stream of random values, which is a linear-feedback shift register.
 //!
-//! Value `n` is x^n in the polynomials over GF(2), modulo x^64 + x^2 + x + 1. A run's updates
-//! are values 1 to 4 times the table's length.
+//! Value `n` is x^n in the polynomials over GF(2), modulo x^64 + x^2 + x + 1. A run on a table
+//! of N words uses values 1 to 4N as its updates.
 
 pub const UPDATES_PER_WORD: u64 = 4;
 
-/// The modulus, less its x^64.
+/// The modulus, without its term x^64.
 const POLYNOMIAL: u64 = 7;
 
-/// A place in the stream.
+/// A position in the stream, stored as the last value that was generated.
 #[derive(Clone, Copy, Debug)]
 pub struct Stream(u64);
 
 impl Stream {
-    /// The stream with its first `skipped` updates left out.
+    /// Skips the first `skipped` values, by square-and-multiply exponentiation.
     pub fn after(skipped: u64) -> Self {
-        let (mut value, mut square) = (1, 2);
+        let mut value = 1;
+        // This is x^(2^bit).
+        let mut square = 2;
         for bit in 0..u64::BITS - skipped.leading_zeros() {
-            if skipped >> bit & 1 == 1 {
+            if (skipped >> bit) & 1 == 1 {
                 value = multiply(value, square);
             }
             square = multiply(square, square);
@@ -25,13 +27,13 @@ impl Stream {
         Self(value)
     }
 
-    /// The stream whose latest update was this.
+    /// The stream just after it has generated `value`.
     #[cfg(all(feature = "mpi", target_arch = "x86_64"))]
     pub fn from_value(value: u64) -> Self {
         Self(value)
     }
 
-    /// The next update.
+    /// Generates the next value.
     #[inline(always)]
     pub fn step(&mut self) -> u64 {
         self.0 = times_x(self.0);
@@ -41,11 +43,19 @@ impl Stream {
 
 #[inline(always)]
 fn times_x(value: u64) -> u64 {
-    value << 1 ^ (value.cast_signed() >> 63).cast_unsigned() & POLYNOMIAL
+    // The arithmetic shift gives all ones if the top bit is set, and avoids a branch.
+    let overflow = (value.cast_signed() >> 63).cast_unsigned();
+    (value << 1) ^ (overflow & POLYNOMIAL)
 }
 
+/// Multiplies two polynomials by Horner's method.
 fn multiply(left: u64, right: u64) -> u64 {
-    (0..64).rev().fold(0, |product, bit| times_x(product) ^ (left * (right >> bit & 1)))
+    let mut product = 0;
+    for bit in (0..64).rev() {
+        let coefficient = (right >> bit) & 1;
+        product = times_x(product) ^ (left * coefficient);
+    }
+    product
 }
 
 #[cfg(test)]

@@ -1,28 +1,35 @@
-//! What the kernel really gave a mapping, as `/proc` tells it.
+//! Reads from `/proc` which pages and NUMA nodes the kernel gave a mapping.
 
 use procfs::process::{MemoryMaps, Process};
 use std::fs;
 
-/// The pages and NUMA nodes behind a table. What `/proc` does not tell is absent.
+/// The pages and NUMA nodes that hold a table. A field is `None` if `/proc` does not report it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Granted {
+pub struct GrantedPages {
     /// The size in bytes of the pages that hold most of the table.
     pub page_size: Option<u64>,
-    /// The share of the table that is on huge pages.
-    pub huge_share: Option<f64>,
-    /// Each NUMA node's share of the table, such as `0:50% 1:50%`.
-    pub nodes: Option<String>,
+    /// The fraction of the table that is on huge pages.
+    pub huge_fraction: Option<f64>,
+    /// The percentage of the table on each NUMA node, such as `0:50% 1:50%`.
+    pub numa_nodes: Option<String>,
 }
 
-impl Granted {
-    /// Looks up the mapping that holds `address`.
+impl GrantedPages {
+    /// Looks up the mapping that begins at `address`.
     pub(super) fn at(address: usize) -> Self {
-        let base = procfs::page_size();
-        let huge = huge_page_size().map_or(base, |size| size as u64);
-        let smaps = Process::myself().and_then(|process| process.smaps()).ok();
-        let (page_size, huge_share) = smaps.and_then(|it| pages(&it, address, base, huge)).unzip();
-        let numa_maps = fs::read_to_string("/proc/self/numa_maps").unwrap_or_default();
-        Self { page_size, huge_share, nodes: nodes(&numa_maps, address) }
+        let mut granted = Self::default();
+        let base_page = procfs::page_size();
+        let huge_page = huge_page_size().map_or(base_page, |size| size as u64);
+        if let Ok(smaps) = Process::myself().and_then(|process| process.smaps())
+            && let Some((page_size, huge_fraction)) = pages(&smaps, address, base_page, huge_page)
+        {
+            granted.page_size = Some(page_size);
+            granted.huge_fraction = Some(huge_fraction);
+        }
+        if let Ok(numa_maps) = fs::read_to_string("/proc/self/numa_maps") {
+            granted.numa_nodes = nodes(&numa_maps, address);
+        }
+        granted
     }
 }
 
@@ -32,32 +39,39 @@ pub(super) fn huge_page_size() -> Option<usize> {
     text.trim().parse().ok()
 }
 
-fn pages(smaps: &MemoryMaps, address: usize, base: u64, huge: u64) -> Option<(u64, f64)> {
-    let bytes = &smaps
-        .iter()
-        .find(|map| (map.address.0..map.address.1).contains(&(address as u64)))?
-        .extension
-        .map;
-    let kernel_page = *bytes.get("KernelPageSize")?;
-    if kernel_page > base {
+/// Returns the page size of most of a mapping, and the fraction of it that is on huge pages.
+fn pages(smaps: &MemoryMaps, address: usize, base_page: u64, huge_page: u64) -> Option<(u64, f64)> {
+    let mapping = smaps.iter().find(|mapping| {
+        let (start, end) = mapping.address;
+        (start..end).contains(&(address as u64))
+    })?;
+    let field = |name: &str| mapping.extension.map.get(name).copied();
+    // Only pages from a reserved pool show in this field.
+    let kernel_page = field("KernelPageSize")?;
+    if kernel_page > base_page {
         return Some((kernel_page, 1.0));
     }
-    let huge_bytes = ["AnonHugePages", "ShmemPmdMapped"].map(|key| bytes.get(key).unwrap_or(&0));
-    let share = huge_bytes.into_iter().sum::<u64>() as f64 / *bytes.get("Size")? as f64;
-    Some((if share > 0.5 { huge } else { base }, share))
+    let huge_bytes = field("AnonHugePages").unwrap_or(0) + field("ShmemPmdMapped").unwrap_or(0);
+    let huge_fraction = huge_bytes as f64 / field("Size")? as f64;
+    let page_size = if huge_fraction > 0.5 { huge_page } else { base_page };
+    Some((page_size, huge_fraction))
 }
 
+/// Summarises a mapping's line of `numa_maps`, whose field `N0=300` means 300 pages on node 0.
 fn nodes(numa_maps: &str, address: usize) -> Option<String> {
-    let heading = format!("{address:08x} ");
-    let entry = numa_maps.lines().find(|line| line.starts_with(&heading))?;
-    let counts: Vec<(&str, f64)> = entry
+    let line_start = format!("{address:08x} ");
+    let line = numa_maps.lines().find(|line| line.starts_with(&line_start))?;
+    let counts: Vec<(&str, f64)> = line
         .split(' ')
         .filter_map(|field| field.strip_prefix('N')?.split_once('='))
         .filter_map(|(node, pages)| Some((node, pages.parse().ok()?)))
         .collect();
     let total: f64 = counts.iter().map(|(_, pages)| pages).sum();
+    if total == 0.0 {
+        return None;
+    }
     let shares = counts.iter().map(|(node, pages)| format!("{node}:{:.0}%", 100.0 * pages / total));
-    (total > 0.0).then(|| shares.collect::<Vec<_>>().join(" "))
+    Some(Vec::from_iter(shares).join(" "))
 }
 
 #[cfg(test)]

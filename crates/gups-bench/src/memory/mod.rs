@@ -1,15 +1,20 @@
-//! The machine-level layer: mappings, prefetch instructions and the unchecked inner loop.
-//! All of this crate's `unsafe` is here.
+//! Provides the machine-level parts of the benchmarks: memory mappings, prefetch instructions, and
+//! the inner loop that has no bounds checks. The only other `unsafe` code in this crate is in
+//! `hpcc::avx512`.
 
 #![allow(unsafe_code)]
 
 mod granted;
 mod prefetch;
+#[cfg(feature = "mpi")]
+mod shared_table;
 mod sweep;
 mod table;
 
-pub use granted::Granted;
+pub use granted::GrantedPages;
 pub(crate) use prefetch::with_hint;
-pub use prefetch::{Hint, Prefetch, fetch};
-pub use sweep::{Access, Indices};
+pub use prefetch::{Hint, Prefetch, prefetch_word};
+#[cfg(feature = "mpi")]
+pub use shared_table::SharedTable;
+pub use sweep::{Access, IndexList};
 pub use table::{Pages, Table};

@@ -1,4 +1,4 @@
-//! Prefetch instructions for x86-64 and AArch64. On other processors they do nothing.
+//! Issues prefetch instructions on x86-64 and AArch64. On other processors a prefetch does nothing.
 
 use clap::ValueEnum;
 use std::{fmt, str::FromStr, sync::atomic::AtomicU64};
@@ -7,13 +7,13 @@ use std::{fmt, str::FromStr, sync::atomic::AtomicU64};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
 pub enum Hint {
     None,
-    /// Into the first-level cache.
+    /// Prefetches into the first-level cache.
     L1,
-    /// Into the second-level cache, which has room for more misses at a time.
+    /// Prefetches into the second-level cache, which can have more misses outstanding.
     L2,
-    /// Ready to be written.
+    /// Prefetches the line in the exclusive state, ready to be written.
     Write,
-    /// To be used once, so that it displaces little: page tables stay in the outer caches.
+    /// A non-temporal prefetch. It evicts little, so the page tables stay in the outer caches.
     Stream,
 }
 
@@ -21,7 +21,7 @@ pub enum Hint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Prefetch {
     pub hint: Hint,
-    /// The distance in updates: 0 with no hint.
+    /// The prefetch distance in updates. It is 0 with `Hint::None`.
     pub depth: usize,
 }
 
@@ -60,10 +60,10 @@ impl FromStr for Prefetch {
     }
 }
 
-/// Starts to bring in `table[index]`. `HINT` is a [`Hint`] as a number; any index is harmless.
+/// Prefetches `table[index]`. `HINT` is a [`Hint`] as a number. The index may be out of bounds.
 #[inline(always)]
 #[allow(unused_variables, reason = "other processors have no instruction")]
-pub fn fetch<const HINT: u8>(table: &[AtomicU64], index: usize) {
+pub fn prefetch_word<const HINT: u8>(table: &[AtomicU64], index: usize) {
     macro_rules! issue {
         ($x86:literal, $arm:literal) => {{
             #[cfg(target_arch = "x86_64")]
@@ -100,7 +100,8 @@ pub fn fetch<const HINT: u8>(table: &[AtomicU64], index: usize) {
     }
 }
 
-/// Calls the instance of a function that has the given hint compiled in.
+/// Calls a function that is generic over `const HINT: u8`, with a hint that is known only at run
+/// time. The loop inside the function then needs no branch on the hint.
 macro_rules! with_hint {
     ($hint:expr, $function:ident($($argument:expr),*)) => {{
         use $crate::memory::Hint;
@@ -120,7 +121,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_choice_reads_back_as_it_is_printed() {
+    fn a_printed_prefetch_parses_to_the_same_value() {
         for text in ["none", "l1:1", "l2:64", "write:1024", "stream:24"] {
             assert_eq!(text.parse::<Prefetch>().unwrap().to_string(), text);
         }

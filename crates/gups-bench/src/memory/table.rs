@@ -1,20 +1,21 @@
-//! A table of 64-bit words in a mapping of its own.
+//! Allocates a table of 64-bit words in a memory mapping of its own, on the requested kind of page.
 
-use super::granted::{Granted, huge_page_size};
+use super::granted::{GrantedPages, huge_page_size};
 use bench_core::{Error, Result};
 use results::units;
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 use std::{ffi::c_void, ops::Deref, ptr, slice, sync::atomic::AtomicU64};
 
-/// The most that a table is rounded up to. A huge page is 512 MiB on some Arm systems.
-const LARGE_PAGE: usize = 2 << 20;
+/// The usual size of a huge page. A table is never rounded up to a multiple of more than this,
+/// although a huge page is 512 MiB on some Arm systems.
+pub(super) const LARGE_PAGE: usize = 2 << 20;
 
-/// The pages to ask for. [`Table::granted`] tells what the system gave.
+/// The pages to ask for. [`Table::granted_pages`] reports what the kernel gave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Pages {
     /// Transparent huge pages
     Huge,
-    /// What a program gets that asks for nothing
+    /// The system's default pages
     Ordinary,
     /// 2 MiB pages from the pool that an administrator has reserved
     #[value(name = "reserved-2m")]
@@ -25,8 +26,8 @@ pub enum Pages {
 }
 
 impl Pages {
-    /// The page size of the reserved pool that these come from, if they do.
-    fn pool(self) -> Option<usize> {
+    /// The page size, if these pages come from a reserved (hugetlb) pool.
+    fn reserved_page_size(self) -> Option<usize> {
         match self {
             Self::Huge | Self::Ordinary => None,
             Self::Reserved2M => Some(2 << 20),
@@ -34,18 +35,19 @@ impl Pages {
         }
     }
 
-    /// A reserved pool is no part of the memory that is otherwise available.
-    pub fn free_memory_for(self, bytes: u64) -> u64 {
-        if self.pool().is_some() { 0 } else { bytes }
+    /// How much of the host's available memory a table of `bytes` takes. A reserved pool is not
+    /// counted as available, so a table in it takes none.
+    pub fn unreserved_bytes(self, bytes: u64) -> u64 {
+        if self.reserved_page_size().is_some() { 0 } else { bytes }
     }
 }
 
-/// Words that start as zero and take no memory until a thread first touches them.
+/// An array of atomic words. They start as zero, and take no memory until they are first touched.
 pub struct Table {
-    /// What was asked for.
-    pub pages: Pages,
+    pub requested_pages: Pages,
     mapping: *mut c_void,
     mapped_bytes: usize,
+    /// The first word, which lies inside the mapping.
     start: *mut c_void,
     words: usize,
 }
@@ -58,9 +60,14 @@ unsafe impl Sync for Table {}
 impl Table {
     /// Maps `words` words without touching them.
     pub fn new(words: usize, pages: Pages) -> Result<Self> {
-        let bytes = words.checked_mul(8).filter(|bytes| *bytes < usize::MAX / 4);
-        let bytes = bytes.ok_or_else(|| Error::usage(format!("{words} words cannot be mapped")))?;
-        let table = match pages.pool() {
+        let bytes = words.saturating_mul(8);
+        // The limit leaves room to round the size up without overflow.
+        if bytes >= usize::MAX / 4 {
+            let message =
+                format!("a table of {words} words cannot be mapped; choose a smaller one");
+            return Err(Error::usage(message));
+        }
+        let table = match pages.reserved_page_size() {
             Some(page) => Self::from_pool(words, pages, page).map_err(|cause| {
                 Error::system(format!(
                     "the table needs {} of {} from the reserved pool ({cause}); raise \
@@ -77,7 +84,7 @@ impl Table {
                 ))
             })?,
         };
-        keep_where_touched(&table);
+        bind_to_first_touch(&table);
         Ok(table)
     }
 
@@ -85,78 +92,65 @@ impl Table {
         let flags = MapFlags::hugetlb_with_size_log2(page.ilog2()).unwrap_or(MapFlags::HUGETLB);
         let mapped_bytes = (words * 8).next_multiple_of(page);
         let mapping = map(mapped_bytes, ProtFlags::READ | ProtFlags::WRITE, flags)?;
-        Ok(Self { pages, mapping, mapped_bytes, start: mapping, words })
+        Ok(Self { requested_pages: pages, mapping, mapped_bytes, start: mapping, words })
     }
 
-    /// The words lie between two inaccessible margins. These give room to align them, and stop
-    /// the kernel from merging the mapping with a neighbour, which would blur what was granted.
+    /// Maps the words between two inaccessible margins. The margins give room to align the words.
+    /// They also stop the kernel from merging the mapping with a neighbour, whose pages would then
+    /// be counted in `granted_pages`.
     fn anonymous(words: usize, pages: Pages) -> rustix::io::Result<Self> {
-        let (page, huge) = (rustix::param::page_size(), pages == Pages::Huge);
-        let alignment = if huge { huge_page_size().unwrap_or(page) } else { page };
+        let page = rustix::param::page_size();
+        let wants_huge_pages = pages == Pages::Huge;
+        let alignment = if wants_huge_pages { huge_page_size().unwrap_or(page) } else { page };
         let bytes = (words * 8).next_multiple_of(alignment.min(LARGE_PAGE));
         let mapped_bytes = bytes + alignment + page;
         let mapping = map(mapped_bytes, ProtFlags::empty(), MapFlags::empty())?;
         let start = mapping.map_addr(|at| (at + 1).next_multiple_of(alignment));
-        let table = Self { pages, mapping, mapped_bytes, start, words };
+        let table = Self { requested_pages: pages, mapping, mapped_bytes, start, words };
         // SAFETY: `start` is at most `alignment` into the mapping, so the range lies inside it,
         // and nothing refers to that memory yet.
         unsafe {
             mm::mprotect(start, bytes, MprotectFlags::READ | MprotectFlags::WRITE)?;
-            if huge {
-                // A refusal shows in what was granted.
+            if wants_huge_pages {
+                // If the kernel refuses, `granted_pages` shows that.
                 let _ = mm::madvise(start, bytes, Advice::LinuxHugepage);
             }
         }
         Ok(table)
     }
 
-    /// The pages and NUMA nodes behind the words, once all have been touched.
-    pub fn granted(&self) -> Granted {
-        Granted::at(self.start.addr())
-    }
-}
-
-#[cfg(feature = "mpi")]
-impl Table {
-    /// What [`Self::over_shared`] needs for so many words.
-    pub fn shared_words(words: usize) -> usize {
-        words.next_multiple_of(LARGE_PAGE / 8) + LARGE_PAGE / 8
-    }
-
-    /// Maps part of some shared memory once more, where it can have huge pages: both its address
-    /// and its place in its file must be aligned to one.
-    pub fn over_shared(shared: &[AtomicU64], words: usize, pages: Pages) -> std::io::Result<Self> {
-        assert!(shared.len() >= Self::shared_words(words));
-        let maps = procfs::process::Process::myself().and_then(|process| process.maps());
-        let (mut maps, address) =
-            (maps.map_err(std::io::Error::other)?.into_iter(), shared.as_ptr().addr());
-        let own = maps.find(|map| map.address.1 > address as u64).expect("the words are mapped");
-        let in_file = address - own.address.0 as usize + own.offset as usize;
-        let from =
-            shared.as_ptr().wrapping_byte_add(in_file.next_multiple_of(LARGE_PAGE) - in_file);
+    /// Maps a second view of `words` words of a shared mapping, at an address that is aligned to
+    /// `LARGE_PAGE`.
+    ///
+    /// # Safety
+    /// `source` must point to `words` initialised words, rounded up to `LARGE_PAGE` bytes, of one
+    /// shared, writable mapping. They must be accessed only as atomics until the table is dropped.
+    #[cfg(feature = "mpi")]
+    pub(super) unsafe fn second_view(
+        source: *const AtomicU64,
+        words: usize,
+        pages: Pages,
+    ) -> rustix::io::Result<Self> {
         let bytes = (8 * words).next_multiple_of(LARGE_PAGE);
         let mapped_bytes = bytes + LARGE_PAGE;
         let mapping = map(mapped_bytes, ProtFlags::empty(), MapFlags::empty())?;
         let start = mapping.map_addr(|at| at.next_multiple_of(LARGE_PAGE));
-        let table = Self { pages, mapping, mapped_bytes, start, words };
-        // SAFETY: with an old size of 0 the first mapping stays, and the new one lies within ours.
+        let table = Self { requested_pages: pages, mapping, mapped_bytes, start, words };
+        // SAFETY: with an old size of 0, `mremap` leaves the source mapped. The new view replaces
+        // only part of the mapping that was made above.
         unsafe {
-            mm::mremap_fixed(from.cast_mut().cast(), 0, bytes, mm::MremapFlags::MAYMOVE, start)
-        }?;
+            mm::mremap_fixed(source.cast_mut().cast(), 0, bytes, mm::MremapFlags::MAYMOVE, start)?;
+        }
         Ok(table)
     }
 
-    /// Touches the huge pages that begin in some of those words, and has Linux 6.1 or later gather
-    /// each, even where shared memory gets none by itself. A refusal shows in what was granted.
-    pub fn collapse(&self, own: std::ops::Range<usize>, tick: impl Fn()) {
-        const MADV_COLLAPSE: libc::c_int = 25;
-        let firsts = (own.start.next_multiple_of(LARGE_PAGE / 8)..own.end).step_by(LARGE_PAGE / 8);
-        for first in firsts.filter(|_| self.pages == Pages::Huge).map(|word| &self[word]) {
-            first.store(0, std::sync::atomic::Ordering::Relaxed);
-            // SAFETY: the call changes no contents.
-            unsafe { libc::madvise(first.as_ptr().cast(), LARGE_PAGE, MADV_COLLAPSE) };
-            tick();
-        }
+    pub fn bytes(&self) -> u64 {
+        8 * self.words as u64
+    }
+
+    /// Reports the pages and NUMA nodes that hold the words. Call it after all have been touched.
+    pub fn granted_pages(&self) -> GrantedPages {
+        GrantedPages::at(self.start.addr())
     }
 }
 
@@ -164,7 +158,7 @@ impl Deref for Table {
     type Target = [AtomicU64];
 
     fn deref(&self) -> &[AtomicU64] {
-        // SAFETY: `start` is aligned, and leads `words` readable, writable and initialised
+        // SAFETY: `start` is aligned, and points to `words` readable, writable and initialised
         // words that stay mapped until `self` is dropped.
         unsafe { slice::from_raw_parts(self.start.cast(), self.words) }
     }
@@ -184,10 +178,10 @@ fn map(bytes: usize, access: ProtFlags, flags: MapFlags) -> rustix::io::Result<*
 
 /// Puts each page on the node of the thread that first touches it, and keeps it there.
 ///
-/// The default policy places pages alike, but lets automatic NUMA balancing unmap and migrate
-/// them during the run, in search of an owner that a random table does not have. A policy that
-/// the user set, with `numactl` for one, is left alone.
-fn keep_where_touched(&Table { mapping, mapped_bytes, .. }: &Table) {
+/// The default policy places pages in the same way, but it lets automatic NUMA balancing unmap and
+/// migrate them during the run. That cannot help a table that all threads access at random. If the
+/// user has set a policy, for example with `numactl`, it is left alone.
+fn bind_to_first_touch(&Table { mapping, mapped_bytes, .. }: &Table) {
     const MPOL_DEFAULT: libc::c_int = 0;
     const MPOL_LOCAL: libc::c_long = 4;
     const NONE: libc::c_long = 0;
@@ -214,7 +208,7 @@ mod tests {
                 let table = Table::new(words, pages).unwrap();
                 assert_eq!(table.len(), words);
                 assert!(table.iter().all(|word| word.swap(1, Relaxed) == 0));
-                assert!(table.granted().page_size >= Some(rustix::param::page_size() as u64));
+                assert!(table.granted_pages().page_size >= Some(rustix::param::page_size() as u64));
             }
         }
     }

@@ -1,22 +1,25 @@
-//! The options of the Kokkos-style benchmark.
+//! Declares the options of the GUPS benchmark.
 
 use super::engine::Update;
 use crate::axes::{PAGES, PREFETCH, WORDS};
-use crate::draw::IndexPattern;
+use crate::index_sequence::IndexPattern;
 use crate::{backend::CPU, memory::Pages};
 use bench_core::axes::{BACKEND, THREADS};
-use bench_core::{AnyAxis, Axis, Error, Params, Result, Setting, limits, parse};
+use bench_core::{AnyAxis, Axis, Params, Request, Setting, limits, parse};
 
-/// The Kokkos program's defaults.
-const KOKKOS_WORDS: u64 = 1 << 25;
-const KOKKOS_INDICES: u64 = 8192;
-/// Enough to dwarf a GPU's cache and the launch of a kernel.
+/// The defaults on a CPU are those of the Kokkos program.
+pub const KOKKOS_WORDS: u64 = 1 << 25;
+pub const KOKKOS_INDICES: u64 = 8192;
+
+/// The default table on a GPU is much larger than its cache.
 const GPU_WORDS: u64 = 1 << 29;
+
+/// The default pass on a GPU takes much longer than a kernel launch.
 const GPU_INDICES: u64 = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Kernel {
-    /// As fast as this machine allows.
+    /// The fastest variant that a calibration finds on this machine.
     Tuned,
     /// The loop of the Kokkos program.
     Plain,
@@ -24,43 +27,57 @@ pub enum Kernel {
 
 pub const KERNEL: Axis<Kernel> = Axis::words(
     "kernel",
-    "tuned, or plain: the Kokkos program's loop [default: tuned; as `gups`, plain]",
+    "The update loop: tuned for this machine, or plain as in the Kokkos program [default: tuned]",
 )
 .main()
-.default_by(|params| params.request.drop_in.map_or(Kernel::Tuned, |_| Kernel::Plain));
+.default(Kernel::Tuned);
 
-pub const OP: Axis<Update> =
-    Axis::new("op", "xor (load, XOR, store) or atomic [default: xor]", parse::words, |op| {
-        format!("{op:?}").to_lowercase().into()
-    })
-    .main()
-    .default(Update::Xor);
+pub const OP: Axis<Update> = Axis::new(
+    "op",
+    "The update: xor (a load, an XOR and a store) or atomic (one atomic XOR) [default: xor]",
+    parse::words,
+    // A ceiling's operations cannot be given on the command line, so clap has no names for them.
+    |op| format!("{op:?}").to_lowercase().into(),
+)
+.main()
+.default(Update::Xor);
 
 pub const PATTERN: Axis<IndexPattern> = Axis::words(
     "pattern",
-    "random, or permutation: distinct until the table is used up [default: random]",
+    "The indices: random, or permutation, in which none repeats until every word has been used \
+     [default: random]",
 )
 .main()
 .default(IndexPattern::Random);
 
+pub const UPDATE_THREADS: Axis<usize> = THREADS
+    .help("Threads that update the table together [default: one for each CPU]")
+    .clap(|option| option.visible_alias("kokkos-num-threads").alias("kokkos-threads"))
+    .only_if(is_cpu)
+    .unless_given(|params| vec![one_thread_per_cpu(&params.request)]);
+
 pub const TABLE_PAGES: Axis<Pages> = PAGES
-    .help("huge, ordinary, reserved-2m or reserved-1g [default: huge; for plain, ordinary]")
+    .help(
+        "Pages for the table: huge, ordinary, reserved-2m or reserved-1g \
+         [default: huge; for the plain kernel, ordinary]",
+    )
     .only_if(is_cpu)
     .default_by(|params| if is_plain(params) { Pages::Ordinary } else { Pages::Huge });
 
 pub const INDICES: Axis<u64> = Axis::numbers(
     "indices",
-    "Updates in a pass, which is one sample [default: 8192; on a GPU 16M]",
+    "Updates in a pass; each sample times one pass [default: 8192; on a GPU 16M]",
 )
 .main()
-.default_by(|params| if fills_gpu(params) { GPU_INDICES } else { KOKKOS_INDICES });
+.default_by(|params| if is_cpu(params) { KOKKOS_INDICES } else { GPU_INDICES });
 
 pub const REPEATS: Setting<u64> = Setting::setting("repeats", "N", parse::samples)
     .help("Another name for --samples [default in classic output: 10]");
 
 pub const CEILING: Setting<bool> = Axis::switch(
     "ceiling",
-    "Take turns with bare reads (on a GPU, bare updates); efficiency is the share of their rate",
+    "Also measure an upper bound, and report the efficiency against it. The bound is the rate of \
+     random reads, or on a GPU of updates that load no indices",
 )
 .unrecorded();
 
@@ -74,18 +91,15 @@ pub const ALL: &[&dyn AnyAxis] = &[
         .flag("pattern-permutation")
         .switch_to(IndexPattern::Permutation)
         .help("The same as --pattern permutation"),
-    &THREADS
-        .help("Threads that update the one table [default: one for each CPU]")
-        .clap(|option| option.visible_alias("kokkos-num-threads").alias("kokkos-threads"))
-        .only_if(is_cpu)
-        .adjust(threads),
+    &UPDATE_THREADS,
     &TABLE_PAGES,
+    // The plain kernel does not prefetch, so a list of prefetches must not multiply its cases.
     &PREFETCH
         .only_if(is_cpu)
-        .adjust(|params, asked| Ok(if is_plain(params) { vec![None] } else { asked })),
+        .adjust(|params, requested| Ok(if is_plain(params) { vec![None] } else { requested })),
     &WORDS
-        .help("Words of 8 bytes in the table, such as 32M or 1k:1G [default: 32M; on a GPU 512M]")
-        .default_by(|params| if fills_gpu(params) { gpu_words(params) } else { KOKKOS_WORDS }),
+        .help("8-byte words in the table, such as 32M or 1k:1G [default: 32M; on a GPU 512M]")
+        .default_by(|params| if is_cpu(params) { KOKKOS_WORDS } else { default_gpu_words(params) }),
     &INDICES,
     &REPEATS,
     &CEILING,
@@ -112,29 +126,13 @@ pub fn is_plain(params: &Params) -> bool {
     params.get(&KERNEL) == Kernel::Plain
 }
 
-/// As `gups`, a GPU too has the original's defaults.
-fn fills_gpu(params: &Params) -> bool {
-    !is_cpu(params) && params.request.drop_in.is_none()
+pub fn one_thread_per_cpu(request: &Request) -> usize {
+    request.job.cpus.min(limits::THREADS)
 }
 
-/// 4 GiB, or the largest power of two that leaves half of a smaller GPU free.
-fn gpu_words(params: &Params) -> u64 {
-    let fitting = |free: u64| 1 << (free / 16).max(1).ilog2();
-    params.request.job.backend.device_memory.map_or(GPU_WORDS, fitting).min(GPU_WORDS)
-}
-
-/// By default one for each CPU. As `gups`, Kokkos's and OpenMP's variables come first.
-fn threads(Params { request, .. }: &Params, asked: Vec<usize>) -> Result<Vec<usize>> {
-    if request.given(&THREADS).is_some() {
-        return Ok(asked);
-    }
-    for name in ["KOKKOS_NUM_THREADS", "OMP_NUM_THREADS"] {
-        let text = std::env::var(name).unwrap_or_default();
-        if request.drop_in.is_some() && !text.trim().is_empty() {
-            // OpenMP's list goes on with counts for nested regions.
-            let counts = parse::threads(&text).map(|counts| counts[..1].to_vec());
-            return counts.map_err(|cause| Error::usage(format!("{name} is '{text}': {cause}")));
-        }
-    }
-    Ok(vec![request.job.cpus.min(limits::THREADS)])
+/// Gives `GPU_WORDS`, or on a smaller GPU the largest power of two within half of its free memory.
+fn default_gpu_words(params: &Params) -> u64 {
+    let Some(free_bytes) = params.request.job.backend.device_memory else { return GPU_WORDS };
+    let words_in_half = (free_bytes / 2 / 8).max(1);
+    GPU_WORDS.min(1 << words_in_half.ilog2())
 }

@@ -1,45 +1,40 @@
-//! A case's share of the hardware's limit, from samples of the two that take turns.
+//! Computes a case's efficiency: its rate as a fraction of the ceiling's, from alternating samples
+//! of the two. The ceiling is the same pass with the cheapest operation that the hardware has.
 
-use super::axes::{CEILING, OP, is_cpu};
-use super::engine::Update;
+use bench_core::Measure;
 use bench_core::measure::{UPDATE_RATE, add_efficiency, series_of_two};
-use bench_core::{Measure, Params};
 use results::MetricName::{self, Ceiling, Efficiency};
 use results::{Better, CaseRecord, Metric, Sample, Unit, stats};
 
-/// The least that can be done at each index.
-pub fn bare_op(params: &Params) -> Update {
-    if is_cpu(params) { Update::Read } else { Update::Bare }
-}
+/// The position of each series within a batch's pair of samples.
+const UPDATES: usize = 0;
+const CEILING: usize = 1;
 
-/// That, if the case is set against it.
-pub fn ceiling_op(params: &Params) -> Option<Update> {
-    Some(bare_op(params)).filter(|&bare| params.get(&CEILING) && params.get(&OP) != bare)
-}
+/// The measure of a case in which each batch has a pass of updates and then a pass of the ceiling.
+pub struct RateWithCeiling;
 
-/// Each batch has a pass of the case, and then one of its ceiling.
-pub struct UnderCeiling;
-
-impl Measure for UnderCeiling {
+impl Measure for RateWithCeiling {
     fn headline(&self) -> MetricName {
         UPDATE_RATE.headline()
     }
 
     fn figure(&self, samples: &[Sample]) -> Metric {
-        UPDATE_RATE.figure(&series_of_two(samples, 0))
+        UPDATE_RATE.figure(&series_of_two(samples, UPDATES))
     }
 
     fn add_figures(&self, record: &mut CaseRecord) {
-        let both = std::mem::take(&mut record.samples);
-        let ceiling = UPDATE_RATE.figure(&series_of_two(&both, 1));
-        record.samples = series_of_two(&both, 0);
+        let all_samples = std::mem::take(&mut record.samples);
+        let ceiling = UPDATE_RATE.figure(&series_of_two(&all_samples, CEILING));
+        // The usual metrics must be computed from the samples of the updates alone.
+        record.samples = series_of_two(&all_samples, UPDATES);
         UPDATE_RATE.add_figures(record);
         add_efficiency(record, &ceiling, 1.0, false);
-        // Both passes of a batch have as many indices.
-        let shares = both.chunks_exact(2).map(|pair| pair[1].seconds / pair[0].seconds);
-        record.metrics.insert(Efficiency, stats::summarise(shares, Unit::Fraction, Better::Higher));
+        // Both passes of a batch have the same number of indices, so their times can be divided.
+        let pairs = all_samples.chunks_exact(2);
+        let ratios = pairs.map(|pair| pair[CEILING].seconds / pair[UPDATES].seconds);
+        record.metrics.insert(Efficiency, stats::summarise(ratios, Unit::Fraction, Better::Higher));
         record.metrics.insert(Ceiling, ceiling);
-        record.samples = both;
+        record.samples = all_samples;
     }
 
     fn columns(&self) -> Vec<(&'static str, MetricName)> {

@@ -1,143 +1,197 @@
-//! The table in host memory, updated by the workers' threads.
+//! Implements the GUPS engine for a table in host memory, which the worker threads update.
 
-use super::engine::{Engine, Inspect, NextPass, Timed, Update};
-use crate::draw::Pass;
-use crate::memory::{Access, Indices, Prefetch, Table};
-use crate::share::{share, steps};
-use crate::{calibrate, placement};
+use super::engine::{Engine, Inspect, NewPass, PassResult, TuningGoal, Update};
+use crate::calibrate::{self, DEFAULT_PREFETCH};
+use crate::index_sequence::Pass;
+use crate::memory::{Access, IndexList, Prefetch, Table};
+use crate::placement;
+use crate::ranges::{chunks, even_part};
 use bench_core::{Observations, Result, Work, Workers};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
-/// The most indices that a thread draws at once for a calibration, and words it copies for a scan.
-const CHUNK: u64 = 4096;
+/// The most indices that a thread generates at once in a trial, and the most words that it copies
+/// at once in a scan.
+const BUFFER_WORDS: u64 = 4096;
 
-/// What one thread owns. Its indices are drawn by it, so they lie on its node and in its cache.
+const CACHE_LINE_BYTES: u64 = 64;
+
+/// The size that is assumed for the last-level cache if the system does not report it.
+const ASSUMED_CACHE_BYTES: u64 = 64 << 20;
+
+/// One thread's data, aligned to avoid false sharing. The thread generates its own indices, so
+/// they lie on its NUMA node and in its cache.
 #[derive(Default)]
 #[repr(align(128))]
 struct ThreadState {
-    indices: Indices,
+    indices: IndexList,
+    /// The wrapping sum of the words that it read in the last pass.
     sum: u64,
 }
 
 pub struct CpuEngine {
     table: Arc<Table>,
-    /// `None` until a calibration has chosen.
+    /// This is `None` until a calibration has chosen, unless the user chose.
     prefetch: Option<Prefetch>,
-    /// That of a ceiling's reads, once the updates have theirs.
-    for_reads: Option<Prefetch>,
-    is_tuned: bool,
-    states: Vec<ThreadState>,
+    /// The prefetch for the reads of a ceiling, once that has been tuned.
+    ceiling_prefetch: Option<Prefetch>,
+    threads: Vec<ThreadState>,
 }
 
 impl CpuEngine {
     pub fn new(table: Arc<Table>, prefetch: Option<Prefetch>, threads: usize) -> Self {
-        let states = (0..threads).map(|_| ThreadState::default()).collect();
-        Self { table, prefetch, for_reads: None, is_tuned: false, states }
+        let threads = (0..threads).map(|_| ThreadState::default()).collect();
+        Self { table, prefetch, ceiling_prefetch: None, threads }
     }
 
-    /// Times so many updates on each thread. XOR with 0 costs the same as with anything, and the
-    /// check need not hear of it.
-    fn try_out(
+    /// The memory that the engine takes in addition to its table.
+    pub fn buffer_bytes(indices: u64, threads: usize) -> u64 {
+        let buffer_words = BUFFER_WORDS * threads as u64;
+        let index_words = indices.max(buffer_words);
+        index_words.saturating_add(buffer_words).saturating_mul(8)
+    }
+
+    fn prefetch_for(&self, op: Update) -> Prefetch {
+        match self.ceiling_prefetch {
+            Some(prefetch) if op == Update::Read => prefetch,
+            _ => self.prefetch.unwrap_or(DEFAULT_PREFETCH),
+        }
+    }
+
+    fn set_prefetch(&mut self, goal: TuningGoal, prefetch: Prefetch) {
+        match goal {
+            TuningGoal::Updates => self.prefetch = Some(prefetch),
+            TuningGoal::Ceiling => self.ceiling_prefetch = Some(prefetch),
+        }
+    }
+
+    /// Makes `updates` updates on each thread, adds them to `work`, and returns their seconds.
+    /// They XOR with 0, which costs as much as any other operand and changes no word.
+    fn run_trial(
         &mut self,
-        (workers, op, next_pass): (&mut Workers, Update, NextPass),
+        workers: &mut Workers,
+        op: Update,
         updates: u64,
+        new_pass: NewPass,
         work: &mut Work,
     ) -> Result<f64> {
         let mut seconds = 0.0;
-        for _ in 0..updates.div_ceil(CHUNK) {
-            let pass = next_pass(updates.min(CHUNK) * self.states.len() as u64);
-            let (timing, _) = self.run(workers, pass, op, 0)?;
+        for _ in 0..updates.div_ceil(BUFFER_WORDS) {
+            let pass = new_pass(updates.min(BUFFER_WORDS) * self.threads.len() as u64);
+            let timing = self.run(workers, pass, op, 0)?.timing;
             seconds += timing.seconds();
             *work += timing.work();
         }
         Ok(seconds)
     }
-
-    /// The memory that a case takes besides its table and its check.
-    pub fn bytes(indices: u64, threads: usize) -> u64 {
-        let chunks = CHUNK * threads as u64;
-        indices.max(chunks).saturating_add(chunks).saturating_mul(8)
-    }
 }
 
 impl Engine for CpuEngine {
-    /// The first fill places the pages: each thread's part of the table goes to its own node.
+    /// The first fill places the pages: each thread's part of the table goes to its NUMA node.
     fn fill(&mut self, workers: &mut Workers, value: u64) -> Result<()> {
-        let (table, threads) = (&**self.table, self.states.len());
-        workers.each(&mut self.states, |worker, _| {
-            for part in steps(share(table.len() as u64, worker.thread, threads)) {
-                let words = &table[part.start as usize..part.end as usize];
-                words.iter().for_each(|word| word.store(value, Relaxed));
+        let table = &**self.table;
+        let thread_count = self.threads.len();
+        workers.each(&mut self.threads, |worker, _| {
+            for chunk in chunks(even_part(table.len() as u64, worker.thread, thread_count)) {
+                for word in &table[chunk.start as usize..chunk.end as usize] {
+                    word.store(value, Relaxed);
+                }
                 worker.tick();
             }
         });
         Ok(())
     }
 
-    fn run(&mut self, workers: &mut Workers, pass: Pass, op: Update, datum: u64) -> Timed {
-        let (table, threads) = (&**self.table, self.states.len());
-        let prefetch = self.for_reads.filter(|_| op == Update::Read).or(self.prefetch);
-        let prefetch = prefetch.unwrap_or(calibrate::UNMEASURED);
+    fn run(
+        &mut self,
+        workers: &mut Workers,
+        pass: Pass,
+        op: Update,
+        operand: u64,
+    ) -> Result<PassResult> {
+        let table = &**self.table;
+        let thread_count = self.threads.len();
+        let prefetch = self.prefetch_for(op);
         let access = match op {
-            Update::Xor | Update::Bare => Access::Xor(datum),
-            Update::Atomic => Access::AtomicXor(datum),
+            Update::Xor | Update::Bare => Access::Xor(operand),
+            Update::Atomic => Access::AtomicXor(operand),
             Update::Read => Access::Read,
-            Update::Count => Access::Count,
+            Update::Increment => Access::Increment,
         };
-        workers.each(&mut self.states, |worker, state| {
-            let own = share(pass.count, worker.thread, threads);
-            state.indices.restart((own.end - own.start) as usize);
+        workers.each(&mut self.threads, |worker, state| {
+            let positions = even_part(pass.count, worker.thread, thread_count);
+            state.indices.clear_and_reserve((positions.end - positions.start) as usize);
             state.sum = 0;
-            for part in steps(own) {
-                state.indices.extend(pass.indices(part));
+            for chunk in chunks(positions) {
+                state.indices.extend(pass.indices(chunk));
                 worker.tick();
             }
         });
-        let timing = workers.time(&mut self.states, |worker, ThreadState { indices, sum }| {
-            for part in steps(0..indices.count()) {
-                *sum = sum.wrapping_add(indices.sweep(part, table, access, prefetch));
+        let timing = workers.time(&mut self.threads, |worker, ThreadState { indices, sum }| {
+            for chunk in chunks(0..indices.count()) {
+                *sum = sum.wrapping_add(indices.sweep(chunk, table, access, prefetch));
                 worker.tick();
             }
             Ok(Work::new(indices.count(), 8))
         })?;
-        Ok((timing, self.states.iter().fold(0, |sum, state| state.sum.wrapping_add(sum))))
+        let sum = self.threads.iter().map(|state| state.sum).fold(0, u64::wrapping_add);
+        Ok(PassResult { timing, sum })
     }
 
-    fn tune(&mut self, workers: &mut Workers, op: Update, next_pass: NextPass) -> Result<Work> {
-        let (mut work, is_ceiling) = (Work::default(), std::mem::replace(&mut self.is_tuned, true));
-        let of_updates = self.prefetch.unwrap_or(calibrate::UNMEASURED);
-        if self.prefetch.is_some() && !is_ceiling || !calibrate::is_possible(workers) {
+    fn tune(
+        &mut self,
+        workers: &mut Workers,
+        op: Update,
+        goal: TuningGoal,
+        new_pass: NewPass,
+    ) -> Result<Work> {
+        let mut work = Work::default();
+        let is_fixed = goal == TuningGoal::Updates && self.prefetch.is_some();
+        if is_fixed || !calibrate::is_possible(workers) {
             return Ok(work);
         }
+        let update_prefetch = self.prefetch.unwrap_or(DEFAULT_PREFETCH);
         let mut trial = |prefetch, updates| {
-            *(if is_ceiling { &mut self.for_reads } else { &mut self.prefetch }) = Some(prefetch);
-            self.try_out((workers, op, next_pass), updates, &mut work)
+            self.set_prefetch(goal, prefetch);
+            self.run_trial(workers, op, updates, new_pass, &mut work)
         };
         let mut best = calibrate::best_prefetch(&mut trial)?;
-        if is_ceiling {
-            // Reads are never slower than updates with the same prefetch, so this keeps it a ceiling.
-            best = calibrate::fastest(&[best, of_updates], 15, |it| trial(it, 8 * CHUNK))?;
+        if goal == TuningGoal::Ceiling {
+            // Reads are never slower than updates with the same prefetch. Trying the updates'
+            // prefetch too therefore ensures that the ceiling is an upper bound.
+            let candidates = [best, update_prefetch];
+            best =
+                calibrate::fastest(&candidates, 15, |prefetch| trial(prefetch, 8 * BUFFER_WORDS))?;
         }
-        trial(best, 0).map(|_| work)
+        self.set_prefetch(goal, best);
+        Ok(work)
     }
 
-    fn settle(&mut self, workers: &mut Workers, op: Update, next_pass: NextPass) -> Result<()> {
-        let cache = Some(placement::cache_of(workers)).filter(|&it| it > 0).unwrap_or(64 << 20);
-        let lines = cache.min(8 * self.table.len() as u64) / 64;
-        let updates = (2 * lines).div_ceil(self.states.len() as u64);
-        self.try_out((workers, op, next_pass), updates, &mut Work::default()).map(drop)
+    /// Accesses twice as many lines as the last-level cache can hold of the table.
+    fn warm_caches(&mut self, workers: &mut Workers, op: Update, new_pass: NewPass) -> Result<()> {
+        let cache_bytes = match placement::cache_bytes(workers) {
+            0 => ASSUMED_CACHE_BYTES,
+            bytes => bytes,
+        };
+        let cached_lines = cache_bytes.min(self.table.bytes()) / CACHE_LINE_BYTES;
+        let updates_per_thread = (2 * cached_lines).div_ceil(self.threads.len() as u64);
+        self.run_trial(workers, op, updates_per_thread, new_pass, &mut Work::default())?;
+        Ok(())
     }
 
     fn scan(&mut self, workers: &mut Workers, inspect: Inspect) -> Result<u64> {
-        let (table, threads) = (&**self.table, self.states.len());
-        let counts = workers.each(&mut self.states, |worker, _| {
-            let own = share(table.len() as u64, worker.thread, threads);
-            let chunks = table[own.start as usize..own.end as usize].chunks(CHUNK as usize);
-            let (mut copy, mut count) = (Vec::new(), 0);
-            for (start, words) in own.step_by(CHUNK as usize).zip(chunks) {
+        let table = &**self.table;
+        let thread_count = self.threads.len();
+        let counts = workers.each(&mut self.threads, |worker, _| {
+            let part = even_part(table.len() as u64, worker.thread, thread_count);
+            let mut copy = Vec::new();
+            let mut count = 0;
+            let mut start = part.start;
+            for words in table[part.start as usize..part.end as usize].chunks(BUFFER_WORDS as usize)
+            {
                 copy.clear();
                 copy.extend(words.iter().map(|word| word.load(Relaxed)));
                 count += inspect(start, &copy)?;
+                start += BUFFER_WORDS;
                 worker.tick();
             }
             Ok(count)
@@ -146,14 +200,18 @@ impl Engine for CpuEngine {
     }
 
     fn is_concurrent(&self) -> bool {
-        self.states.len() > 1
+        self.threads.len() > 1
     }
 
     fn observations(&self, workers: &Workers) -> Observations {
-        let (bytes, cache) = (self.table.len() as u64 * 8, placement::cache_of(workers));
-        let prefetch = self.prefetch.unwrap_or(calibrate::UNMEASURED);
+        let prefetch = self.prefetch.unwrap_or(DEFAULT_PREFETCH);
         let mut observed = placement::describe(&self.table, prefetch);
-        observed.warnings.extend(placement::fits_in_cache(bytes, cache, "--data"));
+        let cache_bytes = placement::cache_bytes(workers);
+        observed.warnings.extend(placement::cache_warning(
+            self.table.bytes(),
+            cache_bytes,
+            "--data",
+        ));
         observed
     }
 }

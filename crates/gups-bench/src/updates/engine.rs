@@ -1,57 +1,81 @@
-//! What the CPU and a GPU each do for a workload.
+//! Defines the interface that the CPU and the GPU each implement for the GUPS workload.
 
-use crate::draw::Pass;
+use crate::index_sequence::Pass;
 use bench_core::{Observations, Result, Timing, Work, Workers};
 
-/// What is done at each index of a pass.
+/// The operation that a pass applies at each index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Update {
-    /// Load, XOR, store.
+    /// A load, an XOR and a store.
     Xor,
+    /// One atomic XOR.
     Atomic,
-    /// The CPU's ceiling: a load.
+    /// A load alone, which is the ceiling on a CPU.
     #[value(skip)]
     Read,
-    /// The GPU's ceiling: as `Xor`, with each index computed by the thread that uses it.
+    /// Like `Xor`, but each thread computes its indices and loads none. This is the ceiling on a GPU.
     #[value(skip)]
     Bare,
-    /// As `Xor`, but adding one, to count what races lose.
+    /// Like `Xor`, but it adds one. The check uses it to count the updates that races lose.
     #[value(skip)]
-    Count,
+    Increment,
 }
 
-/// Looks at words of the table, given the index of the first, and counts something in them.
+/// Examines a chunk of the table, given the index of its first word, and returns a count.
 pub type Inspect<'a> = &'a (dyn Fn(u64, &[u64]) -> Result<u64> + Sync);
 
-/// Gives fresh indices, as many as it is asked for.
-pub type NextPass<'a> = &'a mut dyn FnMut(u64) -> Pass;
+/// Returns a pass with new indices, given how many indices it must have.
+pub type NewPass<'a> = &'a mut dyn FnMut(u64) -> Pass;
 
-/// A pass's timing, and for [`Update::Read`] the wrapping sum of the words.
-pub type Timed = Result<(Timing, u64)>;
+pub struct PassResult {
+    pub timing: Timing,
+    /// For [`Update::Read`], the wrapping sum of the words that were read. Otherwise 0.
+    pub sum: u64,
+}
 
-/// A table, and the processors that update it. Every call's work is complete when it returns.
+/// Which of a case's two kernels is being tuned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TuningGoal {
+    /// The case's own operation. The choice also applies to the passes of the check.
+    Updates,
+    /// The ceiling that alternates with it, which is tuned second.
+    Ceiling,
+}
+
+/// A table, and the processors that update it. Each method's work is complete when it returns.
 pub trait Engine {
     fn fill(&mut self, workers: &mut Workers, value: u64) -> Result<()>;
 
-    /// Draws a pass's indices, and then times `op` at each, with `datum` to XOR in.
-    fn run(&mut self, workers: &mut Workers, pass: Pass, op: Update, datum: u64) -> Timed;
+    /// Generates a pass's indices, and then times `op` at each of them. An XOR uses `operand`.
+    fn run(
+        &mut self,
+        workers: &mut Workers,
+        pass: Pass,
+        op: Update,
+        operand: u64,
+    ) -> Result<PassResult>;
 
-    /// Chooses the fastest way to do `op`, and leaves every word as it was. The first call's choice
-    /// serves every update but a ceiling that has a call of its own.
-    fn tune(&mut self, workers: &mut Workers, op: Update, next_pass: NextPass) -> Result<Work>;
+    /// Chooses the fastest variant of the kernel for `op`. It changes no word of the table.
+    fn tune(
+        &mut self,
+        workers: &mut Workers,
+        op: Update,
+        goal: TuningGoal,
+        new_pass: NewPass,
+    ) -> Result<Work>;
 
-    /// Does `op` untimed until the caches hold just what it leaves there, and changes no word.
-    /// Otherwise reads would pay for the write-backs of updates, and updates would be spared them.
-    fn settle(&mut self, _workers: &mut Workers, _op: Update, _next: NextPass) -> Result<()> {
+    /// Runs `op` untimed until the caches hold only the lines that it leaves there. It changes no
+    /// word. Without this, reads that follow updates would pay for the updates' write-backs.
+    fn warm_caches(&mut self, _: &mut Workers, _: Update, _: NewPass) -> Result<()> {
         Ok(())
     }
 
-    /// Shows each word to `inspect` once. Returns the sum of its counts, or its first error.
+    /// Passes every word to `inspect` once. Returns the sum of its counts, or its first error.
     fn scan(&mut self, workers: &mut Workers, inspect: Inspect) -> Result<u64>;
 
-    /// Whether two updates can be under way at once.
+    /// Whether two updates can run at the same time, and so can race.
     fn is_concurrent(&self) -> bool;
 
-    /// Its details and warnings.
+    /// The details and warnings for the case's record.
     fn observations(&self, workers: &Workers) -> Observations;
 }

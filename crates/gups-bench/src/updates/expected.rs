@@ -1,98 +1,121 @@
-//! What the table must hold after the passes made so far, worked out without the kernels.
+//! Computes what the table must hold after the passes so far, independently of the kernels.
 //!
-//! Every update flips all of a word's bits, so a word is decided by whether it was hit an odd
-//! number of times. Two bits for each word record that, and whether it was hit more than once:
-//! only such a word can have lost an update to a race. That is 3% of the table's size.
+//! Every update inverts all the bits of a word, so a word's value depends only on whether it was
+//! hit an odd number of times. One bit for each word records that. A second bit records whether it
+//! was hit more than once, because only such a word can have lost an update to a race. The two bits
+//! take 3% of the table's size.
 
-use crate::draw::Pass;
+use crate::index_sequence::Pass;
+use crate::ranges::chunks;
+use crate::report::describe_wrong_word;
 use bench_core::{Error, Result};
 
-/// What each word holds at first, as in the Kokkos program.
-pub const INITIAL: u64 = 10_101_010_101;
-/// What each update XORs in, likewise.
-pub const DATUM: u64 = u64::MAX;
+/// The initial value of every word, as in the Kokkos program.
+pub const INITIAL_WORD: u64 = 10_101_010_101;
 
-const ODD: u8 = 1;
-const REPEATED: u8 = 2;
+/// The value that every update XORs into its word, as in the Kokkos program.
+pub const XOR_OPERAND: u64 = u64::MAX;
+
+/// The two flags of a word.
+const ODD_HITS: u8 = 1;
+const REPEATED_HITS: u8 = ODD_HITS << 1;
+
 const WORDS_PER_BYTE: usize = 4;
 
-/// The hits on each word of a table.
+/// Words are first compared in blocks of this many, because nearly every block is untouched.
+const BLOCK_WORDS: usize = 64;
+
 pub struct ExpectedTable {
-    marks: Vec<u8>,
+    flags: Vec<u8>,
+}
+
+/// The position of a word's flags within their byte.
+fn flag_shift(index: usize) -> usize {
+    index % WORDS_PER_BYTE * 2
 }
 
 impl ExpectedTable {
-    /// The memory that it takes.
+    /// The memory that the flags of a table take.
     pub fn bytes(words: u64) -> u64 {
         words.div_ceil(WORDS_PER_BYTE as u64)
     }
 
-    /// For an untouched table.
+    /// Describes a table that no update has touched.
     pub fn new(words: u64) -> Self {
-        Self { marks: vec![0; Self::bytes(words) as usize] }
+        Self { flags: vec![0; Self::bytes(words) as usize] }
     }
 
-    /// Draws a pass again and enters its hits. `alive` is called every few milliseconds.
-    pub fn replay(&mut self, pass: Pass, alive: impl Fn()) {
-        for part in crate::share::steps(0..pass.count) {
-            for index in pass.indices(part) {
-                let (byte, shift) = (index / WORDS_PER_BYTE, index % WORDS_PER_BYTE * 2);
-                let hit = ODD << shift;
-                let marks = &mut self.marks[byte];
-                *marks = (*marks | (*marks & hit) << 1) ^ hit;
+    /// Generates a pass again and records its hits. It calls `tick` every few milliseconds.
+    pub fn replay(&mut self, pass: Pass, tick: impl Fn()) {
+        for chunk in chunks(0..pass.count) {
+            for index in pass.indices(chunk) {
+                let flags = &mut self.flags[index / WORDS_PER_BYTE];
+                let odd_flag = ODD_HITS << flag_shift(index);
+                // If the word has been hit before, this sets `REPEATED_HITS`.
+                *flags |= (*flags & odd_flag) << 1;
+                *flags ^= odd_flag;
             }
-            alive();
+            tick();
         }
     }
 
-    /// Compares the table's words from `start` on, and returns how many have lost an update.
-    /// That is an error unless updates `may_race`, and any other difference always is.
+    /// Compares the table's words from index `start` on, and returns how many have lost an update.
+    /// A lost update is an error unless updates `may_race`. Any other difference is always an error.
     pub fn compare(&self, start: u64, words: &[u64], may_race: bool) -> Result<u64> {
-        // Nearly every run of words is untouched, and this test of one is vectorised.
-        const RUN: usize = 64;
         let mut lost = 0;
-        for (first, run) in (start as usize..).step_by(RUN).zip(words.chunks(RUN)) {
-            let marks =
-                &self.marks[first / WORDS_PER_BYTE..=(first + run.len() - 1) / WORDS_PER_BYTE];
-            if marks.iter().fold(0, |all, marks| all | marks) == 0
-                && run.iter().fold(0, |all, word| all | word ^ INITIAL) == 0
-            {
+        let block_starts = (start as usize..).step_by(BLOCK_WORDS);
+        for (block_start, block) in block_starts.zip(words.chunks(BLOCK_WORDS)) {
+            if self.is_untouched(block_start, block) {
                 continue;
             }
-            for (index, &found) in (first..).zip(run) {
-                let marks = self.marks[index / WORDS_PER_BYTE] >> (index % WORDS_PER_BYTE * 2);
-                let expected = if marks & ODD == 0 { INITIAL } else { INITIAL ^ DATUM };
+            for (index, &found) in (block_start..).zip(block) {
+                let flags = self.flags[index / WORDS_PER_BYTE] >> flag_shift(index);
+                let expected =
+                    if flags & ODD_HITS == 0 { INITIAL_WORD } else { INITIAL_WORD ^ XOR_OPERAND };
                 if found == expected {
                     continue;
                 }
-                if !(may_race && marks & REPEATED != 0 && found == expected ^ DATUM) {
-                    let cause = match found ^ expected {
-                        DATUM => "an update was lost or misplaced",
-                        _ => "no update gives that value",
-                    };
-                    let place = crate::report::wrong_word(index as u64, found, expected);
-                    return Err(Error::wrong_data(format!("{place}: {cause}")));
+                let is_off_by_one_update = found == expected ^ XOR_OPERAND;
+                if is_off_by_one_update && may_race && flags & REPEATED_HITS != 0 {
+                    lost += 1;
+                    continue;
                 }
-                lost += 1;
+                let cause = if is_off_by_one_update {
+                    "an update was lost or misplaced"
+                } else {
+                    "no update gives that value"
+                };
+                let word = describe_wrong_word(index as u64, found, expected);
+                return Err(Error::wrong_data(format!("{word}: {cause}")));
             }
         }
         Ok(lost)
+    }
+
+    /// Whether no update hit a block, and it still holds the initial value. The loops have no early
+    /// exit, so that the compiler vectorises them.
+    fn is_untouched(&self, start: usize, block: &[u64]) -> bool {
+        let last = start + block.len() - 1;
+        let flags = &self.flags[start / WORDS_PER_BYTE..=last / WORDS_PER_BYTE];
+        flags.iter().fold(0, |any, flags| any | flags) == 0
+            && block.iter().fold(0, |any, word| any | (word ^ INITIAL_WORD)) == 0
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::draw::IndexPattern;
+    use crate::index_sequence::IndexPattern;
 
     const WORDS: u64 = 1001;
 
-    /// A right table, what is expected of it, and each word's hits.
-    fn played(count: u64) -> (Vec<u64>, ExpectedTable, Vec<u32>) {
+    /// Returns a correct table after `count` updates, what is expected of it, and each word's hits.
+    fn updated_table(count: u64) -> (Vec<u64>, ExpectedTable, Vec<u32>) {
         let pass = Pass { number: 3, pattern: IndexPattern::Random, count, words: WORDS };
-        let (mut table, mut hits) = (vec![INITIAL; WORDS as usize], vec![0; WORDS as usize]);
+        let mut table = vec![INITIAL_WORD; WORDS as usize];
+        let mut hits = vec![0; WORDS as usize];
         for index in pass.indices(0..count) {
-            table[index] ^= DATUM;
+            table[index] ^= XOR_OPERAND;
             hits[index] += 1;
         }
         let mut expected = ExpectedTable::new(WORDS);
@@ -101,9 +124,9 @@ mod tests {
     }
 
     #[test]
-    fn a_right_table_passes_in_parts_of_any_size() {
+    fn a_correct_table_passes_in_parts_of_any_size() {
         for count in [1, 50, 5000] {
-            let (table, expected, _) = played(count);
+            let (table, expected, _) = updated_table(count);
             for start in [0, 1, 63, 1000] {
                 assert_eq!(expected.compare(start, &table[start as usize..], false), Ok(0));
             }
@@ -111,21 +134,21 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_update_is_excused_only_where_a_race_could_have_lost_it() {
-        let (mut table, expected, hits) = played(2000);
+    fn a_lost_update_is_accepted_only_where_a_race_could_have_lost_it() {
+        let (mut table, expected, hits) = updated_table(2000);
         for (index, hits) in hits.into_iter().enumerate() {
-            table[index] ^= DATUM;
+            table[index] ^= XOR_OPERAND;
             let message = expected.compare(0, &table, false).unwrap_err().message;
             assert!(message.contains(&format!("word {index} ")) && message.contains("lost"));
             assert_eq!(expected.compare(0, &table, true).ok(), (hits > 1).then_some(1));
-            table[index] ^= DATUM;
+            table[index] ^= XOR_OPERAND;
         }
     }
 
     #[test]
-    fn a_flipped_bit_is_never_excused_and_its_byte_is_named() {
+    fn a_flipped_bit_is_never_accepted_and_its_byte_is_named() {
         for count in [1, 5000] {
-            let (mut table, expected, _) = played(count);
+            let (mut table, expected, _) = updated_table(count);
             for index in 0..table.len() {
                 table[index] ^= 1 << 17;
                 let error = expected.compare(0, &table, true).unwrap_err();

@@ -1,77 +1,87 @@
-//! The table in a GPU's memory. Indices are drawn here, and copied over before the first event.
+//! Implements the GUPS engine for a table in GPU memory. The host generates the indices, and copies
+//! them to the device before the timing starts.
 
-use super::axes::{INDICES, is_plain};
-use super::engine::{Engine, Inspect, NextPass, Timed, Update};
-use crate::draw::Pass;
-use crate::{axes::WORDS, placement::fits_in_cache, share::steps};
-use bench_core::{Error, Observations, Params, Result, Timing, Work, Workers};
+use super::axes::Kernel;
+use super::engine::{Engine, Inspect, NewPass, PassResult, TuningGoal, Update};
+use super::spec::UpdateSpec;
+use crate::index_sequence::Pass;
+use crate::{calibrate, placement, ranges::chunks};
+use bench_core::{Error, Observations, Result, Timing, Work, Workers};
 use gpu_kernels::gups::{Access, Gpu, Grid, Table};
 use results::{Warning, WarningCode};
 
-/// A launch and its events take some 5 us, which is 5% of this.
-const SHORTEST_KERNEL: f64 = 100e-6;
+/// A shorter kernel gets a warning. A launch and its events take about 5 us, which is 5% of this.
+const MIN_KERNEL_SECONDS: f64 = 100e-6;
 
 pub struct GpuEngine {
     table: Table,
-    words: u64,
-    indices: u64,
-    cache: u64,
-    is_plain: bool,
+    spec: UpdateSpec,
+    cache_bytes: u64,
     grid: Grid,
-    /// That of a ceiling's bare updates, once the others have theirs.
-    bare_grid: Option<Grid>,
-    is_tuned: bool,
-    /// The seconds that the last pass took.
-    latest: f64,
-    /// Indices on their way to the device, or words on their way back.
+    /// The grid for the updates of a ceiling, once that has been tuned.
+    ceiling_grid: Option<Grid>,
+    last_kernel_seconds: f64,
+    /// Holds indices on their way to the device, or words on their way back.
     staging: Vec<u64>,
 }
 
 impl GpuEngine {
-    pub fn new(gpu: &Gpu, params: &Params) -> Result<Self> {
-        let (words, indices) = (params.get(&WORDS), params.get(&INDICES));
-        let table = Table::new(gpu, words, indices).map_err(Error::system)?;
-        // The first check comes before the tuning, and races show best with several in flight.
-        let (is_plain, several) = (is_plain(params), Grid::Resident { in_flight: 4, divisor: 1 });
-        let grid = if is_plain { Grid::ThreadPerIndex } else { several };
-        let (cache, staging) = (gpu.info.l2_cache_bytes, Vec::new());
-        let (bare_grid, is_tuned, latest) = (None, false, f64::INFINITY);
+    pub fn new(gpu: &Gpu, spec: UpdateSpec) -> Result<Self> {
+        let grid = match spec.kernel {
+            Kernel::Plain => Grid::ThreadPerIndex,
+            // The first check runs before the tuning, and races show best with several in flight.
+            Kernel::Tuned => Grid::Resident { in_flight: 4, divisor: 1 },
+        };
         Ok(Self {
-            table,
-            words,
-            indices,
-            cache,
-            is_plain,
+            table: Table::new(gpu, spec.words, spec.indices).map_err(Error::system)?,
+            spec,
+            cache_bytes: gpu.info.l2_cache_bytes,
             grid,
-            bare_grid,
-            is_tuned,
-            latest,
-            staging,
+            ceiling_grid: None,
+            last_kernel_seconds: f64::INFINITY,
+            staging: Vec::new(),
         })
     }
 
-    fn upload(&mut self, workers: &Workers, pass: Pass) -> Result<()> {
-        for part in steps(0..pass.count) {
+    fn set_grid(&mut self, goal: TuningGoal, grid: Grid) {
+        match goal {
+            TuningGoal::Updates => self.grid = grid,
+            TuningGoal::Ceiling => self.ceiling_grid = Some(grid),
+        }
+    }
+
+    fn upload_indices(&mut self, workers: &Workers, pass: Pass) -> Result<()> {
+        for chunk in chunks(0..pass.count) {
             self.staging.clear();
-            self.staging.extend(pass.indices(part.clone()).map(|index| index as u64));
-            self.table.set_indices(part.start, &self.staging).map_err(Error::system)?;
+            self.staging.extend(pass.indices(chunk.clone()).map(|index| index as u64));
+            self.table.set_indices(chunk.start, &self.staging).map_err(Error::system)?;
             workers.rank.tick();
         }
         Ok(())
     }
 
-    fn launch(&mut self, workers: &Workers, pass: Pass, op: Update, datum: u64) -> Result<Timing> {
+    fn launch(
+        &mut self,
+        workers: &Workers,
+        pass: Pass,
+        op: Update,
+        operand: u64,
+    ) -> Result<Timing> {
         let access = match op {
-            Update::Xor => Access::Xor(datum),
-            Update::Atomic => Access::AtomicXor(datum),
-            Update::Count => Access::Count,
-            Update::Bare => Access::Bare { value: datum, seed: pass.seed() },
-            Update::Read => unreachable!("a GPU's ceiling is the bare kernel"),
+            Update::Xor => Access::Xor(operand),
+            Update::Atomic => Access::AtomicXor(operand),
+            Update::Increment => Access::Count,
+            Update::Bare => Access::Bare { value: operand, seed: pass.seed() },
+            Update::Read => unreachable!("the ceiling on a GPU is Update::Bare"),
         };
-        let grid = self.bare_grid.filter(|_| op == Update::Bare).unwrap_or(self.grid);
+        let grid = match self.ceiling_grid {
+            Some(grid) if op == Update::Bare => grid,
+            _ => self.grid,
+        };
         workers.time_device(|| {
-            self.latest = self.table.run(access, grid, pass.count).map_err(Error::system)?;
-            Ok((Work::new(pass.count, 8), self.latest))
+            let seconds = self.table.run(access, grid, pass.count).map_err(Error::system)?;
+            self.last_kernel_seconds = seconds;
+            Ok((Work::new(pass.count, 8), seconds))
         })
     }
 }
@@ -81,42 +91,50 @@ impl Engine for GpuEngine {
         self.table.fill(value).map_err(Error::system)
     }
 
-    fn run(&mut self, workers: &mut Workers, pass: Pass, op: Update, datum: u64) -> Timed {
+    fn run(
+        &mut self,
+        workers: &mut Workers,
+        pass: Pass,
+        op: Update,
+        operand: u64,
+    ) -> Result<PassResult> {
         if op != Update::Bare {
-            self.upload(workers, pass)?;
+            self.upload_indices(workers, pass)?;
         }
-        Ok((self.launch(workers, pass, op, datum)?, 0))
+        Ok(PassResult { timing: self.launch(workers, pass, op, operand)?, sum: 0 })
     }
 
-    fn tune(&mut self, workers: &mut Workers, op: Update, next_pass: NextPass) -> Result<Work> {
-        let (mut work, is_ceiling) = (Work::default(), std::mem::replace(&mut self.is_tuned, true));
-        let choose = |this: &mut Self, grid| match is_ceiling {
-            true => this.bare_grid = Some(grid),
-            false => this.grid = grid,
-        };
-        if self.is_plain && !is_ceiling {
+    fn tune(
+        &mut self,
+        workers: &mut Workers,
+        op: Update,
+        goal: TuningGoal,
+        new_pass: NewPass,
+    ) -> Result<Work> {
+        let mut work = Work::default();
+        if self.spec.kernel == Kernel::Plain && goal == TuningGoal::Updates {
             return Ok(work);
         }
-        // All candidates take the same indices: drawing takes a hundred times as long as a kernel.
-        let pass = next_pass(self.indices);
-        self.upload(workers, pass)?;
-        let best = crate::calibrate::fastest(&Vec::from_iter(Grid::all()), 5, |grid| {
-            choose(self, grid);
+        // All grids use the same indices, since generating them takes 100 times as long as a kernel.
+        let pass = new_pass(self.spec.indices);
+        self.upload_indices(workers, pass)?;
+        let best = calibrate::fastest(&Vec::from_iter(Grid::all()), 5, |grid| {
+            self.set_grid(goal, grid);
             let timing = self.launch(workers, pass, op, 0)?;
             work += timing.work();
             workers.rank.tick();
             Ok(timing.seconds())
         })?;
-        choose(self, best);
+        self.set_grid(goal, best);
         Ok(work)
     }
 
     fn scan(&mut self, workers: &mut Workers, inspect: Inspect) -> Result<u64> {
         let mut count = 0;
-        for part in steps(0..self.words) {
-            self.staging.resize((part.end - part.start) as usize, 0);
-            self.table.read(part.start, &mut self.staging).map_err(Error::system)?;
-            count += inspect(part.start, &self.staging)?;
+        for chunk in chunks(0..self.spec.words) {
+            self.staging.resize((chunk.end - chunk.start) as usize, 0);
+            self.table.read(chunk.start, &mut self.staging).map_err(Error::system)?;
+            count += inspect(chunk.start, &self.staging)?;
             workers.rank.tick();
         }
         Ok(count)
@@ -134,11 +152,12 @@ impl Engine for GpuEngine {
             Grid::Resident { divisor: 1, .. } => "resident".to_owned(),
             Grid::Resident { divisor, .. } => format!("resident/{divisor}"),
         };
-        observed.details.insert("grid".to_owned(), grid.as_str().into());
-        observed.warnings.extend(fits_in_cache(self.words * 8, self.cache, "--data"));
-        if self.latest < SHORTEST_KERNEL {
-            let message = "the kernel takes under 100 us, so the figure shows the cost of its \
-                           launch; raise --indices to 16M";
+        observed.details.insert("grid".to_owned(), grid.into());
+        let table_bytes = 8 * self.spec.words;
+        observed.warnings.extend(placement::cache_warning(table_bytes, self.cache_bytes, "--data"));
+        if self.last_kernel_seconds < MIN_KERNEL_SECONDS {
+            let message = "the kernel takes under 100 us, so its launch overhead lowers the rate; \
+                           raise --indices to 16M";
             observed.warnings.push(Warning::new(WarningCode::ShortKernel, message));
         }
         observed

@@ -1,19 +1,24 @@
-//! Kokkos's GUPS: XOR into a table at indices that were drawn before the clock started.
+//! Implements Kokkos's GUPS benchmark, which XORs a value into a table at random indices. The
+//! indices are generated before the timing starts.
 //!
-//! A case's [`workload`] owns the order of passes and the check, and leaves memory and kernels to
-//! an [`engine`]: [`cpu`] or `gpu`.
+//! The [`workload`] decides the order of passes, and [`check`] verifies them. Both leave the memory
+//! and the kernels to an [`engine`], which is [`cpu`] or `gpu`.
 
 mod axes;
 mod benchmark;
 mod ceiling;
-mod classic;
+mod check;
 mod cpu;
+mod drop_in;
 mod engine;
 mod expected;
 #[cfg(any(test, feature = "gpu"))]
 mod gpu;
+mod kokkos_output;
+mod spec;
 #[cfg(test)]
 mod tests;
 mod workload;
 
 pub use benchmark::UPDATES;
+pub use drop_in::DROP_IN;

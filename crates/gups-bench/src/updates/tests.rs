@@ -1,9 +1,10 @@
-//! Whole cases through the harness: on the CPU, on the GPU kernels' model, and with planted faults.
+//! Runs whole cases through the harness, on the CPU and on a host model of the GPU kernels, with
+//! and without injected faults.
 
-use super::engine::{Engine, Inspect, NextPass, Timed, Update};
-use super::{UPDATES, benchmark::engine, workload::Passes};
-use crate::draw::Pass;
-use crate::runtime::GupsRuntime;
+use super::engine::{Engine, Inspect, NewPass, PassResult, TuningGoal, Update};
+use super::{UPDATES, benchmark::new_engine, spec::UpdateSpec, workload::UpdateWorkload};
+use crate::index_sequence::Pass;
+use crate::runtime::{GupsRuntime, OpenGpu};
 use bench_core::run::{StoppingRule, run_bare};
 use bench_core::{Backend, Benchmark, Observations, Plan, Program, Request, Result, Solo};
 use bench_core::{Work, Workers, clock::Monotonic};
@@ -25,39 +26,47 @@ enum Fault {
     Unlocked,
 }
 
-/// The pass that a fault strikes, counted from the check's first.
+/// The pass in which a fault occurs, counted from the first pass of the check.
 const FIRST_CHECK: usize = 0;
 const A_SAMPLE: usize = 5;
 
-struct Faulty {
+struct FaultyEngine {
     engine: Box<dyn Engine>,
     fault: Fault,
-    strikes: usize,
+    faulty_pass: usize,
     passes: usize,
     log: Log,
 }
 
-/// Each pass that an engine was asked for, with its update and datum.
+/// Each pass that an engine was asked for, with its update and operand.
 type Log = Rc<RefCell<Vec<(Pass, Update, u64)>>>;
 
-impl Engine for Faulty {
-    fn run(&mut self, workers: &mut Workers, pass: Pass, op: Update, datum: u64) -> Timed {
+impl Engine for FaultyEngine {
+    fn run(
+        &mut self,
+        workers: &mut Workers,
+        pass: Pass,
+        op: Update,
+        operand: u64,
+    ) -> Result<PassResult> {
         self.passes += 1;
-        self.log.borrow_mut().push((pass, op, datum));
-        let now = self.passes == self.strikes + 1;
+        self.log.borrow_mut().push((pass, op, operand));
+        let is_faulty_pass = self.passes == self.faulty_pass + 1;
         let shorter = |by| Pass { count: pass.count - by, ..pass };
         match self.fault {
-            Fault::LostUpdate if now => self.engine.run(workers, shorter(1), op, datum),
-            Fault::StaleTable if now => self.engine.run(workers, pass, op, 0),
-            Fault::FlippedBit if now => {
+            Fault::LostUpdate if is_faulty_pass => {
+                self.engine.run(workers, shorter(1), op, operand)
+            }
+            Fault::StaleTable if is_faulty_pass => self.engine.run(workers, pass, op, 0),
+            Fault::FlippedBit if is_faulty_pass => {
                 self.engine.run(workers, Pass { count: 1, ..pass }, Update::Xor, 1 << 9)?;
-                self.engine.run(workers, pass, op, datum)
+                self.engine.run(workers, pass, op, operand)
             }
             Fault::LossyThroughout if self.passes > 1 => {
-                self.engine.run(workers, shorter(pass.count / 10), op, datum)
+                self.engine.run(workers, shorter(pass.count / 10), op, operand)
             }
-            Fault::Unlocked => self.engine.run(workers, pass, Update::Xor, datum),
-            _ => self.engine.run(workers, pass, op, datum),
+            Fault::Unlocked => self.engine.run(workers, pass, Update::Xor, operand),
+            _ => self.engine.run(workers, pass, op, operand),
         }
     }
 
@@ -65,13 +74,19 @@ impl Engine for Faulty {
         self.engine.fill(workers, value)
     }
 
-    fn tune(&mut self, workers: &mut Workers, op: Update, next: NextPass) -> Result<Work> {
-        self.engine.tune(workers, op, next)
+    fn tune(
+        &mut self,
+        workers: &mut Workers,
+        op: Update,
+        goal: TuningGoal,
+        next: NewPass,
+    ) -> Result<Work> {
+        self.engine.tune(workers, op, goal, next)
     }
 
-    fn settle(&mut self, workers: &mut Workers, op: Update, next: NextPass) -> Result<()> {
+    fn warm_caches(&mut self, workers: &mut Workers, op: Update, next: NewPass) -> Result<()> {
         self.log.borrow_mut().push((next(0), op, 0));
-        self.engine.settle(workers, op, next)
+        self.engine.warm_caches(workers, op, next)
     }
 
     fn scan(&mut self, workers: &mut Workers, inspect: Inspect) -> Result<u64> {
@@ -88,38 +103,51 @@ impl Engine for Faulty {
 }
 
 /// Every build has every back end here, and each GPU is the model.
-fn on_the_model(request: &Request) -> Result<Backend> {
+fn model_backend(request: &Request) -> Result<Backend> {
     let name = request.backend_among(&["cpu", "cuda", "hip"])?.unwrap();
-    let device_memory = (name != "cpu").then(|| model::open().info.free_memory);
+    let device_memory = if name == "cpu" { None } else { Some(model::open().info.free_memory) };
     Ok(Backend { device_memory, ..Backend::named(name) })
 }
 
 fn plan(backend: &str, arguments: &str) -> Result<Plan> {
-    let root = Benchmark { backend: on_the_model, ..UPDATES };
+    let root = Benchmark { backend: model_backend, ..UPDATES };
     let line = format!("gups-bench --backend {backend} {arguments}");
     Ok(Program { root, ..crate::program() }.plan(&Vec::from_iter(line.split(' ')), 1, 1)?.1)
 }
 
-fn run(backend: &str, arguments: &str, fault: Fault, strikes: usize) -> Result<Vec<CaseRecord>> {
-    run_logged(backend, arguments, (fault, strikes), &Log::default())
+fn run(
+    backend: &str,
+    arguments: &str,
+    fault: Fault,
+    faulty_pass: usize,
+) -> Result<Vec<CaseRecord>> {
+    run_logged(backend, arguments, fault, faulty_pass, &Log::default())
 }
 
 fn run_logged(
     backend: &str,
     arguments: &str,
-    (fault, strikes): (Fault, usize),
+    fault: Fault,
+    faulty_pass: usize,
     log: &Log,
 ) -> Result<Vec<CaseRecord>> {
     let plan = plan(backend, &format!("{arguments} --prefetch l1:8 --samples 6"))?;
     let mut runtime = GupsRuntime::default();
-    runtime.gpu = (backend != "cpu").then(|| (plan.request.job.backend.name, model::open()));
+    if backend != "cpu" {
+        runtime.gpu =
+            Some(OpenGpu { backend: plan.request.job.backend.name, device: model::open() });
+    }
     let (records, outcome) = run_bare(
         (&Solo, &Monotonic),
         &plan.cases,
         &|case, workers| {
-            let engine = engine(&case.params, &runtime)?;
-            let faulty = Faulty { engine, fault, strikes, passes: 0, log: log.clone() };
-            Ok(Box::new(Passes::new(Box::new(faulty), &case.params, workers)?))
+            let engine = new_engine(&case.params, &runtime)?;
+            let faulty = FaultyEngine { engine, fault, faulty_pass, passes: 0, log: log.clone() };
+            Ok(Box::new(UpdateWorkload::new(
+                Box::new(faulty),
+                UpdateSpec::of(&case.params),
+                workers,
+            )?))
         },
         StoppingRule::of(&plan),
     );
@@ -170,7 +198,7 @@ fn a_gpu_gets_defaults_that_fill_it_and_refuses_what_does_not_fit() {
 }
 
 #[test]
-fn each_planted_fault_fails_each_kind_of_case() {
+fn each_injected_fault_fails_each_kind_of_case() {
     for (backend, kind) in [
         ("cpu", "--threads 1"),
         ("cpu", "--threads 1 --kernel plain"),
@@ -185,9 +213,10 @@ fn each_planted_fault_fails_each_kind_of_case() {
         let arguments = format!("--data 256k --indices 300 {kind}");
         run(backend, &arguments, Fault::None, 0).unwrap();
         for fault in [Fault::LostUpdate, Fault::FlippedBit, Fault::StaleTable] {
-            for strikes in [FIRST_CHECK, A_SAMPLE] {
-                let outcome = run(backend, &arguments, fault, strikes);
-                let error = outcome.expect_err(&format!("{fault:?} in pass {strikes} of {kind}"));
+            for faulty_pass in [FIRST_CHECK, A_SAMPLE] {
+                let outcome = run(backend, &arguments, fault, faulty_pass);
+                let error =
+                    outcome.expect_err(&format!("{fault:?} in pass {faulty_pass} of {kind}"));
                 assert_eq!(error.status(), 3);
                 assert!(error.message.contains("of the table, in word"), "{error}");
             }
@@ -201,9 +230,9 @@ fn the_timed_passes_are_the_same_without_the_check() {
         let timed = |option| {
             let log = Log::default();
             let line = format!("--data 64k --indices 300 --op xor,atomic --ceiling {kind}{option}");
-            let cases = run_logged(backend, &line, (Fault::None, 0), &log).unwrap().len();
+            let cases = run_logged(backend, &line, Fault::None, 0, &log).unwrap().len();
             let mut passes = log.take();
-            passes.retain(|(pass, op, _)| pass.number < 1 << 62 && *op != Update::Count);
+            passes.retain(|(pass, op, _)| pass.number < 1 << 62 && *op != Update::Increment);
             assert_eq!(passes.len(), 7 * cases, "one of warm-up, and six samples");
             passes
         };
@@ -212,9 +241,9 @@ fn the_timed_passes_are_the_same_without_the_check() {
 }
 
 #[test]
-fn the_ceiling_takes_turns_with_the_updates_and_each_finds_the_caches_settled() {
+fn the_ceiling_alternates_with_the_updates_and_the_caches_are_warmed_before_each() {
     let log = Log::default();
-    run_logged("cpu", "--data 4k --indices 300 --ceiling --no-verify", (Fault::None, 0), &log)
+    run_logged("cpu", "--data 4k --indices 300 --ceiling --no-verify", Fault::None, 0, &log)
         .unwrap();
     let passes = Vec::from_iter(log.take().into_iter().map(|(pass, op, _)| (op, pass.count)));
     let batch = [(Update::Xor, 0), (Update::Xor, 300), (Update::Read, 0), (Update::Read, 300)];
@@ -235,7 +264,7 @@ fn atomics_that_are_not_atomic_fail_before_any_is_timed() {
     assert!(word.parse::<u64>().unwrap() < 61, "{error}");
 }
 
-/// The model runs the plain kernel's threads in turn, so only the planted updates are lost.
+/// The model runs the plain kernel's threads in turn, so only the injected losses occur.
 #[test]
 fn losses_are_counted_even_where_they_cancel() {
     for data in [1, 64, 4096] {

@@ -51,7 +51,7 @@ fn one_update_lost_or_damaged_in_the_library_fails_the_run() {
                 global(arguments).args("--format classic").ranks(2).rank_env("LD_PRELOAD", faults);
             let job = job.rank_wrapper(1, &format!("env GUPS_FAULT={fault}"));
             let outcome =
-                job.run().expect_status(3).expect_stderr("1 of the 2048 words here are wrong");
+                job.run().expect_status(3).expect_stderr("1 of the 2048 words compared are wrong");
             assert!(outcome.errors()[0].contains("mode:global"), "{outcome}");
             assert!(
                 outcome.stdout.contains("Success=0") && !outcome.stdout.contains("GUPs"),
@@ -82,7 +82,7 @@ fn a_shared_table_may_lose_a_few_words_to_races_and_never_passes_for_mpi() {
     shared().args("--format classic").run().expect_status(2).expect_stderr("MPIRandomAccess");
     with_faults(|faults| {
         let job = shared().rank_env("LD_PRELOAD", faults).rank_wrapper(1, "env GUPS_FAULT=apart");
-        job.run().expect_status(3).expect_stderr("words here are wrong");
+        job.run().expect_status(3).expect_stderr("words compared are wrong");
     });
 }
 
@@ -96,7 +96,7 @@ fn one_update_that_openshmem_loses_or_damages_fails_the_run() {
                 .ranks(2)
                 .rank_env("LD_PRELOAD", faults);
             let outcome = job.rank_wrapper(1, &format!("env GUPS_FAULT={fault}")).run();
-            outcome.expect_status(3).expect_stderr("1 of the 2048 words here are wrong");
+            outcome.expect_status(3).expect_stderr("1 of the 2048 words compared are wrong");
         }
     });
 }

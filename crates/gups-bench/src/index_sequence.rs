@@ -1,51 +1,54 @@
-//! Indices as a function of their position, so that any thread can draw any part of a pass, and
-//! the check can draw it again without having stored it.
+//! Generates random table indices with a counter-based generator: each index is a pure function of
+//! its position. Any thread can therefore generate any part of a pass, and the check can generate
+//! the pass again without having stored it.
 
 use std::ops::Range;
 
 /// How a pass's indices are spread over the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum IndexPattern {
-    /// Independent and even, so some repeat
+    /// Independent and uniform, so some indices repeat
     Random,
-    /// Distinct, repeating only once the table is used up
+    /// No index repeats until every word has been used
     Permutation,
 }
 
-/// The indices of one pass.
+/// Identifies the sequence of indices of one pass over a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pass {
-    /// Passes that differ in this are unrelated.
+    /// Passes with different numbers have independent indices.
     pub number: u64,
     pub pattern: IndexPattern,
+    /// How many indices the pass has.
     pub count: u64,
     /// The table's length.
     pub words: u64,
 }
 
-/// 2^64 over the golden ratio: the step of the SplitMix64 generator.
-const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+/// The increment of the SplitMix64 generator: 2^64 divided by the golden ratio.
+const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// SplitMix64's output function.
 fn mix(mut bits: u64) -> u64 {
-    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ bits >> 31
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
 }
 
 impl Pass {
-    /// Where this pass's generator starts. The GPU's bare kernel draws the same random indices.
+    /// The generator's initial state. The GPU's ceiling kernel computes the same indices from it.
     pub fn seed(self) -> u64 {
-        mix(self.number.wrapping_add(1).wrapping_mul(STEP))
+        mix(self.number.wrapping_add(1).wrapping_mul(GOLDEN_GAMMA))
     }
 
     /// The indices at some positions of the pass.
     pub fn indices(self, positions: Range<u64>) -> impl ExactSizeIterator<Item = usize> {
         let seed = self.seed();
-        let random = move |at: u64| mix(seed.wrapping_add(at.wrapping_mul(STEP)));
+        let random = move |at: u64| mix(seed.wrapping_add(at.wrapping_mul(GOLDEN_GAMMA)));
         (positions.start as usize..positions.end as usize).map(move |position| {
             let position = position as u64;
             let index = match self.pattern {
+                // Multiplying and shifting maps a random word onto the table without a division.
                 IndexPattern::Random => {
                     ((u128::from(random(position)) * u128::from(self.words)) >> 64) as u64
                 }
@@ -60,17 +63,18 @@ impl Pass {
 
     /// Whether no index can occur twice.
     pub fn is_distinct(self) -> bool {
-        self.count == 1 || self.pattern == IndexPattern::Permutation && self.count <= self.words
+        self.count == 1 || (self.pattern == IndexPattern::Permutation && self.count <= self.words)
     }
 
-    /// A one-to-one map of the table onto itself. Each step is one-to-one on the next power of
-    /// two, and a result past the table goes round again.
+    /// A keyed permutation of the table's indices, by cycle walking. The four rounds permute the
+    /// next power of two, and they are repeated until the result lies inside the table.
     fn shuffle(self, mut index: u64, key: u64) -> u64 {
         let mask = self.words.next_power_of_two() - 1;
         let half = mask.count_ones().div_ceil(2).max(1);
         loop {
             for round in 0..4 {
-                index = index.wrapping_add(key.rotate_right(16 * round)).wrapping_mul(STEP) & mask;
+                index = index.wrapping_add(key.rotate_right(16 * round)).wrapping_mul(GOLDEN_GAMMA)
+                    & mask;
                 index ^= index >> half;
             }
             if index < self.words {
@@ -84,18 +88,18 @@ impl Pass {
 mod tests {
     use super::*;
 
-    fn drawn(number: u64, pattern: IndexPattern, count: u64, words: u64) -> Vec<usize> {
+    fn indices_of(number: u64, pattern: IndexPattern, count: u64, words: u64) -> Vec<usize> {
         Pass { number, pattern, count, words }.indices(0..count).collect()
     }
 
     #[test]
     fn a_permutation_uses_up_the_table_before_it_repeats() {
         for words in [1, 2, 3, 64, 65, 1000, 4097] {
-            for lap in
-                drawn(7, IndexPattern::Permutation, 3 * words, words).chunks_mut(words as usize)
+            for cycle in indices_of(7, IndexPattern::Permutation, 3 * words, words)
+                .chunks_mut(words as usize)
             {
-                lap.sort_unstable();
-                assert!(lap.iter().copied().eq(0..words as usize), "{words} words");
+                cycle.sort_unstable();
+                assert!(cycle.iter().copied().eq(0..words as usize), "{words} words");
             }
         }
     }
@@ -106,7 +110,7 @@ mod tests {
         for pattern in [IndexPattern::Random, IndexPattern::Permutation] {
             for words in [1 << 20, (1 << 31) - 1, 1 << 31, (1 << 32) + 1, 3 << 40] {
                 let mut cells = [[0; 8]; 8];
-                for pair in drawn(1, pattern, 64_001, words).windows(2) {
+                for pair in indices_of(1, pattern, 64_001, words).windows(2) {
                     let eighth = |index: usize| index * 8 / words as usize;
                     cells[eighth(pair[0])][eighth(pair[1])] += 1;
                 }
@@ -117,10 +121,10 @@ mod tests {
     }
 
     #[test]
-    fn each_pass_is_fresh_and_any_part_of_it_can_be_drawn_again() {
+    fn passes_are_independent_and_any_part_can_be_generated_again() {
         for pattern in [IndexPattern::Random, IndexPattern::Permutation] {
-            let (first, second) =
-                (drawn(1, pattern, 1000, 1 << 30), drawn(2, pattern, 1000, 1 << 30));
+            let first = indices_of(1, pattern, 1000, 1 << 30);
+            let second = indices_of(2, pattern, 1000, 1 << 30);
             assert!(first.iter().all(|index| !second.contains(index)));
             let pass = Pass { number: 2, pattern, count: 1000, words: 1 << 30 };
             assert_eq!(pass.indices(300..500).collect::<Vec<_>>(), second[300..500]);

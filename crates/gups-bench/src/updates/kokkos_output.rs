@@ -1,4 +1,4 @@
-//! The Kokkos program's output.
+//! Prints results in the format of the Kokkos program.
 
 use super::axes::{INDICES, OP};
 use super::engine::Update;
@@ -8,20 +8,22 @@ use results::CaseRecord;
 
 const RULE: &str = "-------------------------------------------------------------";
 
-pub struct Kokkos;
+pub struct KokkosOutput;
 
-impl Classic for Kokkos {
+impl Classic for KokkosOutput {
     fn header(&mut self) -> String {
         format!("{RULE}\nKokkos GUPS Benchmark\n{RULE}\n")
     }
 
-    /// Its first line speaks of the fastest timing, but like the original this gives all the
-    /// updates over all the time.
+    /// The first line says "fastest timing". Like the Kokkos program, this nevertheless prints the
+    /// total updates divided by the total time.
     fn row(&mut self, params: &Params, case: &CaseRecord) -> String {
         let size = |count: u64| format!("{count:15} ({:12.4} MB)", 8e-6 * count as f64);
-        let (elements, indices) = (size(params.get(&WORDS)), size(params.get(&INDICES)));
+        let elements = size(params.get(&WORDS));
+        let indices = size(params.get(&INDICES));
         let atomics = if params.get(&OP) == Update::Atomic { "Yes" } else { "No" };
-        let (repeats, rate) = (case.samples.len(), crate::report::overall_gups(case));
+        let repeats = case.samples.len();
+        let rate = crate::report::overall_gups(case);
         [
             "Reports fastest timing per kernel",
             "Creating Views...",

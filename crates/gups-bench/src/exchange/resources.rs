@@ -1,0 +1,38 @@
+//! Tells the harness how much memory a case's exchange takes, and whether the case can run.
+
+use super::slots::SlotTransport;
+use crate::axes::{EXCHANGE, Exchange, PAGES};
+use crate::memory::Pages;
+use bench_core::Case;
+
+pub fn declare_resources(case: &mut Case, max_words_per_rank: u64, round_size: usize) {
+    let exchange = case.params.get(&EXCHANGE);
+    let pages = case.params.get(&PAGES);
+    let ranks = case.params.request.job.ranks;
+    case.timed_ranks = ranks;
+
+    let table_bytes = 8 * max_words_per_rank;
+    let library_bytes = match exchange {
+        Exchange::Buckets => 0,
+        Exchange::SharedBuckets | Exchange::ShmemBuckets => {
+            8 * SlotTransport::memory_words(ranks, round_size) as u64
+        }
+        Exchange::Rma | Exchange::Shared | Exchange::Shmem => table_bytes,
+    };
+    let private_bytes = if exchange.uses_buckets() { table_bytes } else { 0 };
+    let is_in_mpi_window = !exchange.uses_shmem();
+    case.allocates(pages.unreserved_bytes(private_bytes), false, |_| true);
+    case.allocates(library_bytes, is_in_mpi_window, |_| true);
+    if exchange.uses_shmem() {
+        case.library_bytes = library_bytes;
+    }
+
+    if exchange == Exchange::Shared && !matches!(pages, Pages::Huge | Pages::Ordinary) {
+        let reason = "MPI cannot allocate a shared window from a reserved pool; use --pages huge";
+        case.skip = Some(reason.to_owned());
+    } else if matches!(exchange, Exchange::Shared | Exchange::SharedBuckets) {
+        case.note = Some("the shared exchanges measure loads and stores, not a library's messages");
+    } else if exchange.uses_shmem() && !cfg!(feature = "shmem") {
+        case.skip = Some("this build has no OpenSHMEM; build with --features shmem".to_owned());
+    }
+}

@@ -1,0 +1,113 @@
+//! Generates updates and sorts them into buckets eight at a time, on processors with AVX-512.
+#![allow(unsafe_code)]
+
+use super::stream::Stream;
+use crate::exchange::Bucket;
+use std::arch::x86_64::*;
+use std::ops::Range;
+
+/// Each bucket costs a few instructions for every vector, so with more a scalar loop is faster.
+pub const MAX_BUCKETS: usize = 8;
+
+/// The updates in one vector.
+const LANES: usize = 8;
+
+/// Appends each of the stream's next updates to the bucket whose range holds the update's word,
+/// which is the update masked by `word_mask`.
+///
+/// Returns how many updates it generated: `count` rounded down to whole vectors, or 0 if the
+/// processor lacks the instructions.
+pub fn fill_buckets(
+    stream: &mut Stream,
+    count: usize,
+    word_mask: u64,
+    ranges: &[Range<u64>],
+    buckets: &mut [Bucket],
+) -> usize {
+    let is_supported = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("popcnt");
+    if !is_supported || count < LANES {
+        return 0;
+    }
+    assert!(ranges.len() == buckets.len() && buckets.len() <= MAX_BUCKETS);
+    for bucket in buckets.iter_mut() {
+        bucket.reserve(count);
+    }
+    let first_vector = [(); LANES].map(|()| stream.step());
+    let vectors = count / LANES;
+    // SAFETY: the processor has the instructions, and every bucket has room for `count` more values.
+    let last_update = unsafe { sort_vectors(first_vector, vectors, word_mask, ranges, buckets) };
+    *stream = Stream::from_value(last_update);
+    vectors * LANES
+}
+
+/// Sorts `vectors` vectors of the stream, and returns the last update.
+///
+/// # Safety
+/// Each bucket must have spare capacity for all the updates.
+#[target_feature(enable = "avx512f,popcnt")]
+unsafe fn sort_vectors(
+    first_vector: [u64; LANES],
+    vectors: usize,
+    word_mask: u64,
+    ranges: &[Range<u64>],
+    buckets: &mut [Bucket],
+) -> u64 {
+    let broadcast = |value: u64| _mm512_set1_epi64(value.cast_signed());
+    let mut last_vector = first_vector;
+    // Generating the updates again for each bucket is cheaper than keeping the lengths in memory.
+    for (bucket, range) in buckets.iter_mut().zip(ranges) {
+        let start = broadcast(range.start);
+        let width = broadcast(range.end - range.start);
+        let mut length = bucket.len();
+        // SAFETY: each iteration stores one vector at `length`, and advances `length` by at most one
+        // vector, so every store is within the capacity. The final length covers only stored values.
+        unsafe {
+            let mut next = _mm512_loadu_epi64(first_vector.as_ptr().cast());
+            let mut values = broadcast(0);
+            for _ in 0..vectors {
+                values = next;
+                let words = _mm512_and_si512(values, broadcast(word_mask));
+                let in_range = _mm512_cmplt_epu64_mask(_mm512_sub_epi64(words, start), width);
+                let packed = _mm512_maskz_compress_epi64(in_range, values);
+                _mm512_storeu_epi64(bucket.as_mut_ptr().add(length).cast(), packed);
+                length += in_range.count_ones() as usize;
+                // Advance each lane by eight steps, which is a multiplication by x^8. The byte that
+                // is shifted out comes back multiplied by x^2 + x + 1.
+                let top = _mm512_srli_epi64::<56>(values);
+                let top_times_x_and_x2 =
+                    _mm512_xor_si512(_mm512_slli_epi64::<1>(top), _mm512_slli_epi64::<2>(top));
+                let shifted = _mm512_slli_epi64::<8>(values);
+                next = _mm512_xor_si512(_mm512_xor_si512(shifted, top), top_times_x_and_x2);
+            }
+            bucket.set_len(length);
+            _mm512_storeu_epi64(last_vector.as_mut_ptr().cast(), values);
+        }
+    }
+    last_vector[LANES - 1]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::atomic::AtomicU64;
+
+    #[test]
+    fn the_buckets_and_the_stream_match_those_of_a_scalar_loop() {
+        let ranges = [700..1024, 0..300, 300..700];
+        for (skipped, count) in [(0, 896), (1 << 40, 8), (12_345, 101), (7, 5)] {
+            let mut stream = Stream::after(skipped);
+            let mut scalar_stream = stream;
+            let mut buckets = [(); 3].map(|()| vec![AtomicU64::new(1)]);
+            let generated = fill_buckets(&mut stream, count, 1023, &ranges, &mut buckets);
+            assert!(generated == count / 8 * 8 || !is_x86_feature_detected!("avx512f"));
+            let values = Vec::from_iter((0..generated).map(|_| scalar_stream.step()));
+            for (bucket, range) in buckets.into_iter().zip(&ranges) {
+                let own = values.iter().copied().filter(|value| range.contains(&(value & 1023)));
+                assert!(
+                    bucket.into_iter().map(AtomicU64::into_inner).eq([1].into_iter().chain(own))
+                );
+            }
+            assert_eq!(stream.step(), scalar_stream.step());
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Writes `hpccoutf.txt`: a banner, a section for each RandomAccess test, and the summary.
+//!
+//! Each section is written as a whole after its test, so an interrupted run leaves no partial one.
+//! The banner is written together with the first section.
+
+use super::spec_of;
+use crate::hpcc::axes::Mode;
+use crate::hpcc::spec::HpccSpec;
+use crate::hpcc::stream::UPDATES_PER_WORD;
+use crate::hpcc::summary::{HpccSummary, gups_per_table, mean};
+use crate::report::overall_gups;
+use bench_core::{Classic, Error, Params, Plan};
+use results::{CaseRecord, Verified};
+
+const RULE: &str = "########################################################################";
+
+pub struct OutputFile {
+    ranks: usize,
+    /// This is empty once it has been written.
+    banner: String,
+    summary: HpccSummary,
+    /// The lines of the summary so far.
+    summary_lines: String,
+}
+
+impl OutputFile {
+    pub fn new(plan: &Plan) -> Self {
+        let notes: String =
+            plan.warnings.iter().map(|warning| format!("Note: {}.\n", warning.message)).collect();
+        let version = env!("CARGO_PKG_VERSION");
+        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let time = current_time();
+        let banner = format!(
+            "{RULE}\nThis is Farside {version}, by the RandomAccess rules of the DARPA/DOE HPC \
+             Challenge Benchmark version 1.5.0\n{notes}{time}Hostname: '{host}'\n{RULE}\n"
+        );
+        Self {
+            ranks: plan.request.job.ranks,
+            banner,
+            summary: HpccSummary::default(),
+            summary_lines: String::new(),
+        }
+    }
+
+    fn section(&mut self, spec: &HpccSpec, body: &str) -> String {
+        let name = match spec.mode {
+            Mode::Global => "MPIRandomAccess",
+            Mode::Star => "StarRandomAccess",
+            Mode::Single => "SingleRandomAccess",
+        };
+        let banner = std::mem::take(&mut self.banner);
+        let sizes = size_lines(spec);
+        let time = current_time();
+        format!("{banner}Begin of {name} section.\n{sizes}{body}{time}End of {name} section.\n")
+    }
+}
+
+impl Classic for OutputFile {
+    fn file(&self) -> Option<&'static str> {
+        Some("hpccoutf.txt")
+    }
+
+    fn row(&mut self, params: &Params, case: &CaseRecord) -> String {
+        self.summary_lines += &self.summary.row(params, case);
+        let spec = spec_of(params);
+        let body = match spec.mode {
+            Mode::Global => global_body(&spec, case),
+            Mode::Star => star_body(&spec, case),
+            Mode::Single => single_body(&spec, case),
+        };
+        self.section(&spec, &body)
+    }
+
+    fn failed_row(&mut self, params: &Params, _: &CaseRecord) -> String {
+        let spec = spec_of(params);
+        self.section(&spec, &format!("Found errors in {} locations (failed).\n", spec.words))
+    }
+
+    /// Scripts take the closing line as a sign of success, so a failed run has a different one.
+    fn footer(&mut self, error: Option<&Error>) -> String {
+        let Self { ranks, banner, summary_lines, .. } = self;
+        let success = u8::from(error.is_none());
+        let closing_line = match error {
+            None => "End of HPC Challenge tests.".to_owned(),
+            Some(error) => format!("FAILED: {error}"),
+        };
+        let time = current_time();
+        format!(
+            "{banner}Begin of Summary section.\nSuccess={success}\nCommWorldProcs={ranks}\n\
+             {summary_lines}End of Summary section.\n{RULE}\n{closing_line}\n{time}{RULE}\n"
+        )
+    }
+}
+
+fn current_time() -> String {
+    let now = jiff::Timestamp::now();
+    format!("Current time ({}) is {}\n\n", now.as_second(), now.strftime("%a %b %e %T %Y"))
+}
+
+fn size_lines(spec: &HpccSpec) -> String {
+    let HpccSpec { words, ranks, .. } = *spec;
+    let exponent = words.ilog2();
+    let updates = UPDATES_PER_WORD * words;
+    if spec.mode != Mode::Global {
+        return format!(
+            "Main table size   = 2^{exponent} = {words} words\nNumber of updates = {updates}\n"
+        );
+    }
+    let words_per_rank = spec.words_per_thread();
+    let remark = if ranks.is_power_of_two() { " (PowerofTwo)" } else { "" };
+    let size_per_rank = if ranks.is_power_of_two() {
+        format!("2^{} = {words_per_rank} words/PE", words_per_rank.ilog2())
+    } else {
+        format!("(2^{exponent})/{ranks}  = {words_per_rank} words/PE MAX")
+    };
+    format!(
+        "Running on {ranks} processors{remark}\n\
+         Total Main table size = 2^{exponent} = {words} words\n\
+         PE Main table size = {size_per_rank}\n\
+         Default number of updates (RECOMMENDED) = {updates}\n"
+    )
+}
+
+fn global_body(spec: &HpccSpec, case: &CaseRecord) -> String {
+    let updates = case.samples[0].operations;
+    let gups = overall_gups(case);
+    let bound = match spec.time_bound {
+        Some(bound) => format!("for a TIME BOUND of {:.2} secs", bound.as_secs_f64()),
+        None => "with no time bound".to_owned(),
+    };
+    let rate = rate_lines(updates, gups);
+    let gups_per_rank = gups / spec.ranks as f64;
+    let verdict = verification_line(spec, case);
+    format!(
+        "Number of updates EXECUTED = {updates} ({bound})\n\
+         {rate}{gups_per_rank:.9} Billion(10^9) Updates/PE per second [GUP/s]\n{verdict}"
+    )
+}
+
+fn star_body(spec: &HpccSpec, case: &CaseRecord) -> String {
+    let rates = gups_per_table(case);
+    // The first lines describe rank 0's table.
+    let rate = rate_lines(UPDATES_PER_WORD * spec.words, rates[0]);
+    let verdict = verification_line(spec, case);
+    let minimum = rates.iter().copied().fold(rates[0], f64::min);
+    let maximum = rates.iter().copied().fold(rates[0], f64::max);
+    let average = mean(&rates);
+    format!(
+        "{rate}{verdict}Node(s) with error 0\nMinimum GUP/s {minimum:.6}\n\
+         Average GUP/s {average:.6}\nMaximum GUP/s {maximum:.6}\n"
+    )
+}
+
+fn single_body(spec: &HpccSpec, case: &CaseRecord) -> String {
+    let gups = overall_gups(case);
+    let rate = rate_lines(UPDATES_PER_WORD * spec.words, gups);
+    let verdict = verification_line(spec, case);
+    format!("{rate}{verdict}Node(s) with error 0\nNode selected 0\nSingle GUP/s {gups:.6}\n")
+}
+
+fn rate_lines(updates: u64, gups: f64) -> String {
+    let seconds = 1e-9 * updates as f64 / gups;
+    format!(
+        "Real time used = {seconds:.6} seconds\n\
+         {gups:.9} Billion(10^9) Updates    per second [GUP/s]\n"
+    )
+}
+
+fn verification_line(spec: &HpccSpec, case: &CaseRecord) -> String {
+    if case.verified == Verified::Passed {
+        format!("Found 0 errors in {} locations (passed).\n", spec.words)
+    } else {
+        "The table was not verified.\n".to_owned()
+    }
+}
