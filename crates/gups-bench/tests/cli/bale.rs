@@ -1,14 +1,14 @@
-//! The histogram and the gather, on real MPI and OpenSHMEM.
+//! Tests `histogram` and `gather` on real MPI and OpenSHMEM.
 
 use crate::global::{EXCHANGES, with_faults};
 use crate::{cases, gups};
 use results::Verified;
 
-/// The batches go round the indices, and end part of the way.
+/// With these options the batches wrap round the indices, and end in the middle of them.
 const SMALL: &str = "--data 37 --indices 900 --pending 200 --iterations 3 --samples 2";
 
 #[test]
-fn every_path_counts_and_fetches_exactly_on_any_number_of_ranks() {
+fn every_exchange_counts_and_fetches_exactly_on_any_number_of_ranks() {
     for (kernel, ranks) in [("histogram", 1), ("histogram", 3), ("gather", 1), ("gather", 3)] {
         let all = cases(gups(kernel).args(SMALL).args("--exchange").arg(EXCHANGES).ranks(ranks));
         assert_eq!(all.len(), EXCHANGES.split(',').count());
@@ -22,7 +22,7 @@ fn every_path_counts_and_fetches_exactly_on_any_number_of_ranks() {
 }
 
 #[test]
-fn a_histogram_that_is_prefetched_and_hops_is_exact_too() {
+fn a_histogram_with_prefetch_and_several_stages_is_exact() {
     let job =
         gups("histogram --data 64k --exchange buckets --stages 3 --indices 5k --pending 50,1k");
     let all = cases(job.args("--samples 1 --iterations 7").ranks(5));

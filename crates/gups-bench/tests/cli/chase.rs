@@ -1,11 +1,11 @@
-//! Dependent loads.
+//! Tests the pointer-chasing benchmark.
 
 use crate::gups;
 use results::MetricName::{Latency, UpdateRate};
 use results::{CaseStatus, Verified};
 
 #[test]
-fn the_latency_is_one_chains_and_the_rate_is_all_of_theirs() {
+fn the_latency_is_that_of_one_chain_and_the_rate_is_that_of_all() {
     let job = gups("chase --sizes 4k --chains 1,3,64,65 --iterations 1000 --samples 1");
     let outcome = job.with_results().run().success().expect_stdout("In a table of 4 KiB, about ");
     let cases = outcome.results().cases;

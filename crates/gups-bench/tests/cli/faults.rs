@@ -1,4 +1,4 @@
-//! Memory that fails under a running benchmark.
+//! Tests that a benchmark notices when its table is corrupted while it runs.
 
 use crate::gups;
 use results::Verified;
@@ -9,13 +9,13 @@ fn mapping(pid: u32, bytes: u64) -> Option<u64> {
     fs::read_to_string(format!("/proc/{pid}/maps")).ok()?.lines().find_map(|line| {
         let (start, end) = line.split_once(" rw-p ")?.0.split_once('-')?;
         let [start, end] = [start, end].map(|text| u64::from_str_radix(text, 16).ok());
-        start.filter(|start| end == Some(start + bytes))
+        if end? == start? + bytes { start } else { None }
     })
 }
 
 /// Byte 1 of word 1000 is written again and again, until the run has failed.
 #[test]
-fn a_damaged_byte_fails_the_run_and_leaves_no_figure() {
+fn a_damaged_byte_fails_the_run_and_leaves_no_result() {
     for (arguments, words) in [
         ("--data 512k --threads 2", "of the table, in word 1000 "),
         ("hpcc --log2-table 19 --mode single", "of the table, in word 1000 "),

@@ -1,19 +1,20 @@
-//! HPC Challenge RandomAccess across ranks, on real MPI.
+//! Tests HPC Challenge RandomAccess across ranks, on real MPI.
 
 use crate::{cases, gups, hpcc::assert_follows_the_rules};
 use test_support::{Job, Signal};
 
-/// Runs `body` with the path of the library that plants faults.
+/// Runs `body` with the path of a preloadable library that injects faults into MPI and OpenSHMEM.
 pub fn with_faults(body: impl Fn(&std::path::Path)) {
     let compiler = gups("").library().compiler.unwrap_or("mpicc".to_owned());
     let folder = tempfile::tempdir().unwrap();
-    body(&crate::double(&compiler, "mpi_faults.c", &folder, "faults.so"));
+    body(&crate::compile_library(&compiler, "mpi_faults.c", &folder, "faults.so"));
 }
 
-/// Those of this build.
-pub const EXCHANGES: &str = match cfg!(feature = "shmem") {
-    true => "buckets,rma,shared,shared-buckets,shmem,shmem-buckets",
-    false => "buckets,rma,shared,shared-buckets",
+/// The exchanges of this build.
+pub const EXCHANGES: &str = if cfg!(feature = "shmem") {
+    "buckets,rma,shared,shared-buckets,shmem,shmem-buckets"
+} else {
+    "buckets,rma,shared,shared-buckets"
 };
 
 fn global(arguments: &str) -> Job {
@@ -72,7 +73,7 @@ fn updates_hop_in_stages_on_ranks_that_are_no_power_of_two() {
 }
 
 #[test]
-fn a_shared_table_may_lose_a_few_words_to_races_and_never_passes_for_mpi() {
+fn a_shared_table_may_lose_a_few_words_to_races_and_is_never_reported_as_mpi() {
     let shared =
         || gups("hpcc --mode global --exchange shared --log2-table 21 --samples 1").ranks(2);
     let case = cases(shared()).remove(0);
@@ -140,7 +141,7 @@ fn the_timed_pass_keeps_to_the_look_ahead() {
                 .rank_env("GUPS_LOOK_AHEAD", "1")
         };
         watched("--samples 1 --exchange buckets,rma --no-verify").run().success();
-        // The replay is not bound by it, which shows that the watch works.
+        // The replay is not bound by it, which shows that the library detects a violation.
         watched("--samples 1").run().expect_stderr("updates are held at once");
     });
 }
@@ -176,10 +177,17 @@ fn launches_that_cannot_work_are_refused_once() {
     ] {
         assert_eq!(job.run().expect_status(2).expect_stderr(words).errors().len(), 1);
     }
-    if let Some(job) = global("").ranks(2).foreign_launcher() {
-        let outcome = job.run().expect_status(2).expect_stderr("a world of 1 rank");
-        assert!(outcome.stdout.is_empty(), "{outcome}");
-    }
+}
+
+#[test]
+fn the_launcher_of_another_library_is_refused() {
+    let Some(job) = global("").ranks(2).foreign_launcher() else {
+        assert!(std::env::var_os("CI").is_none(), "CI needs both Open MPI and MPICH");
+        eprintln!("skipped: no launcher of another MPI library is installed");
+        return;
+    };
+    let outcome = job.run().expect_status(2).expect_stderr("a world of 1 rank");
+    assert!(outcome.stdout.is_empty(), "{outcome}");
 }
 
 #[test]

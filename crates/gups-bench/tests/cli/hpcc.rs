@@ -1,4 +1,4 @@
-//! HPC Challenge RandomAccess in one process.
+//! Tests HPC Challenge RandomAccess in one process.
 
 use crate::{cases, gups};
 use results::{CaseRecord, Verified};
@@ -6,7 +6,7 @@ use results::{CaseRecord, Verified};
 /// The digest of 2^12 words after their updates, from a Python model of the rules.
 const DIGEST: &str = "0x139bf6dc23375a14";
 
-/// Fails unless each sample is four updates a word of `tables` tables of 2^12, and they are right.
+/// Asserts that each sample made four correct updates for each word of `tables` tables of 2^12 words.
 #[track_caller]
 pub fn assert_follows_the_rules(case: &CaseRecord, tables: u64) {
     assert_eq!(case.verified, Verified::Passed, "{}", case.name);
@@ -35,7 +35,7 @@ fn a_range_of_exponents_doubles_the_table_from_the_smallest() {
 }
 
 #[test]
-fn classic_output_is_one_pass_and_stars_figure_is_that_of_one_copy() {
+fn classic_output_is_one_pass_and_star_reports_the_mean_rate_of_one_table() {
     let job = gups("hpcc --log2-table 12 --mode single,star --threads 2 --format classic");
     let outcome = job.with_results().run().success();
     let all = outcome.results().cases;

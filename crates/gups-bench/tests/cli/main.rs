@@ -1,4 +1,4 @@
-//! The real binary, as its users start it.
+//! Tests the real binary, started as its users start it.
 
 #[cfg(feature = "mpi")]
 mod bale;
@@ -17,13 +17,13 @@ mod updates;
 use results::CaseRecord;
 use test_support::Job;
 
-fn bare(arguments: &str) -> Job {
+fn program(arguments: &str) -> Job {
     Job::new(env!("CARGO_BIN_EXE_gups-bench")).args(arguments)
 }
 
 /// A run on the CPU, whichever back ends are built in.
 fn gups(arguments: &str) -> Job {
-    bare(arguments).args("--backend cpu")
+    program(arguments).args("--backend cpu")
 }
 
 /// The cases of a run that must succeed.
@@ -35,8 +35,8 @@ fn warns(case: &CaseRecord, code: &str) -> bool {
     case.warnings.iter().any(|warning| warning.code.as_str() == code)
 }
 
-/// Builds a test double from this folder into a shared library in `folder`.
-fn double(
+/// Compiles a source file from this folder into a shared library, which it puts in `folder`.
+fn compile_library(
     compiler: &str,
     source: &str,
     folder: &tempfile::TempDir,

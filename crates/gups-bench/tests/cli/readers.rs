@@ -1,4 +1,4 @@
-//! Readers of stdout that are in no hurry.
+//! Tests runs whose stdout goes to a slow or stalled reader.
 
 use crate::gups;
 use test_support::Signal;
@@ -13,10 +13,10 @@ fn a_table_waits_for_room_in_a_full_pipe() {
 
 #[test]
 fn ctrl_c_ends_a_run_whose_reader_never_reads() {
-    let deaf = "bash -c 'exec \"$@\" > >(tail --pid=$$ -f /dev/null)' -";
+    let stalled = "bash -c 'exec \"$@\" > >(tail --pid=$$ -f /dev/null)' -";
     // The first case alone is more JSON than a pipe holds.
     let job = gups("--data 1k:4k:+1 --indices 16 --threads 1 --samples 2000 --format json");
-    let mut running = job.wrapper(deaf).with_results().spawn();
+    let mut running = job.wrapper(stalled).with_results().spawn();
     running.wait_for(|running| running.results_path().exists());
     running.signal(Signal::INT);
     let outcome = running.wait().expect_status(130);

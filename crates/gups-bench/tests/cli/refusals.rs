@@ -1,6 +1,6 @@
-//! Bad arguments and limits: one line, a status, and nothing allocated.
+//! Tests that bad arguments and exceeded limits give one error, before anything is allocated.
 
-use crate::{bare, gups};
+use crate::{gups, program};
 use test_support::Job;
 
 #[track_caller]
@@ -34,7 +34,7 @@ fn bad_arguments_are_quoted_back() {
         ("hpcc --mode single --threads 2", "only to --mode star"),
         ("hpcc --backend cuda", "'cuda'"),
     ] {
-        refused(bare(arguments), 2, words);
+        refused(program(arguments), 2, words);
     }
     refused(gups("").named("gups").env("OMP_NUM_THREADS", "many"), 2, "OMP_NUM_THREADS is 'many'");
 }
@@ -43,7 +43,7 @@ fn bad_arguments_are_quoted_back() {
 fn a_back_end_that_is_not_built_in_names_its_feature() {
     for (backend, is_built) in [("cuda", cfg!(feature = "cuda")), ("hip", cfg!(feature = "hip"))] {
         if !is_built {
-            refused(bare("--backend").arg(backend), 2, &format!("--features {backend}"));
+            refused(program("--backend").arg(backend), 2, &format!("--features {backend}"));
         }
     }
     if !cfg!(feature = "mpi") {

@@ -1,11 +1,11 @@
-//! The Kokkos-style benchmark on the CPU.
+//! Tests the GUPS benchmark on the CPU.
 
 use crate::{cases, gups, warns};
 use results::MetricName::{Efficiency, LostUpdates};
 use results::{Results, Verified};
 
 #[test]
-fn the_default_run_is_the_originals_problem_checked_within_its_memory() {
+fn the_default_run_checks_the_kokkos_problem_with_little_extra_memory() {
     // The table and the indices, 15% more, and 32 MiB.
     const ALLOWED_KIB: u64 = ((1 << 25) + 8192) * 8 / 1024 * 115 / 100 + (32 << 10);
     let mut job = gups("--threads 2").with_results().spawn();
@@ -36,7 +36,8 @@ fn every_combination_is_exact_or_counts_its_losses() {
     ));
     assert_eq!(all.len(), 64);
     for case in all {
-        let (words, indices) = (case.count("data").unwrap(), case.count("indices").unwrap());
+        let words = case.count("data").unwrap();
+        let indices = case.count("indices").unwrap();
         let is_distinct = case.name.contains("permutation") && indices <= words;
         let may_race =
             case.name.contains("op:xor") && case.count("threads") > Some(1) && !is_distinct;
@@ -49,15 +50,20 @@ fn every_combination_is_exact_or_counts_its_losses() {
 }
 
 #[test]
-fn a_range_of_tables_gives_each_its_ceiling_and_its_share_of_it() {
+fn a_range_of_tables_gives_each_its_ceiling_and_its_efficiency() {
     let all = cases(gups("--ceiling --data 1k:16k:x4 --threads 1 --repeats 6"));
     assert_eq!(all.len(), 6);
     for ([reads, updates], words) in all.as_chunks().0.iter().zip([1024, 4096, 16384]) {
         assert!(reads.name.contains("/op:read/") && reads.verified == Verified::Passed);
         assert_eq!([reads.count("data"), updates.count("data")], [Some(words); 2]);
-        let shares =
-            updates.samples.as_chunks().0.iter().map(|[own, bare]| bare.seconds / own.seconds);
-        let (share, efficiency) = (results::stats::median(shares), &updates.metrics[&Efficiency]);
+        let shares = updates
+            .samples
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[own, ceiling]| ceiling.seconds / own.seconds);
+        let share = results::stats::median(shares);
+        let efficiency = &updates.metrics[&Efficiency];
         assert!((efficiency.value / share - 1.0).abs() < 1e-9 && efficiency.low <= Some(share));
         assert_eq!(updates.samples[11].series.as_deref(), Some("ceiling"));
         assert!(updates.untimed["warmup"].operations > 500_000, "it was not calibrated");
@@ -75,7 +81,7 @@ fn no_verify_says_so() {
 }
 
 #[test]
-fn under_the_originals_name_it_prints_the_originals_lines_with_the_true_rate() {
+fn the_drop_in_prints_the_kokkos_format_with_the_true_rate() {
     let job = gups("--data 100000 --indices 4096 --atomics").named("gups");
     let outcome = job.env("OMP_NUM_THREADS", "3,1").with_results().run().success();
     let case = outcome.results().cases.remove(0);
@@ -137,7 +143,7 @@ fn json_on_stdout_holds_a_warning_for_an_option_with_no_effect() {
 #[test]
 fn huge_pages_that_the_kernel_withholds_are_a_warning() {
     let folder = tempfile::tempdir().unwrap();
-    let withheld = crate::double("cc", "no_huge_pages.c", &folder, "withheld.so");
+    let withheld = crate::compile_library("cc", "no_huge_pages.c", &folder, "withheld.so");
     for arguments in ["--data 512k --threads 1", "chase --data 512k"] {
         let case =
             cases(gups(arguments).args("--samples 1").env("LD_PRELOAD", &withheld)).remove(0);

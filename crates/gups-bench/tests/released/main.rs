@@ -1,4 +1,4 @@
-//! What every release must keep, as snapshots of the real binary on the CPU back end.
+//! Compares the real binary, on the CPU back end, with snapshots of what every release must keep.
 
 use insta::assert_snapshot;
 use test_support::{Job, released};
@@ -10,7 +10,7 @@ fn program() -> Job {
 #[test]
 fn help() {
     let script = ["", "hpcc", "histogram", "gather", "chase"]
-        .map(|it| format!("gups-bench {it}\n"))
+        .map(|command| format!("gups-bench {command}\n"))
         .concat()
         + &released::drop_ins(&program());
     let text = released::help(&program(), &script);
