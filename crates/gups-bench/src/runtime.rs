@@ -4,7 +4,7 @@
 use crate::hpcc;
 use crate::memory::{Pages, Table};
 use bench_core::{Backend, Collective, Request, Topology};
-use bench_core::{Description, Plan, Result, Runtime, Solo, Team};
+use bench_core::{Description, Plan, Result, Runtime, SingleRank, Team};
 use std::{cell::RefCell, sync::Arc};
 
 #[derive(Default)]
@@ -109,7 +109,7 @@ impl Runtime for GupsRuntime {
         if let Some(mpi) = &self.mpi {
             return mpi;
         }
-        &Solo
+        &SingleRank
     }
 
     fn attach(&mut self, request: &Request, topology: &Topology) -> Collective<Option<Backend>> {

@@ -133,17 +133,6 @@ impl Sentinels<'_> {
         Ok(None)
     }
 
-    #[deprecated(note = "use first_error")]
-    pub fn first_fault(
-        &self,
-        transport: &mut dyn Transport,
-        bursts: u64,
-        timeout: Duration,
-        tick: impl Fn(),
-    ) -> Result<Option<String>> {
-        self.first_error(transport, bursts, timeout, tick)
-    }
-
     /// Describes the first wrong element of `bytes`, which were read from the offset `start`.
     fn error_in(
         &self,

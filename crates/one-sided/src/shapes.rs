@@ -5,7 +5,7 @@
 
 use crate::Spacing;
 use bench_core::axes::{SIZE, Shown};
-use bench_core::measure::{Beside, Measure};
+use bench_core::measure::{Measure, WithBaseline};
 use bench_core::{Axis, Case, Error, Params, Result};
 use results::MetricName;
 
@@ -97,15 +97,14 @@ pub(crate) fn skip_reason(params: &Params, element: usize) -> Option<String> {
     }
 }
 
-#[deprecated(note = "use skip_reason")]
-pub(crate) fn obstacle(params: &Params, element: usize) -> Option<String> {
-    skip_reason(params, element)
-}
-
 /// Makes a case. If it has blocks, it also reports its main metric with manual packing.
 pub fn case(name: &'static str, params: Params, main: impl Measure + 'static) -> Case {
     if !has_blocks(&params) {
         return Case::new(name, params, main);
     }
-    Case::new(name, params, Beside { main, heading: "manual pack", metric: MetricName::ByHand })
+    Case::new(
+        name,
+        params,
+        WithBaseline { main, heading: "manual pack", metric: MetricName::ByHand },
+    )
 }

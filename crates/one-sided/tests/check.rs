@@ -5,7 +5,9 @@ use bench_core::run::{StoppingRule, run_bare};
 use bench_core::*;
 use one_sided::axes::WINDOW_SIZE;
 use one_sided::pattern::{self, all_to_all, many_to_one};
-use one_sided::{Buffer, Burst, Bursts, Memory, Operation, Promise, Traffic, Transport};
+use one_sided::{
+    Buffer, Burst, BurstWorkload, CompletionGuarantee, Memory, Operation, Traffic, Transport,
+};
 use one_sided::{Pattern, TargetUpdated, Update};
 use std::sync::{Arc, Mutex};
 
@@ -99,8 +101,8 @@ impl Transport for Simulated<'_> {
         if buffer == Buffer::Target { self.locals.len() } else { 1 }
     }
 
-    fn promise(&self) -> Promise {
-        Promise {
+    fn promise(&self) -> CompletionGuarantee {
+        CompletionGuarantee {
             call: "the burst",
             target: Some(TargetUpdated::AtTarget("the burst")),
             carries_team: false,
@@ -215,7 +217,8 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
                 batches: 0,
             };
             let burst = traffic.timed_burst();
-            Ok(Box::new(Bursts::new(transport, traffic, burst, workers)?) as Box<dyn Workload>)
+            Ok(Box::new(BurstWorkload::new(transport, traffic, burst, workers)?)
+                as Box<dyn Workload>)
         };
         let rule = StoppingRule { samples: Some(SAMPLES), ..StoppingRule::DEFAULT };
         run_bare((&team, &clock::Monotonic), &cases, prepare, rule).1
@@ -231,7 +234,7 @@ impl Runtime for Unstarted {
     }
 
     fn team(&self) -> &dyn Team {
-        &Solo
+        &SingleRank
     }
 
     fn describe(&self) -> Description {

@@ -159,7 +159,7 @@ impl Workload for LocalTables {
 mod tests {
     use super::*;
     use bench_core::run::{StoppingRule, run_bare};
-    use bench_core::{Solo, clock::Monotonic};
+    use bench_core::{SingleRank, clock::Monotonic};
     use std::cell::RefCell;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -191,7 +191,7 @@ mod tests {
         let line = format!("gups-bench hpcc --mode star --threads 2 --log2-table 12 {options}");
         let (_, plan) = crate::program().plan(&Vec::from_iter(line.split(' ')), 1, 2)?;
         let (_, outcome) = run_bare(
-            (&Solo, &Monotonic),
+            (&SingleRank, &Monotonic),
             &plan.cases,
             &|case, workers| {
                 let tables =

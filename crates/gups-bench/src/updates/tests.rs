@@ -6,7 +6,7 @@ use super::{UPDATES, benchmark::new_engine, spec::UpdateSpec, workload::UpdateWo
 use crate::index_sequence::Pass;
 use crate::runtime::{GupsRuntime, OpenGpu};
 use bench_core::run::{StoppingRule, run_bare};
-use bench_core::{Backend, Benchmark, Observations, Plan, Program, Request, Result, Solo};
+use bench_core::{Backend, Benchmark, Observations, Plan, Program, Request, Result, SingleRank};
 use bench_core::{Work, Workers, clock::Monotonic};
 use gpu_kernels::gups::model;
 use results::MetricName::{Efficiency, LostUpdates, UpdateRate};
@@ -138,7 +138,7 @@ fn run_logged(
             Some(OpenGpu { backend: plan.request.job.backend.name, device: model::open() });
     }
     let (records, outcome) = run_bare(
-        (&Solo, &Monotonic),
+        (&SingleRank, &Monotonic),
         &plan.cases,
         &|case, workers| {
             let engine = new_engine(&case.params, &runtime)?;

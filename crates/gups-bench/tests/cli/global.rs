@@ -159,13 +159,16 @@ fn classic_output_has_the_lines_that_parsers_look_for() {
     outcome.expect_stdout(&lines);
 }
 
+/// The fault slows only the second case, which is still running long after the first has a row.
 #[test]
 fn a_stopped_rank_times_out() {
-    let job = global("--samples 1000000 --timeout 6s").ranks(2);
-    let mut job = job.spawn();
-    job.wait_for_stdout("update rate");
-    job.signal_rank(1, Signal::STOP);
-    job.wait().expect_status(4).expect_stderr("rank 1 (process");
+    with_faults(|faults| {
+        let job = global("--exchange buckets,rma --samples 100 --timeout 6s").ranks(2);
+        let mut job = job.rank_env("LD_PRELOAD", faults).rank_env("GUPS_FAULT", "slow").spawn();
+        job.wait_for_stdout("update rate");
+        job.signal_rank(1, Signal::STOP);
+        job.wait().expect_status(4).expect_stderr("rank 1 (process");
+    });
 }
 
 #[test]
