@@ -48,7 +48,7 @@ impl SideChannel {
         let port = socket.as_ref().map_or(0, port_of);
         let addresses = if are_all_local { Vec::new() } else { external_addresses() };
         let random_token = RandomState::new().hash_one(0);
-        let endpoints = team.exchange(&(random_token, port, addresses));
+        let endpoints = team.all_gather(&(random_token, port, addresses));
         // Every rank uses rank 0's token.
         let (token, ..) = endpoints[0];
 
@@ -73,7 +73,7 @@ impl SideChannel {
         }
         team.barrier();
         let is_connected = channel.as_mut().is_some_and(|channel| channel.wait_for_hello(peers));
-        if team.exchange(&is_connected).contains(&false) { None } else { channel }
+        if team.all_gather(&is_connected).contains(&false) { None } else { channel }
     }
 
     pub fn notify(&self, notice: Notice, peers: &[usize]) {

@@ -1,7 +1,7 @@
 //! Tests the data check on a simulated transport, with every operation, pattern and injected fault.
 
 use bench_core::axes::{SIZE, THREADS};
-use bench_core::run::{StoppingRule, run_bare};
+use bench_core::run::{StoppingRule, run_standalone};
 use bench_core::*;
 use one_sided::axes::WINDOW_SIZE;
 use one_sided::pattern::{self, all_to_all, many_to_one};
@@ -221,7 +221,7 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
                 as Box<dyn Workload>)
         };
         let rule = StoppingRule { samples: Some(SAMPLES), ..StoppingRule::DEFAULT };
-        run_bare((&team, &clock::Monotonic), &cases, prepare, rule).1
+        run_standalone(&team, &clock::Monotonic, &cases, prepare, rule).outcome
     });
     outcomes.remove(0)
 }

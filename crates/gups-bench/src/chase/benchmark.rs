@@ -126,13 +126,13 @@ fn describe_parallelism(cases: &[CaseRecord]) -> Option<String> {
     if cases.len() < 2 {
         return None;
     }
-    let single_chain = cases.iter().find(|case| case.count("chains") == Some(1))?;
+    let single_chain = cases.iter().find(|case| case.param_u64("chains") == Some(1))?;
     let rates = cases.iter().filter_map(|case| Some((case.value(UpdateRate)?, case)));
     let (best_rate, best_case) = rates.max_by(|(first, _), (second, _)| first.total_cmp(second))?;
     Some(format!(
         "In a table of {}, about {:.0} loads are in flight at best, with {} chains.\n",
-        units::size(8 * single_chain.count("data")?),
+        units::size(8 * single_chain.param_u64("data")?),
         best_rate * single_chain.value(Latency)?,
-        best_case.count("chains")?,
+        best_case.param_u64("chains")?,
     ))
 }

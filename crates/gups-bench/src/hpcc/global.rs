@@ -110,7 +110,7 @@ impl<'a> GlobalTable<'a> {
         while trial_updates <= self.max_updates / 100 {
             let timing = self.run_pass(workers, trial_updates)?;
             work += timing.work();
-            let seconds_of_ranks = workers.rank.team.exchange(&timing.seconds());
+            let seconds_of_ranks = workers.rank.team.all_gather(&timing.seconds());
             let slowest = seconds_of_ranks.into_iter().fold(0.0, f64::max);
             let estimate = (bound_seconds / slowest * trial_updates as f64) as u64;
             updates_in_bound = estimate.max(round_size);
@@ -139,7 +139,8 @@ impl<'a> GlobalTable<'a> {
                 own_digest = own_digest.wrapping_add(part.digest(chunk));
                 rank.tick();
             }
-            let digest = rank.team.collect(&own_digest).into_iter().fold(0, u64::wrapping_add);
+            let digest =
+                rank.team.gather_values(&own_digest).into_iter().fold(0, u64::wrapping_add);
             check::record_digest(observed, digest);
 
             replay_pass(&mut replay, rank, partition, max_updates, part)?;
@@ -151,14 +152,14 @@ impl<'a> GlobalTable<'a> {
             }
             let mut is_tolerated = false;
             if may_race {
-                let wrong_words: u64 = rank.team.exchange(&wrong.count).into_iter().sum();
+                let wrong_words: u64 = rank.team.all_gather(&wrong.count).into_iter().sum();
                 observed.details.insert("wrong_words".to_owned(), wrong_words.into());
                 is_tolerated = wrong_words < part.table_words / 100;
             }
             if !is_tolerated {
-                observed.checked.note(wrong.describe(part.words.len()));
+                observed.checked.keep_first_fault(wrong.describe(part.words.len()));
             }
-            observed.checked.note(replay.finish());
+            observed.checked.keep_first_fault(replay.finish());
             Ok(())
         })?
     }

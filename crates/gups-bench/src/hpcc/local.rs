@@ -158,7 +158,7 @@ impl Workload for LocalTables {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use bench_core::run::{StoppingRule, run_bare};
+    use bench_core::run::{StoppingRule, run_standalone};
     use bench_core::{SingleRank, clock::Monotonic};
     use std::cell::RefCell;
     use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -190,8 +190,9 @@ mod tests {
     fn star(options: &str, after_pass: AfterPass) -> Result<()> {
         let line = format!("gups-bench hpcc --mode star --threads 2 --log2-table 12 {options}");
         let (_, plan) = crate::program().plan(&Vec::from_iter(line.split(' ')), 1, 2)?;
-        let (_, outcome) = run_bare(
-            (&SingleRank, &Monotonic),
+        let run = run_standalone(
+            &SingleRank,
+            &Monotonic,
             &plan.cases,
             &|case, workers| {
                 let tables =
@@ -200,7 +201,7 @@ mod tests {
             },
             StoppingRule::of(&plan),
         );
-        outcome
+        run.outcome
     }
 
     fn outcome(samples: u64, fault: fn(&[AtomicU64], u64)) -> Result<()> {

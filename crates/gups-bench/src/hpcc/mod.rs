@@ -39,6 +39,6 @@ pub fn agree_on_memory(
         return Ok(None);
     }
     let own_bytes = bench_core::half_of_memory(topology.local_ranks().count());
-    let host_memory = team.exchange(&own_bytes).into_iter().min();
+    let host_memory = team.all_gather(&own_bytes).into_iter().min();
     Ok(Some(Backend { host_memory, ..request.job.backend.clone() }))
 }

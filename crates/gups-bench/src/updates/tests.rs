@@ -5,7 +5,7 @@ use super::engine::{Engine, Inspect, NewPass, PassResult, TuningGoal, Update};
 use super::{UPDATES, benchmark::new_engine, spec::UpdateSpec, workload::UpdateWorkload};
 use crate::index_sequence::Pass;
 use crate::runtime::{GupsRuntime, OpenGpu};
-use bench_core::run::{StoppingRule, run_bare};
+use bench_core::run::{StoppingRule, run_standalone};
 use bench_core::{Backend, Benchmark, Observations, Plan, Program, Request, Result, SingleRank};
 use bench_core::{Work, Workers, clock::Monotonic};
 use gpu_kernels::gups::model;
@@ -137,8 +137,9 @@ fn run_logged(
         runtime.gpu =
             Some(OpenGpu { backend: plan.request.job.backend.name, device: model::open() });
     }
-    let (records, outcome) = run_bare(
-        (&SingleRank, &Monotonic),
+    let run = run_standalone(
+        &SingleRank,
+        &Monotonic,
         &plan.cases,
         &|case, workers| {
             let engine = new_engine(&case.params, &runtime)?;
@@ -151,11 +152,11 @@ fn run_logged(
         },
         StoppingRule::of(&plan),
     );
-    if outcome.is_err() {
-        let last = records.last().unwrap();
+    if run.outcome.is_err() {
+        let last = run.records.last().unwrap();
         assert!(last.verified == Verified::Failed && last.metrics.is_empty(), "{last:?}");
     }
-    outcome.map(|()| records)
+    run.outcome.map(|()| run.records)
 }
 
 fn warns(case: &CaseRecord, code: &str) -> bool {
@@ -170,11 +171,13 @@ fn every_gpu_case_passes_and_reports_the_devices_time() {
     assert_eq!(records.len(), 48);
     for case in records {
         assert_eq!(case.verified, Verified::Passed);
-        assert!(case.samples.iter().all(|sample| Some(sample.operations) == case.count("indices")));
+        assert!(
+            case.samples.iter().all(|sample| Some(sample.operations) == case.param_u64("indices"))
+        );
         let rate = case.value(UpdateRate).unwrap();
         assert!((rate * model::SECONDS_PER_UPDATE - 1.0).abs() < 1e-9, "{rate}");
         assert!(warns(&case, "short-kernel"));
-        assert_eq!(warns(&case, "fits-in-cache"), case.count("data") != Some(70_001));
+        assert_eq!(warns(&case, "fits-in-cache"), case.param_u64("data") != Some(70_001));
     }
 }
 

@@ -30,7 +30,7 @@ fn the_distributed_table_is_the_single_process_one_on_any_number_of_ranks() {
         assert_eq!(all.len(), 2 + EXCHANGES.split(',').count());
         for (case, tables) in all.iter().zip([1, ranks.into()].into_iter().chain([1; 6])) {
             assert_follows_the_rules(case, tables);
-            assert_eq!(case.count("ranks"), Some(ranks.into()));
+            assert_eq!(case.param_u64("ranks"), Some(ranks.into()));
         }
         assert_eq!(
             all[2].name,

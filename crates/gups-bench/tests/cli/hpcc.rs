@@ -30,7 +30,7 @@ fn single_and_star_give_the_table_that_the_rules_define() {
 fn a_range_of_exponents_doubles_the_table_from_the_smallest() {
     let all = cases(gups("hpcc --log2-table 1:3 --mode single --prefetch write:1024 --samples 1"));
     let words: Vec<_> =
-        all.iter().map(|case| (case.count("data").unwrap(), case.verified)).collect();
+        all.iter().map(|case| (case.param_u64("data").unwrap(), case.verified)).collect();
     assert_eq!(words, [2, 4, 8].map(|words| (words, Verified::Passed)));
 }
 

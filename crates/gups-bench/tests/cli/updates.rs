@@ -36,11 +36,11 @@ fn every_combination_is_exact_or_counts_its_losses() {
     ));
     assert_eq!(all.len(), 64);
     for case in all {
-        let words = case.count("data").unwrap();
-        let indices = case.count("indices").unwrap();
+        let words = case.param_u64("data").unwrap();
+        let indices = case.param_u64("indices").unwrap();
         let is_distinct = case.name.contains("permutation") && indices <= words;
         let may_race =
-            case.name.contains("op:xor") && case.count("threads") > Some(1) && !is_distinct;
+            case.name.contains("op:xor") && case.param_u64("threads") > Some(1) && !is_distinct;
         let lost = case.value(LostUpdates);
         assert_eq!((case.verified, lost.is_some()), (Verified::Passed, may_race), "{}", case.name);
         assert!(lost.is_none_or(|share| (0.0..1.0).contains(&share)));
@@ -55,7 +55,7 @@ fn a_range_of_tables_gives_each_its_ceiling_and_its_efficiency() {
     assert_eq!(all.len(), 6);
     for ([reads, updates], words) in all.as_chunks().0.iter().zip([1024, 4096, 16384]) {
         assert!(reads.name.contains("/op:read/") && reads.verified == Verified::Passed);
-        assert_eq!([reads.count("data"), updates.count("data")], [Some(words); 2]);
+        assert_eq!([reads.param_u64("data"), updates.param_u64("data")], [Some(words); 2]);
         let shares = updates
             .samples
             .as_chunks()

@@ -220,7 +220,7 @@ impl<'a> Counters<'a> {
         let has_wrong_total = counts.iter().any(|&count| self.wrong_total(count).is_some());
         let mut sum = 0u64;
         // Only rank 0 receives these values.
-        for (balance, has_wrong_total) in team.collect(&(balance, has_wrong_total)) {
+        for (balance, has_wrong_total) in team.gather_values(&(balance, has_wrong_total)) {
             // The rank that has a wrong total reports it, and that error says more than this one.
             if has_wrong_total {
                 return Ok(None);

@@ -84,7 +84,7 @@ impl Check<'_, '_> {
         }
         let mut looked_late = false;
         // Once any rank has found wrong data, a broken guarantee would look just the same.
-        while !rank.team.exchange(&checked.fault.is_some()).contains(&true) {
+        while !rank.team.all_gather(&checked.fault.is_some()).contains(&true) {
             looked_late |= self.check_completion(round, &mut checked)?;
             round.number += 1;
             let has_more_guarantees = self.transport.next_promise(self.workers)?;
@@ -232,7 +232,7 @@ impl Check<'_, '_> {
             violations.push(Violation { call: guarantee.call, guarantee: SOURCE_REUSABLE, byte });
         }
         checked.fault = describe_violations(&violations);
-        checked.note(wrong_at_end.map(|byte| byte.description));
+        checked.keep_first_fault(wrong_at_end.map(|byte| byte.description));
         Ok(read_after_barrier)
     }
 
@@ -246,7 +246,7 @@ impl Check<'_, '_> {
         let counters = Counters::new(self.traffic, threads_per_counter, team.rank());
         let burst = counters.prepare(self.transport)?;
         self.run_burst(&burst, 0, checked)?;
-        checked.note(counters.first_error(self.transport, team)?);
+        checked.keep_first_fault(counters.first_error(self.transport, team)?);
         Ok(())
     }
 

@@ -43,7 +43,11 @@ pub fn after_sampling<T: SignalTransport>(
     let first_round = rounds_before_sampling(layout);
     let rounds = first_round..first_round + MIN_ROUNDS;
     let mut checked = run_rounds(endpoint, SignalLayout { slots, ..layout }, rank, rounds)?;
-    checked.note(guards::first_error(&mut endpoint.transport.slots(), layout, peer(rank))?);
+    checked.keep_first_fault(guards::first_error(
+        &mut endpoint.transport.slots(),
+        layout,
+        peer(rank),
+    )?);
     Ok(checked)
 }
 

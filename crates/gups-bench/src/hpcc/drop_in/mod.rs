@@ -70,7 +70,7 @@ fn default_modes() -> Vec<Mode> {
 /// Collective. HPC Challenge reads its input on rank 0, and other hosts may not have the same file.
 pub fn backend_of_rank_0(team: &dyn Team) -> Collective<Backend> {
     let own = team.agree(input::backend(team.size()))?;
-    let host_memory = team.announce(Some(own.host_memory));
+    let host_memory = team.broadcast_value(Some(own.host_memory));
     Ok(Backend { host_memory, ..own })
 }
 
