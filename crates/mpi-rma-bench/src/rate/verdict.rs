@@ -147,14 +147,14 @@ fn inconclusive_reason(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use results::{Better, Warning, WorkerFigures, stats::summarise};
+    use results::{Better, Warning, WorkerMetrics, stats::summarise};
 
     const LIMIT: f64 = 0.95;
 
     /// Every thread has these samples of its efficiency.
     fn case(threads: usize, efficiencies: &[f64]) -> CaseRecord {
         let efficiency = summarise(efficiencies.to_vec(), Unit::Fraction, Better::Higher);
-        let worker = |thread| WorkerFigures {
+        let worker = |thread| WorkerMetrics {
             rank: 0,
             thread,
             metrics: [(Efficiency, efficiency.clone())].into(),
