@@ -1,11 +1,11 @@
-//! `cargo xtask dist`: one archive that works wherever it is unpacked.
+//! `cargo xtask dist` makes an archive of the programs that works wherever it is unpacked.
 
 use crate::build::{self, BuildOptions};
 use crate::files::{copy_into, pack, remove_folder};
 use crate::{shell, workspace};
 use anyhow::Result;
-use farside::launch::{Binary, CommandLine};
 use fs_err as fs;
+use launch::{Binary, CommandLine};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -17,10 +17,11 @@ pub struct Args {
     output_dir: Option<PathBuf>,
 }
 
-/// What is copied from the checkout, and where to.
-const DOCUMENTS: [(&str, &str); 7] = [
+/// Each entry is a path in the checkout, and the folder of the archive that it is copied into.
+const DOCUMENTS: [(&str, &str); 8] = [
     ("docs/results.schema.json", "share/farside"),
     ("README.md", "share/doc/farside"),
+    ("CHANGELOG.md", "share/doc/farside"),
     ("ARCHITECTURE.md", "share/doc/farside"),
     ("LICENSE-MIT", "share/doc/farside"),
     ("LICENSE-APACHE", "share/doc/farside"),
@@ -39,13 +40,14 @@ pub fn dist(args: &Args) -> Result<()> {
         copy_into(&programs.join(program), &tree.join("bin"))?;
         add_manual(&programs.join(program), &tree)?;
     }
-    for program in farside::BENCHMARKS {
+    for program in launch::BENCHMARKS {
         add_drop_ins(program, &tree)?;
     }
     for (source, folder) in DOCUMENTS {
         copy_into(&workspace::root().join(source), &tree.join(folder))?;
     }
-    farside::say(pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?.display());
+    let archive = pack(&tree, args.output_dir.as_ref().unwrap_or(&work))?;
+    launch::cli::print_line(archive.display());
     Ok(())
 }
 
@@ -53,7 +55,7 @@ pub fn dist(args: &Args) -> Result<()> {
 fn add_manual(program: &Path, tree: &Path) -> Result<()> {
     let draft = tree.join("manual");
     shell::run(&CommandLine::new([program]).arg("--write-docs").arg(&draft))?;
-    for file in farside::machine::glob(&draft, "*") {
+    for file in launch::machine::glob(&draft, "*") {
         let folder = match file.extension().and_then(|extension| extension.to_str()) {
             Some("1") => "share/man/man1",
             Some("bash") => "share/bash-completion/completions",
@@ -65,7 +67,8 @@ fn add_manual(program: &Path, tree: &Path) -> Result<()> {
     Ok(remove_folder(&draft)?)
 }
 
-/// The links stay out of `bin`, where they would hide the originals that a site has installed.
+/// Adds a link for each drop-in name. The links are not put in `bin`, where they would hide the
+/// original programs that a site has installed.
 fn add_drop_ins(program: &str, tree: &Path) -> Result<()> {
     let folder = tree.join("drop-in");
     fs::create_dir_all(&folder)?;

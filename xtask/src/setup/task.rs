@@ -1,7 +1,8 @@
-//! `cargo xtask setup`.
+//! `cargo xtask setup` installs the libraries or the GPU toolkit that a build needs.
 
 use super::{Libraries, LibraryOptions, Needs, gpu};
-use farside::{launch::CommandLine, machine::GpuVendor};
+use gpu_toolkit::Vendor;
+use launch::CommandLine;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,9 +24,9 @@ enum Toolkit {
 pub fn setup(args: &Args) -> anyhow::Result<()> {
     match args.toolkit {
         Some(Toolkit::Cuda) => gpu::cuda_wheels(args.libraries.no_install)?,
-        Some(Toolkit::Hip) => gpu::gpu_toolkit(GpuVendor::Amd, args.libraries.no_install)?,
+        Some(Toolkit::Hip) => gpu::gpu_toolkit(Vendor::Amd, args.libraries.no_install)?,
         None => {
-            let needs = Needs::of(&farside::BENCHMARKS, &[]);
+            let needs = Needs::of(&launch::BENCHMARKS, &[]);
             let line = Libraries::provide(&args.libraries, needs)?.apply(CommandLine::default());
             if !line.variables.is_empty() {
                 eprintln!("`cargo xtask` sets these itself; plain `cargo` needs them from you:");

@@ -1,4 +1,4 @@
-//! Patterns, active ranks and one location.
+//! These tests cover `--pattern`, `--active-ranks` and `--location same`.
 
 use crate::{BINARY, job, with_working_cas};
 use results::MetricName;
@@ -31,7 +31,7 @@ fn patterns_pass_under_every_synchronisation_and_kind_of_window() {
 
 /// `gacc` takes exclusive locks, on which ranks that reach each other could deadlock.
 #[test]
-fn latency_passes_where_origins_meet() {
+fn latency_passes_when_several_origins_share_a_target() {
     let job = counted(3, "latency --op gacc --pattern many-to-one,all-to-all --sizes 8");
     assert_eq!(passing_cases(job.args(SYNCS)).len(), 12);
 }
@@ -93,7 +93,7 @@ fn names_have_the_pattern_and_its_ranks_and_pairs_keep_theirs() {
 fn the_seed_is_stored_and_too_many_active_ranks_are_skipped() {
     let job = job("latency --sizes 8 --pattern random --active-ranks 2,3").args(ONCE);
     let cases = job.run().success().results().cases;
-    assert_eq!(cases[0].count("seed"), Some(1));
+    assert_eq!(cases[0].param_u64("seed"), Some(1));
     assert!(cases[1].reason.as_ref().unwrap().contains("more than the job's 2 ranks"));
 }
 
