@@ -4,7 +4,7 @@
 //! runs the same kernel, but gives every message a slot of its own.
 
 use crate::axes::BUFFER_BYTES;
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use bench_core::Params;
 use bench_core::axes::SIZE;
 use gpu_kernels::gin::{ConnectionConfig, Loop, Op, Route};
@@ -23,7 +23,7 @@ const CHECKED_BYTES: usize = 4 << 20;
 /// A thread of the `Traffic` is a block, and its window is a whole number of the block's
 /// iterations. If a slot for every GPU thread would not fit, the check uses fewer threads than the
 /// timed kernel.
-pub fn checked_traffic(spec: &LoopSpec, params: &Params, rank: usize) -> Traffic {
+pub fn checked_traffic(spec: &KernelSpec, params: &Params, rank: usize) -> Traffic {
     let pattern = if spec.is_two_way() {
         pattern_axes::both_ways(params)
     } else {
@@ -74,7 +74,7 @@ pub struct TimedAreas<'a> {
 }
 
 impl<'a> TimedAreas<'a> {
-    pub fn new(spec: &LoopSpec, params: &Params, traffic: &'a Traffic) -> Self {
+    pub fn new(spec: &KernelSpec, params: &Params, traffic: &'a Traffic) -> Self {
         let routes = &traffic.routes;
         let needs_separate_areas = routes.has_two_way_ranks && !pattern_axes::is_pairs(params);
         Self {
@@ -105,7 +105,7 @@ impl<'a> TimedAreas<'a> {
 }
 
 /// Returns the ranges that the timed kernel writes on this rank, as offsets in the whole buffer.
-pub fn footprint(spec: &LoopSpec, params: &Params, traffic: &Traffic, rank: usize) -> Footprint {
+pub fn footprint(spec: &KernelSpec, params: &Params, traffic: &Traffic, rank: usize) -> Footprint {
     // Both ranks of a pair send from the bytes that they receive into, so a value that is written
     // there beforehand may still be there afterwards.
     if spec.is_bidirectional {
@@ -154,7 +154,7 @@ pub fn footprint(spec: &LoopSpec, params: &Params, traffic: &Traffic, rank: usiz
 
 /// The buffers have room for the data check even under `--no-verify`, so that the option does not
 /// change the memory that is timed.
-pub fn connection_config(spec: &LoopSpec, params: &Params) -> ConnectionConfig {
+pub fn connection_config(spec: &KernelSpec, params: &Params) -> ConnectionConfig {
     let traffic = checked_traffic(spec, params, 0);
     let checked_bytes = checked_target_base(&traffic) + traffic.threads * traffic.part_bytes();
     let timed_bytes = TimedAreas::new(spec, params, &traffic).bytes() + GUARD_BYTES as u64;

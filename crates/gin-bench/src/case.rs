@@ -3,7 +3,7 @@
 use crate::axes::{BLOCK_THREADS, BLOCKS, IN_PROCESS};
 use crate::backend::Capabilities;
 use crate::buffers;
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use crate::runtime::GinRuntime;
 use crate::skip::skip_reason;
 use crate::transport::GinTransport;
@@ -11,10 +11,10 @@ use bench_core::{Case, Collective, Params, Result, Workers, Workload, limits, me
 use gpu_kernels::gin::host::Segments;
 use gpu_kernels::gin::{ConnectionConfig, Loop, MemoryType, Op};
 use one_sided::axes::with_ranks;
-use one_sided::{Bursts, pattern_axes};
+use one_sided::{BurstWorkload, pattern_axes};
 
 pub fn describe(mut params: Params) -> Result<Case> {
-    let spec = LoopSpec::new(&params);
+    let spec = KernelSpec::new(&params);
     let routes = pattern_axes::routes(&params);
     let messages_per_target = u64::from(spec.blocks) * u64::from(spec.messages_per_route);
     // A latency case has one thread, so its name omits these two axes. A case that asks for more
@@ -42,7 +42,7 @@ pub fn describe(mut params: Params) -> Result<Case> {
     let batch_factors = [2 * routes.senders as u64, iterations, messages, spec.size.max(1)];
     limits::product("the bytes of a batch", &batch_factors)?;
 
-    case.skip = pattern_axes::obstacle(&params).or_else(|| skip_reason(&spec, &params));
+    case.skip = pattern_axes::skip_reason(&params).or_else(|| skip_reason(&spec, &params));
     if !spec.backend.runs_on_gpu {
         case.host_copy = Some(spec.size as usize);
     }
@@ -80,13 +80,13 @@ pub fn prepare<'a>(
     workers: &mut Workers,
 ) -> Collective<Box<dyn Workload + 'a>> {
     let params = &case.params;
-    let spec = LoopSpec::new(params);
+    let spec = KernelSpec::new(params);
     let rank = workers.rank.team.rank();
     let connection = runtime.connect(&buffers::connection_config(&spec, params), workers.rank)?;
     let traffic = buffers::checked_traffic(&spec, params, rank);
     let transport = GinTransport::new(connection, &spec, params, &traffic, workers)?;
     let burst = traffic.check_burst();
-    let mut bursts = Bursts::new(transport, traffic, burst, workers)?;
+    let mut bursts = BurstWorkload::new(transport, traffic, burst, workers)?;
     bursts.footprint = buffers::footprint(&spec, params, &bursts.traffic, rank);
     Ok(Box::new(bursts))
 }

@@ -1,7 +1,7 @@
 //! This module prints results in the table format of the GIN programs in nccl-tests.
 
 use crate::axes::{self, OP};
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use crate::sweep::Sweep;
 use bench_core::axes::SIZE;
 use bench_core::parse::word_of;
@@ -60,7 +60,7 @@ impl Classic for NcclTestsTables {
 }
 
 fn header(params: &Params) -> String {
-    let spec = LoopSpec::new(params);
+    let spec = KernelSpec::new(params);
     let mut header = title(&spec) + "\n";
     if let Some(note) = params.request.job.backend.note {
         header += &format!("# {note}\n");
@@ -73,7 +73,7 @@ fn header(params: &Params) -> String {
     header + &format!("{:>12}  {columns}\n", "Size(B)")
 }
 
-fn title(spec: &LoopSpec) -> String {
+fn title(spec: &KernelSpec) -> String {
     let measure = match spec.loop_type {
         Loop::Ping => "PING LATENCY",
         Loop::PingPong => "PING-PONG LATENCY",

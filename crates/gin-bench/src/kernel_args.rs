@@ -1,6 +1,6 @@
 //! This module builds the arguments of the timed kernel, and of the kernel that follows it.
 
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use bench_core::Params;
 use gpu_kernels::gin::{self, ExpertBuffers, KernelLaunch, Loop, LoopArgs, Op, Route};
 use one_sided::pattern_axes;
@@ -12,7 +12,7 @@ const PROGRESS_ITERATIONS: u64 = 256;
 
 /// Returns the arguments for one iteration of the timed kernel. Its addresses are those that
 /// nccl-tests uses.
-pub fn timed(spec: &LoopSpec, params: &Params, rank: usize) -> LoopArgs {
+pub fn timed(spec: &KernelSpec, params: &Params, rank: usize) -> LoopArgs {
     let targets = pattern_axes::routes(params).most.targets as u64;
     let watchdog_timeout = params.request.options.timeout();
     LoopArgs {
@@ -44,7 +44,7 @@ pub fn timed(spec: &LoopSpec, params: &Params, rank: usize) -> LoopArgs {
     }
 }
 
-fn flags(spec: &LoopSpec) -> u32 {
+fn flags(spec: &KernelSpec) -> u32 {
     let mut flags = 0;
     if spec.has_strong_signals {
         flags |= gin::STRONG_SIGNAL;
@@ -60,7 +60,7 @@ fn flags(spec: &LoopSpec) -> u32 {
 
 /// Returns how often a loop without credit checks flushes. These are the counts of nccl-tests,
 /// whose bandwidth loop fills half of the queue.
-fn iterations_between_flushes(spec: &LoopSpec) -> u64 {
+fn iterations_between_flushes(spec: &KernelSpec) -> u64 {
     let depth = u64::from(spec.queue_depth);
     let entries = u64::from(spec.messages_per_route) * spec.op.queue_entries(spec.size);
     let iterations = if spec.loop_type == Loop::Bandwidth {
@@ -71,7 +71,7 @@ fn iterations_between_flushes(spec: &LoopSpec) -> u64 {
     iterations.max(1)
 }
 
-fn progress_mask(spec: &LoopSpec, targets: u64) -> u64 {
+fn progress_mask(spec: &KernelSpec, targets: u64) -> u64 {
     let bytes_per_iteration = targets * u64::from(spec.messages_per_route) * spec.size.max(64);
     let iterations = (PROGRESS_BYTES / bytes_per_iteration).clamp(1, PROGRESS_ITERATIONS);
     (1 << iterations.ilog2()) - 1
@@ -79,7 +79,7 @@ fn progress_mask(spec: &LoopSpec, targets: u64) -> u64 {
 
 /// A wait in a kernel times out before the watchdog does, because only the wait can report which
 /// value it saw.
-fn wait_timeout(spec: &LoopSpec, watchdog: Duration, targets: u64, rank: usize) -> Duration {
+fn wait_timeout(spec: &KernelSpec, watchdog: Duration, targets: u64, rank: usize) -> Duration {
     let transfer_at_100_mb_per_second = Duration::from_micros(targets * spec.size / 100);
     let timeout = watchdog * 3 / 4 + transfer_at_100_mb_per_second;
     // If both ranks wait, rank 0 must time out first, because it has the results to save.

@@ -1,6 +1,6 @@
 //! `gin-bench` measures the latency and bandwidth of GPU-initiated networking (GIN).
 //!
-//! The command line gives each case a `LoopSpec`. That yields the kernel's arguments and the layout
+//! The command line gives each case a `KernelSpec`. That yields the kernel's arguments and the layout
 //! of its buffers, and a back end runs the kernel over a `Connection`.
 #![forbid(unsafe_code)]
 
@@ -15,7 +15,7 @@ mod drop_ins;
 mod experts;
 mod first_put;
 mod kernel_args;
-mod loop_spec;
+mod kernel_spec;
 mod review;
 mod runtime;
 mod skip;

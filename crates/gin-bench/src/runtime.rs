@@ -2,7 +2,7 @@
 
 use crate::axes::{THREAD_RANKS, is_in_process};
 use crate::backend::{self, BackendKind, Connection, Connector};
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use crate::team::AnyTeam;
 use crate::{buffers, experts};
 use bench_core::{
@@ -39,7 +39,7 @@ impl GinRuntime {
     }
 
     fn check_memory(&self, case: &Case) -> Result<()> {
-        let spec = LoopSpec::new(&case.params);
+        let spec = KernelSpec::new(&case.params);
         let config = match spec.loop_type {
             Loop::Dispatch => experts::connection_config(&case.params)?,
             _ => buffers::connection_config(&spec, &case.params),

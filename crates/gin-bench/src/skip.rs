@@ -1,7 +1,7 @@
 //! This module says why a combination of options cannot run.
 
 use crate::axes::IN_PROCESS;
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use bench_core::Params;
 use bench_core::parse::word_of;
 use gpu_kernels::gin::{Loop, MemoryType, Op, ResourceSharing};
@@ -9,7 +9,7 @@ use one_sided::pattern_axes;
 
 const WARP_THREADS: u32 = 32;
 
-pub fn skip_reason(spec: &LoopSpec, params: &Params) -> Option<String> {
+pub fn skip_reason(spec: &KernelSpec, params: &Params) -> Option<String> {
     if let Some(reason) = nccl_tests_refusal(spec).or_else(|| queue_overflow(spec)) {
         return Some(reason);
     }
@@ -31,7 +31,7 @@ pub fn skip_reason(spec: &LoopSpec, params: &Params) -> Option<String> {
 }
 
 /// Applies the rules of nccl-tests in its order, so that both programs name the same problem.
-fn nccl_tests_refusal(spec: &LoopSpec) -> Option<String> {
+fn nccl_tests_refusal(spec: &KernelSpec) -> Option<String> {
     let op = word_of(&spec.op);
     let threads = spec.threads_per_block;
     if !spec.measures_latency() && spec.sharing == ResourceSharing::Thread {
@@ -82,7 +82,7 @@ fn nccl_tests_refusal(spec: &LoopSpec) -> Option<String> {
     None
 }
 
-fn queue_overflow(spec: &LoopSpec) -> Option<String> {
+fn queue_overflow(spec: &KernelSpec) -> Option<String> {
     // Without credit checks, or before the doorbell rings, a whole block's requests are queued.
     let queued_operations =
         if spec.skips_credit_check || spec.aggregates { spec.threads_per_block } else { 1 };

@@ -1,6 +1,6 @@
 //! This module holds the team of ranks, which may be MPI processes or threads.
 
-use bench_core::{Solo, Team, ThreadTeam};
+use bench_core::{SingleRank, Team, ThreadTeam};
 
 pub enum AnyTeam {
     #[cfg(feature = "mpi")]
@@ -17,7 +17,7 @@ impl AnyTeam {
             #[cfg(feature = "mpi")]
             Self::Processes(mpi) => mpi,
             Self::Threads(threads) => threads,
-            Self::Alone => &Solo,
+            Self::Alone => &SingleRank,
         }
     }
 

@@ -3,13 +3,13 @@
 
 use crate::backend::{Connection, agree_on_wait};
 use crate::buffers::{self, TimedAreas};
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use crate::{first_put, kernel_args};
 use bench_core::{Collective, Observations, Params, Result, Team, Timing, Work, Workers};
 use gpu_kernels::gin::{
     BufferRole, KernelLaunch, Loop, LoopArgs, Op, Route, SKIP_CREDIT_CHECK, SKIP_FINAL_STEP,
 };
-use one_sided::{Buffer, Burst, Memory, Promise, TargetUpdated, Traffic, Transport};
+use one_sided::{Buffer, Burst, CompletionGuarantee, Memory, TargetUpdated, Traffic, Transport};
 use std::ops::Range;
 
 /// A call whose return guarantees that an operation is complete. One such call would complete the
@@ -23,7 +23,7 @@ enum Completion {
     StrongSignal,
 }
 
-fn completions_to_check(spec: &LoopSpec) -> Vec<Completion> {
+fn completions_to_check(spec: &KernelSpec) -> Vec<Completion> {
     let mut completions = match (spec.loop_type, spec.op) {
         // These two loops flush only after their wait has completed everything.
         (Loop::Ping, Op::PutCounter) => vec![Completion::Counter],
@@ -58,7 +58,7 @@ pub struct GinTransport<'a> {
 impl<'a> GinTransport<'a> {
     pub fn new(
         connection: Box<dyn Connection + 'a>,
-        spec: &LoopSpec,
+        spec: &KernelSpec,
         params: &Params,
         traffic: &Traffic,
         workers: &mut Workers,
@@ -196,7 +196,7 @@ impl Transport for GinTransport<'_> {
     }
 
     /// A flush guarantees only that a put's source has been read. Its signal guarantees arrival.
-    fn promise(&self) -> Promise {
+    fn promise(&self) -> CompletionGuarantee {
         const SIGNAL: &str = "the wait for the signal";
         const STRONG_SIGNAL: &str = "the wait for a later strong signal";
         let (call, arrival) = match self.completion() {
@@ -209,7 +209,7 @@ impl Transport for GinTransport<'_> {
         if self.timed.op.sends_signal() {
             target = Some(TargetUpdated::AtTarget(arrival));
         }
-        Promise { call, target, carries_team: false }
+        CompletionGuarantee { call, target, carries_team: false }
     }
 
     /// This ignores the burst, which cannot describe threads that wrap around the buffer.

@@ -35,13 +35,13 @@ pub fn open(
     let gpu_index = if uses_one_gpu { 0 } else { topology.local_index() };
     let gpu = team.agree(CudaGpu::open(gpu_index).map_err(cannot_run))?;
     let uuid = team.agree(gpu.uuid().map_err(cannot_run))?;
-    let ranks_per_gpu = team.exchange(&uuid).iter().counts().into_values().max().unwrap_or(1);
+    let ranks_per_gpu = team.all_gather(&uuid).iter().counts().into_values().max().unwrap_or(1);
     if !uses_one_gpu {
         team.agree(check_gpu_sharing(kind, ranks_per_gpu).map_err(cannot_run))?;
     }
 
     // Both back ends' kernels are compiled for the same architectures.
-    let any_rank_needs_jit = team.exchange(&gpu.needs_jit(NCCL_KERNELS)).contains(&true);
+    let any_rank_needs_jit = team.all_gather(&gpu.needs_jit(NCCL_KERNELS)).contains(&true);
     let _compiling = if any_rank_needs_jit { Some(Compiling::begin()) } else { None };
 
     let job = RankInJob { rank: team.rank() as u32, size: team.size() as u32 };
@@ -50,7 +50,7 @@ pub fn open(
         let library = team.agree(NcclLibrary::open().map_err(cannot_run))?;
         nccl_version = Some(library.version());
         let own_id = if team.rank() == 0 { library.unique_id().map(Some) } else { Ok(None) };
-        let unique_id: Vec<u8> = team.announce(team.agree(own_id.map_err(cannot_run))?);
+        let unique_id: Vec<u8> = team.broadcast_value(team.agree(own_id.map_err(cannot_run))?);
         Endpoint::nccl(gpu, job, library, &unique_id)
     } else if ranks.is_in_process() {
         Endpoint::peer(gpu, job, PeerMapping::SameProcess)
@@ -110,7 +110,7 @@ impl Connector for GpuConnector {
         // reports a failure, the empty result makes this rank's `connect` fail too.
         let other_ranks_failure = OnceCell::new();
         let all_gather = |bytes: &[u8]| match team.agree(Ok(())) {
-            Ok(()) => team.exchange(&bytes.to_vec()),
+            Ok(()) => team.all_gather(&bytes.to_vec()),
             Err(error) => {
                 _ = other_ranks_failure.set(error);
                 Vec::new()
@@ -142,12 +142,12 @@ impl Connector for GpuConnector {
 
     fn close(self: Box<Self>, team: &dyn Team) {
         // After a timeout, shutting down could hang on the same stalled queue.
-        if team.exchange(&self.has_unfinished_case.get()).contains(&true) {
+        if team.all_gather(&self.has_unfinished_case.get()).contains(&true) {
             std::mem::forget(self);
             return;
         }
         // An error does not matter here. The results are saved, and the process is about to exit.
-        _ = self.endpoint.into_inner().close(&|bytes| team.exchange(&bytes.to_vec()));
+        _ = self.endpoint.into_inner().close(&|bytes| team.all_gather(&bytes.to_vec()));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::axes::{
 };
 use crate::backend::BackendKind;
 use crate::experts::{self, EXPERTS, HIDDEN, SEED, SKEW, TOKENS, TOP_K};
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use crate::runtime::{GinRuntime, expected_backend};
 use crate::{case, review, skip};
 use bench_core::axes::BACKEND;
@@ -59,7 +59,7 @@ fn default_blocks(params: &Params) -> u32 {
 }
 
 fn describe(params: Params) -> Result<Case> {
-    let spec = LoopSpec::new(&params);
+    let spec = KernelSpec::new(&params);
     let ranks = experts::ranks(&params);
     let row_bytes = experts::row_bytes(&params);
     let rows_per_rank = params.get(&TOKENS).saturating_mul(params.get(&TOP_K));

@@ -3,7 +3,7 @@
 use super::check::{Mismatch, TokenBuffer};
 use super::routing::{AssignmentLists, Routing};
 use crate::backend::{Connection, agree_on_wait};
-use crate::loop_spec::LoopSpec;
+use crate::kernel_spec::KernelSpec;
 use crate::runtime::GinRuntime;
 use crate::{experts, first_put, kernel_args};
 use bench_core::{Checked, Collective, Observations, Params, Timing, Work, Workers, Workload};
@@ -46,7 +46,7 @@ impl<'a> DispatchWorkload<'a> {
             experts: layout.buffers,
             size: experts::row_bytes(params),
             progress_mask: 0,
-            ..kernel_args::timed(&LoopSpec::new(params), params, rank.team.rank())
+            ..kernel_args::timed(&KernelSpec::new(params), params, rank.team.rank())
         };
         let transfer_at_100_mb_per_second = Duration::from_micros(layout.total_bytes / 100);
         args.timeout += transfer_at_100_mb_per_second.as_nanos() as u64;
@@ -104,12 +104,12 @@ impl<'a> DispatchWorkload<'a> {
                 let args = LoopArgs { loop_type, ..self.args };
                 let without_flush = LoopArgs { flags: SKIP_FINAL_STEP, ..args };
                 checked.work += self.launch(without_flush, workers)?.work();
-                checked.note(match loop_type {
+                checked.keep_first_fault(match loop_type {
                     Loop::Dispatch => buffer.check_dispatched()?,
                     _ => buffer.check_combined()?,
                 });
-                checked.note(buffer.check_guards()?);
-                let any_rank_failed = team.exchange(&checked.fault.is_some()).contains(&true);
+                checked.keep_first_fault(buffer.check_guards()?);
+                let any_rank_failed = team.all_gather(&checked.fault.is_some()).contains(&true);
 
                 // A loop of no iterations runs only its final flush.
                 let flush = KernelLaunch { args: LoopArgs { iterations: 0, ..args }, routes: &[] };
@@ -167,7 +167,7 @@ impl Workload for DispatchWorkload<'_> {
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
         let received = total_length(&self.routing.received);
-        let most_received = workers.rank.team.exchange(&received).into_iter().fold(0, usize::max);
+        let most_received = workers.rank.team.all_gather(&received).into_iter().fold(0, usize::max);
         // Every rank sends the same number of rows, which is therefore the mean number received.
         let mean_received = total_length(&self.routing.sent);
         let ratio = most_received as f64 / mean_received as f64;

@@ -16,7 +16,7 @@ fn all_thirteen_benchmarks_run_checked() {
             assert_eq!(case.details["transport"].to_string(), "shared memory");
             let sample = &case.samples[0];
             assert_eq!(sample.operations, if command == "ping-pong" { 40 } else { 20 });
-            assert_eq!(sample.bytes, sample.operations * case.count("size").unwrap_or(0));
+            assert_eq!(sample.bytes, sample.operations * case.param_u64("size").unwrap_or(0));
             names.push(case.name.replace("/in_process:true", ""));
         }
     }

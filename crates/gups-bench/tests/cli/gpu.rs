@@ -84,7 +84,7 @@ fn the_update_kernels_run_through_each_vendors_calls() {
         for case in &results.cases {
             assert_eq!(case.backend, backend);
             assert_eq!(case.verified, Verified::Passed);
-            assert_eq!(case.count("data"), Some(1 << 20), "the table takes half of the memory");
+            assert_eq!(case.param_u64("data"), Some(1 << 20), "the table takes half of the memory");
             assert!((case.value(UpdateRate).unwrap() / 1e9 - 1.0).abs() < 1e-4);
             assert!(!warns_of_short_kernel(case));
         }

@@ -7,7 +7,7 @@ use bench_core::Params;
 use gpu_kernels::gin::{Loop, MemoryType, Op, ResourceSharing};
 
 #[derive(Clone, Copy, Debug)]
-pub struct LoopSpec {
+pub struct KernelSpec {
     pub loop_type: Loop,
     pub op: Op,
     /// The bytes in a message, which is 0 for a signal.
@@ -29,7 +29,7 @@ pub struct LoopSpec {
     pub backend: Capabilities,
 }
 
-impl LoopSpec {
+impl KernelSpec {
     pub fn new(params: &Params) -> Self {
         Self {
             loop_type: params.get(&axes::LOOP),
