@@ -134,7 +134,8 @@ impl<T: Transport> BurstWorkload<T> {
             let mut check = Check { transport: &mut *self.transport, traffic: &traffic, workers };
             let outcome = check.run(extent, first_round)?;
             let prefix = if manual_pack { "with manual packing, " } else { "" };
-            combined.note(outcome.checked.fault.map(|fault| format!("{prefix}{fault}")));
+            combined
+                .keep_first_fault(outcome.checked.fault.map(|fault| format!("{prefix}{fault}")));
             combined.work += outcome.checked.work;
             self.completion_is_untested |= outcome.looked_late;
             self.next_round = outcome.next_round;
@@ -159,13 +160,14 @@ impl<T: Transport> Workload for BurstWorkload<T> {
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
         let mut checked = std::mem::take(&mut self.batch_checks);
-        let any_rank_failed = workers.rank.team.exchange(&checked.fault.is_some()).contains(&true);
+        let any_rank_failed =
+            workers.rank.team.all_gather(&checked.fault.is_some()).contains(&true);
         if any_rank_failed {
             return Ok(checked);
         }
         let repeated = self.run_check(workers, Extent::Short)?;
         checked.work += repeated.work;
-        checked.note(repeated.fault);
+        checked.keep_first_fault(repeated.fault);
         Ok(checked)
     }
 

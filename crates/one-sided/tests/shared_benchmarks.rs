@@ -2,7 +2,9 @@
 //! axes alone. The runtime here moves no data, so the test looks at the plans.
 
 use bench_core::{AnyAxis, Axis, Backend, Case, Collective, Description, Observations, Params};
-use bench_core::{Plan, Program, Request, Result, Runtime, Solo, Team, Timing, Work, Workers};
+use bench_core::{
+    Plan, Program, Request, Result, Runtime, SingleRank, Team, Timing, Work, Workers,
+};
 use one_sided::benchmarks::{self, CaseNames, Command, TransportSetup};
 use one_sided::{Buffer, Burst, CompletionGuarantee, LoopSpec, Memory, Operation, Traffic};
 use one_sided::{Transport, Update, pattern_axes, with_common_axes};
@@ -18,7 +20,7 @@ impl Runtime for NewRuntime {
     }
 
     fn team(&self) -> &dyn Team {
-        &Solo
+        &SingleRank
     }
 
     fn describe(&self) -> Description {

@@ -208,7 +208,7 @@ impl<'a> CollectiveWorkload<'a> {
         call();
         checked.work += self.work_of(1);
         let root = if is_barrier { late_pe } else { 0 };
-        checked.note(self.find_wrong_data(round, root, rank)?);
+        checked.keep_first_fault(self.find_wrong_data(round, root, rank)?);
         self.shmem.barrier();
         Ok(())
     }

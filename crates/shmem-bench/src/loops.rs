@@ -114,6 +114,8 @@ struct Sending<'a, 'worker> {
 impl Sending<'_, '_> {
     fn transfers(self, sender: Sender<impl ContextCalls>, op: TransferOp) -> Result<()> {
         let Self { burst, quiet, worker, iterations } = self;
+        let tick = || worker.tick();
+        let sender = sender.with_progress(&tick);
         if op == TransferOp::Put && !quiet {
             return repeat(worker, iterations, move || sender.put_without_quiet());
         }

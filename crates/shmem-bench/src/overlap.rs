@@ -6,7 +6,7 @@ use crate::runtime::ShmemRuntime;
 use crate::timed_loop::TimedLoop;
 use crate::transport::ShmemTransport;
 use bench_core::axes::{ITERATIONS, SIZE};
-use bench_core::measure::overlap::{self, Overlap, Rounds};
+use bench_core::measure::overlap::{Overlap, OverlapRounds, OverlappedTransfer};
 use bench_core::{
     Axis, Benchmark, Case, Checked, Classic, Collective, Observations, Params, Ranks,
 };
@@ -85,17 +85,17 @@ fn prepare<'a>(
     workers: &mut Workers,
 ) -> Collective<Box<dyn Workload + 'a>> {
     let bursts = prepare_workload(&direction.timed_loop(), &case.params, runtime, workers)?;
-    let rounds = Rounds::new(case.params.get(&SIZE));
+    let rounds = OverlapRounds::new(case.params.get(&SIZE));
     Ok(Box::new(OverlapWorkload { bursts, rounds, direction }))
 }
 
 /// One non-blocking transfer, with computation between its issue and its quiet.
-struct OverlappedTransfer<'a> {
+struct NonBlockingTransfer<'a> {
     sender: AnySender<'a>,
     direction: Direction,
 }
 
-impl overlap::Transfer for OverlappedTransfer<'_> {
+impl OverlappedTransfer for NonBlockingTransfer<'_> {
     #[inline(always)]
     fn run(&mut self, meanwhile: impl FnOnce()) -> Result<()> {
         let op = self.direction.op();
@@ -108,17 +108,17 @@ impl overlap::Transfer for OverlappedTransfer<'_> {
 fn with_transfer<T>(
     bursts: &mut BurstWorkload<ShmemTransport>,
     direction: Direction,
-    action: impl FnOnce(Option<OverlappedTransfer>) -> T,
+    action: impl FnOnce(Option<NonBlockingTransfer>) -> T,
 ) -> T {
     let mut threads = bursts.transport.thread_bursts(&bursts.burst);
     let sender = threads.first_mut().map(|thread| thread.prepared.sender());
-    action(sender.map(|sender| OverlappedTransfer { sender, direction }))
+    action(sender.map(|sender| NonBlockingTransfer { sender, direction }))
 }
 
 struct OverlapWorkload<'a> {
     /// Owns the transport, and makes the data checks.
     bursts: BurstWorkload<ShmemTransport<'a>>,
-    rounds: Rounds,
+    rounds: OverlapRounds,
     direction: Direction,
 }
 

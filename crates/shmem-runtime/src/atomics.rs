@@ -34,7 +34,7 @@ impl<'a, C: ContextCalls, const BYTES: usize> AtomicSender<'a, C, BYTES> {
         operands_of: impl Fn(usize, usize) -> AtomicOperands,
         mut on_fetched: impl FnMut(usize, usize, u64),
     ) {
-        let Sender { context, shape, destinations } = self.sender;
+        let Sender { context, shape, destinations, .. } = self.sender;
         for (destination, &Addresses { pe, remote, .. }) in destinations.iter().enumerate() {
             each_index(shape.messages, |message| {
                 let operands = operands_of(destination, message);

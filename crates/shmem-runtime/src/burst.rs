@@ -4,11 +4,13 @@
 use crate::calls::{ContextCalls, ContextHandle, CreatedContext, DefaultContext, ShimContext};
 use crate::context::Context;
 use crate::region::Region;
-use bench_core::each_index;
 use bench_core::measure::overlap::without_unwinding;
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::{ptr, slice};
+
+/// A long burst reports its progress after this many messages, which is too seldom to affect its time.
+const MESSAGES_PER_PROGRESS_REPORT: usize = 256;
 
 /// A call that moves contiguous bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -121,7 +123,7 @@ impl<'a> PreparedBurst<'a> {
     }
 
     fn sender_on<C>(&self, context: C) -> Sender<'_, C> {
-        Sender { context, shape: self.shape, destinations: &self.destinations }
+        Sender { context, shape: self.shape, destinations: &self.destinations, on_progress: &|| () }
     }
 }
 
@@ -162,9 +164,16 @@ pub struct Sender<'a, C> {
     pub(crate) context: C,
     pub(crate) shape: BurstShape,
     pub(crate) destinations: &'a [Addresses],
+    on_progress: &'a dyn Fn(),
 }
 
-impl<C: ContextCalls> Sender<'_, C> {
+impl<'a, C: ContextCalls> Sender<'a, C> {
+    /// Calls `on_progress` now and then during a long burst of puts or gets, for a watchdog.
+    #[must_use]
+    pub fn with_progress(self, on_progress: &'a dyn Fn()) -> Self {
+        Self { on_progress, ..self }
+    }
+
     /// Issues every message, and completes them all.
     #[inline(always)]
     pub fn transfer(self, op: TransferOp) {
@@ -215,28 +224,96 @@ impl<C: ContextCalls> Sender<'_, C> {
     /// After a non-blocking `op`, a quiet must come before the burst's borrows end.
     #[inline(always)]
     unsafe fn issue(self, op: TransferOp) {
-        let BurstShape { size, stride, messages } = self.shape;
-        for &Addresses { pe, local, remote } in self.destinations {
-            let send_at = |offset: usize| {
-                let local = local.wrapping_byte_add(offset);
-                let remote = remote.wrapping_byte_add(offset);
-                // SAFETY: `PreparedBurst` checked the thread, and that every message lies inside
-                // both regions. They stay borrowed until the library has finished with them.
-                unsafe {
-                    match op {
-                        TransferOp::Put => self.context.put(remote, local, size, pe),
-                        TransferOp::PutNbi => self.context.put_nbi(remote, local, size, pe),
-                        TransferOp::Get => self.context.get(local, remote, size, pe),
-                        TransferOp::GetNbi => self.context.get_nbi(local, remote, size, pe),
-                    }
-                }
-            };
-            // A separate loop saves the address arithmetic when the addresses do not change.
-            if stride == 0 {
-                each_index(messages, |_| send_at(0));
-            } else {
-                each_index(messages, |index| send_at(index * stride));
+        let context = self.context;
+        // SAFETY: `PreparedBurst` checked the thread, and that every message lies inside both
+        // regions. They stay borrowed until the library has finished with them.
+        unsafe {
+            match op {
+                TransferOp::Put => self.for_each_message(move |local, remote, size, pe| {
+                    context.put(remote, local, size, pe);
+                }),
+                TransferOp::PutNbi => self.for_each_message(move |local, remote, size, pe| {
+                    context.put_nbi(remote, local, size, pe);
+                }),
+                TransferOp::Get => self.for_each_message(move |local, remote, size, pe| {
+                    context.get(local, remote, size, pe);
+                }),
+                TransferOp::GetNbi => self.for_each_message(move |local, remote, size, pe| {
+                    context.get_nbi(local, remote, size, pe);
+                }),
             }
         }
     }
+
+    #[inline(always)]
+    fn for_each_message(self, send: impl SendMessage) {
+        let BurstShape { size, stride, messages } = self.shape;
+        for &Addresses { pe, mut local, mut remote } in self.destinations {
+            if messages == 1 {
+                send(local, remote, size, pe);
+                continue;
+            }
+            let mut remaining = messages;
+            loop {
+                let count = remaining.min(MESSAGES_PER_PROGRESS_REPORT);
+                if stride == 0 {
+                    send_in_place(send, local, remote, size, pe, count);
+                } else {
+                    send_with_stride(send, local, remote, size, pe, count, stride);
+                }
+                remaining -= count;
+                if remaining == 0 {
+                    break;
+                }
+                local = local.wrapping_byte_add(count * stride);
+                remote = remote.wrapping_byte_add(count * stride);
+                report_progress(self.on_progress);
+            }
+        }
+    }
+}
+
+/// Makes one library call, given the local address, the remote address, the size and the PE.
+trait SendMessage: Fn(*mut c_void, *mut c_void, usize, c_int) + Copy {}
+
+impl<F: Fn(*mut c_void, *mut c_void, usize, c_int) + Copy> SendMessage for F {}
+
+// The two innermost loops are functions of their own, so that their values stay in registers across
+// the library's call. When they are inlined, the compiler may spill them for every message.
+
+#[inline(never)]
+fn send_in_place(
+    send: impl SendMessage,
+    local: *mut c_void,
+    remote: *mut c_void,
+    size: usize,
+    pe: c_int,
+    count: usize,
+) {
+    for _ in 0..count {
+        send(local, remote, size, pe);
+    }
+}
+
+#[inline(never)]
+fn send_with_stride(
+    send: impl SendMessage,
+    mut local: *mut c_void,
+    mut remote: *mut c_void,
+    size: usize,
+    pe: c_int,
+    count: usize,
+    stride: usize,
+) {
+    for _ in 0..count {
+        send(local, remote, size, pe);
+        local = local.wrapping_byte_add(stride);
+        remote = remote.wrapping_byte_add(stride);
+    }
+}
+
+/// Operations may be in flight, so the callback must not unwind.
+#[cold]
+fn report_progress(on_progress: &dyn Fn()) {
+    without_unwinding(on_progress);
 }

@@ -28,7 +28,7 @@ pub(crate) struct HeapIdentity<'a> {
 impl HeapIdentity<'_> {
     /// Collective. Returns whether PE 0 names the same allocation as this PE.
     fn matches_first_pe(self) -> bool {
-        self.team.announce(Some(self.number)) == self.number
+        self.team.broadcast_value(Some(self.number)) == self.number
     }
 }
 

@@ -65,7 +65,7 @@ fn claim_first_start(has_started: &AtomicBool) -> Result<()> {
 
 /// Collective. Returns an error unless every PE passes the same description of its call.
 pub(crate) fn require_same_call(team: &dyn Team, call: String) -> Result<(), SharedError> {
-    let calls = team.exchange(&call);
+    let calls = team.all_gather(&call);
     let Some(pe) = calls.iter().position(|other| *other != calls[0]) else {
         return Ok(());
     };
@@ -125,7 +125,7 @@ impl Shmem {
         };
         // SAFETY: all PEs have just agreed on these arguments.
         let region = unsafe { Region::symmetric(self.library, segment, bytes, identity) };
-        let have_room = team.exchange(&region.is_some());
+        let have_room = team.all_gather(&region.is_some());
         if have_room.contains(&true) && have_room.contains(&false) {
             return team.agree(region.map(Some).ok_or_else(|| cannot_allocate(bytes)));
         }

@@ -5,7 +5,7 @@ use crate::backend::{self, Needs};
 use crate::collective_workload::{CollectiveWorkload, ELEMENT_BYTES};
 use crate::runtime::ShmemRuntime;
 use bench_core::axes::{ITERATIONS, SIZE, WARMUP};
-use bench_core::measure::{OwnTimes, Spread};
+use bench_core::measure::{PerRankTimes, RankStatistic};
 use bench_core::{
     Axis, Benchmark, Case, Classic, Collective, Error, Params, Ranks, Result, Setting,
 };
@@ -140,7 +140,7 @@ fn describe(params: Params) -> Result<Case> {
     let program = program(&params);
     let bytes = source_bytes(&params);
     let ranks = params.get(&RANKS);
-    let measure = OwnTimes { headline: Spread::Mean, operations: 1, bytes: None };
+    let measure = PerRankTimes { headline: RankStatistic::Mean, operations: 1, bytes: None };
     let mut case = Case::new(program.benchmark, params, measure);
     let factors = [bytes as u64, ranks as u64, case.iterations.unwrap_or(1)];
     limits::product("the bytes in one batch", &factors)?;

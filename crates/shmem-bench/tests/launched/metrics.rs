@@ -29,6 +29,12 @@ fn every_transfer_passes_and_is_counted() {
     }
 }
 
+/// The runtime sends a long window in pieces of 256 messages.
+#[test]
+fn a_window_of_several_pieces_passes_and_is_counted() {
+    counted(2, "bw --op put_nbi,get --sizes 8 --window-size 256,257,513", 6);
+}
+
 #[test]
 fn every_atomic_passes_and_is_counted() {
     counted(2, "atomics --memory heap,global --window-size 20", 16);
@@ -60,7 +66,7 @@ fn put_rate_rounds_its_count_down_to_whole_windows_and_says_so() {
 #[test]
 fn four_pes_run_as_two_pairs() {
     let case = counted(4, "put-rate -M 640", 1).results().cases.remove(0);
-    assert_eq!((case.count("pairs"), case.samples[0].operations), (Some(2), 1280));
+    assert_eq!((case.param_u64("pairs"), case.samples[0].operations), (Some(2), 1280));
 }
 
 #[test]
