@@ -1,31 +1,13 @@
 //! This module declares the commands `latency`, `bw` and `rate` for any runtime.
 
-use super::{TransportSetup, describe_rate_case, prepare_workload, review_plan};
+use super::{Command, TransportSetup, describe_rate_case, prepare_workload, review_plan};
 use crate::axes::{STREAMING_WINDOW, WINDOW_SIZE};
 use crate::traffic::OFFSET;
-use crate::{Addressing, LoopSpec, pattern_axes};
+use crate::{LoopSpec, pattern_axes};
 use bench_core::measure::{self, Rate};
 use bench_core::{Benchmark, Case, Collective, Params, Result, Workers, Workload};
 
-/// One of the shared benchmarks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Command {
-    Latency,
-    Bandwidth,
-    Rate,
-}
-
 impl Command {
-    /// The command's usual timed loop.
-    pub const fn loop_spec(self) -> LoopSpec {
-        match self {
-            Self::Latency => LoopSpec { completes_each_target: true, ..LoopSpec::IN_PLACE },
-            Self::Bandwidth | Self::Rate => {
-                LoopSpec { addressing: Addressing::Walking, ..LoopSpec::IN_PLACE }
-            }
-        }
-    }
-
     /// Describes a case of this command whose timed loop is `setup`. A drop-in calls this to give
     /// its cases the command's names and metrics.
     pub fn describe<S: TransportSetup>(self, setup: &S, params: Params) -> Result<Case> {

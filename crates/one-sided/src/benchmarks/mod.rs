@@ -11,5 +11,5 @@ mod commands;
 mod setup;
 
 pub use case::{build_traffic, describe_case, describe_rate_case, prepare_workload, review_plan};
-pub use commands::{Command, bandwidth, base_benchmark, latency, rate};
-pub use setup::{CaseNames, TransportSetup};
+pub use commands::{bandwidth, base_benchmark, latency, rate};
+pub use setup::{CaseNames, Command, TransportSetup};

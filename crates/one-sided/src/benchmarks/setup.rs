@@ -1,9 +1,28 @@
 //! This module defines what a runtime supplies to get the shared benchmarks.
 
-use super::Command;
-use crate::{Burst, LoopSpec, Traffic, Transport};
+use crate::{Addressing, Burst, LoopSpec, Traffic, Transport};
 use bench_core::Workers;
 use bench_core::{AnyAxis, Backend, Case, Collective, Params, Plan, Request, Result, Runtime};
+
+/// One of the shared benchmarks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Latency,
+    Bandwidth,
+    Rate,
+}
+
+impl Command {
+    /// The command's usual timed loop.
+    pub const fn loop_spec(self) -> LoopSpec {
+        match self {
+            Self::Latency => LoopSpec { completes_each_target: true, ..LoopSpec::IN_PLACE },
+            Self::Bandwidth | Self::Rate => {
+                LoopSpec { addressing: Addressing::Walking, ..LoopSpec::IN_PLACE }
+            }
+        }
+    }
+}
 
 /// The start of the case names of each shared benchmark, such as `shmem/latency`.
 pub struct CaseNames {
