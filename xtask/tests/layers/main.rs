@@ -1,32 +1,33 @@
-//! The workspace forms layers: its crates, and the modules of each crate.
+//! These tests check that the crates of the workspace, and the modules of each crate, form layers.
 
 mod crates;
 mod modules;
+mod syntax;
 
-use modules::circles;
+use modules::cycles;
 
 #[test]
-fn no_crate_has_an_import_circle() {
+fn no_crate_has_an_import_cycle() {
     let mut found = Vec::new();
     for root in crates::roots() {
-        found.extend(circles(&root).iter().map(|circle| format!("{}: {circle}", root.display())));
+        found.extend(cycles(&root).iter().map(|cycle| format!("{}: {cycle}", root.display())));
     }
-    assert!(found.is_empty(), "import circles:\n{}", found.join("\n"));
+    assert!(found.is_empty(), "import cycles:\n{}", found.join("\n"));
 }
 
-/// The circles of a crate that has these files.
-fn planted(files: &[(&str, &str)]) -> Vec<String> {
+/// The cycles of a crate that has these files.
+fn cycles_in(files: &[(&str, &str)]) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files {
         let path = folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
     }
-    circles(&folder.path().join("lib.rs"))
+    cycles(&folder.path().join("lib.rs"))
 }
 
 #[test]
-fn a_circle_is_named_however_it_is_spelt() {
+fn a_cycle_is_named_however_it_is_spelt() {
     for b in [
         "use crate::a::A;",
         "use super::{a::{self, A as Other}};",
@@ -43,15 +44,15 @@ fn a_circle_is_named_however_it_is_spelt() {
             ("a.rs", "pub struct A(crate::b::B);"),
             ("b/mod.rs", &format!("pub struct B; {b}")),
         ];
-        assert_eq!(planted(&files), ["a -(B)-> b -(A)-> a"], "{b}");
+        assert_eq!(cycles_in(&files), ["a -(B)-> b -(A)-> a"], "{b}");
     }
 }
 
 #[test]
-fn a_parent_and_its_child_make_a_circle_only_if_each_uses_the_other() {
+fn a_parent_and_its_child_make_a_cycle_only_if_each_uses_the_other() {
     let with_parent = |parent| {
         let child = "pub struct Child(super::Parent);";
-        planted(&[("lib.rs", "mod a;"), ("a.rs", parent), ("a/child.rs", child)])
+        cycles_in(&[("lib.rs", "mod a;"), ("a.rs", parent), ("a/child.rs", child)])
     };
     assert!(with_parent("mod child; pub use child::Child; struct Parent;").is_empty());
     for parent in [
@@ -63,10 +64,10 @@ fn a_parent_and_its_child_make_a_circle_only_if_each_uses_the_other() {
 }
 
 #[test]
-fn a_long_circle_is_found_and_tests_may_import_upwards() {
+fn a_long_cycle_is_found_and_tests_may_import_upwards() {
     let with_c = |c| {
         let root = "mod a { use crate::b::B; struct A; } mod b { struct B(crate::c::C); } mod c;";
-        planted(&[("lib.rs", root), ("c.rs", c)])
+        cycles_in(&[("lib.rs", root), ("c.rs", c)])
     };
     assert_eq!(with_c("struct C(crate::a::A);"), ["a -(B)-> b -(C)-> c -(A)-> a"]);
     assert!(with_c("struct C; #[cfg(test)] mod tests { use crate::a::A; }").is_empty());

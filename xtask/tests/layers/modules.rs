@@ -1,236 +1,148 @@
-//! Finding circles among a crate's modules. A module uses another if it names an item that the
-//! other defines. Declaring a module or re-exporting an item is no use of it.
+//! This module finds dependency cycles among a crate's modules. A module depends on another if it
+//! names an item that the other defines. Declaring a module or re-exporting an item does not count.
 
-use proc_macro2::{Spacing, TokenStream, TokenTree};
-use quote::ToTokens;
+use crate::syntax::{Module, Segments, child_path, read_crate};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
-use syn::visit::Visit;
-use syn::{Attribute, Item, ItemUse, UseTree, Visibility};
 
-/// A path's segments. A module's path is from the crate's root, which has none.
-type Segments = Vec<String>;
+/// The modules that one module depends on, each with the name of one item that it uses there.
+type Dependencies = BTreeMap<Segments, String>;
 
-#[derive(Default)]
-struct Module {
-    defines: BTreeSet<String>,
-    /// Each name that a `use` brings in, or `*`, and the path that it stands for.
-    imports: Vec<(String, Segments)>,
-    mentions: BTreeSet<Segments>,
-}
-
-fn joined(path: &[String], name: impl ToString) -> Segments {
-    [path, &[name.to_string()]].concat()
-}
-
-fn leaves(tree: &UseTree, prefix: &[String]) -> Vec<(String, Segments)> {
-    let path =
-        |name: &syn::Ident| if name == "self" { prefix.to_vec() } else { joined(prefix, name) };
-    match tree {
-        UseTree::Path(step) => leaves(&step.tree, &joined(prefix, &step.ident)),
-        UseTree::Group(group) => group.items.iter().flat_map(|it| leaves(it, prefix)).collect(),
-        UseTree::Name(leaf) => vec![(path(&leaf.ident).pop().unwrap(), path(&leaf.ident))],
-        UseTree::Rename(leaf) => vec![(leaf.rename.to_string(), path(&leaf.ident))],
-        UseTree::Glob(_) => vec![("*".to_owned(), prefix.to_vec())],
-    }
-}
-
-impl Visit<'_> for Module {
-    fn visit_item_use(&mut self, item: &ItemUse) {
-        for (name, path) in leaves(&item.tree, &[]) {
-            if matches!(item.vis, Visibility::Inherited) {
-                self.mentions.insert(path.clone());
-            }
-            self.imports.push((name, path));
-        }
-    }
-}
-
-/// Every path in `tokens`, lone names included. Tokens, unlike syntax, cover what macros are given.
-fn paths_in(tokens: TokenStream, paths: &mut BTreeSet<Segments>) {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let is = |at: usize, mark, spacing| matches!(tokens.get(at), Some(TokenTree::Punct(it)) if (it.as_char(), it.spacing()) == (mark, spacing));
-    let mut path = Segments::new();
-    for (at, token) in tokens.iter().enumerate() {
-        let before = |back| at.wrapping_sub(back);
-        match token {
-            TokenTree::Group(group) => paths_in(group.stream(), paths),
-            TokenTree::Ident(name) => {
-                if !is(before(2), ':', Spacing::Joint) {
-                    path.clear();
-                }
-                path.push(name.to_string());
-                let is_member =
-                    is(before(1), '.', Spacing::Alone) && !is(before(2), '.', Spacing::Joint);
-                let is_label = is(at + 1, ':', Spacing::Alone);
-                if !is_member && !is_label {
-                    paths.insert(path.clone());
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-fn attributes(item: &Item) -> Vec<Attribute> {
-    let parser = |input: syn::parse::ParseStream| {
-        let attributes = input.call(Attribute::parse_outer)?;
-        input.parse::<TokenStream>().map(|_| attributes)
-    };
-    syn::parse::Parser::parse2(parser, item.to_token_stream()).unwrap()
-}
-
-fn is_for_tests(attribute: &Attribute) -> bool {
-    let text = attribute.meta.to_token_stream().to_string().replace(' ', "");
-    text == "cfg(test)" || text.starts_with("cfg(all(test,")
-}
-
-fn name_of(item: &Item) -> Option<&syn::Ident> {
-    match item {
-        Item::Const(item) => Some(&item.ident),
-        Item::Enum(item) => Some(&item.ident),
-        Item::Fn(item) => Some(&item.sig.ident),
-        Item::Macro(item) => item.ident.as_ref(),
-        Item::Static(item) => Some(&item.ident),
-        Item::Struct(item) => Some(&item.ident),
-        Item::Trait(item) => Some(&item.ident),
-        Item::Type(item) => Some(&item.ident),
-        Item::Union(item) => Some(&item.ident),
-        _ => None,
-    }
-}
-
-fn items_in(file: &Path) -> Vec<Item> {
-    let text = std::fs::read_to_string(file).unwrap_or_else(|error| panic!("{file:?}: {error}"));
-    syn::parse_file(&text).unwrap_or_else(|error| panic!("{file:?}: {error}")).items
-}
-
-/// What a path leads to.
+/// What a path resolves to.
 enum Target {
     Module(Segments),
-    /// An item, or a part of one: the module that defines it, and its name.
-    Item(Segments, String),
+    /// An item or a part of one, with the module that defines it.
+    Item {
+        module: Segments,
+        name: String,
+    },
     OtherCrate,
 }
 
-#[derive(Default)]
-struct Crate(BTreeMap<Segments, Module>);
+struct Resolver {
+    modules: BTreeMap<Segments, Module>,
+}
 
-impl Crate {
-    /// Adds the module `path`, whose children's files lie in `folder`.
-    fn add(&mut self, path: Segments, items: &[Item], folder: &Path) {
-        let mut module = Module::default();
-        for item in items.iter().filter(|item| !attributes(item).iter().any(is_for_tests)) {
-            match item {
-                Item::Mod(child) => {
-                    let folder = folder.join(child.ident.to_string());
-                    let file = Some(folder.with_extension("rs")).filter(|file| file.exists());
-                    let items = match &child.content {
-                        Some((_, items)) => items,
-                        None => &items_in(&file.unwrap_or(folder.join("mod.rs"))),
-                    };
-                    self.add(joined(&path, &child.ident), items, &folder);
-                }
-                Item::Use(item) => module.visit_item_use(item),
-                _ => {
-                    module.visit_item(item);
-                    module.defines.extend(name_of(item).map(ToString::to_string));
-                    paths_in(item.to_token_stream(), &mut module.mentions);
-                }
-            }
-        }
-        self.0.insert(path, module);
-    }
-
-    /// Where `path` leads from `module`. `open` holds the searches under way, as globs may loop.
+impl Resolver {
+    /// Resolves `path` as seen from `module`. `pending` holds the look-ups that are under way,
+    /// because glob imports may refer to each other.
     fn resolve(
         &self,
         module: &[String],
         path: &[String],
-        open: &mut Vec<Segments>,
+        pending: &mut Vec<Segments>,
     ) -> Option<Target> {
         let mut module = module.to_vec();
         for (index, name) in path.iter().enumerate() {
+            let is_last = index + 1 == path.len();
             let found = match name.as_str() {
                 "crate" => Some(Target::Module(Vec::new())),
                 "self" => continue,
-                "super" => Some(Target::Module(module.split_last()?.1.to_vec())),
-                _ => self.look_up(&module, name, index + 1 < path.len(), open),
+                "super" => {
+                    let (_, parent) = module.split_last()?;
+                    Some(Target::Module(parent.to_vec()))
+                }
+                _ => self.look_up(&module, name, is_last, pending),
             };
             match found {
                 Some(Target::Module(inner)) => module = inner,
-                // What a module has and does not show, a macro has defined there.
-                None if index > 0 => return Some(Target::Item(module, name.clone())),
+                // A name that a module has but does not declare was defined there by a macro.
+                None if index > 0 => return Some(Target::Item { module, name: name.clone() }),
                 other => return other,
             }
         }
         Some(Target::Module(module))
     }
 
-    /// A function may share its name with a module, which is meant if the path `goes_on`.
+    /// A function may have the same name as a module. The function is meant only if the name is the
+    /// last segment of its path.
     fn look_up(
         &self,
         module: &[String],
         name: &str,
-        goes_on: bool,
-        open: &mut Vec<Segments>,
+        is_last: bool,
+        pending: &mut Vec<Segments>,
     ) -> Option<Target> {
-        let (scope, child) = (&self.0[module], joined(module, name));
-        let is_module = self.0.contains_key(&child);
-        if is_module && goes_on {
+        let child = child_path(module, name);
+        let is_item = self.modules[module].defined_names.contains(name);
+        if self.modules.contains_key(&child) && !(is_item && is_last) {
             return Some(Target::Module(child));
-        } else if scope.defines.contains(name) {
-            return Some(Target::Item(module.to_vec(), name.to_owned()));
-        } else if is_module {
-            return Some(Target::Module(child));
-        } else if open.contains(&child) {
+        }
+        if is_item {
+            return Some(Target::Item { module: module.to_vec(), name: name.to_owned() });
+        }
+        if pending.contains(&child) {
             return None;
         }
-        open.push(child);
-        let found = match scope.imports.iter().find(|(imported, _)| imported == name) {
-            Some((_, path)) => self.resolve(module, path, open).or(Some(Target::OtherCrate)),
-            None => scope.imports.iter().filter(|(name, _)| name == "*").find_map(|(_, path)| {
-                let Target::Module(source) = self.resolve(module, path, open)? else { return None };
-                self.look_up(&source, name, goes_on, open)
-            }),
-        };
-        open.pop();
+        pending.push(child);
+        let found = self.look_up_import(module, name, is_last, pending);
+        pending.pop();
         found
     }
 
-    /// The modules that `module` uses, each with one of the items.
-    fn used_by(&self, module: &Segments) -> BTreeMap<Segments, String> {
-        let used = |path: &Segments| match self.resolve(module, path, &mut Vec::new())? {
-            Target::Item(owner, name) if owner != *module => Some((owner, name)),
-            _ => None,
-        };
-        self.0[module].mentions.iter().filter_map(used).collect()
+    fn look_up_import(
+        &self,
+        module: &[String],
+        name: &str,
+        is_last: bool,
+        pending: &mut Vec<Segments>,
+    ) -> Option<Target> {
+        let imports = &self.modules[module].imports;
+        if let Some(import) = imports.iter().find(|import| import.name == name) {
+            return self.resolve(module, &import.path, pending).or(Some(Target::OtherCrate));
+        }
+        for glob in imports.iter().filter(|import| import.name == "*") {
+            if let Some(Target::Module(source)) = self.resolve(module, &glob.path, pending)
+                && let Some(found) = self.look_up(&source, name, is_last, pending)
+            {
+                return Some(found);
+            }
+        }
+        None
+    }
+
+    fn dependencies(&self, user: &Segments) -> Dependencies {
+        let mut dependencies = Dependencies::new();
+        for path in &self.modules[user].mentioned_paths {
+            if let Some(Target::Item { module, name }) = self.resolve(user, path, &mut Vec::new())
+                && module != *user
+            {
+                dependencies.insert(module, name);
+            }
+        }
+        dependencies
     }
 }
 
-/// The shortest circle through each module that is on one, such as `a -(B)-> b -(A)-> a`.
-pub fn circles(root: &Path) -> Vec<String> {
-    let mut modules = Crate::default();
-    modules.add(Vec::new(), &items_in(root), root.parent().unwrap());
-    let uses: BTreeMap<_, _> = modules.0.keys().map(|it| (it, modules.used_by(it))).collect();
-    let title =
-        |path: &Segments| if path.is_empty() { "crate".to_owned() } else { path.join("::") };
-    let mut circles = Vec::new();
-    for &start in uses.keys() {
-        let mut seen = BTreeSet::new();
-        let mut routes = VecDeque::from([(start, title(start))]);
-        while let Some((module, route)) = routes.pop_front() {
-            if module == start && !seen.is_empty() {
-                circles.push(route);
-                break;
+/// The shortest cycle through each module that is on one, such as `a -(B)-> b -(A)-> a`.
+pub fn cycles(root: &Path) -> Vec<String> {
+    let resolver = Resolver { modules: read_crate(root) };
+    let mut graph = BTreeMap::new();
+    for module in resolver.modules.keys() {
+        graph.insert(module.clone(), resolver.dependencies(module));
+    }
+    graph.keys().filter_map(|start| shortest_cycle(&graph, start)).collect()
+}
+
+/// A breadth-first search from `start` back to itself. It skips modules that sort before `start`, so
+/// that each cycle is reported only from its first module.
+fn shortest_cycle(graph: &BTreeMap<Segments, Dependencies>, start: &Segments) -> Option<String> {
+    let mut visited = BTreeSet::new();
+    let mut queue = VecDeque::from([(start, title(start))]);
+    while let Some((module, route)) = queue.pop_front() {
+        for (next, item) in &graph[module] {
+            let longer_route = format!("{route} -({item})-> {}", title(next));
+            if next == start {
+                return Some(longer_route);
             }
-            // A circle is reported from its first module only.
-            for (next, item) in
-                uses[module].iter().filter(|(it, _)| *it >= start && seen.insert(*it))
-            {
-                routes.push_back((next, format!("{route} -({item})-> {}", title(next))));
+            if next > start && visited.insert(next) {
+                queue.push_back((next, longer_route));
             }
         }
     }
-    circles
+    None
+}
+
+fn title(module: &Segments) -> String {
+    if module.is_empty() { "crate".to_owned() } else { module.join("::") }
 }
