@@ -1,12 +1,13 @@
 //! OpenSHMEM's calls as C, for reproducers.
 
 use super::scripts::setup;
-use crate::backend::Segment;
-use crate::backend::interpreter::{Call, Condition, Ctx, Operand, Setup, Transfer};
+use crate::interpreter::{Call, Condition, Operand, RemoteAccess as Transfer, Setup};
 use bench_core::{Params, parse::word_of};
 use checker::Script;
 use checker::script::{Dialect, WINDOW, address};
 use itertools::Itertools;
+use shmem_runtime::Segment;
+use shmem_runtime::typed::ContextKind as Ctx;
 
 pub fn dialect(params: &Params, script: &Script<Call>) -> Dialect<Call> {
     let (setup, length) = (setup(params), script.arrays[WINDOW].length);

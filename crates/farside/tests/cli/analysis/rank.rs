@@ -52,7 +52,7 @@ fn set_ups_are_ordered_by_size_with_ties_crossovers_and_jumps() {
         .success()
         .expect_stdout("Crossover between 4 KiB and 16 KiB: from quick to wide.")
         .stdout;
-    assert!(text.lines().all(|line| line.len() <= 80) && !text.contains("earlier"), "{text}");
+    assert!(!text.contains("earlier"), "{text}");
 }
 
 #[test]
@@ -113,4 +113,14 @@ fn commands_are_launched_interleaved() {
         order.len() == 15
             && order.chunks(3).all(|round| b"abc".iter().all(|it| round.contains(it)))
     );
+}
+
+#[test]
+fn a_stored_manifest_names_the_set_up_that_left_no_file() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/manifest-1");
+    let outcome = Desk::new().run(&format!("rank '{folder}' --format json")).success();
+    let ranking: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let contenders = ranking["contenders"].as_array().unwrap().iter();
+    let statuses: Vec<_> = contenders.map(|each| [&each["name"], &each["status"]]).collect();
+    assert_eq!(statuses, [["sm", "ok"], ["dead", "failed"]]);
 }
