@@ -88,6 +88,10 @@ fn crates_depend_only_on_lower_layers() {
     forbid("libraries", &["clap", "results", "bench-core"]);
     forbid("results", &["clap", "signal-hook", "bench-core"]);
     forbid("bench-core", &["one-sided", "analysis", "launch"]);
+    for name in ["mpi-runtime", "shmem-runtime"] {
+        forbid(name, &["checker", "one-sided"]);
+    }
+    forbid("gpu-runtime", &["checker", "one-sided", "mpi-runtime", "shmem-runtime", "gpu-kernels"]);
     forbid("analysis", &["one-sided", "launch", "farside"]);
     forbid("launch", &["one-sided", "analysis", "farside"]);
     forbid("farside", &["one-sided"]);

@@ -44,7 +44,7 @@ fn a_crash_an_error_or_a_hang_is_one_finding_and_the_sweep_goes_on() {
         assert_eq!((finding.title.as_str(), finding.symptom), ("MPI_Get", symptom), "{outcome}");
         assert!(finding.reason.contains(reason) && outcome.errors().len() == 1, "{outcome}");
         let (failed, passed): (Vec<_>, Vec<_>) =
-            results.cases.iter().partition(|it| it.word("op") == "get");
+            results.cases.iter().partition(|case| case.param_text("op") == "get");
         assert!(passed.iter().filter(|case| case.status == CaseStatus::Ok).count() >= 4);
         for case in failed {
             assert_eq!((case.status, case.verified), (CaseStatus::Failed, Verified::Unchecked));

@@ -55,9 +55,9 @@ fn a_step_that_leaves_no_file_is_in_the_manifest_and_gets_a_report() {
     let installed = Installed::new();
     let suite = installed.suite("--only rma-rate --launcher-options --no-such-flag");
     let outcome = suite.run().expect_status(1).expect_stdout("Report: ");
-    // Only the first failure of a step shows its command and output. The log has them all.
+    // Only the first failure of a step shows its command and output. The log has every launch.
     assert_eq!(outcome.stderr.matches("--output ").count(), 1, "{outcome}");
-    assert!(installed.log().contains("rma-rate.5.json"));
+    assert!(installed.log().contains("== rma-rate, launch 5 of 5"));
     let step = installed.manifest("suite").steps.remove(0);
     assert_eq!(step.cases.len(), 4, "{step:?}");
     for launch in &step.launches {

@@ -16,9 +16,11 @@ fn with_fault(installed: &Installed, fault: &str, job: Job) -> Job {
 
 /// Asserts each size once and in order, with a value unless it is among `failed`.
 fn assert_cases(results: &Results, sizes: std::ops::Range<u64>, failed: &[u64], reason: &str) {
-    assert!(!results.complete && results.cases.iter().flat_map(|it| it.count("size")).eq(sizes));
+    assert!(
+        !results.complete && results.cases.iter().flat_map(|case| case.param_u64("size")).eq(sizes)
+    );
     for case in &results.cases {
-        let has_failed = failed.contains(&case.count("size").unwrap());
+        let has_failed = failed.contains(&case.param_u64("size").unwrap());
         assert_eq!(case.status == CaseStatus::Failed, has_failed, "{case:?}");
         assert_eq!(case.metrics.is_empty(), has_failed, "{case:?}");
         assert_eq!(case.reason.iter().any(|it| it.contains(reason)), has_failed, "{case:?}");

@@ -106,10 +106,10 @@ impl Schedule for SuiteSchedule<'_> {
         self.current_line = command.user_line();
 
         let title = self.title(index);
-        let heading = format!("\n== {title}\n$ {}", self.current_line);
         match &self.log {
-            Some(log) => log.write_line(heading),
-            None => print_line(heading),
+            // People share the output folder, and the command may contain a secret.
+            Some(log) => log.write_line(format!("\n== {title}")),
+            None => print_line(format!("\n== {title}\n$ {}", self.current_line)),
         }
         self.progress.launch_started(&title);
         Ok(PreparedLaunch { command, transcript: self.log.clone() })

@@ -38,7 +38,7 @@ pub fn check_writable(args: &Args) -> Result<()> {
         match result_file {
             Some(file) => file.try_out()?,
             None => Destination::of(path)
-                .and_then(|destination| destination.try_out())
+                .and_then(|destination| destination.check_writable())
                 .map_err(|error| refusal(&error.to_string()))?,
         }
     }
@@ -69,7 +69,7 @@ fn is_written_by_check(name: &Path) -> bool {
 pub fn write(args: &Args, programs: &[ProgramResults], error: Option<&Error>) -> Result<()> {
     let all_results = programs.iter().map(|program| program.results.clone());
     let Some(mut merged) = all_results.reduce(merge) else { return Ok(()) };
-    results::variables::screen(&mut merged);
+    results::variables::redact(&mut merged);
     merged.error = error.map(Error::to_string);
 
     let report = args.output_dir.join(REPORT_FILE);

@@ -53,7 +53,7 @@ fn describe(record: &StepRecord, case: &CaseResults) -> String {
     let mut parts = Vec::new();
     for parameter in case.id.name.split('/') {
         let Some((key, value)) = parameter.split_once(':') else { continue };
-        if !record.measured().map(|other| other.word(key)).all_equal() {
+        if !record.measured().map(|other| other.param_text(key)).all_equal() {
             parts.push(describe_parameter(key, value));
         }
     }
