@@ -1,7 +1,7 @@
 //! This module describes a rank's machine and its communication library, for the result file.
 
 use super::Topology;
-use libraries::{Api, Library};
+use libraries::{Api, LinkedLibrary};
 use procfs::{CpuInfo, Current};
 use results::RankRecord;
 use std::ffi::CStr;
@@ -32,10 +32,15 @@ fn cpu_model() -> Option<String> {
 
 /// Describes the library that contains `function`. `compiler` is the compiler wrapper that the
 /// program was built with, and may be empty.
-pub fn linked_library(api: Api, name: String, function: *const (), compiler: &str) -> Library {
+pub fn linked_library(
+    api: Api,
+    name: String,
+    function: *const (),
+    compiler: &str,
+) -> LinkedLibrary {
     let path = shared_object_path(function);
     let compiler = if compiler.is_empty() { None } else { Some(compiler.to_owned()) };
-    Library { api, name, path, compiler, ..Library::default() }
+    LinkedLibrary { api, name, path, compiler, ..LinkedLibrary::default() }
 }
 
 /// The path of the shared object that is mapped at `address`.
