@@ -55,8 +55,8 @@ impl OutputFile {
                  csv writes them once, to standard output",
             ));
         }
-        destination.admit(Some(self.format)).map_err(refusal)?;
-        destination.try_out().map_err(unwritable)
+        destination.check_overwrite(Some(self.format)).map_err(refusal)?;
+        destination.check_writable().map_err(unwritable)
     }
 
     pub fn save(&self, results: &Results) -> Result<()> {

@@ -1,9 +1,9 @@
 //! This module holds the checks that can refuse a run before its first buffer is allocated. They
 //! cover the size of the results, memory, the number of ranks, and agreement between the ranks.
 
-use crate::host::{Demand, Launcher, memory_test};
+use crate::host::{Launcher, MemoryDemand, MemoryLimits};
 use crate::measure::tails;
-use crate::run::LEAST_SAMPLES;
+use crate::run::MIN_SAMPLES;
 use crate::{Case, Error, Plan, Ranks, Result, SharedError, Team, limits};
 use libraries::{Family, Profile};
 use results::MAX_FILE_BYTES;
@@ -18,7 +18,7 @@ const THREAD_SAMPLE_BYTES: u128 = 84;
 
 /// Refuses a plan that would make too many records, or too large a result file.
 pub fn size(plan: &Plan) -> Result<()> {
-    let samples = plan.samples.unwrap_or(LEAST_SAMPLES);
+    let samples = plan.samples.unwrap_or(MIN_SAMPLES);
     let mut records = 0;
     let mut bytes = 0;
     for case in &plan.cases {
@@ -58,9 +58,9 @@ pub fn memory(plan: &Plan, rank: usize, local_ranks: &[usize]) -> Result<()> {
     let mut demands: Vec<_> =
         plan.runnable().map(|case| (case, demand(case, rank, local_ranks))).collect();
     demands.sort_by_key(|(_, demand)| demand.memory);
-    let check_fits = memory_test();
+    let host_limits = MemoryLimits::read();
     for (case, demand) in demands.into_iter().rev() {
-        check_fits(demand).map_err(|error| error.at(case.name()))?;
+        host_limits.check(demand).map_err(|error| error.at(case.name()))?;
     }
     Ok(())
 }
@@ -71,13 +71,13 @@ pub fn memory_for(case: &Case, rank: usize, local_ranks: &[usize]) -> Result<()>
     if case.allocations.is_empty() {
         return Ok(());
     }
-    let check_fits = memory_test();
-    check_fits(demand(case, rank, local_ranks))
+    let host_limits = MemoryLimits::read();
+    host_limits.check(demand(case, rank, local_ranks))
 }
 
 /// Adds up what a case needs of the host's memory, and of `rank`'s address space.
-fn demand(case: &Case, rank: usize, local_ranks: &[usize]) -> Demand {
-    let mut demand = Demand::default();
+fn demand(case: &Case, rank: usize, local_ranks: &[usize]) -> MemoryDemand {
+    let mut demand = MemoryDemand::default();
     for allocation in &case.allocations {
         let is_shared = allocation.is_shared && local_ranks.len() > 1;
         for &owner in local_ranks {
@@ -101,7 +101,7 @@ pub fn ranks(rule: Ranks, size: usize, launcher: Launcher, library: Option<&str>
 
     // Under another library's launcher, each process starts a job of its own. A Slurm batch script
     // looks the same, so there a single rank is refused only if the benchmark needs more.
-    let is_isolated = size == 1 && launcher.size > 1 && (launcher.several() || !is_allowed);
+    let is_isolated = size == 1 && launcher.size > 1 && (launcher.started_several() || !is_allowed);
     if is_isolated && let Some(library) = library {
         return Err(Error::usage(format!(
             "the launcher started {} processes ({}), but {library} sees a world of 1 rank; this \
@@ -141,7 +141,7 @@ pub fn same_arguments(team: &dyn Team, arguments: &[String]) -> Result<(), Share
     if let Some(program) = arguments.first_mut() {
         *program = program.rsplit('/').next().unwrap_or_default().to_owned();
     }
-    let by_rank = team.collect(&arguments);
+    let by_rank = team.gather_values(&arguments);
     let outcome = match first_rank_that_differs(&by_rank) {
         None => Ok(()),
         Some(rank) => Err(Error::usage(format!(
@@ -161,7 +161,7 @@ pub fn same_plan(team: &dyn Team, plan: &Plan) -> Result<(), SharedError> {
     for case in &plan.cases {
         case.name().hash(&mut hasher);
     }
-    let outcome = match first_rank_that_differs(&team.collect(&hasher.finish())) {
+    let outcome = match first_rank_that_differs(&team.gather_values(&hasher.finish())) {
         None => Ok(()),
         Some(rank) => Err(Error::usage(format!(
             "ranks 0 and {rank} planned different cases; give them the same binary, environment \

@@ -87,6 +87,8 @@ impl RunState {
                 state.apply(entry);
             }
         }
+        // An older release may have written the log.
+        results::migrate(&mut state.results);
         Some(state)
     }
 
@@ -197,22 +199,41 @@ fn append(log: &CStr, line: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::recovery::setup_difference::setup_difference;
     use results::CaseStatus;
+
+    fn new_state(results: Results) -> RunState {
+        RunState {
+            opened: SystemTime::now(),
+            format: Format::Table,
+            results,
+            place: 0,
+            current: Vec::new(),
+            ending: None,
+            earlier_results: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn a_secret_in_an_older_log_is_neither_a_difference_nor_printed() {
+        let with_variable = |value: &str| {
+            let mut results = Results::default();
+            results.environment.variables.insert("OMPI_MCA_x".into(), value.into());
+            results
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let log = &folder.path().join("log");
+        new_state(with_variable("A=1;DB_PASSWORD=hunter2")).write(log).unwrap();
+        let logged = RunState::read(log).unwrap().results;
+        assert_eq!(setup_difference(&logged, &with_variable("A=1;DB_PASSWORD=<hidden>")), None);
+        assert!(!setup_difference(&logged, &with_variable("A=2")).unwrap().contains("hunter2"));
+    }
 
     #[test]
     fn a_log_cut_at_any_byte_gives_the_cases_that_had_ended() {
         let folder = tempfile::tempdir().unwrap();
         let log = &folder.path().join("log");
-        let state = RunState {
-            opened: SystemTime::now(),
-            format: Format::Table,
-            results: Results::default(),
-            place: 0,
-            current: Vec::new(),
-            ending: None,
-            earlier_results: Vec::new(),
-        };
-        state.write(log).unwrap();
+        new_state(Results::default()).write(log).unwrap();
         let case = |name: &str| vec![CaseRecord { name: name.into(), ..CaseRecord::default() }];
         Entry::CaseBegins(0, case("a")).append_to(log).unwrap();
         Entry::CaseEnded(case("a")).append_to(log).unwrap();

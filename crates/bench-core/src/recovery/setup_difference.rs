@@ -11,17 +11,9 @@ struct Property {
 }
 
 /// Describes the first difference, in words that follow the name of the saved file. It returns
-/// `None` if the set-ups are the same. The secrets in `current` must already be hidden.
+/// `None` if the set-ups are the same. The description quotes values, so the secrets in both must
+/// already be hidden.
 pub fn setup_difference(saved: &Results, current: &Results) -> Option<String> {
-    // Cloning large results is avoided in the usual case, where nothing differs.
-    first_difference(saved, current)?;
-    // The description quotes the file, which can hold a secret, for example if it was edited.
-    let mut screened = saved.clone();
-    results::variables::screen(&mut screened);
-    first_difference(&screened, current)
-}
-
-fn first_difference(saved: &Results, current: &Results) -> Option<String> {
     for (old, new) in properties(saved).iter().zip(&properties(current)) {
         if old.value != new.value {
             return Some(describe(&old.name, Some(&old.value), Some(&new.value)));
@@ -106,18 +98,6 @@ mod tests {
         let mut results = Results { command, ..Results::default() };
         results.environment.ranks = vec![RankRecord::default(); 2];
         results
-    }
-
-    #[test]
-    fn a_secret_in_a_saved_file_is_neither_a_difference_nor_printed() {
-        let with_variable = |value: &str| {
-            let mut results = Results::default();
-            results.environment.variables.insert("OMPI_MCA_x".into(), value.into());
-            results
-        };
-        let saved = with_variable("A=1;DB_PASSWORD=hunter2");
-        assert_eq!(setup_difference(&saved, &with_variable("A=1;DB_PASSWORD=<hidden>")), None);
-        assert!(!setup_difference(&saved, &with_variable("A=2")).unwrap().contains("hunter2"));
     }
 
     #[test]

@@ -41,7 +41,7 @@ pub use standalone::{StandaloneRun, run_standalone};
 pub use workers::{Rank, Timing, Work, Worker, Workers};
 pub use workload::{Checked, Observations, Workload};
 
-pub(crate) use sampling::MIN_SAMPLES as LEAST_SAMPLES; // TEMPORARY ALIAS
+pub(crate) use sampling::MIN_SAMPLES;
 pub use search_runner::SearchRunner as Trials; // TEMPORARY ALIAS
 #[allow(deprecated)]
 pub use standalone::run_bare; // TEMPORARY ALIAS

@@ -252,10 +252,15 @@ fn with_spaces(key: &str) -> String {
     key.replace('_', " ")
 }
 
-/// Formats a parameter or a detail. A size gets its unit.
+/// Formats a parameter or a detail. A size gets its unit. A count that is a multiple of 2^20 is
+/// written as on the command line, such as `32M`.
 pub fn value_text(value: &Value, is_bytes: bool) -> String {
-    match value {
-        Value::Count(bytes) if is_bytes => units::size(*bytes),
+    const MEBI: u64 = 1 << 20;
+    match *value {
+        Value::Count(bytes) if is_bytes => units::size(bytes),
+        Value::Count(count) if count > 0 && count.is_multiple_of(MEBI) => {
+            format!("{}M", count / MEBI)
+        }
         _ => value.to_string(),
     }
 }

@@ -104,6 +104,7 @@ fn the_title_has_a_setting_only_if_it_was_changed() {
     };
     assert_eq!(title(64), "size=4KiB");
     assert_eq!(title(2), "depth=2 size=4KiB");
+    assert_eq!(title(32 << 20), "depth=32M size=4KiB");
 }
 
 #[test]

@@ -10,7 +10,6 @@ use results::{CaseRecord, CaseStatus, Environment};
 const SELECTING_VARIABLES: &[&str] = &[
     "OMPI_MCA_osc",
     "OMPI_MCA_pml",
-    "OMPI_MCA_mtl",
     "OMPI_MCA_btl",
     "OMPI_MCA_btl_tcp_if_include",
     "OMPI_MCA_spml",
