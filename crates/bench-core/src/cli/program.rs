@@ -3,7 +3,7 @@
 use crate::{Benchmark, Error, Format, Options, Request, Result, write_manual};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use libraries::{BuildInfo, Library};
+use libraries::{BuildInfo, LinkedLibrary};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
@@ -20,7 +20,7 @@ pub struct Program<R: 'static> {
     /// The back ends that are compiled in.
     pub backends: Vec<&'static str>,
     /// Identifies the linked library. It must not start the runtime.
-    pub library: fn() -> Option<Library>,
+    pub library: fn() -> Option<LinkedLibrary>,
     /// Each entry has another tool's spelling of an option, which clap cannot parse, and then the
     /// spelling that replaces it.
     pub respelt: &'static [(&'static str, &'static str)],
