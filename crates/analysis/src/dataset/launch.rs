@@ -1,6 +1,5 @@
 //! Reads one file into launches. A result file holds one, and a job log holds one for each table.
 
-use super::case_id::HPCC;
 use super::files::{HOW_TO_GET_RESULTS, NO_TABLE, is_json};
 use crate::import;
 use crate::output::text;
@@ -132,29 +131,9 @@ pub fn is_other_json(text: &str) -> bool {
 }
 
 fn parse_results(text: &str) -> Result<Results, String> {
-    let mut results = results::parse(text)?;
+    let results = results::parse(text)?;
     if let Some(name) = results.cases.iter().map(|case| &case.name).duplicates().next() {
         return Err(format!("has the case {name} twice; keep each launch in a file of its own"));
     }
-    upgrade(&mut results);
     Ok(results)
-}
-
-/// Fills in what the files of earlier releases did not record, and hides the secrets that they did.
-fn upgrade(results: &mut Results) {
-    results::variables::screen(results);
-    let ranks = results.environment.ranks.len();
-    for case in &mut results.cases {
-        if case.benchmark() == HPCC {
-            case.params.entry("ranks".into()).or_insert(ranks.into());
-        }
-    }
-    // Only a run that reached its last case ends with an error such as "1 of 3 cases failed".
-    let all_cases = format!(" of {} failed", results::units::plural(results.cases.len(), "case"));
-    let reached_all = results.error.as_deref().is_some_and(|error| {
-        error.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(&all_cases)
-    });
-    if reached_all {
-        results.not_reached.get_or_insert_default();
-    }
 }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use results::findings::FINDING;
 use results::stats::{median, summarise};
-use results::{CaseRecord, CaseStatus, Distribution, LinkFigure, Metric, Verified};
+use results::{CaseRecord, CaseStatus, Distribution, Metric, Verified};
 use results::{Warning, WarningCode};
 
 /// One launch's record of a case.
@@ -197,8 +197,10 @@ fn links(records: &[Record]) -> Vec<LinkEstimate> {
     let round_medians = records.iter().map(|record| launch_value(record).value).collect_vec();
     let mut values_by_link = IndexMap::<[usize; 2], Vec<f64>>::new();
     for (index, record) in records.iter().enumerate() {
-        for &LinkFigure(a, b, value, _) in &record.case.links {
-            values_by_link.entry([a, b]).or_insert_with(|| round_medians.clone())[index] = value;
+        for link in &record.case.links {
+            let values =
+                values_by_link.entry(link.ranks()).or_insert_with(|| round_medians.clone());
+            values[index] = link.value();
         }
     }
     let like = records[0].case.headline_metric().expect("a trusted record has a headline");
@@ -216,7 +218,7 @@ fn links(records: &[Record]) -> Vec<LinkEstimate> {
 
 fn worst_link_value(record: &Record) -> Option<LaunchValue> {
     let scale = headline(&record.case)?;
-    let values = record.case.links.iter().map(|&LinkFigure(_, _, value, _)| value);
+    let values = record.case.links.iter().map(|link| link.value());
     let usable = values.filter(|&value| scale.is_usable(value));
     let value = usable.min_by(|&one, &other| scale.score(one).total_cmp(&scale.score(other)))?;
     Some(LaunchValue { launch: record.launch, value, low: value, high: value })

@@ -64,7 +64,8 @@ fn of_cases(setup: &Setup) -> Vec<Remark> {
     let mut kinds = IndexMap::<(&str, &str), (Remark, Vec<&str>)>::new();
     for case in &setup.cases {
         let has_finding = case.failure().is_some_and(|failure| failure.has_finding);
-        let reason = case.outcome.reason().filter(|_| !has_finding);
+        // The section Findings already explains a failure that has a finding.
+        let reason = if has_finding { None } else { case.outcome.reason() };
         let of_outcome = reason.map(|reason| (case.outcome.status(), reason, reason));
         let of_warnings = case
             .warnings

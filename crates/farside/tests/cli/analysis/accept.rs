@@ -1,4 +1,4 @@
-//! `farside accept`.
+//! Tests the verdicts, limits files and outputs of `farside accept`.
 
 use super::*;
 
@@ -16,21 +16,21 @@ metric = "latency"
 max = "1.5 us"
 "#;
 
-fn desk(cases: impl IntoIterator<Item = CaseRecord>) -> Desk {
-    let desk = Desk::new();
-    desk.write("limits.toml", LIMITS);
-    desk.save("results/1.json", &launch(cases));
-    desk
+fn test_folder(cases: impl IntoIterator<Item = CaseRecord>) -> TestFolder {
+    let test_folder = TestFolder::new();
+    test_folder.write("limits.toml", LIMITS);
+    test_folder.save("results/1.json", &launch(cases));
+    test_folder
 }
 
 /// Each limit's verdict and margin in percent.
-fn judged(desk: &Desk, limits: &str) -> String {
-    let outcome = desk.run(&format!("accept {limits} results --format json"));
+fn judged(test_folder: &TestFolder, limits: &str) -> String {
+    let outcome = test_folder.run(&format!("accept {limits} results --format json"));
     let answer = json(&outcome);
     assert_eq!(outcome.status, if answer["verdict"] == "passed" { 0 } else { 5 }, "{outcome}");
-    let limit = |it: &serde_json::Value| {
-        let margin = it["margin"].as_f64().map(|it| format!(" {:.0}", it * 100.0));
-        it["verdict"].as_str().unwrap().to_owned() + &margin.unwrap_or_default()
+    let limit = |limit: &serde_json::Value| {
+        let margin = limit["margin"].as_f64().map(|margin| format!(" {:.0}", margin * 100.0));
+        limit["verdict"].as_str().unwrap().to_owned() + &margin.unwrap_or_default()
     };
     answer["limits"].as_array().unwrap().iter().map(limit).collect::<Vec<_>>().join(", ")
 }
@@ -43,7 +43,7 @@ fn a_limit_passes_or_fails_only_if_the_whole_interval_does() {
         (20.2e9, 1.515e-6, "undecided 1, undecided -1"),
     ] {
         assert_eq!(
-            judged(&desk([case(BW, bandwidth), case(LATENCY, latency)]), "limits.toml"),
+            judged(&test_folder([case(BW, bandwidth), case(LATENCY, latency)]), "limits.toml"),
             expected
         );
     }
@@ -68,38 +68,39 @@ fn what_was_not_shown_never_passes() {
             "byte 3",
         ),
     ] {
-        let desk = desk([vec![case(BW, 25e9)], cases].concat());
-        assert_eq!(judged(&desk, "limits.toml"), format!("passed 25, {verdict}"));
-        let text = desk.run("accept limits.toml results").stdout;
+        let test_folder = test_folder([vec![case(BW, 25e9)], cases].concat());
+        assert_eq!(judged(&test_folder, "limits.toml"), format!("passed 25, {verdict}"));
+        let text = test_folder.run("accept limits.toml results").stdout;
         assert!(text.split_whitespace().collect::<Vec<_>>().join(" ").contains(reason), "{text}");
     }
-    let desk = desk([]);
-    desk.save("results/1.json", &Results { complete: false, ..launch([case(BW, 25e9), good()]) });
-    assert_eq!(judged(&desk, "limits.toml"), "undecided 25, undecided 33");
-    desk.write("tails.csv", "case,metric,min,max\n*latency*,p99,,5 us");
-    desk.run("accept tails.csv results").expect_status(5).expect_stdout("run with --tails");
+    let test_folder = test_folder([]);
+    test_folder
+        .save("results/1.json", &Results { complete: false, ..launch([case(BW, 25e9), good()]) });
+    assert_eq!(judged(&test_folder, "limits.toml"), "undecided 25, undecided 33");
+    test_folder.write("tails.csv", "case,metric,min,max\n*latency*,p99,,5 us");
+    test_folder.run("accept tails.csv results").expect_status(5).expect_stdout("run with --tails");
 }
 
 #[test]
 fn good_hosts_do_not_cover_for_a_slow_one_and_a_disturbed_launch_does_not_count() {
-    let desk = desk([disturbed(case(BW, 1e9))]);
+    let test_folder = test_folder([disturbed(case(BW, 1e9))]);
     for number in 2..9 {
-        desk.save(
+        test_folder.save(
             &format!("results/{number}.json"),
             &launch([case(BW, 25e9), case(LATENCY, 1.2e-6)]),
         );
     }
-    assert_eq!(judged(&desk, "limits.toml"), "passed 25, passed 20");
+    assert_eq!(judged(&test_folder, "limits.toml"), "passed 25, passed 20");
     let mut slow = launch([case(BW, 10e9)]);
     slow.environment.ranks[1].host = "n7".into();
-    desk.save("results/slow.json", &slow);
-    assert_eq!(judged(&desk, "limits.toml"), "failed -50, passed 20");
-    desk.run("accept limits.toml results").expect_stdout("on n1, n7");
+    test_folder.save("results/slow.json", &slow);
+    assert_eq!(judged(&test_folder, "limits.toml"), "failed -50, passed 20");
+    test_folder.run("accept limits.toml results").expect_stdout("on n1, n7");
 }
 
 #[test]
 fn limits_read_alike_however_they_were_saved() {
-    let desk = desk([case(BW, 25e9), case(LATENCY, 2e-6)]);
+    let test_folder = test_folder([case(BW, 25e9), case(LATENCY, 2e-6)]);
     let csv =
         "case,metric,min,max\nmpi-rma/bw/*,bandwidth,20 GB/s,\nmpi-rma/latency/*,latency,,1.5 us\n";
     let utf16 = format!("\u{feff}{}", csv.replace(',', "\t").replace("us", "µs"));
@@ -113,9 +114,9 @@ fn limits_read_alike_however_they_were_saved() {
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>(),
         LIMITS.to_uppercase().into(),
     ] {
-        desk.write("limits", &bytes);
+        test_folder.write("limits", &bytes);
         assert_eq!(
-            judged(&desk, "limits"),
+            judged(&test_folder, "limits"),
             "passed 25, failed -33",
             "{}",
             String::from_utf8_lossy(&bytes)
@@ -125,7 +126,7 @@ fn limits_read_alike_however_they_were_saved() {
 
 #[test]
 fn a_mistake_in_the_limits_is_one_line_with_its_place() {
-    let desk = desk([case(BW, 25e9)]);
+    let test_folder = test_folder([case(BW, 25e9)]);
     let csv = |row: &str| format!("case,metric,min,max\n{row}\n");
     for (text, cause) in [
         (csv("*,bandwidth,20,"), "line 2: '20' does not suit bandwidth"),
@@ -139,10 +140,10 @@ fn a_mistake_in_the_limits_is_one_line_with_its_place() {
         (LIMITS.replace("min", "mim"), "limit 1: 'mim' is not one of"),
         (LIMITS.replace("\"20 GB/s\"", "20 GB/s"), "line 5"),
         ("some words".into(), "neither TOML"),
-        (desk.read("results/1.json"), "name the limits first"),
+        (test_folder.read("results/1.json"), "name the limits first"),
     ] {
-        desk.write("bad", text);
-        let outcome = desk.run("accept bad results").expect_status(2).expect_stderr(cause);
+        test_folder.write("bad", text);
+        let outcome = test_folder.run("accept bad results").expect_status(2).expect_stderr(cause);
         assert!(outcome.stderr.lines().count() == 1 && outcome.stdout.is_empty(), "{outcome}");
     }
 }
@@ -159,46 +160,53 @@ fn derived_limits_pass_their_run_and_fail_a_slower_one() {
             disturbed(case(RATE, 1e7)),
         ]
     };
-    let desk = desk(cases(1.0));
-    desk.run("accept --derive results")
+    let test_folder = test_folder(cases(1.0));
+    test_folder
+        .run("accept --derive results")
         .success()
         .expect_stdout("min = \"19.6 GB/s\"")
         .expect_stderr("no limit for 1 case");
-    desk.run("accept --derive good.toml results --output good.csv").success();
-    desk.run("accept --derive good.toml results")
+    test_folder.run("accept --derive good.toml results --output good.csv").success();
+    test_folder
+        .run("accept --derive good.toml results")
         .expect_status(2)
         .expect_stderr("never overwritten");
-    assert!(desk.read("good.csv").contains("\n'=odd/"));
+    assert!(test_folder.read("good.csv").contains("\n'=odd/"));
     for limits in ["good.toml", "good.csv"] {
-        desk.save("results/1.json", &launch(cases(1.0)));
-        assert_eq!(judged(&desk, limits), "passed 28, passed 19, passed 20, passed 28");
-        desk.save("results/1.json", &launch(cases(0.5)));
-        assert_eq!(judged(&desk, limits).matches("failed").count(), 4);
+        test_folder.save("results/1.json", &launch(cases(1.0)));
+        assert_eq!(judged(&test_folder, limits), "passed 28, passed 19, passed 20, passed 28");
+        test_folder.save("results/1.json", &launch(cases(0.5)));
+        assert_eq!(judged(&test_folder, limits).matches("failed").count(), 4);
     }
 }
 
 #[test]
 fn junit_and_the_page_to_sign_hold_the_verdicts() {
-    let desk = desk([case(BW, 15e9)]);
-    desk.run("accept limits.toml results --output a.xml --output a.html").expect_status(5);
-    assert!(desk.read("a.xml").contains(r#"tests="2" failures="1" errors="1""#));
-    let page = desk.read("a.html");
+    let test_folder = test_folder([case(BW, 15e9)]);
+    test_folder.run("accept limits.toml results --output a.xml --output a.html").expect_status(5);
+    assert!(test_folder.read("a.xml").contains(r#"tests="2" failures="1" errors="1""#));
+    let page = test_folder.read("a.html");
     let first = page.split("<section").nth(1).unwrap();
-    assert!(["Not accepted", "-25.0%", "Signature"].iter().all(|it| first.contains(it)), "{first}");
-    desk.run("accept limits.toml results --output a.pdf")
+    assert!(
+        ["Not accepted", "-25.0%", "Signature"].iter().all(|text| first.contains(text)),
+        "{first}"
+    );
+    test_folder
+        .run("accept limits.toml results --output a.pdf")
         .expect_status(2)
         .expect_stderr("print the page to PDF");
-    desk.run("accept limits.toml results --output results/1.json")
+    test_folder
+        .run("accept limits.toml results --output results/1.json")
         .expect_status(2)
         .expect_stderr("being read");
 }
 
 #[test]
 fn verdicts_have_colour_only_on_a_terminal_and_without_no_color() {
-    let desk = desk([case(BW, 25e9), case(LATENCY, 1e-6)]);
+    let test_folder = test_folder([case(BW, 25e9), case(LATENCY, 1e-6)]);
     let line = format!(
         "cd '{}' && '{}' accept limits.toml results",
-        desk.path("").display(),
+        test_folder.path("").display(),
         env!("CARGO_BIN_EXE_farside")
     );
     let on_terminal = |no_color| {
@@ -206,5 +214,8 @@ fn verdicts_have_colour_only_on_a_terminal_and_without_no_color() {
         job.env("TERM", "xterm").env("NO_COLOR", no_color).run().success().stdout
     };
     assert!(on_terminal("").contains("\x1b[32mpassed"));
-    assert!(!(on_terminal("1") + &desk.run("accept limits.toml results").stdout).contains('\x1b'));
+    assert!(
+        !(on_terminal("1") + &test_folder.run("accept limits.toml results").stdout)
+            .contains('\x1b')
+    );
 }

@@ -1,4 +1,4 @@
-//! A seeded property test over folders with copies, gaps, failures and mixed set-ups.
+//! Checks that all commands agree, on seeded random folders with copies, gaps, failures and mixed set-ups.
 //!
 //! The test keeps its own record of which launches can be trusted. Every command must show the
 //! median of exactly those, and `accept` must pass exactly when nothing is lacking.
@@ -67,7 +67,7 @@ fn make_launch(
 }
 
 /// Fills `results` as a suite of several set-ups would, and adds copies.
-fn make_folder(desk: &Desk, random: &mut Rng, setups: usize) -> Truths {
+fn make_folder(test_folder: &TestFolder, random: &mut Rng, setups: usize) -> Truths {
     let trouble = [1e-9, 0.03, 0.2][random.usize(..3)];
     let mut truths = Truths::new();
     let mut steps = Vec::new();
@@ -75,18 +75,18 @@ fn make_folder(desk: &Desk, random: &mut Rng, setups: usize) -> Truths {
         let label = format!("s{setup}");
         truths.extend(CASES.map(|name| ((label.clone(), name.to_owned()), Truth::default())));
         let files: Vec<String> =
-            (0..random.usize(1..7)).map(|it| format!("{label}/bw.{it}.json")).collect();
+            (0..random.usize(1..7)).map(|number| format!("{label}/bw.{number}.json")).collect();
         for file in &files {
             let Some(results) = make_launch(random, trouble, setup, &mut truths) else { continue };
-            desk.save(&format!("results/{file}"), &results);
+            test_folder.save(&format!("results/{file}"), &results);
             for copy in ["backup/", "a"].into_iter().filter(|_| random.u8(..4) == 0) {
-                desk.save(&format!("results/{copy}{file}"), &results);
+                test_folder.save(&format!("results/{copy}{file}"), &results);
             }
         }
         let files: Vec<&str> = files.iter().map(String::as_str).collect();
         steps.push(planned_step(Some(&label), "bw", &CASES, &files));
     }
-    desk.save_manifest("results", steps);
+    test_folder.save_manifest("results", steps);
     truths
 }
 
@@ -106,17 +106,21 @@ fn key(setup: &serde_json::Value, name: &serde_json::Value) -> (String, String) 
 
 fn of_accept(answer: &serde_json::Value) -> Values {
     let cases = items(&answer["limits"][0]["cases"]).iter();
-    cases.filter_map(|it| Some((key(&it["setup"], &it["name"]), it["value"].as_f64()?))).collect()
+    cases
+        .filter_map(|case| Some((key(&case["setup"], &case["name"]), case["value"].as_f64()?)))
+        .collect()
 }
 
-fn of_compare(desk: &Desk) -> Values {
-    let answer = json(&desk.run("compare results results --format json"));
+fn of_compare(test_folder: &TestFolder) -> Values {
+    let answer = json(&test_folder.run("compare results results --format json"));
     let cases = items(&answer["cases"]).iter();
-    cases.filter_map(|it| Some((key(&it["setup"], &it["name"]), it["new"].as_f64()?))).collect()
+    cases
+        .filter_map(|case| Some((key(&case["setup"], &case["name"]), case["new"].as_f64()?)))
+        .collect()
 }
 
-fn of_summary(desk: &Desk) -> Values {
-    let csv = desk.run("export results --summary").success().stdout;
+fn of_summary(test_folder: &TestFolder) -> Values {
+    let csv = test_folder.run("export results --summary").success().stdout;
     let rows =
         csv::Reader::from_reader(csv.as_bytes()).into_deserialize::<BTreeMap<String, String>>();
     let value = |row: BTreeMap<String, String>| {
@@ -126,9 +130,9 @@ fn of_summary(desk: &Desk) -> Values {
 }
 
 /// The values in the data that the page's explorer draws from.
-fn of_report(desk: &Desk) -> Values {
-    desk.run("report results").success();
-    let page = desk.read("report.html");
+fn of_report(test_folder: &TestFolder) -> Values {
+    test_folder.run("report results").success();
+    let page = test_folder.read("report.html");
     let Some(data) = page.split("id=\"explore\"").nth(1) else { return Values::new() };
     let data = data.split("<data value=\"").nth(1).unwrap();
     let data = data.split('"').next().unwrap().replace("&quot;", "\"");
@@ -143,8 +147,8 @@ fn of_report(desk: &Desk) -> Values {
     items(&data[0]["cases"]).iter().map(value).collect()
 }
 
-fn of_rank(desk: &Desk) -> Values {
-    let outcome = desk.run("rank results --format json");
+fn of_rank(test_folder: &TestFolder) -> Values {
+    let outcome = test_folder.run("rank results --format json");
     let mut values = Values::new();
     for curve in items(
         &serde_json::from_str::<serde_json::Value>(&outcome.stdout).unwrap_or_default()["curves"],
@@ -158,14 +162,15 @@ fn of_rank(desk: &Desk) -> Values {
 }
 
 /// The latest value of each case that `trend` and the tracker's format show for one set-up.
-fn of_one_setup(desk: &Desk, label: &str) -> [Values; 2] {
+fn of_one_setup(test_folder: &TestFolder, label: &str) -> [Values; 2] {
     let answer = |command: String| {
-        serde_json::from_str::<serde_json::Value>(&desk.run(&command).stdout).unwrap_or_default()
+        serde_json::from_str::<serde_json::Value>(&test_folder.run(&command).stdout)
+            .unwrap_or_default()
     };
     let trend = answer(format!("trend results/{label} --format json"));
     let of_trend = items(&trend["cases"]).iter();
     let of_trend =
-        of_trend.map(|it| (key(&label.into(), &it["name"]), it["latest"].as_f64().unwrap()));
+        of_trend.map(|case| (key(&label.into(), &case["name"]), case["latest"].as_f64().unwrap()));
     let bencher = answer(format!("export results/{label} --format bencher"));
     let of_bencher = bencher.as_object().into_iter().flatten().map(|(name, metrics)| {
         ((label.to_owned(), name.clone()), metrics["bandwidth"]["value"].as_f64().unwrap())
@@ -178,33 +183,38 @@ fn all_commands_agree_on_every_value_and_nothing_unmeasured_passes() {
     let mut accepted = 0;
     for seed in 0..FOLDERS {
         let mut random = Rng::with_seed(seed);
-        let desk = Desk::new();
+        let test_folder = TestFolder::new();
         let setups = random.usize(2..5);
-        let truths = make_folder(&desk, &mut random, setups);
+        let truths = make_folder(&test_folder, &mut random, setups);
         let expected = expected_values(&truths);
 
-        desk.write("limits.csv", "case,min\nbw/*,1 MB/s\n");
+        test_folder.write("limits.csv", "case,min\nbw/*,1 MB/s\n");
         let requires_absent_host = random.u8(..5) == 0;
         let hosts = format!("n[0-{}]", 2 * setups - usize::from(!requires_absent_host));
-        let outcome = desk.run(&format!("accept limits.csv results --hosts {hosts} --format json"));
+        let outcome =
+            test_folder.run(&format!("accept limits.csv results --hosts {hosts} --format json"));
         let should_pass = expected.len() == truths.len() && !requires_absent_host;
         assert_eq!(outcome.status, if should_pass { 0 } else { 5 }, "seed {seed}\n{outcome}");
         accepted += u64::from(should_pass);
 
         assert_eq!(of_accept(&json(&outcome)), expected, "accept, seed {seed}");
-        assert_eq!(of_compare(&desk), expected, "compare, seed {seed}");
-        assert_eq!(of_summary(&desk), expected, "export, seed {seed}");
-        assert_eq!(of_report(&desk), expected, "report, seed {seed}");
+        assert_eq!(of_compare(&test_folder), expected, "compare, seed {seed}");
+        assert_eq!(of_summary(&test_folder), expected, "export, seed {seed}");
+        assert_eq!(of_report(&test_folder), expected, "report, seed {seed}");
 
         // A case is ranked only if two set-ups have a value for it.
         let mut contested = expected.clone();
         contested
             .retain(|(_, name), _| expected.keys().filter(|(_, other)| other == name).count() > 1);
-        assert_eq!(of_rank(&desk), contested, "rank, seed {seed}");
+        assert_eq!(of_rank(&test_folder), contested, "rank, seed {seed}");
         let mut of_first = expected.clone();
         of_first.retain(|(label, _), _| label == "s0");
-        if desk.path("results/s0").exists() {
-            assert_eq!(of_one_setup(&desk, "s0"), [of_first.clone(), of_first], "seed {seed}");
+        if test_folder.path("results/s0").exists() {
+            assert_eq!(
+                of_one_setup(&test_folder, "s0"),
+                [of_first.clone(), of_first],
+                "seed {seed}"
+            );
         }
     }
     assert!((5..FOLDERS - 5).contains(&accepted), "{accepted} folders were accepted");

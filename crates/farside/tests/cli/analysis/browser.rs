@@ -1,4 +1,4 @@
-//! What a real browser makes of the report.
+//! Opens the report in a real browser, and uses it as a reader would.
 
 use super::{report::everything, *};
 use serde_json::json;
@@ -14,7 +14,7 @@ fn views(options: &str) -> Option<[serde_json::Value; 2]> {
         eprintln!("skipped: Chromium is not installed");
         return None;
     };
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     let [mut before, mut marked] = [1.0, 2.0].map(|speed| everything(8, speed));
     marked.label = Some(MARKUP.into());
     marked.environment.ranks[1].host = MARKUP.into();
@@ -22,17 +22,17 @@ fn views(options: &str) -> Option<[serde_json::Value; 2]> {
     before
         .cases
         .extend(["put", "get"].map(|op| case(&format!("shmem/latency/op:{op}/size:8"), 1e-6)));
-    desk.save("before.json", &before);
-    desk.save("after.json", &marked);
-    desk.run("report before.json after.json --output page.html").success();
-    desk.write("probe.html", include_str!("probe.html"));
+    test_folder.save("before.json", &before);
+    test_folder.save("after.json", &marked);
+    test_folder.run("report before.json after.json --output page.html").success();
+    test_folder.write("probe.html", include_str!("probe.html"));
     let outcome = Job::new(browser)
         .args("--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom")
         .args("--disable-background-networking --disable-component-update --allow-file-access-from-files")
         .args(if launch::machine::is_root() { "--no-sandbox" } else { "" })
         .args(options)
-        .arg(format!("--user-data-dir={}", desk.path("profile").display()))
-        .arg(format!("file://{}", desk.path("probe.html").display()))
+        .arg(format!("--user-data-dir={}", test_folder.path("profile").display()))
+        .arg(format!("file://{}", test_folder.path("probe.html").display()))
         .run()
         .success();
     let body = outcome.stdout.split("<body>").nth(1).and_then(|rest| rest.split("</body>").next());
@@ -51,7 +51,7 @@ fn a_reader_can_filter_redraw_and_save_charts_wide_and_narrow_and_labels_stay_te
             (&json!("Farside report"), &json!(["before", MARKUP]))
         );
         assert_eq!(
-            ["foreign", "overflow", "malformed", "bands", "bars"].map(|it| &view[it]),
+            ["foreign", "overflow", "malformed", "bands", "bars"].map(|key| &view[key]),
             [0, 0, 0, 2, 2],
             "{view}"
         );
@@ -61,14 +61,14 @@ fn a_reader_can_filter_redraw_and_save_charts_wide_and_narrow_and_labels_stay_te
         );
         let ticks = view["ticks"].as_array().unwrap();
         assert!(
-            ["1 us", "10 us", "1 KiB", "1 MiB"].iter().all(|it| ticks.contains(&json!(it))),
+            ["1 us", "10 us", "1 KiB", "1 MiB"].iter().all(|tick| ticks.contains(&json!(tick))),
             "{view}"
         );
         // Two lines against size; then bars for each run and size; then one size less.
         assert_eq!(view["explored"], json!([[2, 0], [0, 6], [0, 4]]));
 
         // The first series was hidden before saving.
-        let [text, csv] = ["text", "csv"].map(|it| view["saved"][it].as_str().unwrap());
+        let [text, csv] = ["text", "csv"].map(|key| view["saved"][key].as_str().unwrap());
         assert!(
             view["saved"]["bands"] == 1
                 && text.contains("latency by message size")

@@ -6,22 +6,22 @@ use serde_json::json;
 const PUT: &str = "mpi-rma/latency/op:put/sync:flush/threads:1/size:8";
 const GET: &str = "mpi-rma/latency/op:get/sync:flush/threads:1/size:8";
 
-fn with_limit(case: &str, more: &str) -> Desk {
-    let desk = Desk::new();
-    desk.write("limits.toml", format!("[[limit]]\ncase = '{case}'\nmax = '2 us'\n{more}"));
-    desk
+fn with_limit(case: &str, more: &str) -> TestFolder {
+    let test_folder = TestFolder::new();
+    test_folder.write("limits.toml", format!("[[limit]]\ncase = '{case}'\nmax = '2 us'\n{more}"));
+    test_folder
 }
 
-fn accept(desk: &Desk, more: &str) -> (serde_json::Value, String) {
+fn accept(test_folder: &TestFolder, more: &str) -> (serde_json::Value, String) {
     let command = format!("accept limits.toml results {more}");
-    let answer = json(&desk.run(&format!("{command} --format json")));
+    let answer = json(&test_folder.run(&format!("{command} --format json")));
     let status = if answer["verdict"] == "passed" { 0 } else { 5 };
-    (answer, unwrapped(&desk.run(&command).expect_status(status).stdout))
+    (answer, unwrapped(&test_folder.run(&command).expect_status(status).stdout))
 }
 
 #[track_caller]
-fn assert_verdict(desk: &Desk, more: &str, verdict: &str, words: &str) {
-    let (answer, text) = accept(desk, more);
+fn assert_verdict(test_folder: &TestFolder, more: &str, verdict: &str, words: &str) {
+    let (answer, text) = accept(test_folder, more);
     assert!(answer["verdict"] == verdict && text.contains(words), "{text}");
 }
 
@@ -38,36 +38,37 @@ fn a_pair_that_lacks_a_case_is_named_however_it_came_to_lack_it() {
         only_put(),
     ] {
         for pattern in ["*op:get*", GET] {
-            let desk = with_limit(pattern, "");
+            let test_folder = with_limit(pattern, "");
             for pair in 0..10 {
                 let results = launch_on_pair(pair, [case(PUT, 1e-6), case(GET, 1e-6)]);
-                desk.save(&format!("results/{pair}.json"), &results);
+                test_folder.save(&format!("results/{pair}.json"), &results);
             }
-            assert_verdict(&desk, "", "passed", "Every result crossed a network");
-            desk.save("results/7.json", &seventh);
-            assert_verdict(&desk, "", "undecided", "on n14, n15");
+            assert_verdict(&test_folder, "", "passed", "Every result crossed a network");
+            test_folder.save("results/7.json", &seventh);
+            assert_verdict(&test_folder, "", "undecided", "on n14, n15");
         }
     }
 }
 
 #[test]
 fn a_pair_that_lacks_the_metric_is_named() {
-    let desk = with_limit("*", "metric = 'p99'");
+    let test_folder = with_limit("*", "metric = 'p99'");
     let mut with_tails = case(PUT, 1e-6);
     let p99 = with_tails.headline_metric().unwrap().clone();
     with_tails.metrics.insert(MetricName::LatencyP99, p99);
-    desk.save("results/0.json", &launch_on_pair(0, [with_tails, case(RATE, 1e6)]));
-    assert_verdict(&desk, "", "passed", "No limit covers 1 case");
-    desk.save("results/1.json", &launch_on_pair(1, [case(PUT, 1e-6), case(RATE, 1e6)]));
-    assert_verdict(&desk, "", "undecided", "on n2, n3");
+    test_folder.save("results/0.json", &launch_on_pair(0, [with_tails, case(RATE, 1e6)]));
+    assert_verdict(&test_folder, "", "passed", "No limit covers 1 case");
+    test_folder.save("results/1.json", &launch_on_pair(1, [case(PUT, 1e-6), case(RATE, 1e6)]));
+    assert_verdict(&test_folder, "", "undecided", "on n2, n3");
 }
 
 #[test]
 fn a_run_that_was_cut_short_does_not_block_a_limit_on_another_benchmark() {
-    let desk = with_limit("mpi-rma/latency/*", "");
-    desk.save("results/latency.json", &launch([case(PUT, 1e-6)]));
-    desk.save("results/rate.json", &Results { complete: false, ..launch([case(RATE, 1e6)]) });
-    assert_verdict(&desk, "", "passed", "rate.json is from a run that did not complete");
+    let test_folder = with_limit("mpi-rma/latency/*", "");
+    test_folder.save("results/latency.json", &launch([case(PUT, 1e-6)]));
+    test_folder
+        .save("results/rate.json", &Results { complete: false, ..launch([case(RATE, 1e6)]) });
+    assert_verdict(&test_folder, "", "passed", "rate.json is from a run that did not complete");
 }
 
 #[test]
@@ -78,30 +79,31 @@ fn wrong_data_anywhere_blocks_acceptance() {
     };
     let error = Some("the library's gather delivered wrong data at start-up".to_owned());
     for wrong in [launch([wrong_case]), Results { error, ..launch([case(RATE, 1e6)]) }] {
-        let desk = with_limit(PUT, "");
-        desk.save("results/good.json", &launch([case(PUT, 1e-6)]));
-        desk.save("results/deeper/wrong.json", &Results { complete: false, ..wrong });
-        assert_verdict(&desk, "--output a.xml", "failed", "Not accepted: data was wrong");
-        assert!(desk.read("a.xml").contains(r#"failures="1""#));
+        let test_folder = with_limit(PUT, "");
+        test_folder.save("results/good.json", &launch([case(PUT, 1e-6)]));
+        test_folder.save("results/deeper/wrong.json", &Results { complete: false, ..wrong });
+        assert_verdict(&test_folder, "--output a.xml", "failed", "Not accepted: data was wrong");
+        assert!(test_folder.read("a.xml").contains(r#"failures="1""#));
     }
 }
 
 #[test]
 fn each_link_of_a_compact_round_is_judged_and_compared() {
-    let desk = with_limit("mpi-rma/links/measure:latency/*", "");
+    let test_folder = with_limit("mpi-rma/links/measure:latency/*", "");
     let links = |noise: f64, slowest: f64| {
         let mut round = case("mpi-rma/links/measure:latency/round:0/size:8", 1e-6 * noise);
-        let link = |a: usize, value: f64| LinkFigure(a, a + 1, value * noise, value * noise);
+        let link = |a: usize, value: f64| LinkResult::new([a, a + 1], value * noise, value * noise);
         round.links = vec![link(0, 1e-6), link(2, slowest), link(4, 1e-6)];
         launch_on(&["a", "b", "c", "d", "e", "f"], [round])
     };
-    desk.save_launches("good", 5, |noise| links(noise, 1.2e-6));
-    desk.save_launches("results", 5, |noise| links(noise, 9e-6));
-    desk.run("accept limits.toml good").success();
-    assert_verdict(&desk, "", "failed", "measure:latency/a:2/b:3/size:8 on c, d");
-    desk.run("accept --derive derived.toml good").success();
-    desk.run("accept derived.toml good").success();
-    desk.run("compare good results --fail-on-regression")
+    test_folder.save_launches("good", 5, |noise| links(noise, 1.2e-6));
+    test_folder.save_launches("results", 5, |noise| links(noise, 9e-6));
+    test_folder.run("accept limits.toml good").success();
+    assert_verdict(&test_folder, "", "failed", "measure:latency/a:2/b:3/size:8 on c, d");
+    test_folder.run("accept --derive derived.toml good").success();
+    test_folder.run("accept derived.toml good").success();
+    test_folder
+        .run("compare good results --fail-on-regression")
         .expect_status(5)
         .expect_stderr("link:worst [ranks 2 and 3 on c, d]");
 }
@@ -109,24 +111,30 @@ fn each_link_of_a_compact_round_is_judged_and_compared() {
 #[test]
 fn a_close_limit_needs_several_launches_and_copies_do_not_count() {
     for value in [1.9e-6, 2.2e-6] {
-        let desk = with_limit(PUT, "");
-        desk.save("results/1.json", &launch([case(PUT, value)]));
-        assert_verdict(&desk, "", "undecided", "too close to decide from one launch");
+        let test_folder = with_limit(PUT, "");
+        test_folder.save("results/1.json", &launch([case(PUT, value)]));
+        assert_verdict(&test_folder, "", "undecided", "too close to decide from one launch");
         for copy in ["copy.json", "2.json", "a/1.json", "b/1.json", "c/1.json"] {
-            desk.write(&format!("results/{copy}"), desk.read("results/1.json").replace("  ", "\t"));
+            test_folder.write(
+                &format!("results/{copy}"),
+                test_folder.read("results/1.json").replace("  ", "\t"),
+            );
         }
-        assert_verdict(&desk, "", "undecided", "within one launch");
-        desk.save_launches("results/more", 4, |noise| launch([case(PUT, value * noise)]));
-        assert_eq!(accept(&desk, "").0["verdict"], if value < 2e-6 { "passed" } else { "failed" });
+        assert_verdict(&test_folder, "", "undecided", "within one launch");
+        test_folder.save_launches("results/more", 4, |noise| launch([case(PUT, value * noise)]));
+        assert_eq!(
+            accept(&test_folder, "").0["verdict"],
+            if value < 2e-6 { "passed" } else { "failed" }
+        );
     }
 }
 
 #[test]
 fn a_copy_from_before_the_run_ended_is_no_further_launch() {
-    let desk = with_limit("*", "");
-    desk.save("results/a.json", &Results { complete: false, ..launch([case(PUT, 1e-6)]) });
-    desk.save("results/b.json", &launch([case(PUT, 1e-6), case(GET, 1e-6)]));
-    let (answer, _) = accept(&desk, "");
+    let test_folder = with_limit("*", "");
+    test_folder.save("results/a.json", &Results { complete: false, ..launch([case(PUT, 1e-6)]) });
+    test_folder.save("results/b.json", &launch([case(PUT, 1e-6), case(GET, 1e-6)]));
+    let (answer, _) = accept(&test_folder, "");
     assert_eq!(answer["verdict"], "passed");
     assert_eq!(answer["limits"][0]["cases"][0]["launches"], 1);
 }
@@ -143,29 +151,30 @@ fn a_back_end_that_imitates_gin_counts_only_if_the_limit_names_it() {
         ("gin/ping/backend:host/*", &["host"], "passed", "No GPU was used"),
         ("gin/ping/*", &["host", "nccl"], "passed", "Back end: nccl."),
     ] {
-        let desk = with_limit(pattern, "");
-        desk.save("results/1.json", &launch(backends.iter().map(|backend| ping(backend))));
-        assert_verdict(&desk, "", verdict, words);
+        let test_folder = with_limit(pattern, "");
+        test_folder.save("results/1.json", &launch(backends.iter().map(|backend| ping(backend))));
+        assert_verdict(&test_folder, "", verdict, words);
     }
 }
 
 #[test]
 fn a_pattern_covers_further_parameters_and_uncovered_cases_are_counted() {
-    let desk = with_limit("mpi-rma/latency/op:put/*size:8", "");
+    let test_folder = with_limit("mpi-rma/latency/op:put/*size:8", "");
     let created = format!("{PUT}/window_kind:create");
-    desk.save("results/1.json", &launch([case(PUT, 1e-6), case(&created, 9e-6), case(GET, 1e-6)]));
-    assert_verdict(&desk, "", "failed", "window_kind:create on n1");
-    assert_verdict(&desk, "", "failed", &format!("No limit covers 1 case: {GET}"));
-    assert_eq!(accept(&desk, "").0["uncovered"], 1);
+    test_folder
+        .save("results/1.json", &launch([case(PUT, 1e-6), case(&created, 9e-6), case(GET, 1e-6)]));
+    assert_verdict(&test_folder, "", "failed", "window_kind:create on n1");
+    assert_verdict(&test_folder, "", "failed", &format!("No limit covers 1 case: {GET}"));
+    assert_eq!(accept(&test_folder, "").0["uncovered"], 1);
 }
 
 #[test]
 fn every_limit_of_a_csv_file_is_read_or_the_file_is_refused_with_its_line() {
-    let desk = Desk::new();
-    desk.save("results/1.json", &launch([case(PUT, 1e-6), case(GET, 9e-6)]));
+    let test_folder = TestFolder::new();
+    test_folder.save("results/1.json", &launch([case(PUT, 1e-6), case(GET, 9e-6)]));
     let run = |text: &str| {
-        desk.write("limits.csv", text);
-        desk.run("accept limits.csv results --format json")
+        test_folder.write("limits.csv", text);
+        test_folder.run("accept limits.csv results --format json")
     };
     for (text, cause) in [
         ("case,max,notes\n*put*,2 us,\"see 4.2\n*get*,2 us,\n", "line 2 has a quote"),
@@ -191,8 +200,8 @@ fn every_limit_of_a_csv_file_is_read_or_the_file_is_refused_with_its_line() {
 
 #[test]
 fn a_key_above_the_first_limit_is_applied_or_refused() {
-    let desk = Desk::new();
-    desk.save("results/1.json", &launch([case(PUT, 1e-6)]));
+    let test_folder = TestFolder::new();
+    test_folder.save("results/1.json", &launch([case(PUT, 1e-6)]));
     let limit = "[[limit]]\ncase = '*'\nmax = '2 us'\n";
     for (top, status, words) in [
         ("title = 'Rack 4'", 0, "Accepted"),
@@ -201,94 +210,103 @@ fn a_key_above_the_first_limit_is_applied_or_refused() {
         ("hosts = ['n1', 'n2']", 5, "no result on n2"),
         ("case = '*get*'\nmax = '1 us'", 2, "each limit begins with [[limit]]"),
     ] {
-        desk.write("limits.toml", format!("{top}\n{limit}"));
-        let outcome = desk.run("accept limits.toml results").expect_status(status);
+        test_folder.write("limits.toml", format!("{top}\n{limit}"));
+        let outcome = test_folder.run("accept limits.toml results").expect_status(status);
         assert!(unwrapped(&(outcome.stdout + &outcome.stderr)).contains(words), "{top}");
     }
-    desk.write("limits.toml", format!("network = true\n{limit}network = false\n"));
-    desk.run("accept limits.toml results").expect_status(0);
+    test_folder.write("limits.toml", format!("network = true\n{limit}network = false\n"));
+    test_folder.run("accept limits.toml results").expect_status(0);
 }
 
 #[test]
 fn required_hosts_need_a_result_for_every_limit() {
-    let desk = with_limit("*latency*", "");
-    desk.save("results/0.json", &launch_on_pair(0, [case(PUT, 1e-6)]));
-    desk.save("results/links.json", &launch_on(&["n0", "n1", "n2"], [case(RATE, 1e6)]));
-    assert_verdict(&desk, "--hosts N0,n1.cluster", "passed", "Hosts: n0, n1.");
-    assert_verdict(&desk, "--hosts n[0-3]", "undecided", "no result on n2, n3");
+    let test_folder = with_limit("*latency*", "");
+    test_folder.save("results/0.json", &launch_on_pair(0, [case(PUT, 1e-6)]));
+    test_folder.save("results/links.json", &launch_on(&["n0", "n1", "n2"], [case(RATE, 1e6)]));
+    assert_verdict(&test_folder, "--hosts N0,n1.cluster", "passed", "Hosts: n0, n1.");
+    assert_verdict(&test_folder, "--hosts n[0-3]", "undecided", "no result on n2, n3");
     assert_eq!(
-        accept(&desk, "--hosts n0 --hosts n9").0["limits"][0]["missing_hosts"],
+        accept(&test_folder, "--hosts n0 --hosts n9").0["limits"][0]["missing_hosts"],
         json!(["n9"])
     );
 }
 
 #[test]
 fn a_limit_that_requires_a_network_counts_only_traffic_that_crossed_one() {
-    let desk = with_limit("*latency*", "network = true");
-    desk.save("results/within.json", &launch_on(&["n0", "n0"], [case(PUT, 1e-7)]));
-    assert_verdict(&desk, "", "undecided", "requires a network");
-    desk.save("results/across.json", &launch_on_pair(0, [case(PUT, 1e-6)]));
-    assert_verdict(&desk, "", "passed", "Every result crossed a network");
+    let test_folder = with_limit("*latency*", "network = true");
+    test_folder.save("results/within.json", &launch_on(&["n0", "n0"], [case(PUT, 1e-7)]));
+    assert_verdict(&test_folder, "", "undecided", "requires a network");
+    test_folder.save("results/across.json", &launch_on_pair(0, [case(PUT, 1e-6)]));
+    assert_verdict(&test_folder, "", "passed", "Every result crossed a network");
     // Both pairs of this job lie within a host, although the job has two hosts.
-    desk.save("results/cyclic.json", &launch_on(&["n2", "n3", "n2", "n3"], [case(PUT, 1e-7)]));
-    assert_verdict(&desk, "", "undecided", "on n2, n3");
+    test_folder
+        .save("results/cyclic.json", &launch_on(&["n2", "n3", "n2", "n3"], [case(PUT, 1e-7)]));
+    assert_verdict(&test_folder, "", "undecided", "on n2, n3");
 }
 
 #[test]
 fn a_planned_step_without_a_file_is_missing_everywhere() {
-    let desk = with_limit("*latency*", "");
+    let test_folder = with_limit("*latency*", "");
     let mut dead = planned_step(None, "get", &[GET], &["get.json"]);
     dead.launches[0].error = Some("the launcher refused --no-such-flag".into());
-    desk.save_manifest("results", vec![planned_step(None, "put", &[PUT], &["put.json"]), dead]);
-    desk.save("results/put.json", &launch([case(PUT, 1e-6)]));
+    test_folder
+        .save_manifest("results", vec![planned_step(None, "put", &[PUT], &["put.json"]), dead]);
+    test_folder.save("results/put.json", &launch([case(PUT, 1e-6)]));
     let cause = "step get left no result file: the launcher refused --no-such-flag";
-    assert_verdict(&desk, "", "undecided", cause);
-    desk.run("accept limits.toml results/put.json").expect_status(5);
-    desk.run("report results").success();
-    let page = desk.read("report.html");
+    assert_verdict(&test_folder, "", "undecided", cause);
+    test_folder.run("accept limits.toml results/put.json").expect_status(5);
+    test_folder.run("report results").success();
+    let page = test_folder.read("report.html");
     assert!(
         page.contains("health bad")
             && page.contains(cause)
             && !page.contains("Everything ran, and")
     );
-    desk.run("export results --summary").success().expect_stdout(&format!("{GET},,,,,,,missing,"));
-    desk.run("export results --format junit").success().expect_stdout(cause);
-    desk.run("compare results results --threshold 5 --fail-on-regression").expect_status(5);
+    test_folder
+        .run("export results --summary")
+        .success()
+        .expect_stdout(&format!("{GET},,,,,,,missing,"));
+    test_folder.run("export results --format junit").success().expect_stdout(cause);
+    test_folder.run("compare results results --threshold 5 --fail-on-regression").expect_status(5);
 }
 
 #[test]
 fn a_failed_rerun_beside_a_file_is_read_with_it() {
-    let desk = with_limit(PUT, "");
-    desk.save("put.json", &launch([case(PUT, 1e-6)]));
-    desk.run("accept limits.toml put.json").success();
+    let test_folder = with_limit(PUT, "");
+    test_folder.save("put.json", &launch([case(PUT, 1e-6)]));
+    test_folder.run("accept limits.toml put.json").success();
     let crash = launch([unmeasured(PUT, CaseStatus::Failed, "SIGSEGV")]);
-    desk.save("put.failed.json", &Results { complete: false, ..crash });
-    desk.run("accept limits.toml put.json").expect_status(5).expect_stdout("SIGSEGV");
+    test_folder.save("put.failed.json", &Results { complete: false, ..crash });
+    test_folder.run("accept limits.toml put.json").expect_status(5).expect_stdout("SIGSEGV");
 }
 
 #[test]
 fn every_format_says_what_the_verdict_rests_on_and_the_page_has_checksums() {
-    let desk = with_limit(PUT, "");
+    let test_folder = with_limit(PUT, "");
     let mut put = case(PUT, 1e-6);
     put.details.insert("transport".into(), "osc/sm".into());
-    desk.save("results/1.json", &launch([put]));
+    test_folder.save("results/1.json", &launch([put]));
     let outputs = "--output a.html --output a.xml --output a.json --output a.md";
-    let (_, table) = accept(&desk, outputs);
-    for text in
-        ["a.html", "a.xml", "a.json", "a.md"].map(|file| desk.read(file)).iter().chain([&table])
+    let (_, table) = accept(&test_folder, outputs);
+    for text in ["a.html", "a.xml", "a.json", "a.md"]
+        .map(|file| test_folder.read(file))
+        .iter()
+        .chain([&table])
     {
         for words in ["Hosts: n1.", "Back end: mpi.", "Transport: osc/sm.", "one host", "No GPU"] {
             assert!(text.contains(words), "no '{words}' in {text}");
         }
     }
-    let page = desk.read("a.html");
+    let page = test_folder.read("a.html");
     let checksums = page.split("class=\"checksums\">").nth(1).unwrap().split('<').next().unwrap();
-    desk.write("sums", checksums);
-    let verify = || Job::new("sha256sum").wrapper(&format!("env -C '{}'", desk.path("").display()));
+    test_folder.write("sums", checksums);
+    let verify =
+        || Job::new("sha256sum").wrapper(&format!("env -C '{}'", test_folder.path("").display()));
     let verified = verify().args("--check sums").run().success();
     assert_eq!(verified.stdout, "limits.toml: OK\nresults/1.json: OK\n");
-    desk.run("accept limits.toml results --output results/verdict.json").success();
-    desk.run("accept limits.toml results")
+    test_folder.run("accept limits.toml results --output results/verdict.json").success();
+    test_folder
+        .run("accept limits.toml results")
         .success()
         .expect_stderr("verdict.json is not a result file");
 }

@@ -1,24 +1,24 @@
-//! `farside export`: the shapes that spreadsheets and trackers expect.
+//! Tests that `farside export` writes the formats that spreadsheets and trackers expect.
 
 use super::*;
 use serde_json::json;
 
-fn three_launches() -> Desk {
-    let desk = Desk::new();
+fn three_launches() -> TestFolder {
+    let test_folder = TestFolder::new();
     for (index, factor) in [1.0, 4.0, 2.0].into_iter().enumerate() {
         let skipped = unmeasured(OVERLAP, CaseStatus::Skipped, "no <b>|</b>");
         let mut results = launch([case(RATE, 1e7 * factor), case(LATENCY, 0.25 * factor), skipped]);
         results.label = Some("=1+1".into());
-        desk.save(&format!("runs/{index}.json"), &results);
+        test_folder.save(&format!("runs/{index}.json"), &results);
     }
-    desk
+    test_folder
 }
 
 #[test]
 fn csv_has_a_row_for_each_launch_and_case() {
-    let desk = three_launches();
-    desk.run("export runs --output all.csv").success();
-    let csv = desk.read("all.csv");
+    let test_folder = three_launches();
+    test_folder.run("export runs --output all.csv").success();
+    let csv = test_folder.read("all.csv");
     assert_eq!(csv.lines().count(), 1 + 3 * 3);
     assert!(
         csv.contains(&format!("\n{RATE},message_rate,40000000,")) && csv.contains(",'=1+1"),
@@ -28,9 +28,9 @@ fn csv_has_a_row_for_each_launch_and_case() {
 
 #[test]
 fn markdown_pools_a_folder_and_keeps_text_as_text() {
-    let desk = three_launches();
-    desk.run("export runs --output all.md").success();
-    let markdown = desk.read("all.md");
+    let test_folder = three_launches();
+    test_folder.run("export runs --output all.md").success();
+    let markdown = test_folder.read("all.md");
     assert!(
         markdown.contains(&format!("| {RATE} | 20.0 M/s | 10.0 to 40.0 | passed |")),
         "{markdown}"
@@ -49,8 +49,8 @@ fn bencher_gets_nanoseconds_and_operations_a_second() {
 
 #[test]
 fn github_action_benchmark_gets_one_direction_a_file() {
-    let desk = three_launches();
-    let export = |more| desk.run(&format!("export --format github-action-benchmark {more}"));
+    let test_folder = three_launches();
+    let export = |more| test_folder.run(&format!("export --format github-action-benchmark {more}"));
     export("runs").expect_status(2).expect_stderr("--better higher");
     for (more, name, unit, value) in
         [("runs --better higher", RATE, "M/s", 20.0), ("runs --better lower", LATENCY, "us", 5e5)]
@@ -63,19 +63,20 @@ fn github_action_benchmark_gets_one_direction_a_file() {
         );
         assert!(entry["range"].is_string() && entry["extra"].is_string());
     }
-    desk.save("rate.json", &launch([case(RATE, 1.0)]));
+    test_folder.save("rate.json", &launch([case(RATE, 1.0)]));
     export("rate.json").success();
     export("rate.json --better lower").expect_status(2).expect_stderr("leaves no case");
 }
 
 #[test]
-fn a_tracker_never_gets_two_libraries_as_one_figure() {
-    let desk = Desk::new();
+fn a_tracker_never_gets_two_libraries_as_one_value() {
+    let test_folder = TestFolder::new();
     let mut results = launch([case(RATE, 1.0)]);
-    desk.save("runs/a.json", &results);
+    test_folder.save("runs/a.json", &results);
     results.environment.library = Some("MPICH 4.0.2".into());
-    desk.save("runs/b.json", &results);
-    desk.run("export runs --format bencher")
+    test_folder.save("runs/b.json", &results);
+    test_folder
+        .run("export runs --format bencher")
         .expect_status(2)
         .expect_stderr("runs (Open MPI v4.1.4) and runs (MPICH 4.0.2) have the same cases");
 }

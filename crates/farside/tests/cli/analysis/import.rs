@@ -1,4 +1,4 @@
-//! Saved text of OSU and IMB. The files in `fixtures/text` are what the real programs printed.
+//! Tests the import of OSU and IMB output. The files in `fixtures/text` are what the real programs printed.
 
 use super::*;
 
@@ -9,15 +9,15 @@ fn fixture(name: &str) -> String {
 
 /// `export` of a file that holds `text`.
 fn export(name: &str, text: impl AsRef<[u8]>) -> Outcome {
-    let desk = Desk::new();
-    desk.write(name, text);
-    desk.run(&format!("export {name}"))
+    let test_folder = TestFolder::new();
+    test_folder.write(name, text);
+    test_folder.run(&format!("export {name}"))
 }
 
-/// Each row's name, metric and value, or its name and status if it has no figure.
-fn figures(outcome: &Outcome) -> Vec<String> {
+/// Each row's name, metric and value, or its name and status if it has no value.
+fn exported_rows(outcome: &Outcome) -> Vec<String> {
     assert_eq!(outcome.status, 0, "{outcome}");
-    let figure = |row: &str| {
+    let describe = |row: &str| {
         let cells: Vec<_> = row.split(',').collect();
         assert!(cells[3..5] == ["", ""] && cells[8] != "passed", "{row}");
         assert!(row.contains(",imported,"), "{row}");
@@ -26,19 +26,19 @@ fn figures(outcome: &Outcome) -> Vec<String> {
             Err(_) => format!("{} {}", cells[0], cells[7]),
         }
     };
-    outcome.stdout.lines().skip(1).map(figure).collect()
+    outcome.stdout.lines().skip(1).map(describe).collect()
 }
 
 fn read(text: &str) -> Vec<String> {
-    figures(&export("job.out", text))
+    exported_rows(&export("job.out", text))
 }
 
 const PUT: &str = "mpi-rma/latency/op:put/sync:flush/threads:1/size:8";
 
-fn put_latency(figure: &str) -> String {
+fn put_latency(microseconds: &str) -> String {
     format!(
         "# OSU MPI_Put Latency Test v7.5\n# Window creation: MPI_Win_allocate\n\
-         # Synchronization: MPI_Win_flush\n# Size          Latency (us)\n8      {figure}\n"
+         # Synchronization: MPI_Win_flush\n# Size          Latency (us)\n8      {microseconds}\n"
     )
 }
 
@@ -49,11 +49,11 @@ fn the_real_programs_tables_give_these_cases() {
     let shown = names.map(|name| {
         let outcome = export("job.out", fixture(name));
         // Sizes past the first two say nothing new.
-        let mut figures = figures(&outcome);
-        figures.retain(|it| {
-            !it.starts_with("shmem") || !it.contains("size:") || it.contains("size:4 ")
+        let mut rows = exported_rows(&outcome);
+        rows.retain(|row| {
+            !row.starts_with("shmem") || !row.contains("size:") || row.contains("size:4 ")
         });
-        format!("{name}\n{}{}\n", outcome.stderr, figures.join("\n"))
+        format!("{name}\n{}{}\n", outcome.stderr, rows.join("\n"))
     });
     insta::assert_snapshot!(shown.join("\n"));
 }
@@ -81,7 +81,7 @@ fn a_job_log_reads_like_the_bare_tables() {
     }
     let wide = format!("\u{feff}{}", bare.trim_end());
     let wide: Vec<_> = wide.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(figures(&export("job.out", wide)), expected);
+    assert_eq!(exported_rows(&export("job.out", wide)), expected);
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn a_command_line_or_the_files_name_says_what_the_table_does_not() {
         ("a.out", "mpirun osu_get_bw -W 8\n", &bw, "size:8 ", ""),
     ] {
         let outcome = export(name, format!("{above}{table}"));
-        assert!(figures(&outcome)[0].contains(part), "{outcome}");
+        assert!(exported_rows(&outcome)[0].contains(part), "{outcome}");
         assert!(outcome.stderr.contains(assumed), "{outcome}");
         assert_eq!(outcome.stderr.is_empty(), assumed.is_empty(), "{outcome}");
     }
@@ -173,8 +173,10 @@ fn text_that_cannot_be_read_is_refused_with_its_cause() {
 
 #[test]
 fn the_gate_fails_a_table_that_is_cut_short_or_failed_its_validation() {
-    let (desk, whole, imb) = (Desk::new(), put_latency("10.00"), fixture("imb-ext"));
-    desk.write("old.out", whole.clone() + &imb);
+    let test_folder = TestFolder::new();
+    let whole = put_latency("10.00");
+    let imb = fixture("imb-ext");
+    test_folder.write("old.out", whole.clone() + &imb);
     let validated = |verdict| put_latency(verdict).replace("(us)", "(us)  Validation");
     for (text, status, words) in [
         (whole.clone(), 0, "1 case passed on speed alone"),
@@ -192,26 +194,27 @@ fn the_gate_fails_a_table_that_is_cut_short_or_failed_its_validation() {
             "failed validation",
         ),
     ] {
-        desk.write("new.out", text);
-        let gate = desk.run("compare old.out new.out --threshold 5 --fail-on-regression");
+        test_folder.write("new.out", text);
+        let gate = test_folder.run("compare old.out new.out --threshold 5 --fail-on-regression");
         gate.expect_status(status).expect_stderr(words);
     }
 }
 
 #[test]
 fn rounding_is_neither_a_regression_nor_a_pass() {
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     // Five launches agree on 0.05, which is anything from 0.045 to 0.055.
-    desk.write("logs/a.out", put_latency("0.05").repeat(3));
-    desk.write("logs/slurm-7", put_latency("0.05").repeat(2));
-    desk.write("logs/job.sh", "#!/bin/sh\nmpirun osu_put_latency\n");
-    desk.write("one.out", put_latency("0.05"));
+    test_folder.write("logs/a.out", put_latency("0.05").repeat(3));
+    test_folder.write("logs/slurm-7", put_latency("0.05").repeat(2));
+    test_folder.write("logs/job.sh", "#!/bin/sh\nmpirun osu_put_latency\n");
+    test_folder.write("one.out", put_latency("0.05"));
     for (folder, seconds) in [("near", 5.4e-8), ("far", 8e-8)] {
-        desk.save_launches(folder, 5, |by| launch([case(PUT, seconds * by.powf(0.05))]));
+        test_folder.save_launches(folder, 5, |by| launch([case(PUT, seconds * by.powf(0.05))]));
     }
     for old in ["logs", "one.out"] {
-        let compare =
-            |new| desk.run(&format!("compare {old} {new} --threshold 2 --strict --format json"));
+        let compare = |new| {
+            test_folder.run(&format!("compare {old} {new} --threshold 2 --strict --format json"))
+        };
         let near = json(&compare("near").expect_status(5).expect_stderr("could not be decided"));
         assert_eq!(verdicts(&near), ["no-clear-change"]);
         assert!(near["remedies"][0].as_str().unwrap().contains("digits"), "{near}");
@@ -225,41 +228,44 @@ fn rounding_is_neither_a_regression_nor_a_pass() {
 
 #[test]
 fn an_overlap_below_0_equals_the_0_that_osu_prints() {
-    let desk = Desk::new();
-    desk.write(
+    let test_folder = TestFolder::new();
+    test_folder.write(
         "old.out",
         fixture("osu-7.4-openshmem")
             .split("# OSU OpenSHMEM Put_nbi")
             .last()
-            .map(|it| format!("# OSU OpenSHMEM Put_nbi{it}"))
+            .map(|rest| format!("# OSU OpenSHMEM Put_nbi{rest}"))
             .unwrap(),
     );
     let cases =
         [1, 2].map(|size| case(&format!("shmem/put-overlap/memory:heap/size:{size}"), -0.3));
-    desk.save("new.json", &launch(cases));
-    let comparison = json(&desk.run("compare old.out new.json --threshold 5 --format json"));
+    test_folder.save("new.json", &launch(cases));
+    let comparison = json(&test_folder.run("compare old.out new.json --threshold 5 --format json"));
     assert_eq!(verdicts(&comparison)[..2], ["no-clear-change", "slower"]);
 }
 
 #[test]
-fn every_view_marks_imported_figures() {
-    let desk = Desk::new();
-    desk.write("2019.out", put_latency("1.50\n16  1.60"));
+fn every_view_marks_imported_values() {
+    let test_folder = TestFolder::new();
+    test_folder.write("2019.out", put_latency("1.50\n16  1.60"));
     let cases = [case(PUT, 1e-6), case(&PUT.replace(":8", ":16"), 2e-6)];
-    desk.save("now.json", &launch(cases));
-    let comparison = desk.run("compare 2019.out now.json").success();
+    test_folder.save("now.json", &launch(cases));
+    let comparison = test_folder.run("compare 2019.out now.json").success();
     assert!(!comparison.stdout.contains("do not differ"), "{comparison}");
     comparison.expect_stdout("1.50 us (imported)").expect_stdout("from OSU v7.5: unchecked");
-    desk.run("report 2019.out now.json").success();
-    let page = desk.read("report.html");
+    test_folder.run("report 2019.out now.json").success();
+    let page = test_folder.read("report.html");
     assert!(page.contains("1.50 us</b> 2019, imported") && page.contains("2 not checked"));
     assert_eq!(
         page.matches("Imported results are unchecked").count(),
         3,
         "a card, a chart and the explorer"
     );
-    desk.run("export 2019.out --format markdown")
+    test_folder
+        .run("export 2019.out --format markdown")
         .expect_stdout("| 1.50 us |  | unchecked | imported |");
-    desk.run("export 2019.out --format github-action-benchmark").expect_stdout("with no interval");
-    desk.run("export 2019.out --format bencher").success().expect_stderr("is unchecked");
+    test_folder
+        .run("export 2019.out --format github-action-benchmark")
+        .expect_stdout("with no interval");
+    test_folder.run("export 2019.out --format bencher").success().expect_stderr("is unchecked");
 }

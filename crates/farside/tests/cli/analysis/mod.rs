@@ -1,4 +1,4 @@
-//! The commands that read results, run on made-up result files.
+//! Tests the commands that read results. This module makes the result files for those tests.
 
 mod ab;
 mod accept;
@@ -37,15 +37,16 @@ fn case(name: &str, value: f64) -> CaseRecord {
         let (key, value) = part.split_once(':')?;
         Some((key.to_owned(), value.parse().map_or(value.into(), Value::Count)))
     };
-    let (low, high) = (Some(value - value.abs() / 50.0), Some(value + value.abs() / 50.0));
-    let figure = Metric { value, low, high, unit, better, tail: Default::default() };
+    let low = Some(value - value.abs() / 50.0);
+    let high = Some(value + value.abs() / 50.0);
+    let measured = Metric { value, low, high, unit, better, tail: Default::default() };
     CaseRecord {
         name: name.into(),
         params: name.split('/').filter_map(parameter).collect(),
         backend: "mpi".into(),
         verified: Verified::Passed,
         headline: metric.clone(),
-        metrics: [(metric, figure)].into(),
+        metrics: [(metric, measured)].into(),
         ..CaseRecord::default()
     }
 }
@@ -108,9 +109,9 @@ fn unwrapped(text: &str) -> String {
 }
 
 /// The folder that a test's commands run in.
-struct Desk(tempfile::TempDir);
+struct TestFolder(tempfile::TempDir);
 
-impl Desk {
+impl TestFolder {
     fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }

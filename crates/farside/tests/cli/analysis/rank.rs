@@ -1,4 +1,4 @@
-//! `farside rank`, and `--by` in `compare`.
+//! Tests `farside rank`, and `--by` in `compare`.
 
 use super::*;
 use serde_json::json;
@@ -25,14 +25,16 @@ fn winners(ranking: &serde_json::Value) -> Vec<&str> {
 
 #[test]
 fn set_ups_are_ordered_by_size_with_ties_crossovers_and_jumps() {
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     for (name, shape) in [("quick", QUICK), ("wide", WIDE), ("switching", [5e-6, 1.0, 1024.0])] {
-        desk.save_launches(&format!("all/{name}"), 6, |noise| {
+        test_folder.save_launches(&format!("all/{name}"), 6, |noise| {
             launch(curve("op:put", shape, noise))
         });
     }
     let ranking = json(
-        &desk.run("rank all/quick all/wide all/switching --threshold 10 --format json").success(),
+        &test_folder
+            .run("rank all/quick all/wide all/switching --threshold 10 --format json")
+            .success(),
     );
     assert_eq!(winners(&ranking), ["quick", "tie", "wide"]);
     let found = &ranking["curves"][0];
@@ -46,8 +48,8 @@ fn set_ups_are_ordered_by_size_with_ties_crossovers_and_jumps() {
         matches!(&jumps[..], [it] if it["contender"] == "switching" && it["between"] == json!([512, 1024])),
         "{found}"
     );
-    desk.save("all/earlier/1/quick/1.json", &launch(curve("op:put", QUICK, 0.01)));
-    let text = desk
+    test_folder.save("all/earlier/1/quick/1.json", &launch(curve("op:put", QUICK, 0.01)));
+    let text = test_folder
         .run("rank all --threshold 10")
         .success()
         .expect_stdout("Crossover between 4 KiB and 16 KiB: from quick to wide.")
@@ -57,14 +59,15 @@ fn set_ups_are_ordered_by_size_with_ties_crossovers_and_jumps() {
 
 #[test]
 fn one_launch_each_names_no_winner_and_a_failed_set_up_cannot_win() {
-    let desk = Desk::new();
-    desk.save("a.json", &launch([case(RATE, 1e7)]));
-    desk.save("b.json", &launch([case(RATE, 2e7)]));
-    assert_eq!(winners(&json(&desk.run("rank a.json b.json --format json"))), ["tie"]);
-    desk.run("rank a.json b.json").expect_stdout("too few");
-    desk.save("c/1.json", &launch([case(RATE, 9e7)]));
-    desk.save("c/2.json", &launch([unmeasured(RATE, CaseStatus::Failed, "byte 3 is wrong")]));
-    let ranking = json(&desk.run("rank a.json b.json c --threshold 5 --format json"));
+    let test_folder = TestFolder::new();
+    test_folder.save("a.json", &launch([case(RATE, 1e7)]));
+    test_folder.save("b.json", &launch([case(RATE, 2e7)]));
+    assert_eq!(winners(&json(&test_folder.run("rank a.json b.json --format json"))), ["tie"]);
+    test_folder.run("rank a.json b.json").expect_stdout("too few");
+    test_folder.save("c/1.json", &launch([case(RATE, 9e7)]));
+    test_folder
+        .save("c/2.json", &launch([unmeasured(RATE, CaseStatus::Failed, "byte 3 is wrong")]));
+    let ranking = json(&test_folder.run("rank a.json b.json c --threshold 5 --format json"));
     assert_eq!(
         (winners(&ranking), &ranking["curves"][0]["ranges"][0]["order"][1]["name"]),
         (vec!["b"], &json!("a"))
@@ -74,51 +77,56 @@ fn one_launch_each_names_no_winner_and_a_failed_set_up_cannot_win() {
 
 #[test]
 fn the_values_of_an_axis_are_ranked_and_compared_across() {
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     let [flush, fence] =
         [("sync:flush", QUICK), ("sync:fence", WIDE)].map(|(axes, shape)| curve(axes, shape, 1.0));
-    desk.save("both.json", &launch([flush.clone(), fence.clone()].concat()));
-    desk.run("rank both.json").expect_status(2).expect_stderr("give --by sync");
-    desk.run("rank both.json --by window").expect_status(2).expect_stderr("only size, sync");
+    test_folder.save("both.json", &launch([flush.clone(), fence.clone()].concat()));
+    test_folder.run("rank both.json").expect_status(2).expect_stderr("give --by sync");
+    test_folder.run("rank both.json --by window").expect_status(2).expect_stderr("only size, sync");
     assert_eq!(
-        winners(&json(&desk.run("rank both.json --by Sync --format json"))),
+        winners(&json(&test_folder.run("rank both.json --by Sync --format json"))),
         ["flush", "tie", "fence"]
     );
 
-    desk.save("flush.json", &launch(flush));
-    desk.save("fence.json", &launch(fence));
-    desk.run("compare flush.json fence.json").expect_stderr("give --by sync");
-    let comparison =
-        json(&desk.run("compare flush.json fence.json --by sync --threshold 10 --format json"));
+    test_folder.save("flush.json", &launch(flush));
+    test_folder.save("fence.json", &launch(fence));
+    test_folder.run("compare flush.json fence.json").expect_stderr("give --by sync");
+    let comparison = json(
+        &test_folder.run("compare flush.json fence.json --by sync --threshold 10 --format json"),
+    );
     assert_eq!([verdicts(&comparison)[0], verdicts(&comparison)[17]], ["slower", "faster"]);
-    desk.run("compare both.json fence.json --by sync")
+    test_folder
+        .run("compare both.json fence.json --by sync")
         .expect_status(2)
         .expect_stderr("farside rank --by sync");
     let ab = "ab 'cp flush.json {output}' 'cp fence.json {output}'";
-    desk.run(ab).expect_status(2).expect_stderr("give --by sync");
-    assert_eq!(verdicts(&json(&desk.run(&format!("{ab} --by sync --format json"))))[0], "slower");
+    test_folder.run(ab).expect_status(2).expect_stderr("give --by sync");
+    assert_eq!(
+        verdicts(&json(&test_folder.run(&format!("{ab} --by sync --format json"))))[0],
+        "slower"
+    );
 }
 
 #[test]
 fn commands_are_launched_interleaved() {
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     let mut args = "rank --launches 5 --format json".to_owned();
     for (name, rate) in [("a", 1e7), ("b", 3e7), ("c", 2e7)] {
-        desk.save(name, &launch([case(RATE, rate)]));
+        test_folder.save(name, &launch([case(RATE, rate)]));
         args += &format!(" --run 'printf {name} >> order; cp {name} {{output}}'");
     }
-    assert_eq!(winners(&json(&desk.run(&args).success())), ["B"]);
-    let order = desk.read("order").into_bytes();
+    assert_eq!(winners(&json(&test_folder.run(&args).success())), ["B"]);
+    let order = test_folder.read("order").into_bytes();
     assert!(
         order.len() == 15
-            && order.chunks(3).all(|round| b"abc".iter().all(|it| round.contains(it)))
+            && order.chunks(3).all(|round| b"abc".iter().all(|name| round.contains(name)))
     );
 }
 
 #[test]
 fn a_stored_manifest_names_the_set_up_that_left_no_file() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/manifest-1");
-    let outcome = Desk::new().run(&format!("rank '{folder}' --format json")).success();
+    let outcome = TestFolder::new().run(&format!("rank '{folder}' --format json")).success();
     let ranking: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
     let contenders = ranking["contenders"].as_array().unwrap().iter();
     let statuses: Vec<_> = contenders.map(|each| [&each["name"], &each["status"]]).collect();

@@ -1,4 +1,4 @@
-//! `farside report`: what the page holds.
+//! Tests what the page from `farside report` contains.
 
 use super::*;
 
@@ -25,11 +25,11 @@ pub fn everything(ranks: u64, speed: f64) -> Results {
 
 #[test]
 fn the_summary_leads_with_the_worst_news() {
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     let headline = |results: &Results| {
-        desk.save("run.json", results);
-        desk.run("report run.json").success();
-        let page = desk.read("report.html");
+        test_folder.save("run.json", results);
+        test_folder.run("report run.json").success();
+        let page = test_folder.read("report.html");
         page.split("class=\"health").nth(1).unwrap().split(['<', '>']).nth(3).unwrap().to_owned()
     };
     let mut results = launch([]);
@@ -52,10 +52,10 @@ fn the_summary_leads_with_the_worst_news() {
 
 #[test]
 fn a_heat_map_of_256_ranks_stays_small() {
-    let desk = Desk::new();
-    desk.write("links.json", serde_json::to_vec(&everything(256, 1.0)).unwrap());
-    desk.run("report links.json").success();
-    let page = desk.read("report.html");
+    let test_folder = TestFolder::new();
+    test_folder.write("links.json", serde_json::to_vec(&everything(256, 1.0)).unwrap());
+    test_folder.run("report links.json").success();
+    let page = test_folder.read("report.html");
     let map = page.split("id=\"links\"").nth(1).unwrap().split("</svg>").next().unwrap();
     // Rank 2 is the dark cross: its row in two parts, and one cell in every other row.
     assert_eq!(map.matches("fill=\"#780A1E\"").count(), 2 + 255);
@@ -71,16 +71,16 @@ fn a_map_of_10_000_ranks_shows_a_slow_host_and_a_slow_link_on_a_small_page() {
             let b = (round * 6181 + 10_001 - a) % 10_000;
             let is_slow = a / 8 == 77 || b / 8 == 77 || round == 5000;
             let value = if is_slow { 9e-6 } else { 1e-6 };
-            results::LinkFigure(a.min(b), a.max(b), value, value)
+            LinkResult::new([a.min(b), a.max(b)], value, value)
         };
         case.links = if round < 8 { 0..10_000 } else { 3000..3001 }.map(link).collect();
         case.details.insert("pairs".into(), 5000_u64.into());
         case
     };
-    let desk = Desk::new();
-    desk.save("links.json", &launch((0..9999).map(round)));
-    desk.run("report links.json").success();
-    let page = desk.read("report.html");
+    let test_folder = TestFolder::new();
+    test_folder.save("links.json", &launch((0..9999).map(round)));
+    test_folder.run("report links.json").success();
+    let page = test_folder.read("report.html");
     assert!(page.len() < 250_000, "{}", page.len());
     assert!(page.contains("blocks of 157 ranks") && page.contains("of 49995000 links has 9.00 us"));
     assert!(page.contains("9899 more rounds") && page.matches("<svg").count() == 1);
@@ -92,17 +92,17 @@ fn a_map_of_10_000_ranks_shows_a_slow_host_and_a_slow_link_on_a_small_page() {
 }
 
 #[test]
-fn figures_that_no_axis_can_show_are_left_to_the_tables() {
-    let desk = Desk::new();
+fn values_that_no_axis_can_show_are_left_to_the_tables() {
+    let test_folder = TestFolder::new();
     let values = [0.0, -1.0, 1e-300, 1e300, 1.0, 1.0];
     let sizes = [1, 2, 4, 8, 0, u64::MAX];
     let cases = ["latency", "overlap", "rate"].into_iter().flat_map(|name| {
         let both = sizes.into_iter().zip(values).chain([(16, 2.0)]);
         both.map(move |(size, value)| case(&format!("odd/{name}/size:{size}"), value))
     });
-    desk.save("odd.json", &launch(cases));
-    desk.run("report odd.json").success();
-    let page = desk.read("report.html");
+    test_folder.save("odd.json", &launch(cases));
+    test_folder.run("report odd.json").success();
+    let page = test_folder.read("report.html");
     assert!(page.matches("<svg").count() >= 3 && !page.contains("NaN"));
     let all_cases = page.split("id=\"all-cases\"").nth(1).unwrap();
     assert_eq!(all_cases.matches("<td>odd/").count(), 21);
@@ -114,20 +114,21 @@ fn a_chart_against_table_size_marks_the_caches_within_its_range() {
         backend: "cpu".into(),
         ..case(&format!("gups/updates/threads:1/data:{words}"), 1e8)
     };
-    let (desk, mut results) = (Desk::new(), launch([1 << 14, 1 << 25].map(at)));
+    let test_folder = TestFolder::new();
+    let mut results = launch([1 << 14, 1 << 25].map(at));
     results.environment.caches = vec![32 << 10, 1 << 20, 32 << 20];
-    desk.save("gups.json", &results);
-    desk.run("report gups.json --output page.html").success();
-    let page = desk.read("page.html");
+    test_folder.save("gups.json", &results);
+    test_folder.run("report gups.json --output page.html").success();
+    let page = test_folder.read("page.html");
     assert_eq!(
-        ["L1", "L2", "L3"].map(|it| page.contains(&format!("\n{it}\n"))),
+        ["L1", "L2", "L3"].map(|level| page.contains(&format!("\n{level}\n"))),
         [false, true, true]
     );
 }
 
 #[test]
 fn a_card_is_chosen_by_its_case_and_no_two_titles_are_alike() {
-    let desk = Desk::new();
+    let test_folder = TestFolder::new();
     let ops = ["put", "get", "acc", "gacc", "fop", "cas", "rput", "rget"];
     let cases = ["latency", "rate", "bw"].into_iter().flat_map(|name| {
         let points = ops.into_iter().zip(1..).flat_map(|op| [8, 4096].map(|size| (op, size)));
@@ -137,11 +138,11 @@ fn a_card_is_chosen_by_its_case_and_no_two_titles_are_alike() {
     });
     let mut results = launch(cases);
     results.cases[16] = disturbed(results.cases[16].clone());
-    desk.save("run.json", &results);
-    desk.run("report run.json").success();
-    let page = desk.read("report.html");
+    test_folder.save("run.json", &results);
+    test_folder.run("report run.json").success();
+    let page = test_folder.read("report.html");
     let texts = |tag: &str| {
-        page.split(tag).skip(1).map(|it| it.split('<').next().unwrap()).collect::<Vec<_>>()
+        page.split(tag).skip(1).map(|rest| rest.split('<').next().unwrap()).collect::<Vec<_>>()
     };
     assert_eq!(
         texts("<h3>")[..3],
@@ -154,6 +155,6 @@ fn a_card_is_chosen_by_its_case_and_no_two_titles_are_alike() {
         "report run.json --output x.svg",
         "export run.json --output x.xlsx",
     ] {
-        desk.run(output).expect_status(2).expect_stderr("cannot write x.");
+        test_folder.run(output).expect_status(2).expect_stderr("cannot write x.");
     }
 }

@@ -1,4 +1,4 @@
-//! `farside trend`.
+//! Tests `farside trend`.
 
 use super::*;
 use serde_json::json;
@@ -7,21 +7,22 @@ use serde_json::json;
 const START: u64 = 1_772_323_200;
 
 /// Thirty nights, under names that are not in order. `make` is given the night and its noise.
-fn nights(make: impl Fn(u64, f64) -> Results) -> Desk {
-    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(1));
+fn nights(make: impl Fn(u64, f64) -> Results) -> TestFolder {
+    let test_folder = TestFolder::new();
+    let mut random = fastrand::Rng::with_seed(1);
     for night in 0..30 {
         let results = Results {
             started: Some(START + night * 86_400),
             ..make(night, 0.98 + 0.04 * random.f64())
         };
-        desk.save(&format!("nights/{}/rate.json", night * 7 % 30), &results);
+        test_folder.save(&format!("nights/{}/rate.json", night * 7 % 30), &results);
     }
-    desk
+    test_folder
 }
 
 #[test]
 fn a_shift_is_dated_and_shown_with_what_changed_there() {
-    let desk = nights(|night, noise| {
+    let test_folder = nights(|night, noise| {
         let latency = if night % 9 == 4 {
             disturbed(case(LATENCY, 5e-6))
         } else {
@@ -39,12 +40,16 @@ fn a_shift_is_dated_and_shown_with_what_changed_there() {
             Some(format!("Open MPI v4.1.{}", if night < 20 { 4 } else { 5 }));
         results
     });
-    desk.write("nights/cut.json", "{\"schema\": ");
-    desk.write("nights/latest/rate.json", desk.read("nights/23/rate.json"));
+    test_folder.write("nights/cut.json", "{\"schema\": ");
+    test_folder.write("nights/latest/rate.json", test_folder.read("nights/23/rate.json"));
     let trend = json(
-        &desk.run("trend nights --format json").success().expect_stderr("cut.json: is truncated"),
+        &test_folder
+            .run("trend nights --format json")
+            .success()
+            .expect_stderr("cut.json: is truncated"),
     );
-    let (cases, shift) = (&trend["cases"], &trend["cases"][0]["shifts"][0]);
+    let cases = &trend["cases"];
+    let shift = &trend["cases"][0]["shifts"][0];
     assert_eq!(
         [&cases[0]["runs"], &shift["index"], &shift["date"], &shift["direction"]],
         [&json!(30), &json!(20), &json!("2026-03-21T00:00:00Z"), &json!("worse")]
@@ -57,22 +62,23 @@ fn a_shift_is_dated_and_shown_with_what_changed_there() {
     assert_eq!([&cases[1]["shifts"], &cases[1]["left_out"]], [&json!([]), &json!(3)]);
     assert_eq!(cases[2]["failing_since"]["date"], "2026-03-29T00:00:00Z");
 
-    desk.run("trend nights")
+    test_folder
+        .run("trend nights")
         .success()
         .expect_stdout("2026-03-21: 1 case changed")
         .expect_stdout("Open MPI v4.1.5");
-    assert_eq!(desk.read("trend.html").matches("<figure").count(), 3);
-    desk.run("trend nights --output x.png").expect_status(2).expect_stderr("as png");
+    assert_eq!(test_folder.read("trend.html").matches("<figure").count(), 3);
+    test_folder.run("trend nights --output x.png").expect_status(2).expect_stderr("as png");
 }
 
 #[test]
 fn set_ups_that_take_turns_are_series_of_their_own() {
-    let desk = nights(|night, noise| {
+    let test_folder = nights(|night, noise| {
         let (label, rate) =
             if night % 2 == 0 { ("sm", 1e7) } else { ("ucx", if night < 15 { 2e7 } else { 3e7 }) };
         Results { label: Some(label.into()), ..launch([case(RATE, rate * noise)]) }
     });
-    let cases = &json(&desk.run("trend nights --format json"))["cases"];
+    let cases = &json(&test_folder.run("trend nights --format json"))["cases"];
     assert_eq!(
         [&cases[0]["shifts"], &cases[1]["name"]],
         [&json!([]), &json!(format!("{RATE}, ucx"))]
@@ -82,13 +88,13 @@ fn set_ups_that_take_turns_are_series_of_their_own() {
 
 #[test]
 fn the_launches_of_one_suite_are_one_run() {
-    let desk = nights(|_, noise| launch([case(RATE, 1e7 * noise)]));
-    desk.write("nights/last/report.html", "");
+    let test_folder = nights(|_, noise| launch([case(RATE, 1e7 * noise)]));
+    test_folder.write("nights/last/report.html", "");
     for number in 1..=5 {
         let results =
             Results { started: Some(START + 40 * 86_400 + number), ..launch([case(RATE, 5e6)]) };
-        desk.save(&format!("nights/last/rate.{number}.json"), &results);
+        test_folder.save(&format!("nights/last/rate.{number}.json"), &results);
     }
-    let case = &json(&desk.run("trend nights --format json"))["cases"][0];
+    let case = &json(&test_folder.run("trend nights --format json"))["cases"][0];
     assert_eq!([&case["runs"], &case["shifts"]], [&json!(31), &json!([])]);
 }
