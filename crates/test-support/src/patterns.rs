@@ -16,7 +16,7 @@ pub fn passing_cases(job: Job) -> Vec<CaseRecord> {
 }
 
 fn active_ranks(case: &CaseRecord) -> u64 {
-    case.count("active_ranks").expect("a case with a pattern")
+    case.param_u64("active_ranks").expect("a case with a pattern")
 }
 
 /// Each message takes its origin 20 us, so an origin sends 50,000 a second to any number of targets.
@@ -26,9 +26,9 @@ pub fn assert_rates_follow_a_fixed_cost(binary: &str, command: &str) {
         let job = planted(binary, "pace micros=20").ranks(4).args(command);
         let outcome = job.args("--pattern").args(patterns).args(ONCE).run().success();
         let cases = outcome.results().cases;
-        assert!(cases.iter().map(|case| case.word("pattern")).eq(patterns.split(',')));
+        assert!(cases.iter().map(|case| case.param_text("pattern")).eq(patterns.split(',')));
         for case in cases {
-            let (origins, targets_of_each) = match &*case.word("pattern") {
+            let (origins, targets_of_each) = match &*case.param_text("pattern") {
                 "pairs" => (0..2, 1),
                 "many-to-one" => (1..4, 1),
                 "one-to-many" => (0..1, 3),
@@ -64,7 +64,7 @@ pub fn assert_a_dropped_message_is_named(binary: &str, command: &str) {
         assert_eq!(cases.len(), count, "{outcome}");
         for case in cases {
             let ranks = active_ranks(&case);
-            let target = match &*case.word("pattern") {
+            let target = match &*case.param_text("pattern") {
                 "pairs" => ranks / 2,
                 "one-to-many" => 2,
                 "many-to-one" => 0,

@@ -66,7 +66,7 @@ impl Reading {
             Self::Instructions { send, wait } => callgrind::per_message(&output.text, send, wait),
             Self::PeakMemory => Some(output.peak_memory as f64),
             Self::MemoryAllowance => {
-                let words = case()?.count("data")? + case()?.count("indices")?;
+                let words = case()?.param_u64("data")? + case()?.param_u64("indices")?;
                 Some(words as f64 * 8.0 * 1.15 + f64::from(32 << 20))
             }
         }

@@ -41,7 +41,7 @@ fn of_finding(finding: &Finding) -> Test {
         Symptom::Crash | Symptom::Hang => DefectKind::Error,
     };
     let details =
-        finding.particulars().iter().map(|(label, text)| format!("{label}: {text}")).join("\n");
+        finding.details().iter().map(|(label, text)| format!("{label}: {text}")).join("\n");
     Test {
         class: finding.id.split('/').take(2).join("/"),
         name: finding.title.clone(),

@@ -250,7 +250,7 @@ impl Benchmark {
         for Row { case, megabytes_per_second } in &self.rows {
             let Some(seconds) = case.value(Latency) else { continue };
             let Some(bandwidth) = megabytes_per_second else { continue };
-            let Some(bytes) = case.count("size") else { continue };
+            let Some(bytes) = case.param_u64("size") else { continue };
             let precision = bandwidth.value.min(seconds * 1e6);
             if precision >= best_precision {
                 best_precision = precision;

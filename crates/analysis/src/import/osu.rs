@@ -110,7 +110,7 @@ fn has_all_rows(program: &OsuProgram, cases: &[CaseRecord]) -> bool {
         "shmem/rate" | "mpi-rma/latency" | "mpi-rma/bw" | "mpi-rma/bibw" => 4 * MIB,
         _ => MIB,
     };
-    cases.last().is_some_and(|last| last.count("size").unwrap_or(0) >= last_size)
+    cases.last().is_some_and(|last| last.param_u64("size").unwrap_or(0) >= last_size)
 }
 
 /// The words of a command line. Of a path, only the last part counts, because the name of a folder

@@ -22,7 +22,7 @@ pub fn print(text: &str) -> Result<()> {
 pub fn save(text: &str, output: &Path) -> Result<()> {
     // If the path cannot be examined, the write below fails and reports the reason.
     if let Ok(destination) = Destination::of(output)
-        && let Err(cause) = destination.admit(FileFormat::of(text))
+        && let Err(cause) = destination.check_overwrite(FileFormat::of(text))
     {
         return Err(Error::usage(format!("cannot write {}: {cause}", output.display())));
     }

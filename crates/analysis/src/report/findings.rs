@@ -11,7 +11,7 @@ pub fn section(dataset: &Dataset) -> Markup {
                 dl {
                     dt { "library" }
                     dd { (finding.library) }
-                    @for (label, text) in finding.particulars() {
+                    @for (label, text) in finding.details() {
                         dt { (label) }
                         dd { (text) }
                     }
