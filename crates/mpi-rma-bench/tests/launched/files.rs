@@ -1,4 +1,4 @@
-//! Result files and stdout, when the world around them is unkind.
+//! These tests cover result files and standard output, including paths that cannot be written.
 
 use crate::{BINARY, job};
 
@@ -69,7 +69,8 @@ fn a_secret_in_a_value_reaches_neither_the_file_nor_the_log_and_the_run_resumes(
 
 #[test]
 fn the_table_says_that_its_intervals_are_within_one_launch() {
-    let note = "Intervals are within this launch; for several, use farside run --launches N.";
+    let note =
+        "Intervals are for this launch only. To combine launches, use farside run --launches N.";
     job(SHORT).run().success().expect_stdout(&format!("\n  {note}\n"));
     let classic = job(SHORT).args("--format classic").run().success();
     assert!(!classic.stdout.contains("Intervals"), "{classic}");
@@ -100,7 +101,7 @@ fn a_stream_an_overlong_name_and_other_results_are_refused_before_measuring() {
 }
 
 #[test]
-fn an_earlier_file_outlives_a_refusal_and_a_failed_write() {
+fn an_earlier_file_survives_a_refusal_and_a_failed_write() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("r.json");
     fs::write(&path, "earlier").unwrap();
@@ -120,7 +121,7 @@ fn an_earlier_file_outlives_a_refusal_and_a_failed_write() {
 }
 
 #[test]
-fn a_reader_that_leaves_is_no_error_and_a_full_stdout_is() {
+fn a_closed_pipe_is_no_error_but_a_full_disk_is() {
     let piped = job(SHORT).rank_wrapper(0, "bash -o pipefail -c '\"$@\" | true' -").run().success();
     assert!(piped.results().complete && piped.errors().is_empty(), "{piped}");
     let full =
