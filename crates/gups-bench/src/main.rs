@@ -11,6 +11,7 @@ mod chase;
 #[cfg(feature = "mpi")]
 mod exchange;
 mod hpcc;
+mod hpcc_memory;
 mod index_sequence;
 mod memory;
 mod placement;

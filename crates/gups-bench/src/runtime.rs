@@ -1,7 +1,7 @@
 //! Starts and holds the libraries that a run needs: MPI, OpenSHMEM and a GPU, each only if the
 //! build has it and the plan uses it.
 
-use crate::hpcc;
+use crate::hpcc_memory;
 use crate::memory::{Pages, Table};
 use bench_core::{Backend, Collective, Request, Topology};
 use bench_core::{Description, Plan, Result, Runtime, SingleRank, Team};
@@ -113,7 +113,7 @@ impl Runtime for GupsRuntime {
     }
 
     fn attach(&mut self, request: &Request, topology: &Topology) -> Collective<Option<Backend>> {
-        if let Some(backend) = hpcc::agree_on_memory(request, self.team(), topology)? {
+        if let Some(backend) = hpcc_memory::agree_on_memory(request, self.team(), topology)? {
             return Ok(Some(backend));
         }
         #[cfg(feature = "gpu")]

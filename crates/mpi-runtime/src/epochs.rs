@@ -55,6 +55,15 @@ pub struct Epochs<'a> {
 }
 
 impl Window<'_> {
+    /// Runs `work` under an exclusive lock on this rank's own memory. MPI's memory model requires a
+    /// lock around the loads and stores of a passive target.
+    pub fn locked<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        self.epochs().lock(Lock::Exclusive, self.rank)?;
+        let value = work(self);
+        self.epochs().unlock(self.rank)?;
+        Ok(value)
+    }
+
     /// Gives access to the synchronisation calls. Panics on a thread that may not call MPI.
     #[inline]
     pub fn epochs(&self) -> Epochs<'_> {

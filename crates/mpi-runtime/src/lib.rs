@@ -35,6 +35,7 @@ mod shared_window;
 mod startup;
 mod team;
 mod temporary_window;
+mod waiting;
 mod window;
 mod world;
 

@@ -5,29 +5,14 @@
 
 use crate::Mpi;
 use crate::call::{all_to_c, call, to_c};
+use crate::waiting::BarrierWork;
 use bench_core::{Result, Team, give_up};
 use mpi::ffi;
 use mpi::traits::Communicator as _;
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
 
 const ROOT: c_int = 0;
-
-/// Says how this rank waits for a collective.
-#[derive(Default)]
-pub(crate) struct Waiting {
-    /// Whether the rank yields its CPU between polls, because ranks share CPUs.
-    yields: Cell<bool>,
-    scheduled_work: Cell<Option<BarrierWork>>,
-}
-
-/// Work to do between the polls of a future barrier.
-#[derive(Clone, Copy)]
-struct BarrierWork {
-    barriers_to_skip: usize,
-    work: fn(),
-}
 
 impl Mpi {
     /// Makes this rank call `work` between the polls of one future barrier, which is the one that

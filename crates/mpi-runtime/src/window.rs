@@ -1,7 +1,7 @@
 //! This module creates and frees windows, and gives a rank access to its own window memory.
 
 use crate::call::{call, check_thread, to_c};
-use crate::{Allocation, Communicator, Lock, MemorySource};
+use crate::{Allocation, Communicator, MemorySource};
 use bench_core::{Error, Result};
 use libraries::Quirk;
 use mpi::ffi;
@@ -181,15 +181,6 @@ impl<'mpi> Window<'mpi> {
         unsafe { call!(MPI_Win_get_name(self.raw, name.as_mut_ptr().cast(), &mut length)) }.ok()?;
         let name = String::from_utf8_lossy(&name[..length as usize]);
         Some(format!("osc/{}", name.split_whitespace().next().unwrap_or("sm")))
-    }
-
-    /// Runs `work` under an exclusive lock on this rank's own memory. MPI's memory model requires a
-    /// lock around the loads and stores of a passive target.
-    pub fn locked<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        self.epochs().lock(Lock::Exclusive, self.rank)?;
-        let value = work(self);
-        self.epochs().unlock(self.rank)?;
-        Ok(value)
     }
 
     /// Other ranks may write to the memory at any time, so no `&[u8]` to it is ever created.

@@ -1,7 +1,7 @@
 //! This module starts and finalizes MPI.
 
 use crate::call::{call, register_main_thread};
-use crate::team::Waiting;
+use crate::waiting::Waiting;
 use crate::{Startup, library};
 use bench_core::{Description, Error, Plan, Result, Runtime, Team};
 use mpi::environment::{Threading, Universe};

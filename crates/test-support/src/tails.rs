@@ -7,7 +7,8 @@ use results::MetricName::{LatencyMax, LatencyP50, LatencyP90, LatencyP99, Latenc
 pub fn assert_a_rare_stall_shows(binary: &str, ranks: u32, command: &str) {
     let job = planted(binary, "pace micros=20 period=200 stall=1000").ranks(ranks).args(command);
     let outcome = job.args("--tails --sizes 8 --samples 1 --budget 1ms").run().success();
-    let outcome = outcome.expect_stdout("p99.9").expect_stdout("include a timer overhead of 1.00 ns");
+    let outcome =
+        outcome.expect_stdout("p99.9").expect_stdout("include a timer overhead of 1.00 ns");
     assert_counts_match(&outcome);
     for case in outcome.results().cases {
         let names = [LatencyP50, LatencyP90, LatencyP99, LatencyP999, LatencyMax];

@@ -6,6 +6,7 @@
 //! destination, and send each bucket as one message.
 
 mod buckets;
+mod distribution;
 mod replay;
 mod resources;
 mod route;
@@ -17,8 +18,9 @@ mod table;
 mod transport;
 
 pub use buckets::MAX_DELAYED_UPDATES;
+pub use distribution::Distribution;
 pub use replay::ReplayExchange;
 pub use resources::declare_resources;
 pub use source::{Schedule, UpdateSource};
-pub use table::{DistributedTable, Distribution};
+pub use table::DistributedTable;
 pub use transport::Bucket;

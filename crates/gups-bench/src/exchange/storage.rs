@@ -1,9 +1,9 @@
 //! Allocates and frees the memory of a distributed table, in the way that its exchange needs.
 
 use super::buckets::{BucketExchange, MAX_DELAYED_UPDATES};
+use super::distribution::Distribution;
 use super::route::Route;
 use super::slots::{SlotMemory, SlotTransport};
-use super::table::Distribution;
 use super::transport::{BucketTransport, is_oversubscribed, new_mailbox};
 use crate::axes::{EXCHANGE, Exchange, PAGES, STAGES};
 use crate::memory::{Pages, Prefetch, SharedTable, Table};

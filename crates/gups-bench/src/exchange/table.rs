@@ -1,6 +1,7 @@
 //! Updates and reads a distributed table, through the exchange that a case has chosen.
 
 use super::buckets::OwnWords;
+use super::distribution::Distribution;
 use super::shared_memory::{self, LookAhead, update as update_shared};
 use super::source::{Schedule, UpdateSource};
 use super::storage::Storage;
@@ -8,17 +9,7 @@ use crate::memory::{Prefetch, with_hint};
 use crate::runtime::GupsRuntime;
 use bench_core::{Collective, Observations, Params, Rank, Result, Team, Worker};
 use mpi_runtime::Mpi;
-use std::{ops::Range, sync::atomic::AtomicU64};
-
-/// How a table's words are divided among the ranks.
-pub struct Distribution {
-    /// The ID of each rank's first word, as `UpdateSource::word_id` gives it.
-    pub first_word_ids: Vec<u64>,
-    /// This rank's words, as `UpdateSource::global_index` numbers them.
-    pub own_words: Range<usize>,
-    pub max_words_per_rank: usize,
-    pub total_words: usize,
-}
+use std::sync::atomic::AtomicU64;
 
 pub struct DistributedTable<'a> {
     pub(super) mpi: &'a Mpi,

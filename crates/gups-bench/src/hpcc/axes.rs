@@ -1,6 +1,6 @@
 //! Declares the options of `gups-bench hpcc`.
 
-use crate::axes::{EXCHANGE, Exchange, PAGES, PREFETCH, STAGES, WORDS};
+use crate::axes::{EXCHANGE, Exchange, MAX_LOG2_WORDS, PAGES, PREFETCH, STAGES, WORDS};
 use bench_core::axes::{BACKEND, Shown, THREADS};
 use bench_core::parse::{self, List, Parsed};
 use bench_core::{AnyAxis, Axis, Error, Params, Request, Result, Setting, limits};
@@ -9,9 +9,6 @@ use std::time::Duration;
 
 /// By default, each rank holds at most 2^this words of a table.
 const DEFAULT_LOG2_WORDS: u32 = 25;
-
-/// A table has from 2 to 2^this words.
-pub const MAX_LOG2_WORDS: u64 = 58;
 
 /// Stands for the words of `--table auto` until the amount of memory is known.
 const AUTO_WORDS: u64 = 0;

@@ -22,23 +22,3 @@ mod summary;
 
 pub use benchmark::HPCC;
 pub use drop_in::DROP_IN;
-
-use bench_core::{Backend, Collective, Request, Team, Topology};
-
-/// Collective. If the tables are sized to the memory, this returns the back end with the amount for
-/// each rank that all ranks must use. Before the runtime started, each rank could only estimate it.
-pub fn agree_on_memory(
-    request: &Request,
-    team: &dyn Team,
-    topology: &Topology,
-) -> Collective<Option<Backend>> {
-    if request.drop_in == Some(DROP_IN.name) {
-        return Ok(Some(drop_in::backend_of_rank_0(team)?));
-    }
-    if request.job.backend.host_memory.is_none() {
-        return Ok(None);
-    }
-    let own_bytes = bench_core::half_of_memory(topology.local_ranks().count());
-    let host_memory = team.all_gather(&own_bytes).into_iter().min();
-    Ok(Some(Backend { host_memory, ..request.job.backend.clone() }))
-}

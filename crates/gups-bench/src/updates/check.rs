@@ -1,10 +1,9 @@
 //! Checks the table of a GUPS case before and after sampling, and measures the fraction of updates
 //! that races between threads lost.
 
-use super::engine::{Engine, Update};
+use super::engine::{Engine, FIRST_EXTRA_PASS, Update};
 use super::expected::{ExpectedTable, INITIAL_WORD, XOR_OPERAND};
 use super::spec::UpdateSpec;
-use super::workload::FIRST_EXTRA_PASS;
 use crate::index_sequence::{IndexPattern, Pass};
 use bench_core::{Error, Observations, Result, Work, Workers};
 use results::{Better, MetricName, Unit, Warning, WarningCode, stats};

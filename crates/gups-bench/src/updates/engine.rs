@@ -3,6 +3,10 @@
 use crate::index_sequence::Pass;
 use bench_core::{Observations, Result, Timing, Work, Workers};
 
+/// Warm-up and samples number their passes from 0. Passes that change no word, such as those of a
+/// calibration, are numbered from here, so that no two passes have the same indices.
+pub const FIRST_EXTRA_PASS: u64 = 1 << 63;
+
 /// The operation that a pass applies at each index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Update {

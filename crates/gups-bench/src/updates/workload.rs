@@ -3,16 +3,13 @@
 //! Nothing reads the table between samples. The check replays the timed passes afterwards.
 
 use super::check::Checker;
+use super::engine::FIRST_EXTRA_PASS;
 use super::engine::{Engine, TuningGoal};
 use super::expected::{ExpectedTable, INITIAL_WORD, XOR_OPERAND};
 use super::spec::UpdateSpec;
 use crate::index_sequence::Pass;
 use bench_core::{Checked, Collective, Error, ErrorKind, Observations, Result};
 use bench_core::{Timing, Work, Workers, Workload};
-
-/// Warm-up and samples number their passes from 0. Passes that change no word, such as those of a
-/// calibration, are numbered from here, so that no two passes have the same indices.
-pub const FIRST_EXTRA_PASS: u64 = 1 << 63;
 
 pub struct UpdateWorkload {
     engine: Box<dyn Engine>,

@@ -1,7 +1,8 @@
 //! This module is the fast path of a `Sender`: one call for each message, with a predefined
 //! datatype and no request. Its cost for each message must match that of a loop in C.
 
-use super::{BufferAccess, Messages, ResolvedDestination};
+use super::resolved::ResolvedDestination;
+use super::{BufferAccess, Messages};
 use crate::call::call;
 use crate::{Op, TypeLayout};
 use bench_core::{Result, try_each_index};
@@ -160,19 +161,6 @@ impl ContiguousCalls {
             Op::Rput | Op::Rget | Op::Racc | Op::Rgacc => {
                 unreachable!("operations with requests take the general path")
             }
-        }
-    }
-}
-
-impl ResolvedDestination {
-    #[inline(always)]
-    fn advanced_by(self, local_offset: usize, remote_offset: usize) -> Self {
-        Self {
-            rank: self.rank,
-            displacement: self.displacement + remote_offset as ffi::MPI_Aint,
-            origin: self.origin.wrapping_byte_add(local_offset),
-            result: self.result.wrapping_byte_add(local_offset),
-            compare: self.compare.wrapping_byte_add(local_offset),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! This module is the general path of a `Sender`. It handles requests, derived datatypes, manual
 //! packing, and messages that take several calls.
 
-use super::{BufferAccess, Buffers, Messages, Packing, ResolvedDestination};
+use super::resolved::ResolvedDestination;
+use super::{BufferAccess, Buffers, Messages, Packing};
 use crate::call::{call, to_c};
 use crate::operation::{RawArguments, RawBuffer};
 use crate::{CommittedType, LocalBuffer, Op};

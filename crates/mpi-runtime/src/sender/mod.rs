@@ -4,6 +4,7 @@
 mod contiguous;
 mod general;
 mod messages;
+mod resolved;
 
 pub use messages::{BufferAccess, Buffers, Destination, Messages, Packing};
 
@@ -13,6 +14,7 @@ use bench_core::Result;
 use contiguous::ContiguousCalls;
 use general::GeneralCalls;
 use mpi::ffi;
+use resolved::ResolvedDestination;
 use std::ffi::{c_int, c_void};
 
 /// Messages that have been checked against their buffers and their window, and can be sent any
@@ -28,16 +30,6 @@ pub struct Sender<'a, 'mpi> {
     contiguous_op: Option<Op>,
     contiguous: ContiguousCalls,
     general: Option<GeneralCalls<'a>>,
-}
-
-/// The arguments of the first message to one destination.
-#[derive(Clone, Copy)]
-struct ResolvedDestination {
-    rank: c_int,
-    displacement: ffi::MPI_Aint,
-    origin: *mut c_void,
-    result: *mut c_void,
-    compare: *mut c_void,
 }
 
 // SAFETY: the pointers point into the borrowed buffers, and MPI handles are not tied to a thread.

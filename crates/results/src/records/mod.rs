@@ -10,6 +10,7 @@ mod links;
 mod metric;
 mod sample;
 mod value;
+mod warning;
 
 pub use case::{CaseRecord, Metrics, RankMetrics, WorkerMetrics};
 pub use distribution::Distribution;
@@ -18,9 +19,9 @@ pub use links::{LinkResult, Part, Suspect};
 pub use metric::Metric;
 pub use sample::{Sample, Untimed, WorkerSample};
 pub use value::{Value, Values};
+pub use warning::Warning;
 
 use crate::findings::Finding;
-use crate::vocabulary::WarningCode;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
@@ -84,22 +85,6 @@ impl Results {
             let reached: HashSet<_> = self.cases.iter().map(|case| &case.name).collect();
             names.retain(|name| !reached.contains(name));
         }
-    }
-}
-
-/// A reason why a result may be misleading, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "WarningRecord"))]
-pub struct Warning {
-    /// An identifier for scripts. It is the same in every release.
-    pub code: WarningCode,
-    /// The cause and the fix.
-    pub message: String,
-}
-
-impl Warning {
-    pub fn new(code: WarningCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
     }
 }
 

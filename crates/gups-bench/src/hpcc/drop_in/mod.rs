@@ -2,23 +2,21 @@
 //! started as `hpcc`. It takes the table sizes from `hpccinf.txt`, runs the modes in HPC Challenge's
 //! order, and appends to `hpccoutf.txt`.
 
-mod hpl_problem;
-mod input;
 mod output;
 
 use super::axes::{GLOBAL_EXCHANGE, MODE, Mode, RANKS, TIME_BOUND, largest_table_words};
 use super::benchmark::{HPCC, describe_case, prepare};
-use super::spec::HpccSpec;
 use crate::axes::{PAGES, PREFETCH, STAGES, WORDS, parse_prefetch};
+use crate::hpcc_memory::{DROP_IN_NAME, input};
 use crate::memory::{Pages, Prefetch};
 use crate::{backend::CPU, runtime::GupsRuntime};
 use bench_core::axes::{BACKEND, THREADS};
-use bench_core::{Backend, Benchmark, Collective, Params, Plan, Result, Team};
-use output::OutputFile;
+use bench_core::{Benchmark, Plan, Result};
+use output::{OutputFile, spec_of};
 use results::{Warning, WarningCode};
 
 pub const DROP_IN: Benchmark<GupsRuntime> = Benchmark {
-    name: "hpcc",
+    name: DROP_IN_NAME,
     about: "Run only the RandomAccess tests of HPC Challenge, reading hpccinf.txt and appending \
             to hpccoutf.txt",
     axes: &[
@@ -55,23 +53,12 @@ pub const DROP_IN: Benchmark<GupsRuntime> = Benchmark {
     ..HPCC
 };
 
-fn spec_of(params: &Params) -> HpccSpec {
-    HpccSpec::new(params, "Ns in hpccinf.txt")
-}
-
 fn default_modes() -> Vec<Mode> {
     if cfg!(feature = "mpi") {
         vec![Mode::Global, Mode::Star, Mode::Single]
     } else {
         vec![Mode::Star, Mode::Single]
     }
-}
-
-/// Collective. HPC Challenge reads its input on rank 0, and other hosts may not have the same file.
-pub fn backend_of_rank_0(team: &dyn Team) -> Collective<Backend> {
-    let own = team.agree(input::backend(team.size()))?;
-    let host_memory = team.broadcast_value(Some(own.host_memory));
-    Ok(Backend { host_memory, ..own })
 }
 
 /// These warnings are also written into `hpccoutf.txt`, so their words are part of classic output.

@@ -3,7 +3,6 @@
 //! Each section is written as a whole after its test, so an interrupted run leaves no partial one.
 //! The banner is written together with the first section.
 
-use super::spec_of;
 use crate::hpcc::axes::Mode;
 use crate::hpcc::spec::HpccSpec;
 use crate::hpcc::stream::UPDATES_PER_WORD;
@@ -13,6 +12,11 @@ use bench_core::{Classic, Error, Params, Plan};
 use results::{CaseRecord, Verified};
 
 const RULE: &str = "########################################################################";
+
+/// The tables of one of the drop-in's cases.
+pub fn spec_of(params: &Params) -> HpccSpec {
+    HpccSpec::new(params, "Ns in hpccinf.txt")
+}
 
 pub struct OutputFile {
     ranks: usize,

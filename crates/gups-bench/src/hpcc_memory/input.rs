@@ -4,7 +4,7 @@
 //! smallest process grid.
 
 use super::hpl_problem::HplProblem;
-use crate::hpcc::axes::MAX_LOG2_WORDS;
+use crate::axes::MAX_LOG2_WORDS;
 use bench_core::{Backend, Error, Result};
 use results::{Warning, WarningCode, units::plural};
 use std::path::Path;
