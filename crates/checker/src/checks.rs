@@ -1,50 +1,41 @@
-//! What a program declares of its checks, and the options that all checks have.
+//! This module defines what a program must declare to get a `check` command.
 
 use crate::dimensions::{LENGTH, PROGRAM, SEED};
-use crate::script::{Dialect, Script};
+use crate::options::PLAIN;
+use crate::reproducer::Dialect;
+use crate::script::Script;
 use crate::space::{AnyDimension, Rules, Space, TEST};
-use bench_core::{Axis, Case, Collective, Observations, Params, Result, Setting, Workers};
-use results::Value;
-use std::path::Path;
+use bench_core::search::NoFigure;
+use bench_core::{Case, Collective, Observations, Params, Result, Workers};
 
-pub const FULL: Setting<bool> =
-    Setting::switch("full", "Try the product of the axes, as far as it fits in a run").unrecorded();
-
-pub const PLAIN: Setting<bool> =
-    Setting::switch("plain", "Leave each axis that is not given at its plain value").unrecorded();
-
-const fn path(key: &'static str, name: &'static str) -> Setting<&'static Path> {
-    Setting::setting(key, name, |text| Ok(Path::new(String::from(text).leak())))
-}
-
-pub const KNOWN: Setting<&Path> = path("known", "FILE")
-    .help("Accept the findings in this file: their ids, one to a line, or an earlier result file");
-
-pub const REPRODUCERS: Setting<&Path> = path("reproducers", "DIR")
-    .help("Write a C program for each finding into this folder; with --list, for each case");
-
-pub const ATTEMPT: Axis<usize> = Axis::fixed("attempt", Value::from).default(1).only_if(|_| false);
-
-/// One library's checks, on runtime `R` with calls `C`. Declare them as a constant.
+/// The checks of one kind of library. `R` is its runtime, and `C` describes one call into it.
+/// Declare the checks as a constant.
 pub struct Checks<R, C> {
-    /// The start of every case's name.
+    /// The prefix of every case's name.
     pub benchmark: &'static str,
-    /// The test, then the operation, then the others in the order in which `--full` takes them.
-    /// One that decides whether another applies comes before it. The first test is of single
-    /// operations, and only the random one is unswept.
+    /// The first dimension selects the test, and the second the operation. The others follow in the
+    /// order in which `--full` adds them to its product. A dimension that decides whether another
+    /// applies must come before it.
+    ///
+    /// The first test must be that of single operations. Only the test of random programs may have
+    /// `Coverage::Unselected`.
     pub dimensions: &'static [&'static dyn AnyDimension],
     pub rules: fn(&mut Rules),
-    /// The form of a case with a rare value for which a sweep has time, if there is one.
-    pub affordable: fn(Params) -> Option<Params>,
-    /// An error skips the case.
+    /// Turns a case that has a value with `Coverage::Isolated` into one that is fast enough for the
+    /// default selection. `None` leaves the case to `--full`.
+    pub cheaper_case: fn(Params) -> Option<Params>,
+    /// Builds a case's script. If this fails, the case is skipped, with the error as its reason.
     pub script: fn(&Params) -> Result<Script<C>>,
+    /// Runs a script on the library. All ranks call it together.
     pub run: fn(&R, &Params, &Script<C>, &mut Workers) -> Collective<Observations>,
+    /// Supplies the library's part of a reproducer in C.
     pub dialect: fn(&Params, &Script<C>) -> Dialect<C>,
 }
 
-/// The plan's one case.
-pub fn stand_in(params: Params) -> Result<Case> {
-    let mut case = Case::new("check", params, bench_core::search::NoFigure);
+/// Returns the only case in the harness's plan. It never runs, but it tells the runtime that the
+/// real cases need up to two threads.
+pub fn placeholder_case(params: Params) -> Result<Case> {
+    let mut case = Case::new("check", params, NoFigure);
     case.threads = 2;
     Ok(case)
 }
@@ -54,11 +45,13 @@ impl<R, C> Checks<R, C> {
         [self.dimensions, &[&SEED, &PROGRAM, &LENGTH]].concat()
     }
 
-    /// `blank` is the plan's case.
-    pub(crate) fn space(&self, blank: &Params) -> Result<Space> {
-        let mut space = Space::new(blank, &self.all_dimensions(), self.rules, blank.get(&PLAIN))?;
-        if blank.request.given(&SEED.axis).is_some() {
-            space.columns[TEST].sweep_all();
+    /// Builds the space of test cases. `settings` are the parameters of the placeholder case.
+    pub(crate) fn space(&self, settings: &Params) -> Result<Space> {
+        let defaults_only = settings.get(&PLAIN);
+        let mut space = Space::new(settings, &self.all_dimensions(), self.rules, defaults_only)?;
+        // Giving a seed adds the test of random programs to the selection.
+        if settings.request.given(&SEED.axis).is_some() {
+            space.dimensions[TEST].cover_all_values();
         }
         Ok(space)
     }

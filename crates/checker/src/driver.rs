@@ -1,96 +1,142 @@
-//! A program's checks as the harness's `Search`.
+//! This module connects a program's checks to the harness. It selects the cases, lists or runs them,
+//! and hands the findings back.
 
-use crate::checks::{ATTEMPT, Checks, FULL, KNOWN, PLAIN, REPRODUCERS};
-use crate::known::{self, Known};
-use crate::ranks::Ranks;
-use crate::report::Report;
-use crate::search::{Record, sweep};
-use crate::source::Source;
-use crate::space::{Point, Space, TEST, cover, product, rare};
+use crate::checks::Checks;
+use crate::findings::{KnownBug, Report, read_known_bugs};
+use crate::options::{ATTEMPT, FULL, KNOWN, PLAIN, REPRODUCERS};
+use crate::reproducer::Reproducer;
+use crate::runner::JobRunner;
+use crate::search::{History, sweep};
+use crate::space::{Point, Space, TEST, cartesian_product, isolated_cases, pairwise_covering};
 use bench_core::search::{Conclude, Search};
 use bench_core::{AnyAxis, Collective, Error, Params, Plan, Result, limits, run::Trials};
 use itertools::Itertools;
 use results::{Warning, WarningCode};
+use std::path::Path;
 
-/// The cases of a run that `--full` leaves to the usual selection and to narrowing down.
-const RESERVE: usize = 15_000;
+/// How many of a run's cases `--full` leaves free for the default selection and for minimisation.
+const RESERVED_CASES: usize = 15_000;
+
+/// The cases that the search starts with.
+struct Selection {
+    points: Vec<Point>,
+    /// Says which dimensions did not fit in the product of `--full`.
+    warning: Option<Warning>,
+}
 
 impl<R, C: 'static> Search<R> for Checks<R, C> {
     fn axes(&self) -> Vec<&'static dyn AnyAxis> {
-        let settings: [&'static dyn AnyAxis; 5] = [&FULL, &KNOWN, &REPRODUCERS, &PLAIN, &ATTEMPT];
-        settings.into_iter().chain(self.all_dimensions().into_iter().map(|it| it.axis())).collect()
+        let mut axes: Vec<&'static dyn AnyAxis> =
+            vec![&FULL, &KNOWN, &REPRODUCERS, &PLAIN, &ATTEMPT];
+        axes.extend(self.all_dimensions().into_iter().map(|dimension| dimension.axis()));
+        axes
     }
 
     fn list(&self, plan: &Plan) -> Result<Vec<String>> {
-        let blank = &plan.cases[0].params;
-        let space = self.space(blank)?;
-        self.open_files(blank, &space)?;
-        let list = |(index, point)| {
-            let params = space.params(point);
+        let settings = &plan.cases[0].params;
+        let space = self.space(settings)?;
+        self.open_files(settings, &space)?;
+        let mut names = Vec::new();
+        for point in self.select_cases(settings, &space).points {
+            let params = space.to_params(point);
             let name = params.name(self.benchmark);
-            if let Some((folder, source)) =
-                blank.find(&REPRODUCERS).zip(Source::of(self, &params, false))
+            if let Some(folder) = settings.find(&REPRODUCERS)
+                && let Some(reproducer) = Reproducer::new(self, &params)
             {
-                source.save(folder, index + 1, &name, std::slice::from_ref(&name))?;
+                reproducer.save(folder, names.len() + 1, std::slice::from_ref(&name))?;
             }
-            Ok(name)
-        };
-        self.selection(blank, &space).0.into_iter().enumerate().map(list).collect()
+            names.push(name);
+        }
+        Ok(names)
     }
 
     fn run(&self, plan: &Plan, runtime: &R, trials: &mut Trials) -> Collective<Option<Conclude>> {
-        let (team, blank) = (trials.rank.team, &plan.cases[0].params);
-        let space = &team.agree(self.space(blank))?;
-        let known =
-            team.agree((team.rank() == 0).then(|| self.open_files(blank, space)).transpose())?;
-        let records = trials.earlier.drain(..).map(|it| (it.name.clone(), it)).collect();
-        let mut ranks = Ranks { checks: self, runtime, space, trials, records };
-        let Some(known) = known else { return ranks.follow().map(|()| None) };
-        let ((points, warning), mut record) = (self.selection(blank, space), Record::new(space));
-        sweep(&mut record, &mut ranks, points)?;
-        ranks.dismiss();
-        let mut report = Report::new(&record, &ranks, &known);
-        report.warnings.extend(warning);
-        let folder = blank.find(&REPRODUCERS);
+        let team = trials.rank.team;
+        let is_leader = team.rank() == 0;
+        let settings = &plan.cases[0].params;
+        let space = team.agree(self.space(settings))?;
+        let known_bugs = if is_leader { self.open_files(settings, &space) } else { Ok(Vec::new()) };
+        let known_bugs = team.agree(known_bugs)?;
+
+        let mut runner = JobRunner::new(self, runtime, &space, trials);
+        if !is_leader {
+            runner.follow_leader()?;
+            return Ok(None);
+        }
+        let selection = self.select_cases(settings, &space);
+        let mut history = History::new(&space);
+        sweep(&mut history, &mut runner, selection.points)?;
+        runner.release_followers();
+
+        let mut report = Report::new(&history, &runner, &known_bugs);
+        report.warnings.extend(selection.warning);
+        let folder = settings.find(&REPRODUCERS);
         Ok(Some(Box::new(move |results| report.conclude(results, folder))))
     }
 }
 
 impl<R, C> Checks<R, C> {
-    /// Tries what the options name before any case runs.
-    fn open_files(&self, blank: &Params, space: &Space) -> Result<Vec<Known>> {
-        let known = blank.find(&KNOWN).map(|path| known::read(path, self.benchmark, space));
-        let known = known.transpose()?.unwrap_or_default();
-        if let Some(folder) = blank.find(&REPRODUCERS) {
-            let draft = || results::Destination::of(&folder.join("any.c"))?.try_out();
-            std::fs::create_dir_all(folder).and_then(|()| draft()).map_err(|error| {
-                Error::usage(format!("cannot write in --reproducers {}: {error}", folder.display()))
+    /// Reads the known bugs and tests the folder for reproducers, so that a wrong path is reported
+    /// before any case runs.
+    fn open_files(&self, settings: &Params, space: &Space) -> Result<Vec<KnownBug>> {
+        let known_bugs = match settings.find(&KNOWN) {
+            Some(path) => read_known_bugs(path, self.benchmark, space)?,
+            None => Vec::new(),
+        };
+        if let Some(folder) = settings.find(&REPRODUCERS) {
+            create_writable_folder(folder).map_err(|error| {
+                let folder = folder.display();
+                Error::usage(format!(
+                    "cannot write in {folder}: {error}; give --reproducers another folder"
+                ))
             })?;
         }
-        Ok(known)
+        Ok(known_bugs)
     }
 
-    /// The cases to begin with, the plain one first, and a warning if `--full` is not the whole.
-    fn selection(&self, blank: &Params, space: &Space) -> (Vec<Point>, Option<Warning>) {
-        let plain = space.nearest(space.plain(), &[], space.plain());
-        let is_full = blank.get(&FULL);
-        let (whole, left_out) =
-            if is_full { product(space, limits::CASES - RESERVE) } else { Default::default() };
-        let affordable = |point| Some(space.point(&(self.affordable)(space.params(point))?));
-        let cheaper =
-            rare(space).into_iter().filter_map(affordable).filter(|&it| space.asked.contains(it));
-        let rare = cheaper.chain(rare(space).into_iter().filter(|_| is_full));
-        let points = plain.into_iter().chain(cover(space, &[], &[])).chain(rare).chain(whole);
-        let points = points.unique().take(limits::CASES).sorted_by_key(|point| point[TEST]);
-        let warning = (!left_out.is_empty()).then(|| {
-            let keys = left_out.iter().map(|&index| space.columns[index].key).format(", ");
-            let message = format!(
-                "the product passes the limit of {} cases, so {keys} were drawn at random; to have \
-                 them in it, narrow other axes, as with --op",
-                limits::CASES
-            );
-            Warning::new(WarningCode::Rounded, message)
-        });
-        (points.collect(), warning)
+    /// Returns the cases sorted by test, with the default case first.
+    fn select_cases(&self, settings: &Params, space: &Space) -> Selection {
+        let default = space.default_point();
+        let mut points = Vec::from_iter(space.nearest_legal(default, &[], default));
+        points.extend(pairwise_covering(space, &[], &[]));
+
+        let slow_cases = isolated_cases(space);
+        for &slow_case in &slow_cases {
+            if let Some(cheaper) = (self.cheaper_case)(space.to_params(slow_case)) {
+                let cheaper = space.to_point(&cheaper);
+                if space.requested.contains(cheaper) {
+                    points.push(cheaper);
+                }
+            }
+        }
+
+        let mut warning = None;
+        if settings.get(&FULL) {
+            let product = cartesian_product(space, limits::CASES - RESERVED_CASES);
+            points.extend(slow_cases);
+            points.extend(product.points);
+            if !product.sampled_dimensions.is_empty() {
+                warning = Some(incomplete_product_warning(space, &product.sampled_dimensions));
+            }
+        }
+
+        let mut points = points.into_iter().unique().take(limits::CASES).collect_vec();
+        points.sort_by_key(|point| point[TEST]);
+        Selection { points, warning }
     }
+}
+
+fn create_writable_folder(folder: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    results::Destination::of(&folder.join("any.c"))?.try_out()
+}
+
+fn incomplete_product_warning(space: &Space, sampled_dimensions: &[usize]) -> Warning {
+    let keys = sampled_dimensions.iter().map(|&index| space.dimensions[index].key).join(", ");
+    let limit = limits::CASES;
+    let message = format!(
+        "--full would exceed the limit of {limit} cases, so the values of {keys} were chosen at \
+         random; to test all their combinations, restrict other parameters, for example with --op"
+    );
+    Warning::new(WarningCode::Rounded, message)
 }

@@ -1,27 +1,28 @@
-//! `check`: the search for a library's one-sided faults. It is plumbing between Farside's own crates
-//! and promises no stable API.
+//! This crate implements the `check` command, which searches a one-sided communication library for
+//! bugs by model-based, combinatorial testing. It is internal to Farside and has no stable API.
 //!
-//! A program declares [`Checks`]: the [`Dimension`]s of a space of cases, the [`Rules`] that say which
-//! are legal, and how a case becomes a [`Script`]. A script is data, so that the same one is run
-//! against a model and printed as C. The search sweeps a selection of the space, and for each
-//! failure finds the smallest case and the region that fails with it.
+//! A program declares its [`Checks`]: the [`Dimension`]s of a test case, the [`Rules`] that say which
+//! cases are legal, and a function that turns a case into a [`Script`]. The crate does the rest:
+//!
+//! 1. `space` selects test cases by pairwise covering.
+//! 2. `script` runs each case on the library, and compares the memory with a reference model.
+//! 3. `search` minimises each failing case, and finds out which other cases have the same bug.
+//! 4. `findings` describes each bug, and `reproducer` prints its minimal case as a C program.
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 
 mod checks;
-mod description;
 pub mod dimensions;
 mod driver;
-mod known;
-mod random;
-mod ranks;
-mod report;
+mod findings;
+mod options;
+pub mod random;
+pub mod reproducer;
+mod runner;
 pub mod script;
 mod search;
-mod source;
 mod space;
 
-pub use checks::{Checks, stand_in};
-pub use random::{Draws, Lanes};
+pub use checks::{Checks, placeholder_case};
 pub use script::Script;
-pub use space::{AnyDimension, Dimension, Frequency, Rules};
+pub use space::{AnyDimension, Coverage, Dimension, Rules};

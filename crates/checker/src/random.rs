@@ -1,85 +1,121 @@
-//! What the random programs of every library draw.
+//! This module makes the random choices for the test of random programs.
+//!
+//! A case's name holds only a seed and a program number. The generator, and the order in which values
+//! are drawn from it, must therefore never change.
 
 use crate::Dimension;
-use crate::dimensions::{Count, LENGTH, LONGEST, PROGRAM, SEED, TARGET, Target};
+use crate::dimensions::{
+    Count, LENGTH, MAX_PROGRAM_LENGTH, PROGRAM, PROGRAMS_PER_SEED, SEED, TARGET, Target,
+};
 use crate::script::{Element, GUARD, Script};
 use bench_core::Params;
 use clap::ValueEnum;
+use itertools::Itertools;
 
-/// The numbers are SplitMix64's, since a seed is part of a case's name.
-pub struct Draws(u64);
+/// An operation of a random program moves fewer elements than this.
+const ELEMENT_LIMIT: usize = 20_000;
 
-impl Draws {
+/// The number of segments in the window, and so the most operations in one round.
+const SEGMENT_COUNT: usize = 3;
+
+/// The SplitMix64 generator of one random program.
+pub struct ProgramRng {
+    state: u64,
+}
+
+impl ProgramRng {
     pub fn new(params: &Params) -> Self {
-        Self(SEED.of(params).wrapping_mul(64).wrapping_add(PROGRAM.of(params)))
+        let first_program = SEED.of(params).wrapping_mul(PROGRAMS_PER_SEED);
+        Self { state: first_program.wrapping_add(PROGRAM.of(params)) }
     }
 
-    pub fn below(&mut self, end: usize) -> usize {
-        (one_sided::pattern::split_mix(&mut self.0) % end as u64) as usize
+    fn below(&mut self, end: usize) -> usize {
+        (one_sided::pattern::split_mix(&mut self.state) % end as u64) as usize
     }
 
-    fn among<T: ValueEnum + Copy>(&mut self, is_legal: impl Fn(T) -> bool) -> T {
-        let legal = Vec::from_iter(T::value_variants().iter().filter(|&&value| is_legal(value)));
-        *legal[self.below(legal.len())]
+    pub fn choose<T: Copy>(&mut self, values: &[T]) -> T {
+        values[self.below(values.len())]
     }
 
-    /// Gives a dimension one of its values for which `is_legal` holds.
-    pub fn set<T: ValueEnum + Copy + Send + Sync>(
+    fn choose_variant<T: ValueEnum + Copy>(&mut self, is_legal: impl Fn(T) -> bool) -> T {
+        let variants = T::value_variants().iter().copied();
+        self.choose(&variants.filter(|&value| is_legal(value)).collect_vec())
+    }
+
+    /// Sets a dimension in `params` to a random value, and returns that value.
+    pub fn draw<T: ValueEnum + Copy + Send + Sync>(
+        &mut self,
+        params: &mut Params,
+        dimension: &Dimension<T>,
+    ) -> T {
+        self.draw_where(params, dimension, |_| true)
+    }
+
+    /// Does the same as `draw`, but only among the values for which `is_legal` is true.
+    pub fn draw_where<T: ValueEnum + Copy + Send + Sync>(
         &mut self,
         params: &mut Params,
         dimension: &Dimension<T>,
         is_legal: impl Fn(T) -> bool,
     ) -> T {
-        let value = self.among(is_legal);
+        let value = self.choose_variant(is_legal);
         *params = dimension.with(params, value);
         value
     }
 
-    /// The first rank or the last. The parameters then say whether it is its own target.
-    pub fn origin<C>(&mut self, script: &Script<C>, params: &mut Params) -> usize {
-        let rank = self.below(2) * (script.ranks - 1);
-        *params =
-            TARGET.with(params, if rank == script.target { Target::Own } else { Target::Other });
-        rank
+    /// Chooses the first or the last rank as the origin of an operation, and records in `params`
+    /// whether that rank is its own target.
+    pub fn draw_origin<C>(&mut self, params: &mut Params, script: &Script<C>) -> usize {
+        let origin = self.choose(&[0, script.rank_count - 1]);
+        let target = if origin == script.target { Target::Own } else { Target::Other };
+        *params = TARGET.with(params, target);
+        origin
     }
 }
 
-/// Parts of the window, so that operations that are under way together never overlap.
-pub struct Lanes {
+/// Divides the window into disjoint segments, so that concurrent operations never overlap.
+pub struct WindowSegments {
     element: Element,
-    /// The most elements in an operation.
-    most: usize,
+    /// The most elements that one operation may move.
+    max_elements: usize,
 }
 
-impl Lanes {
-    const COUNT: usize = 3;
-
-    /// Also narrows the script's values, so that no series of sums overflows.
-    pub fn new<C>(script: &mut Script<C>, draws: &mut Draws) -> Self {
+impl WindowSegments {
+    /// Chooses the size of a segment. It also reduces the script's values, so that no sum overflows
+    /// even if every operation of the program adds to the same element.
+    pub fn new<C>(script: &mut Script<C>, rng: &mut ProgramRng) -> Self {
         let element = script.element;
-        script.bits = script.bits.saturating_sub(LONGEST.ilog2() + 1).max(1);
-        let largest: Count =
-            draws.among(|count: Count| (1..20_000).contains(&count.elements(element)));
-        Self { element, most: largest.elements(element) }
+        let carry_bits = MAX_PROGRAM_LENGTH.ilog2() + 1;
+        script.value_bits = script.value_bits.saturating_sub(carry_bits).max(1);
+        let largest_count =
+            rng.choose_variant(|count: Count| (1..ELEMENT_LIMIT).contains(&count.elements(element)));
+        Self { element, max_elements: largest_count.elements(element) }
     }
 
-    pub fn holds(&self, count: Count) -> bool {
-        count.elements(self.element) <= self.most
+    pub fn has_room_for(&self, count: Count) -> bool {
+        count.elements(self.element) <= self.max_elements
     }
 
-    /// For each round, where each of its operations may begin. A shorter program is the start of a
+    /// Divides the program's operations into rounds. Returns, for each round, the window index at
+    /// which each of its operations may start.
+    ///
+    /// The number of draws does not depend on `--length`, so a shorter program is a prefix of a
     /// longer one.
-    pub fn rounds(&self, params: &Params, draws: &mut Draws) -> Vec<Vec<usize>> {
-        let mut left = LENGTH.of(params) as usize;
-        let round = |_| {
-            let (first, count) =
-                (draws.below(Self::COUNT), (1 + draws.below(Self::COUNT)).min(left));
-            left -= count;
-            // No shape or stride takes more than five times the room of its elements.
-            Vec::from_iter(
-                (first..first + count).map(|it| GUARD + it % Self::COUNT * (5 * self.most + 16)),
-            )
-        };
-        (0..LONGEST).map(round).filter(|round| !round.is_empty()).collect()
+    pub fn draw_rounds(&self, params: &Params, rng: &mut ProgramRng) -> Vec<Vec<usize>> {
+        // No datatype or stride spreads its elements over more than five times their size.
+        let segment_length = 5 * self.max_elements + 16;
+        let segment_start = |segment: usize| GUARD + (segment % SEGMENT_COUNT) * segment_length;
+        let mut remaining = LENGTH.of(params) as usize;
+        let mut rounds = Vec::new();
+        for _ in 0..MAX_PROGRAM_LENGTH {
+            let first_segment = rng.below(SEGMENT_COUNT);
+            let operations = (1 + rng.below(SEGMENT_COUNT)).min(remaining);
+            remaining -= operations;
+            if operations > 0 {
+                let segments = first_segment..first_segment + operations;
+                rounds.push(segments.map(segment_start).collect());
+            }
+        }
+        rounds
     }
 }

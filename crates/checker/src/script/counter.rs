@@ -1,87 +1,101 @@
-//! The arrays and the verdict of a loop in which every thread of every rank updates one element.
+//! This module builds the arrays and the final check for a script in which every thread of every rank
+//! updates one shared counter.
 
-use super::{Action, Contents, GUARD, Place, Script, Tally, WINDOW, Who};
+use super::{Action, AtomicityCheck, Contents, GUARD, Location, Ranks, Script, WINDOW};
 use bench_core::{Error, Job, Result};
 
-/// The element. The window holds zeros at first.
-pub const COUNTER: Place = Place { array: WINDOW, start: GUARD, block: 1, stride: 1 };
+/// The counter is one element of the window, and starts at zero.
+pub const COUNTER: Location = Location::contiguous(WINDOW, GUARD);
+
+/// How many updates all ranks together should make.
+const WANTED_UPDATES: usize = 2000;
+const MIN_ROUNDS: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Update {
-    /// Each adds 1.
+pub enum CounterUpdate {
+    /// Each update adds 1.
     Add,
-    /// Each stores a value of its own.
+    /// Each update stores a value that no other update stores.
     Swap,
-    /// Each thread tries 0 to 1, then 1 to 2 and so on, and one succeeds in each step.
+    /// Each thread tries to change 0 to 1, then 1 to 2, and so on. One thread succeeds in each step.
     CompareSwap,
 }
 
-pub struct Counter {
-    update: Update,
-    pub rounds: usize,
-    /// One for each round of each thread.
-    pub slots: usize,
-    /// The array of the operands.
-    pub origin: usize,
-    pub tally: Tally,
+/// What each thread does in one round of the loop.
+pub struct LoopBody {
+    pub update: CounterUpdate,
+    pub calls: usize,
+    /// How many of the calls return the counter's old value.
+    pub fetching_calls: usize,
 }
 
-impl Counter {
-    /// Zeros the window, and returns the rounds in which a few thousand updates are made, or as many
-    /// as the element can count. Where ranks share CPUs, each may wait for the scheduler, so they are few.
-    pub fn rounds<C>(
-        script: &mut Script<C>,
-        job: &Job,
-        updates_in_a_round: usize,
-    ) -> Result<usize> {
-        script.arrays[WINDOW].contents = Contents::all(0);
-        script.make_room(COUNTER, GUARD);
-        let each_round = script.ranks * updates_in_a_round;
-        let updates = if job.is_crowded { 0 } else { 2000 };
-        match (updates / each_round).max(10).min(script.element.largest() / each_round) {
-            0 => Err(Error::unsupported("the type is too narrow to count for so many ranks")),
-            rounds => Ok(rounds),
-        }
-    }
+pub struct CounterTest {
+    update: CounterUpdate,
+    pub rounds: usize,
+    /// There is one slot for each round of each thread. Each fetching call has this many results.
+    pub slots: usize,
+    /// The array of the operands.
+    pub operands: usize,
+    pub atomicity: AtomicityCheck,
+}
 
-    /// For a loop of `calls` calls, of which so many are `fetching`. Each of those has `slots` results.
-    pub fn new<C>(
-        script: &mut Script<C>,
-        job: &Job,
-        update: Update,
-        threads: usize,
-        [calls, fetching]: [usize; 2],
-    ) -> Result<Self> {
-        let rounds = Self::rounds(script, job, threads * calls)?;
-        let (slots, steps) =
-            (threads * rounds, |first| Contents::Counting { first, per_rank: 0, period: rounds });
-        let (operands, most) = match update {
-            Update::Add => (Contents::all(1), script.ranks * slots * calls),
-            Update::Swap => (
-                Contents::Counting { first: 1, per_rank: slots, period: slots },
-                script.ranks * slots,
-            ),
-            Update::CompareSwap => (steps(1), rounds),
+/// Adds the counter to the window, and returns how many rounds the loop should run. The result is
+/// limited so that the counter cannot overflow.
+pub fn prepare_counter<C>(
+    script: &mut Script<C>,
+    job: &Job,
+    updates_per_rank_and_round: usize,
+) -> Result<usize> {
+    script.arrays[WINDOW].contents = Contents::constant(0);
+    script.reserve(COUNTER, GUARD);
+    let updates_per_round = script.rank_count * updates_per_rank_and_round;
+    let max_rounds = script.element.max_exact_count() / updates_per_round;
+    if max_rounds == 0 {
+        return Err(Error::unsupported("the datatype is too small to count this many ranks' updates"));
+    }
+    // If ranks share CPUs, each update may have to wait for the scheduler.
+    let wanted_rounds = if job.is_crowded {
+        MIN_ROUNDS
+    } else {
+        (WANTED_UPDATES / updates_per_round).max(MIN_ROUNDS)
+    };
+    Ok(wanted_rounds.min(max_rounds))
+}
+
+impl CounterTest {
+    /// Adds the counter, and the arrays for the operands and the results, to a script.
+    pub fn new<C>(script: &mut Script<C>, job: &Job, threads: usize, body: LoopBody) -> Result<Self> {
+        let rounds = prepare_counter(script, job, threads * body.calls)?;
+        let slots = threads * rounds;
+        let round_numbers = |first| Contents::Sequence { first, per_rank: 0, period: rounds };
+        let (operand_values, max_value) = match body.update {
+            CounterUpdate::Add => (Contents::constant(1), script.rank_count * slots * body.calls),
+            CounterUpdate::Swap => {
+                let unique_values = Contents::Sequence { first: 1, per_rank: slots, period: slots };
+                (unique_values, script.rank_count * slots)
+            }
+            CounterUpdate::CompareSwap => (round_numbers(1), rounds),
         };
-        let origin = script.operands("origin", slots + GUARD, operands);
-        let fetched = script.operands("result", fetching * slots, Contents::all(most));
-        let compare =
-            (update == Update::CompareSwap).then(|| script.operands("compare", slots, steps(0)));
-        Ok(Self {
-            update,
-            rounds,
-            slots,
-            origin,
-            tally: Tally { fetched, compare, counter: GUARD, most },
-        })
+        let operands = script.add_array_on_all_ranks("origin", slots + GUARD, operand_values);
+        let result_count = body.fetching_calls * slots;
+        let fetched =
+            script.add_array_on_all_ranks("result", result_count, Contents::constant(max_value));
+        let mut compare = None;
+        if body.update == CounterUpdate::CompareSwap {
+            compare = Some(script.add_array_on_all_ranks("compare", slots, round_numbers(0)));
+        }
+        let atomicity = AtomicityCheck { fetched, compare, position: COUNTER.start, max_value };
+        Ok(Self { update: body.update, rounds, slots, operands, atomicity })
     }
 
-    /// Looks at the window, unless nobody can know whose value came last, and at what was fetched.
-    pub fn judge<C>(&self, script: &mut Script<C>) {
-        if self.update != Update::Swap {
-            script.step(Who::All, Action::Want(COUNTER, 1, self.tally.most));
-            script.look(WINDOW, "at the end");
+    /// Adds the steps that check the counter's final value and the fetched values.
+    pub fn verify<C>(&self, script: &mut Script<C>) {
+        // After swaps, the final value depends on which rank came last.
+        if self.update != CounterUpdate::Swap {
+            let value = self.atomicity.max_value;
+            script.step(Ranks::All, Action::SetModel { location: COUNTER, count: 1, value });
+            script.verify(WINDOW, "at the end");
         }
-        script.step(Who::All, Action::Tally(self.tally));
+        script.step(Ranks::All, Action::CheckAtomicity(self.atomicity));
     }
 }

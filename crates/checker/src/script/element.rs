@@ -1,8 +1,27 @@
-//! The types of C that libraries move, and their values as bytes.
+//! This module describes the C types that a library moves, and converts their values to and from
+//! bytes.
 
-/// Every value in a script is whole, so that floating-point sums are exact. The second number is an
-/// imaginary part, or a pair's index.
-pub(super) type Number = [i128; 2];
+use super::scalar::{Encoding, Scalar};
+
+/// The size of the `int` that holds a pair's index.
+const INDEX_BYTES: usize = 4;
+
+/// A `float` represents every integer of up to this many bits exactly.
+const EXACT_FLOAT_BITS: usize = 24;
+
+/// The value of an element. All values in a script are integers, so floating-point sums are exact.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Number {
+    pub first: i128,
+    /// The imaginary part of a complex number, or the index of a pair. Otherwise it is zero.
+    pub second: i128,
+}
+
+impl Number {
+    pub fn real(first: i128) -> Self {
+        Self { first, second: 0 }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
@@ -11,30 +30,24 @@ pub enum Class {
     Float,
     Complex,
     Bool,
-    /// Plain `char`, whose sign depends on the processor.
+    /// Plain `char`, which is signed on some processors and unsigned on others.
     Char,
-    /// Bits that are no number.
+    /// Raw bytes, on which only bitwise reductions are defined.
     Byte,
-    /// A value and an `int`, for the location of a minimum or maximum.
+    /// An integer and an `int` index, for `MPI_MINLOC` and `MPI_MAXLOC`.
     IntegerPair,
+    /// A floating-point number and an `int` index.
     FloatPair,
 }
 
+/// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Element {
-    /// Its name in C; for a pair, its value's.
+    /// The type's name in C. For a pair, it is the type of the first member.
     pub c_type: &'static str,
     pub class: Class,
-    /// The bytes in its first number.
+    /// The size in bytes. For a pair or a complex number, it is the size of the first part.
     pub width: usize,
-}
-
-/// One number of an element.
-#[derive(Clone, Copy)]
-struct Field {
-    offset: usize,
-    width: usize,
-    class: Class,
 }
 
 impl Element {
@@ -50,129 +63,80 @@ impl Element {
         matches!(self.class, Class::IntegerPair | Class::FloatPair)
     }
 
-    pub(super) fn is_floating(self) -> bool {
+    pub(super) fn has_two_parts(self) -> bool {
+        self.is_pair() || self.class == Class::Complex
+    }
+
+    pub(crate) fn is_floating(self) -> bool {
         matches!(self.class, Class::Float | Class::Complex | Class::FloatPair)
     }
 
-    pub(super) fn has_sign(self) -> bool {
+    pub(crate) fn is_signed(self) -> bool {
         self.is_floating() || matches!(self.class, Class::Signed | Class::IntegerPair)
     }
 
+    /// Returns C's `sizeof`, which includes padding.
     pub fn size(self) -> usize {
-        self.second().map_or(self.width, |second| 2 * second.offset)
+        match self.second_part() {
+            Some(second) => 2 * second.offset,
+            None => self.width,
+        }
     }
 
-    /// How far it can count without a gap.
-    pub fn largest(self) -> usize {
-        (1 << (8 * self.width - 1).min(24)) - 1
+    /// Returns a value up to which the type can count in steps of 1, whatever its class.
+    pub(super) fn max_exact_count(self) -> usize {
+        let bits = (8 * self.width - 1).min(EXACT_FLOAT_BITS);
+        (1 << bits) - 1
     }
 
-    fn first(self) -> Field {
-        let class = match self {
-            _ if self.is_floating() => Class::Float,
-            _ if self.has_sign() => Class::Signed,
-            _ => Class::Unsigned,
+    fn first_part(self) -> Scalar {
+        let encoding = if self.is_floating() {
+            Encoding::Float
+        } else if self.is_signed() {
+            Encoding::Signed
+        } else {
+            Encoding::Unsigned
         };
-        Field { offset: 0, width: self.width, class }
+        Scalar { offset: 0, width: self.width, encoding }
     }
 
-    fn second(self) -> Option<Field> {
-        let index = Field { offset: self.width.max(4), width: 4, class: Class::Signed };
-        let imaginary = Field { offset: self.width, ..self.first() };
-        self.is_pair().then_some(index).or((self.class == Class::Complex).then_some(imaginary))
+    fn second_part(self) -> Option<Scalar> {
+        if self.is_pair() {
+            let offset = self.width.max(INDEX_BYTES);
+            Some(Scalar { offset, width: INDEX_BYTES, encoding: Encoding::Signed })
+        } else if self.class == Class::Complex {
+            Some(Scalar { offset: self.width, ..self.first_part() })
+        } else {
+            None
+        }
     }
 
-    pub(super) fn encode(self, [first, second]: Number, bytes: &mut [u8]) {
-        self.first().encode(first, bytes);
-        self.second().into_iter().for_each(|field| field.encode(second, bytes));
+    pub(super) fn encode(self, number: Number, bytes: &mut [u8]) {
+        self.first_part().encode(number.first, bytes);
+        if let Some(part) = self.second_part() {
+            part.encode(number.second, bytes);
+        }
     }
 
     pub(super) fn decode(self, bytes: &[u8]) -> Number {
-        [self.first().whole(bytes), self.second().map_or(0, |field| field.whole(bytes))]
-    }
-
-    /// Whether two elements are the same but for their padding.
-    pub(super) fn are_same(self, one: &[u8], other: &[u8]) -> bool {
-        let mut fields = [self.first()].into_iter().chain(self.second());
-        one == other || fields.all(|field| field.bits(one) == field.bits(other))
-    }
-
-    /// For a message. The bytes may be anything.
-    pub(super) fn show(self, bytes: &[u8]) -> String {
-        let first = self.first().show(bytes);
-        self.second().map_or(first.clone(), |second| format!("({first}, {})", second.show(bytes)))
-    }
-}
-
-/// x86's `long double` has 80 bits with an explicit leading 1. Elsewhere it has IEEE's 128.
-const IS_X87: bool = cfg!(target_arch = "x86_64");
-const LONG_FRACTION: u32 = if IS_X87 { 64 } else { 112 };
-const LONG_BIAS: u32 = 16383;
-
-/// The bytes that count of a number. With constant lengths, this is no call.
-#[inline(always)]
-fn copy(to: &mut [u8], from: &[u8], width: usize) {
-    let mut copy = |bytes: usize| to[..bytes].copy_from_slice(&from[..bytes]);
-    match width {
-        1 => copy(1),
-        2 => copy(2),
-        4 => copy(4),
-        8 => copy(8),
-        _ => copy(if IS_X87 { 10 } else { 16 }),
-    }
-}
-
-impl Field {
-    fn bits(self, bytes: &[u8]) -> u128 {
-        let mut bits = [0; 16];
-        copy(&mut bits, &bytes[self.offset..], self.width);
-        u128::from_le_bytes(bits)
-    }
-
-    fn encode(self, value: i128, bytes: &mut [u8]) {
-        let bits = match (self.class, self.width) {
-            (Class::Float, 4) => (value as i64 as f32).to_bits().into(),
-            (Class::Float, 8) => (value as i64 as f64).to_bits().into(),
-            (Class::Float, _) if value != 0 => {
-                let power = value.unsigned_abs().ilog2();
-                let digits = value.unsigned_abs() << (LONG_FRACTION - u32::from(IS_X87) - power);
-                let top = u32::from(value < 0) << 15 | (LONG_BIAS + power);
-                u128::from(top) << LONG_FRACTION | digits & ((1 << LONG_FRACTION) - 1)
-            }
-            _ => value as u128,
-        };
-        copy(&mut bytes[self.offset..], &bits.to_le_bytes(), self.width);
-    }
-
-    fn float(self, bytes: &[u8]) -> f64 {
-        let bits = self.bits(bytes);
-        match self.width {
-            4 => f32::from_bits(bits as u32).into(),
-            8 => f64::from_bits(bits as u64),
-            _ if bits == 0 => 0.0,
-            _ => {
-                let (top, point) =
-                    ((bits >> LONG_FRACTION) as i32, LONG_FRACTION - u32::from(IS_X87));
-                let digits = (bits & ((1 << LONG_FRACTION) - 1) | 1 << point) as f64;
-                let sign = if top >> 15 == 1 { -1.0 } else { 1.0 };
-                sign * digits * 2f64.powi((top & 0x7fff) - (LONG_BIAS + point) as i32)
-            }
+        Number {
+            first: self.first_part().decode(bytes),
+            second: self.second_part().map_or(0, |part| part.decode(bytes)),
         }
     }
 
-    fn whole(self, bytes: &[u8]) -> i128 {
-        let unused = 128 - 8 * self.width;
-        match self.class {
-            Class::Float => (self.float(bytes) as i64).into(),
-            Class::Signed => (self.bits(bytes) as i128) << unused >> unused,
-            _ => self.bits(bytes) as i128,
-        }
+    /// Compares two elements, and ignores their padding.
+    pub(super) fn are_equal(self, left: &[u8], right: &[u8]) -> bool {
+        let is_equal = |part: Scalar| part.bits(left) == part.bits(right);
+        left == right || (is_equal(self.first_part()) && self.second_part().is_none_or(is_equal))
     }
 
-    fn show(self, bytes: &[u8]) -> String {
-        match self.class {
-            Class::Float => format!("{:?}", self.float(bytes)),
-            _ => self.whole(bytes).to_string(),
+    /// Formats an element for a message. The bytes may be garbage.
+    pub(super) fn format(self, bytes: &[u8]) -> String {
+        let first = self.first_part().format(bytes);
+        match self.second_part() {
+            Some(part) => format!("({first}, {})", part.format(bytes)),
+            None => first,
         }
     }
 }
@@ -180,32 +144,36 @@ impl Field {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::script::scalar::IS_X87;
 
     #[test]
-    fn values_have_the_bytes_that_c_gives_them() {
-        let minus_three: &[u8] = match IS_X87 {
-            true => &[0, 0, 0, 0, 0, 0, 0, 0xc0, 0, 0xc0, 0, 0, 0, 0, 0, 0],
-            false => &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0xc0],
+    fn values_are_encoded_as_c_encodes_them() {
+        let long_double_minus_three: &[u8] = if IS_X87 {
+            &[0, 0, 0, 0, 0, 0, 0, 0xc0, 0, 0xc0, 0, 0, 0, 0, 0, 0]
+        } else {
+            &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0xc0]
         };
-        for (class, width, number, bytes, text) in [
+        for (class, width, [first, second], bytes, text) in [
             (Class::Signed, 2, [-2, 0], &[0xfe, 0xff][..], "-2"),
             (Class::Unsigned, 8, [u64::MAX.into(), 0], &[0xff; 8], "18446744073709551615"),
             (Class::Complex, 4, [1, -2], &[0, 0, 0x80, 0x3f, 0, 0, 0, 0xc0], "(1.0, -2.0)"),
             (Class::IntegerPair, 2, [5, 9], &[5, 0, 0, 0, 9, 0, 0, 0], "(5, 9)"),
-            (Class::Float, 16, [-3, 0], minus_three, "-3.0"),
+            (Class::Float, 16, [-3, 0], long_double_minus_three, "-3.0"),
         ] {
             let element = Element::new("", class, width);
+            let number = Number { first, second };
             let mut encoded = vec![0; element.size()];
             element.encode(number, &mut encoded);
-            assert_eq!((&encoded[..], element.decode(bytes)), (bytes, number));
-            assert_eq!(element.show(bytes), text);
+            assert_eq!(encoded, bytes);
+            assert_eq!(element.decode(bytes), number);
+            assert_eq!(element.format(bytes), text);
         }
     }
 
     #[test]
-    fn padding_is_no_difference() {
+    fn comparison_ignores_padding() {
         let pair = Element::new("short", Class::IntegerPair, 2);
-        assert!(pair.are_same(&[5, 0, 1, 1, 9, 0, 0, 0], &[5, 0, 2, 2, 9, 0, 0, 0]));
-        assert!(!pair.are_same(&[5, 0, 1, 1, 9, 0, 0, 0], &[5, 0, 1, 1, 9, 0, 0, 1]));
+        assert!(pair.are_equal(&[5, 0, 1, 1, 9, 0, 0, 0], &[5, 0, 2, 2, 9, 0, 0, 0]));
+        assert!(!pair.are_equal(&[5, 0, 1, 1, 9, 0, 0, 0], &[5, 0, 1, 1, 9, 0, 0, 1]));
     }
 }

@@ -1,19 +1,25 @@
-//! Small programs as data: what they call, what must follow, and the same in C.
+//! This module defines scripts, and runs them against a reference model.
+//!
+//! A script is a small test program stored as data: some arrays, and a list of steps that each rank
+//! takes. Because it is data, the same script can be run on the library and printed as C.
 
+mod action;
+mod builder;
 mod counter;
 mod element;
+mod execute;
 mod model;
-mod on_gpu;
 mod reduction;
-mod reproducer;
-mod run;
-mod steps;
+mod scalar;
+mod values;
+mod verify;
 
-pub use counter::{COUNTER, Counter, Update};
+pub use action::{Action, AtomicityCheck, Effect, Location, Ranks, Step};
+pub use builder::{Array, GUARD, Script, WINDOW};
+pub use counter::{COUNTER, CounterTest, CounterUpdate, LoopBody, prepare_counter};
 pub use element::{Class, Element};
-pub use on_gpu::GpuDialect;
+pub(crate) use execute::ACKNOWLEDGEMENT_TIMEOUT;
+pub use execute::{Machine, execute};
 pub use reduction::Reduction;
-pub(crate) use reproducer::reproducer;
-pub use reproducer::{Dialect, address};
-pub use run::{Machine, run};
-pub use steps::{Access, Action, Array, Contents, GUARD, Place, Script, Tally, WINDOW, Who};
+pub use values::Contents;
+pub(crate) use values::HASH_MULTIPLIERS;

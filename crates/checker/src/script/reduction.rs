@@ -1,4 +1,5 @@
-//! What an operation makes of an element of the target, in the model and in C.
+//! This module defines how an operation combines its operand with an element of the target, both for
+//! the model and as an expression in C.
 
 use super::element::{Class, Element, Number};
 
@@ -24,58 +25,69 @@ pub enum Reduction {
 use Reduction::*;
 
 impl Reduction {
-    /// Whether MPI defines it for an element.
-    pub fn suits(self, element: Element) -> bool {
-        let others: &[Class] = match self {
-            Replace | NoOp => return true,
-            Minloc | Maxloc => return element.is_pair(),
-            Sum | Prod => &[Class::Float, Class::Complex],
-            Min | Max => &[Class::Float],
-            Band | Bor | Bxor => &[Class::Byte],
-            Land | Lor | Lxor => &[Class::Bool],
-        };
-        element.is_integer() || others.contains(&element.class)
+    pub fn is_logical(self) -> bool {
+        matches!(self, Land | Lor | Lxor)
     }
 
-    /// The most bits that operands may have. No result then overflows, which would be undefined.
-    /// Logical operands and pairs have few, so that zeros and ties occur.
-    pub fn operand_bits(self, element: Element) -> u32 {
-        let all = 8 * element.width as u32;
+    /// Whether the MPI standard defines the reduction for a type.
+    pub fn is_defined_for(self, element: Element) -> bool {
+        let is_integer = element.is_integer();
+        match self {
+            Replace | NoOp => true,
+            Minloc | Maxloc => element.is_pair(),
+            Sum | Prod => is_integer || matches!(element.class, Class::Float | Class::Complex),
+            Min | Max => is_integer || element.class == Class::Float,
+            Band | Bor | Bxor => is_integer || element.class == Class::Byte,
+            Land | Lor | Lxor => is_integer || element.class == Class::Bool,
+        }
+    }
+
+    /// Returns how many bits the operands may have, so that no result overflows or is rounded.
+    /// Logical operands and pairs get very few, so that zeros and ties occur.
+    pub(super) fn operand_bits(self, element: Element) -> u32 {
+        let width = element.width as u32;
         match (element.class, self) {
             (Class::Bool, _) => 1,
             (Class::Char, _) => 7,
             (Class::IntegerPair | Class::FloatPair, Minloc | Maxloc) => 3,
             (_, Land | Lor | Lxor) => 2,
             (_, Sum | Prod) if element.is_floating() => 10,
-            _ if element.is_floating() => (6 * element.width as u32).min(48),
-            (_, Sum) => all - 1,
-            (_, Prod) => all / 2,
-            _ => all,
+            _ if element.is_floating() => (6 * width).min(48),
+            (_, Sum) => 8 * width - 1,
+            (_, Prod) => 4 * width,
+            _ => 8 * width,
         }
     }
 
-    pub(super) fn apply(self, old @ [a, i]: Number, operand @ [b, j]: Number) -> Number {
-        let first = match self {
-            Replace => return operand,
-            NoOp => return old,
-            Sum => return [a + b, i + j],
-            Prod => return [a * b - i * j, a * j + i * b],
-            Minloc => return old.min(operand),
-            Maxloc => return if (b, i) > (a, j) { operand } else { old },
-            Min => a.min(b),
-            Max => a.max(b),
-            Band => a & b,
-            Bor => a | b,
-            Bxor => a ^ b,
-            Land => (a != 0 && b != 0).into(),
-            Lor => (a != 0 || b != 0).into(),
-            Lxor => ((a != 0) != (b != 0)).into(),
-        };
-        [first, 0]
+    pub(super) fn apply(self, old: Number, operand: Number) -> Number {
+        let left = old.first;
+        let right = operand.first;
+        let truth = |is_true: bool| Number::real(is_true.into());
+        match self {
+            Replace => operand,
+            NoOp => old,
+            Sum => Number { first: left + right, second: old.second + operand.second },
+            Prod => Number {
+                first: left * right - old.second * operand.second,
+                second: left * operand.second + old.second * right,
+            },
+            Min => Number::real(left.min(right)),
+            Max => Number::real(left.max(right)),
+            Band => Number::real(left & right),
+            Bor => Number::real(left | right),
+            Bxor => Number::real(left ^ right),
+            Land => truth(left != 0 && right != 0),
+            Lor => truth(left != 0 || right != 0),
+            Lxor => truth((left != 0) != (right != 0)),
+            // Between equal values, both reductions choose the lower index.
+            Minloc => old.min(operand),
+            Maxloc if left == right => old.min(operand),
+            Maxloc => old.max(operand),
+        }
     }
 
-    /// The same as an expression in the old value `*a` and the operand `b`.
-    pub(super) fn in_c(self) -> &'static str {
+    /// Returns the reduction as a C expression of the old value `*a` and the operand `b`.
+    pub(crate) fn c_expression(self) -> &'static str {
         match self {
             Replace => "b",
             NoOp => "*a",

@@ -1,10 +1,19 @@
-//! From failing cases to their causes.
+//! This module runs test cases and traces each failure to a bug.
+//!
+//! `sweep` runs a selection of cases. For a failure that no known bug explains, `diagnosis` checks
+//! that it can be reproduced, `minimise` reduces it to a minimal failing case, and `boundary` finds
+//! out which other cases fail with it.
+//!
+//! The search is deterministic. After a crash it starts again from the beginning, gets the logged
+//! outcomes in place of new runs, and so arrives at the first case that has not run yet.
 
-mod narrow;
-mod record;
+mod boundary;
+mod diagnosis;
+mod history;
+mod minimise;
 mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use record::{Cause, Library, Outcome, Record, Trial};
+pub use history::{Bug, CaseRunner, History, Outcome, Trial};
 pub use sweep::sweep;

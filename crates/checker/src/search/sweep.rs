@@ -1,110 +1,130 @@
-//! Going through a selection of cases, and giving each failure its cause.
+//! This module runs a selection of test cases, and attributes each failure to a bug.
 
-use super::narrow::{Narrowed, Narrowing};
-use super::record::{Cause, Library, Outcome, Record};
-use crate::space::{Point, Region, TEST, cover};
+use super::diagnosis::{Diagnosis, Investigation};
+use super::history::{Bug, CaseRunner, History, Outcome, Trial};
+use crate::space::{Point, TEST, pairwise_covering};
 use bench_core::Collective;
 use itertools::Itertools;
 use results::findings::Symptom;
 
-/// One fault hides others in the cases that it fails. So their combinations are tried again outside
-/// the known causes, until a pass finds no new cause, or this many times.
-const PASSES: usize = 4;
+/// A bug masks other bugs in the cases that it makes fail. The combinations of values in those cases
+/// are therefore covered again, until a pass finds no new bug or this many passes have run.
+const MAX_PASSES: usize = 4;
 
 pub fn sweep(
-    record: &mut Record,
-    library: &mut dyn Library,
-    mut points: Vec<Point>,
+    history: &mut History,
+    runner: &mut dyn CaseRunner,
+    mut selection: Vec<Point>,
 ) -> Collective<()> {
-    let mut looked_at = 0;
-    for _ in 0..PASSES {
-        let known = record.causes.len();
-        // The first test is of single operations, and the others are made of those.
-        points.sort_by_key(|point| point[TEST]);
-        for point in points {
-            record.outcome(library, point, 1)?;
-            // Narrowing one failure down may meet others.
-            while let Some((&trial, &outcome)) = record.tried.get_index(looked_at) {
+    let mut examined_trials = 0;
+    for _ in 0..MAX_PASSES {
+        let bugs_before = history.bugs.len();
+        // Single operations run first, because the other tests are built from them.
+        selection.sort_by_key(|point| point[TEST]);
+        for point in selection {
+            history.run(runner, Trial::first(point))?;
+            // Investigating one failure runs more cases, which may fail too.
+            while let Some((&trial, &outcome)) = history.outcomes.get_index(examined_trials) {
                 if let Outcome::Failed(symptom) = outcome {
-                    let cause = cause_of(record, library, trial.0, symptom)?;
-                    record.blamed.insert(trial, cause);
+                    let bug = attribute_failure(history, runner, trial.point, symptom)?;
+                    history.bug_of_trial.insert(trial, bug);
                 }
-                looked_at += 1;
+                examined_trials += 1;
             }
         }
-        if record.causes.len() == known {
+        if history.bugs.len() == bugs_before {
             break;
         }
-        let done =
-            record.tried.iter().filter(|(_, outcome)| !matches!(outcome, Outcome::Failed(_)));
-        let avoid = record.steady_causes().map(|cause| cause.region).collect_vec();
-        points = cover(record.space, &done.map(|(trial, _)| trial.0).collect_vec(), &avoid);
+        selection = cover_masked_combinations(history);
     }
-    merge(record);
+    merge_duplicate_bugs(history);
     Ok(())
 }
 
-/// A cause that was found by a longer way gives its cases to one whose essence holds it.
-fn merge(Record { causes, blamed, .. }: &mut Record) {
-    for (own, cause) in causes.iter().enumerate() {
-        let holds = |&other: &usize| {
-            let Cause { symptom, essence, .. } = causes[other];
-            other != own && symptom == cause.symptom && essence.contains(cause.smallest)
+/// Selects cases outside the known bugs for the combinations that have occurred only in failed cases.
+fn cover_masked_combinations(history: &History) -> Vec<Point> {
+    let mut not_failed = Vec::new();
+    for (trial, outcome) in &history.outcomes {
+        if !matches!(outcome, Outcome::Failed(_)) {
+            not_failed.push(trial.point);
+        }
+    }
+    let avoid = history.reproducible_bugs().map(|bug| bug.failing_region).collect_vec();
+    pairwise_covering(history.space, &not_failed, &avoid)
+}
+
+/// If a bug's minimal case meets the minimal conditions of another bug, the two are the same bug, and
+/// the failures of the first move to the second.
+fn merge_duplicate_bugs(history: &mut History) {
+    for (index, bug) in history.bugs.iter().enumerate() {
+        let subsumes = |&other_index: &usize| {
+            let other = &history.bugs[other_index];
+            other_index != index
+                && other.symptom == bug.symptom
+                && other.minimal_conditions.contains(bug.minimal_case)
         };
-        if let Some(other) = blamed.values().copied().find(holds) {
-            blamed.values_mut().filter(|it| **it == own).for_each(|it| *it = other);
+        let Some(general_bug) = history.bug_of_trial.values().copied().find(subsumes) else {
+            continue;
+        };
+        for attributed in history.bug_of_trial.values_mut() {
+            if *attributed == index {
+                *attributed = general_bug;
+            }
         }
     }
 }
 
-fn cause_of(
-    record: &mut Record,
-    library: &mut dyn Library,
+/// Returns the index of the bug that explains a failure, and adds a new bug if no known one does.
+fn attribute_failure(
+    history: &mut History,
+    runner: &mut dyn CaseRunner,
     point: Point,
     symptom: Symptom,
 ) -> Collective<usize> {
-    let among = |causes: &[Cause], holds: &dyn Fn(&Cause) -> bool| {
-        causes.iter().position(|cause| cause.symptom == symptom && holds(cause))
-    };
-    let earlier = record.blamed.iter().filter(|(trial, _)| trial.0 == point).map(|(_, &it)| it);
-    let known = earlier.clone().find(|&it| record.causes[it].symptom == symptom);
-    if let Some(known) = known.or_else(|| among(&record.causes, &|it| it.region.contains(point))) {
-        return Ok(known);
+    if let Some(index) = attribute_to_known_bug(history, point, symptom) {
+        return Ok(index);
     }
-    if let Some(known) = among(&record.causes, &|cause| cause.essence.contains(point)) {
-        // Finding each path to a crash or a hang would cost a launch for each.
-        if symptom != Symptom::WrongData {
-            record.causes[known].region = record.causes[known].essence;
+    let new_bug = match Investigation::new(history, runner, symptom).diagnose(point)? {
+        Diagnosis::NewBug(bug) => *bug,
+        Diagnosis::CausedByWrongData(simpler) => {
+            let index = attribute_failure(history, runner, simpler, Symptom::WrongData)?;
+            history.bug_of_trial.insert(Trial::first(simpler), index);
+            let bug = &mut history.bugs[index];
+            bug.failing_region = bug.minimal_conditions;
+            bug.can_end_launch = true;
+            return Ok(index);
         }
-        return Ok(known);
-    }
-    let cause = match Narrowing::new(record, library, symptom).cause(point)? {
-        Narrowed::Cause(cause) => *cause,
-        Narrowed::WrongData(simpler) => {
-            let known = cause_of(record, library, simpler, Symptom::WrongData)?;
-            record.blamed.insert((simpler, 1), known);
-            let cause = &mut record.causes[known];
-            (cause.region, cause.is_costly) = (cause.essence, true);
-            return Ok(known);
-        }
-        Narrowed::Stray => {
-            if let Some(strays) = among(&record.causes, &|cause| cause.is_stray) {
-                return Ok(strays);
+        Diagnosis::Flaky => {
+            // All flaky failures with one symptom share one entry.
+            if let Some(index) = find_bug(history, symptom, |bug| bug.is_flaky) {
+                return Ok(index);
             }
-            let (region, passing) = (Region::of(point), Region::default());
-            let (is_intermittent, is_stray) = (true, true);
-            Cause {
-                symptom,
-                smallest: point,
-                region,
-                essence: region,
-                passing,
-                is_intermittent,
-                is_stray,
-                is_costly: false,
-            }
+            Bug::flaky(point, symptom)
         }
     };
-    record.causes.push(cause);
-    Ok(record.causes.len() - 1)
+    history.bugs.push(new_bug);
+    Ok(history.bugs.len() - 1)
+}
+
+fn attribute_to_known_bug(history: &mut History, point: Point, symptom: Symptom) -> Option<usize> {
+    for (earlier, &index) in &history.bug_of_trial {
+        if earlier.point == point && history.bugs[index].symptom == symptom {
+            return Some(index);
+        }
+    }
+    if let Some(index) = find_bug(history, symptom, |bug| bug.failing_region.contains(point)) {
+        return Some(index);
+    }
+    let index = find_bug(history, symptom, |bug| bug.minimal_conditions.contains(point))?;
+    // This is a second code path to the bug. Each further path to a crash or a hang would cost a
+    // launch, so assume that every case with the minimal conditions fails.
+    if symptom != Symptom::WrongData {
+        let bug = &mut history.bugs[index];
+        bug.failing_region = bug.minimal_conditions;
+    }
+    Some(index)
+}
+
+fn find_bug(history: &History, symptom: Symptom, matches: impl Fn(&Bug) -> bool) -> Option<usize> {
+    history.bugs.iter().position(|bug| bug.symptom == symptom && matches(bug))
 }

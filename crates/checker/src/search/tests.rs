@@ -1,13 +1,13 @@
-//! The search, on a small space and a library whose faults are rules over it.
+//! These tests run the search on a small space, against a simulated library with known bugs.
 
-use super::{Library, Outcome, Record, sweep};
-use crate::description::Description;
+use super::{CaseRunner, History, Outcome, Trial, sweep};
 use crate::dimensions::{COUNT, Count, MISALIGNED, Misaligned, TARGET, Target};
-use crate::space::{Point, Space, cover, product};
-use crate::{AnyDimension, Dimension, Frequency, Rules};
+use crate::findings::BugGroup;
+use crate::space::{Point, Space, cartesian_product, pairwise_covering};
+use crate::{AnyDimension, Coverage, Dimension, Rules};
 use bench_core::{Axis, Collective, Params};
 use itertools::Itertools;
-use results::findings::Symptom::{self, *};
+use results::findings::Symptom::{self, Crash, Hang, WrongData};
 use std::collections::HashSet;
 
 const fn numbers<const N: u64>(key: &'static str, phrase: &'static str) -> Dimension<u64> {
@@ -19,155 +19,177 @@ const OP: Dimension<u64> = numbers::<8>("op", "Op {}");
 const SYNC: Dimension<u64> = numbers::<6>("sync", "under sync {}");
 const SHAPE: Dimension<u64> = numbers::<5>("shape", "with shape {}");
 const WIDTH: Dimension<u64> =
-    numbers::<20>("width", "on {}").classes(&[("wide types", |it| it >= 12)]);
-const ALL: [&dyn AnyDimension; 8] =
+    numbers::<20>("width", "on {}").classes(&[("wide types", |width| width >= 12)]);
+const DIMENSIONS: [&dyn AnyDimension; 8] =
     [&TEST, &OP, &SYNC, &SHAPE, &WIDTH, &COUNT, &TARGET, &MISALIGNED];
 
 fn rules(rules: &mut Rules) {
     rules.only_if(&[&SHAPE, &COUNT], &OP, |op| op < 6);
     rules.allow(&OP, &SYNC, |op, sync| op % 2 == 0 || sync < 4);
-    rules.alike(&SHAPE, |shape| shape > 0);
-    rules.alike(&MISALIGNED, |it| it != Misaligned::None);
-    rules.together(&[&OP, &SHAPE, &SYNC]);
+    rules.same_code_path(&SHAPE, |shape| shape > 0);
+    rules.same_code_path(&MISALIGNED, |misaligned| misaligned != Misaligned::None);
+    rules.cover_combinations(&[&OP, &SHAPE, &SYNC]);
 }
 
 fn space() -> Space {
-    let blank = Params::blank(ALL.iter().map(|it| it.axis().key()), Default::default());
-    Space::new(&blank, &ALL, rules, false).unwrap()
+    let keys = DIMENSIONS.iter().map(|dimension| dimension.axis().key());
+    let base = Params::blank(keys, Default::default());
+    Space::new(&base, &DIMENSIONS, rules, false).unwrap()
 }
 
-type Applies = fn(&Params) -> bool;
-type Fault = (Symptom, Applies);
+type Trigger = fn(&Params) -> bool;
+type SimulatedBug = (Symptom, Trigger);
 
-struct Planted<'a> {
+struct SimulatedLibrary<'a> {
     space: &'a Space,
-    faults: &'a [Fault],
-    /// Each failing run shows its fault with this chance.
-    chance: f32,
+    bugs: &'a [SimulatedBug],
+    /// The probability that a case which triggers a bug fails.
+    failure_rate: f32,
     rng: fastrand::Rng,
 }
 
-impl Library for Planted<'_> {
-    fn run(&mut self, point: Point, _: usize) -> Collective<Outcome> {
-        let params = self.space.params(point);
-        let fault = self.faults.iter().find(|(_, applies)| applies(&params));
-        Ok(fault
-            .filter(|_| self.rng.f32() < self.chance)
-            .map_or(Outcome::Passed, |it| Outcome::Failed(it.0)))
+impl CaseRunner for SimulatedLibrary<'_> {
+    fn run(&mut self, trial: Trial) -> Collective<Outcome> {
+        let params = self.space.to_params(trial.point);
+        if let Some(&(symptom, _)) = self.bugs.iter().find(|(_, triggers)| triggers(&params))
+            && self.rng.f32() < self.failure_rate
+        {
+            return Ok(Outcome::Failed(symptom));
+        }
+        Ok(Outcome::Passed)
     }
 
-    fn parts(&self, _: Point) -> Vec<Point> {
+    fn component_cases(&self, _: Point) -> Vec<Point> {
         Vec::new()
     }
 
-    fn is_race(&self, _: Point) -> bool {
+    fn is_racy(&self, _: Point) -> bool {
         false
     }
 }
 
-/// The findings' titles, and how many runs failed.
-fn search(faults: &[Fault], chance: f32) -> (Vec<String>, usize) {
-    let space = &space();
-    let (mut record, rng) = (Record::new(space), fastrand::Rng::with_seed(1));
-    sweep(&mut record, &mut Planted { space, faults, chance, rng }, cover(space, &[], &[]))
-        .unwrap();
-    (
-        Description::all(&record).iter().map(Description::title).sorted().collect(),
-        record.blamed.len(),
-    )
+struct SearchResult {
+    titles: Vec<String>,
+    failed_runs: usize,
 }
 
-#[test]
-fn a_selection_has_every_legal_pair_and_each_chosen_triple_and_nothing_illegal() {
+fn search(bugs: &[SimulatedBug], failure_rate: f32) -> SearchResult {
     let space = &space();
-    let ((all, left_out), selection) = (product(space, usize::MAX - 1), cover(space, &[], &[]));
-    // Six operations have shapes and 14 counts; three of those and one of the others lack two syncs.
-    assert_eq!((all.len(), left_out), (((18 + 12) * 5 * 14 + 6 + 4) * 20 * 2 * 4, vec![]));
-    let legal: HashSet<_> = all.iter().collect();
-    assert!(selection.len() < 500 && selection.iter().all(|point| legal.contains(point)));
-    let groups = (1..ALL.len()).combinations(2).chain([vec![1, 2, 3]]);
-    for group in groups {
-        let seen = |points: &[Point]| -> HashSet<Vec<u8>> {
-            let applying =
-                points.iter().filter(|&&point| group.iter().all(|&it| space.applies(it, point)));
-            applying.map(|point| group.iter().map(|&it| point[it]).collect()).collect()
-        };
-        assert_eq!(seen(&selection), seen(&all), "{group:?}");
+    let rng = fastrand::Rng::with_seed(1);
+    let mut library = SimulatedLibrary { space, bugs, failure_rate, rng };
+    let mut history = History::new(space);
+    sweep(&mut history, &mut library, pairwise_covering(space, &[], &[])).unwrap();
+    SearchResult {
+        titles: BugGroup::all(&history).iter().map(BugGroup::title).sorted().collect(),
+        failed_runs: history.bug_of_trial.len(),
     }
-    assert!(
-        space.columns[5].with(&[Frequency::Rare]).len() == 2 && product(space, 1000).1 == [4, 5, 7]
-    );
+}
+
+/// Returns the combinations of values that some cases have in some dimensions.
+fn combinations_in(space: &Space, points: &[Point], dimensions: &[usize]) -> HashSet<Vec<u8>> {
+    let mut combinations = HashSet::new();
+    for &point in points {
+        if dimensions.iter().all(|&index| space.applies(index, point)) {
+            combinations.insert(dimensions.iter().map(|&index| point[index]).collect());
+        }
+    }
+    combinations
 }
 
 #[test]
-fn a_fault_in_any_one_value_is_one_finding_that_names_it() {
+fn the_selection_is_legal_and_covers_every_pair_and_each_requested_triple() {
+    let space = &space();
+    let product = cartesian_product(space, usize::MAX - 1);
+    // Six operations have 5 shapes and 14 counts. Three of those, and one of the other two
+    // operations, allow only four of the six synchronisation modes.
+    assert_eq!(product.points.len(), ((18 + 12) * 5 * 14 + 6 + 4) * 20 * 2 * 4);
+    assert!(product.sampled_dimensions.is_empty());
+
+    let selection = pairwise_covering(space, &[], &[]);
+    let legal: HashSet<_> = product.points.iter().collect();
+    assert!(selection.len() < 500);
+    assert!(selection.iter().all(|point| legal.contains(point)));
+    let op_sync_and_shape = vec![1, 2, 3];
+    for dimensions in (1..DIMENSIONS.len()).combinations(2).chain([op_sync_and_shape]) {
+        let covered = combinations_in(space, &selection, &dimensions);
+        assert_eq!(covered, combinations_in(space, &product.points, &dimensions), "{dimensions:?}");
+    }
+    let count = &space.dimensions[space.find_dimension("count").unwrap()];
+    assert_eq!(count.values_with(&[Coverage::Isolated]).len(), 2);
+    assert_eq!(cartesian_product(space, 1000).sampled_dimensions, [4, 5, 7]);
+}
+
+#[test]
+fn a_bug_in_any_one_value_is_one_finding_that_names_the_value() {
+    fn is_long(params: &Params) -> bool {
+        let count = COUNT.of(params);
+        !count.is_in_elements() || count == Count::THOUSANDS
+    }
+    let bugs: [(Trigger, &str); 7] = [
+        (|case| OP.of(case) == 0, "Op 0"),
+        (|case| OP.of(case) == 7, "Op 7"),
+        (|case| SYNC.of(case) == 0, "Any operation under sync 0"),
+        (|case| SYNC.of(case) == 3, "Any operation under sync 3"),
+        (|case| SHAPE.of(case) == 2, "Any operation with shape 2"),
+        (|case| OP.of(case) == 1 && SHAPE.of(case) > 2, "Op 1 with shape 3 or 4"),
+        (|case| OP.of(case) == 2 && is_long(case), "Op 2 with a count of 4KiB or more"),
+    ];
     for symptom in [WrongData, Crash, Hang] {
-        let faults: [(Applies, _); 7] = [
-            (|it| OP.of(it) == 0, "Op 0"),
-            (|it| OP.of(it) == 7, "Op 7"),
-            (|it| SYNC.of(it) == 0, "Any operation under sync 0"),
-            (|it| SYNC.of(it) == 3, "Any operation under sync 3"),
-            (|it| SHAPE.of(it) == 2, "Any operation with shape 2"),
-            (|it| OP.of(it) == 1 && SHAPE.of(it) > 2, "Op 1 with shape 3 or 4"),
-            (
-                |it| {
-                    OP.of(it) == 2 && !COUNT.of(it).is_in_elements()
-                        || OP.of(it) == 2 && COUNT.of(it) == Count::ALL[9]
-                },
-                "Op 2 with a count of 4KiB or more",
-            ),
-        ];
-        for (fault, title) in faults {
-            assert_eq!(search(&[(symptom, fault)], 1.0).0, [title], "{symptom:?}");
+        for (trigger, title) in bugs {
+            assert_eq!(search(&[(symptom, trigger)], 1.0).titles, [title], "{symptom:?}");
         }
     }
 }
 
 #[test]
-fn faults_that_overlap_are_told_apart() {
-    let faults: [Fault; 3] = [
-        (WrongData, |it| OP.of(it) == 0),
-        (WrongData, |it| SYNC.of(it) == 2),
-        (Crash, |it| OP.of(it) == 3 && MISALIGNED.of(it) == Misaligned::Both),
+fn overlapping_bugs_are_separate_findings() {
+    let bugs: [SimulatedBug; 3] = [
+        (WrongData, |case| OP.of(case) == 0),
+        (WrongData, |case| SYNC.of(case) == 2),
+        (Crash, |case| OP.of(case) == 3 && MISALIGNED.of(case) == Misaligned::Both),
     ];
-    let titles =
-        ["Any operation under sync 2", "Op 0", "Op 3 with both addresses off a cache line"];
-    assert_eq!(search(&faults, 1.0).0, titles);
+    let titles = ["Any operation under sync 2", "Op 0", "Op 3 with both addresses misaligned"];
+    assert_eq!(search(&bugs, 1.0).titles, titles);
 }
 
 #[test]
-fn faults_that_differ_only_in_alike_values_are_one_finding() {
-    let fails = |it: &Params| {
-        OP.of(it) == 1 && (SHAPE.of(it) == 4 || MISALIGNED.of(it) == Misaligned::Both)
+fn bugs_that_differ_only_in_values_on_the_same_code_path_are_one_finding() {
+    let trigger = |case: &Params| {
+        OP.of(case) == 1 && (SHAPE.of(case) == 4 || MISALIGNED.of(case) == Misaligned::Both)
     };
-    assert_eq!(
-        search(&[(WrongData, fails)], 1.0).0,
-        ["Op 1 with shape 4, or with both addresses off a cache line"]
-    );
+    let title = "Op 1 with shape 4, or with both addresses misaligned";
+    assert_eq!(search(&[(WrongData, trigger)], 1.0).titles, [title]);
 }
 
 #[test]
-fn a_crash_with_two_paths_to_it_is_one_finding_at_a_small_price() {
-    let crashes = |it: &Params| {
-        OP.of(it) == 6 && WIDTH.of(it) >= 12 && (SYNC.of(it) == 0 || TARGET.of(it) == Target::Own)
+fn a_crash_with_two_triggers_is_one_finding_and_costs_few_launches() {
+    let trigger = |case: &Params| {
+        let takes_broken_path = SYNC.of(case) == 0 || TARGET.of(case) == Target::Own;
+        OP.of(case) == 6 && WIDTH.of(case) >= 12 && takes_broken_path
     };
-    let (titles, launches) = search(&[(Crash, crashes)], 1.0);
-    assert!(
-        titles.len() == 1 && titles[0].starts_with("Op 6") && titles[0].contains("on wide types"),
-        "{titles:?}"
-    );
-    assert!(launches <= 11, "{launches}");
+    let SearchResult { titles, failed_runs } = search(&[(Crash, trigger)], 1.0);
+    assert_eq!(titles.len(), 1, "{titles:?}");
+    assert!(titles[0].starts_with("Op 6") && titles[0].contains("on wide types"), "{titles:?}");
+    assert!(failed_runs <= 11, "{failed_runs}");
 }
 
 #[test]
-fn a_crash_among_cases_with_wrong_data_belongs_to_them() {
-    let faults: [Fault; 2] =
-        [(Crash, |it| OP.of(it) == 5 && WIDTH.of(it) > 0), (WrongData, |it| OP.of(it) == 5)];
-    assert_eq!(search(&faults, 1.0).0, ["Op 5"]);
+fn a_crash_among_cases_with_wrong_data_joins_their_finding() {
+    let bugs: [SimulatedBug; 2] = [
+        (Crash, |case| OP.of(case) == 5 && WIDTH.of(case) > 0),
+        (WrongData, |case| OP.of(case) == 5),
+    ];
+    assert_eq!(search(&bugs, 1.0).titles, ["Op 5"]);
 }
 
 #[test]
-fn a_fault_that_shows_by_chance_is_still_one_finding() {
-    assert_eq!(search(&[(WrongData, |it| OP.of(it) == 4)], 0.7).0, ["Op 4"]);
-    assert_eq!(search(&[], 1.0), (vec![], 0));
+fn an_intermittent_bug_is_one_finding() {
+    assert_eq!(search(&[(WrongData, |case| OP.of(case) == 4)], 0.7).titles, ["Op 4"]);
+}
+
+#[test]
+fn a_correct_library_has_no_findings() {
+    let result = search(&[], 1.0);
+    assert!(result.titles.is_empty());
+    assert_eq!(result.failed_runs, 0);
 }

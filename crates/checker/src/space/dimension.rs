@@ -1,41 +1,48 @@
-//! An axis of the search: its values, how often each is tried, and how a finding speaks of them.
+//! This module declares a dimension of the search: a command-line axis, its possible values, how
+//! thoroughly each value is tested, and the words that describe it in a finding's title.
 
-use super::Values;
+use super::indexed::{IndexedDimension, ValueClass};
+use super::points::{MAX_VALUES, ValueSet};
 use bench_core::{AnyAxis, Axis, Params, Request, parse};
 use clap::ValueEnum;
 use std::hash::Hash;
 
-/// How a sweep uses a value, unless the command line names it.
+/// How thoroughly the default selection tests a value. A value that is given on the command line
+/// always has `Full` coverage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Frequency {
-    Usual,
-    /// Once with each value of each other dimension: it is slow, or shows little.
-    Seldom,
-    /// In a few cases of its own: it takes too long for more.
-    Rare,
-    /// Only to narrow down a failure.
-    Unswept,
+pub enum Coverage {
+    /// The value is tested in all pairs, and in the larger combinations that the rules ask for.
+    Full,
+    /// The value is slow or seldom reveals a bug, so it is tested in pairs only.
+    PairsOnly,
+    /// The value is very slow, so it is tested in a few cases that are otherwise the default case.
+    Isolated,
+    /// The value is not selected. The search still uses it to find the extent of a bug.
+    Unselected,
 }
 
-/// Declare it as a constant. Its axis's default is its plain value: a failure is reduced to the
-/// fewest dimensions that are not plain.
+/// A name for several values, such as "unsigned integers", and a test for membership.
+type NamedClass<T> = (&'static str, fn(T) -> bool);
+
+/// One parameter of a test case. Declare it as a constant.
+///
+/// The axis's default should be the simplest value, because a failing case is minimised to the one
+/// with the fewest values that are not defaults.
 #[derive(Clone, Copy)]
 pub struct Dimension<T: 'static> {
     pub axis: Axis<T>,
     values: fn(&Request) -> Vec<T>,
-    frequency: fn(T) -> Frequency,
+    coverage: fn(T) -> Coverage,
     phrase: &'static str,
     label: Option<fn(T) -> String>,
-    classes: &'static [NamedSet<T>],
+    classes: &'static [NamedClass<T>],
     is_ordered: bool,
 }
 
-/// A label for several values.
-type NamedSet<T> = (&'static str, fn(T) -> bool);
-
 impl<T: ValueEnum + Copy + Eq + Hash + Send + Sync> Dimension<T> {
-    pub const fn words(key: &'static str, help: &'static str, plain: T) -> Self {
-        let axis = Axis::words(key, help).default(plain);
+    /// Declares a dimension whose values are the variants of an enum.
+    pub const fn words(key: &'static str, help: &'static str, default: T) -> Self {
+        let axis = Axis::words(key, help).default(default);
         Self::new(axis, |_| T::value_variants().to_vec())
     }
 }
@@ -48,103 +55,86 @@ impl Dimension<u64> {
 
 impl<T: Copy + Send + Sync> Dimension<T> {
     pub const fn new(axis: Axis<T>, values: fn(&Request) -> Vec<T>) -> Self {
-        let (axis, frequency) = (axis.only_if(|_| false), |_| Frequency::Usual);
-        Self { axis, values, frequency, phrase: "{}", label: None, classes: &[], is_ordered: false }
+        Self {
+            // The search chooses the values, so the harness must not expand the axis into cases.
+            axis: axis.only_if(|_| false),
+            values,
+            coverage: |_| Coverage::Full,
+            phrase: "{}",
+            label: None,
+            classes: &[],
+            is_ordered: false,
+        }
     }
 
-    /// Puts it in every name to which it applies.
+    /// Puts the dimension in the name of every case that it applies to, even at its default value.
     pub const fn main(self) -> Self {
         Self { axis: self.axis.main(), ..self }
     }
 
-    pub const fn frequency(self, frequency: fn(T) -> Frequency) -> Self {
-        Self { frequency, ..self }
+    pub const fn coverage(self, coverage: fn(T) -> Coverage) -> Self {
+        Self { coverage, ..self }
     }
 
-    /// Its part of a title, with `{}` for the labels of the failing values.
+    /// Sets the dimension's part of a finding's title. The labels of the failing values replace `{}`.
     pub const fn phrase(self, phrase: &'static str) -> Self {
         Self { phrase, ..self }
     }
 
-    /// Where a value's label is not its word.
+    /// Sets how a title spells a value. The default is the value's spelling on the command line.
     pub const fn label(self, label: fn(T) -> String) -> Self {
         Self { label: Some(label), ..self }
     }
 
-    pub const fn classes(self, classes: &'static [NamedSet<T>]) -> Self {
+    /// Names sets of values that are likely to fail together.
+    pub const fn classes(self, classes: &'static [NamedClass<T>]) -> Self {
         Self { classes, ..self }
     }
 
-    /// Says that each value makes a larger case than the one before.
+    /// Declares that each value makes a larger test case than the value before it.
     pub const fn ordered(self) -> Self {
         Self { is_ordered: true, ..self }
     }
 
+    /// Returns the dimension's value in a case.
     pub fn of(&self, params: &Params) -> T {
         params.get(&self.axis)
     }
 
-    /// Those parameters with a value of this dimension.
+    /// Returns a copy of a case in which the dimension has the given value.
     pub fn with(&self, params: &Params, value: T) -> Params {
         params.with(&self.axis, Some(value))
     }
 
-    pub(super) fn select(&self, request: &Request, is_wanted: impl Fn(T) -> bool) -> Values {
-        let values = (self.values)(request).into_iter().zip(0..64);
-        values.filter(|&(value, _)| is_wanted(value)).map(|(_, number)| number).collect()
-    }
-
-    pub(super) fn all(&self, request: &Request) -> Vec<T> {
+    pub(super) fn values(&self, request: &Request) -> Vec<T> {
         (self.values)(request)
     }
-}
 
-/// A dimension of any type, with its values numbered.
-pub struct Column {
-    pub key: &'static str,
-    pub words: Vec<String>,
-    pub labels: Vec<String>,
-    pub phrase: &'static str,
-    pub classes: Vec<(&'static str, Values)>,
-    pub is_ordered: bool,
-    pub plain: u8,
-    /// The words that the command line gave.
-    pub given: Option<Vec<String>>,
-    frequencies: Vec<Frequency>,
-    pub(super) set: Box<Set>,
-    pub(super) get: Box<dyn Fn(&Params) -> u8>,
-}
-
-type Set = dyn Fn(&Params, u8) -> Params;
-
-impl Column {
-    pub fn all(&self) -> Values {
-        (0..self.words.len() as u8).collect()
+    /// Returns the indices of the values that satisfy a predicate.
+    pub(super) fn select(&self, request: &Request, predicate: impl Fn(T) -> bool) -> ValueSet {
+        let mut selected = ValueSet::EMPTY;
+        for (index, value) in self.values(request).into_iter().enumerate().take(MAX_VALUES) {
+            if predicate(value) {
+                selected.insert(index as u8);
+            }
+        }
+        selected
     }
 
-    pub fn named(&self, word: &str) -> Option<u8> {
-        self.words.iter().position(|it| it.eq_ignore_ascii_case(word)).map(|it| it as u8)
-    }
-
-    pub fn sweep_all(&mut self) {
-        self.frequencies.fill(Frequency::Usual);
-    }
-
-    /// The values of some frequencies. All that the command line names count as usual.
-    pub fn with(&self, wanted: &[Frequency]) -> Values {
-        let frequency = |value: u8| match self.given {
-            Some(_) => Frequency::Usual,
-            None => self.frequencies[value as usize],
-        };
-        self.all().iter().filter(|&value| wanted.contains(&frequency(value))).collect()
+    /// Returns a value as it is spelled on the command line and in case names.
+    fn spelling(&self, base: &Params, value: T) -> String {
+        let params = self.with(base, value);
+        let param = params.recorded().find(|param| param.key == self.axis.key());
+        param.map(|param| param.value.to_string()).unwrap_or_default()
     }
 }
 
+/// A [`Dimension`] with any type of value.
 pub trait AnyDimension: Sync {
     fn axis(&self) -> &dyn AnyAxis;
 
-    /// `blank` has no value of any dimension.
-    fn column(&self, blank: &Params) -> Column;
+    /// Numbers the dimension's values. `base` is a case that has no value for any dimension.
+    fn indexed(&self, base: &Params) -> IndexedDimension;
 }
 
 impl<T: Copy + PartialEq + Send + Sync> AnyDimension for Dimension<T> {
@@ -152,29 +142,43 @@ impl<T: Copy + PartialEq + Send + Sync> AnyDimension for Dimension<T> {
         &self.axis
     }
 
-    fn column(&self, blank: &Params) -> Column {
-        let (this, key, request) = (*self, self.axis.key(), &*blank.request);
-        let word = |&value: &T| {
-            let params = self.with(blank, value);
-            params.recorded().filter(|it| it.key == key).map(|it| it.value.to_string()).collect()
+    fn indexed(&self, base: &Params) -> IndexedDimension {
+        let dimension = *self;
+        let request = &*base.request;
+        let values = self.values(request);
+        let spell_all = |values: &[T]| -> Vec<String> {
+            values.iter().map(|&value| self.spelling(base, value)).collect()
         };
-        let label = |value: &T| self.label.map_or_else(|| word(value), |label| label(*value));
-        let (values, listed) = (self.all(request), self.all(request));
-        let get = move |params: &Params| {
-            listed.iter().position(|&value| value == this.of(params)).unwrap_or(0) as u8
+        let spellings = spell_all(&values);
+        let labels = match self.label {
+            Some(label) => values.iter().copied().map(label).collect(),
+            None => spellings.clone(),
         };
-        Column {
-            key,
-            words: values.iter().map(word).collect(),
-            labels: values.iter().map(label).collect(),
+        let mut classes = Vec::new();
+        for &(name, is_member) in self.classes {
+            classes.push(ValueClass { name, members: self.select(request, is_member) });
+        }
+        let read_value = {
+            let values = values.clone();
+            move |params: &Params| {
+                let wanted = dimension.of(params);
+                values.iter().position(|&value| value == wanted).unwrap_or(0) as u8
+            }
+        };
+        IndexedDimension {
+            key: self.axis.key(),
+            spellings,
+            labels,
             phrase: self.phrase,
-            classes: self.classes.iter().map(|it| (it.0, self.select(request, it.1))).collect(),
+            classes,
             is_ordered: self.is_ordered,
-            plain: get(blank),
-            given: request.given(&self.axis).map(|given| given.iter().map(word).collect()),
-            frequencies: values.iter().copied().map(self.frequency).collect(),
-            set: Box::new(move |params, value| this.with(params, values[value as usize])),
-            get: Box::new(get),
+            default: read_value(base),
+            given: request.given(&self.axis).map(spell_all),
+            coverage: values.iter().copied().map(self.coverage).collect(),
+            read_value: Box::new(read_value),
+            write_value: Box::new(move |params, index| {
+                dimension.with(params, values[index as usize])
+            }),
         }
     }
 }

@@ -1,13 +1,21 @@
-//! The space of cases, and selections from it.
+//! This module defines the space of test cases, and chooses which of them to run.
+//!
+//! A test case has one value for each [`Dimension`]. [`Rules`] exclude the combinations that the
+//! library's standard forbids. The space is far too large to run whole, so the usual selection is a
+//! pairwise covering array.
 
+mod constraints;
+mod covering;
 mod dimension;
+mod indexed;
 mod points;
+mod product;
 mod rules;
-mod selection;
 
-pub(crate) use dimension::Column;
-pub use dimension::{AnyDimension, Dimension, Frequency};
-pub(crate) use points::{Point, Region, Values};
+pub(crate) use constraints::{OP, Space, TEST};
+pub(crate) use covering::pairwise_covering;
+pub use dimension::{AnyDimension, Coverage, Dimension};
+pub(crate) use indexed::IndexedDimension;
+pub(crate) use points::{Point, Region, ValueSet};
+pub(crate) use product::{cartesian_product, isolated_cases};
 pub use rules::Rules;
-pub(crate) use rules::{OP, Space, TEST};
-pub(crate) use selection::{cover, product, rare};

@@ -1,30 +1,55 @@
-//! Cases and sets of them, as the numbers of their values.
+//! This module represents test cases, and sets of test cases, by the indices of their values.
 
 use std::ops::{BitAnd, BitOr, Index, IndexMut, Sub};
 
-/// The most dimensions in a space.
-const MOST: usize = 32;
+const MAX_DIMENSIONS: usize = 32;
 
-/// A case: one value of each dimension. One that does not apply has its plain value.
-pub type Point = [u8; MOST];
+/// A dimension has at most this many values, so that a set of them fits in one word.
+pub const MAX_VALUES: usize = 64;
 
-/// Some of a dimension's values, of which it has at most 64.
+/// A test case, as the index of its value in each dimension. A dimension that does not apply to the
+/// case has its default value.
+pub type Point = [u8; MAX_DIMENSIONS];
+
+/// A bit set of value indices of one dimension.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Values(u64);
+pub struct ValueSet(u64);
 
-impl Values {
+/// A bit set of dimension indices.
+pub type DimensionSet = ValueSet;
+
+impl ValueSet {
+    pub const EMPTY: Self = Self(0);
+
+    /// The set that puts no restriction on a dimension, however many values that has.
     pub const ANY: Self = Self(u64::MAX);
 
-    pub fn one(value: u8) -> Self {
+    pub fn only(value: u8) -> Self {
         Self(1 << value)
     }
 
-    pub fn has(self, value: u8) -> bool {
-        self.0 >> value & 1 == 1
+    pub fn contains(self, value: u8) -> bool {
+        self.intersects(Self::only(value))
+    }
+
+    pub fn insert(&mut self, value: u8) {
+        *self = *self | Self::only(value);
+    }
+
+    pub fn remove(&mut self, value: u8) {
+        *self = *self - Self::only(value);
     }
 
     pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self == Self::EMPTY
+    }
+
+    pub fn is_subset_of(self, other: Self) -> bool {
+        (self - other).is_empty()
+    }
+
+    pub fn intersects(self, other: Self) -> bool {
+        !(self & other).is_empty()
     }
 
     pub fn len(self) -> usize {
@@ -32,75 +57,97 @@ impl Values {
     }
 
     pub fn first(self) -> Option<u8> {
-        (!self.is_empty()).then(|| self.0.trailing_zeros() as u8)
+        if self.is_empty() { None } else { Some(self.0.trailing_zeros() as u8) }
     }
 
+    /// Returns the values in ascending order.
     pub fn iter(mut self) -> impl Iterator<Item = u8> + Clone {
-        std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
+        std::iter::from_fn(move || {
+            let value = self.first()?;
+            self.remove(value);
+            Some(value)
+        })
     }
 
-    /// Those that are also in `liked`, or all if none is.
-    pub fn preferring(self, liked: Self) -> Self {
-        if (self & liked).is_empty() { self } else { self & liked }
+    /// Returns the values that are also in `preferred`, or all values if none of them is.
+    pub fn preferring(self, preferred: Self) -> Self {
+        if self.intersects(preferred) { self & preferred } else { self }
     }
 }
 
-impl FromIterator<u8> for Values {
+impl FromIterator<u8> for ValueSet {
     fn from_iter<I: IntoIterator<Item = u8>>(values: I) -> Self {
-        values.into_iter().map(Self::one).fold(Self::default(), BitOr::bitor)
+        let mut set = Self::EMPTY;
+        for value in values {
+            set.insert(value);
+        }
+        set
     }
 }
 
-macro_rules! operators {
-    ($($trait:ident $method:ident |$a:ident, $b:ident| $bits:expr),*) => {$(
-        impl $trait for Values {
-            type Output = Self;
+impl BitAnd for ValueSet {
+    type Output = Self;
 
-            fn $method(self, Self($b): Self) -> Self {
-                let $a = self.0;
-                Self($bits)
-            }
-        }
-    )*};
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
 }
 
-operators!(BitAnd bitand |a, b| a & b, BitOr bitor |a, b| a | b, Sub sub |a, b| a & !b);
+impl BitOr for ValueSet {
+    type Output = Self;
 
-/// Every combination of some values of each dimension.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Region([Values; MOST]);
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Sub for ValueSet {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+/// A set of test cases: the Cartesian product of one set of values for each dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region([ValueSet; MAX_DIMENSIONS]);
 
 impl Region {
-    pub const EVERYTHING: Self = Self([Values::ANY; MOST]);
+    pub const EMPTY: Self = Self([ValueSet::EMPTY; MAX_DIMENSIONS]);
+    pub const EVERYTHING: Self = Self([ValueSet::ANY; MAX_DIMENSIONS]);
 
-    pub fn of(point: Point) -> Self {
-        Self(point.map(Values::one))
+    pub fn only(point: Point) -> Self {
+        Self(point.map(ValueSet::only))
     }
 
     pub fn contains(&self, point: Point) -> bool {
-        self.0.iter().zip(point).all(|(values, value)| values.has(value))
+        self.0.iter().zip(point).all(|(values, value)| values.contains(value))
     }
 
-    pub fn include(&mut self, point: Point) {
-        self.0.iter_mut().zip(point).for_each(|(values, it)| *values = *values | Values::one(it));
+    /// Grows the region until it contains the point.
+    pub fn extend_to(&mut self, point: Point) {
+        for (values, value) in self.0.iter_mut().zip(point) {
+            values.insert(value);
+        }
     }
 
-    /// Its point with the lowest values.
-    pub fn first(&self) -> Point {
+    /// Returns the point that has the lowest value in each dimension.
+    pub fn first_point(&self) -> Point {
         self.0.map(|values| values.first().unwrap_or(0))
     }
 }
 
 impl Index<usize> for Region {
-    type Output = Values;
+    type Output = ValueSet;
 
-    fn index(&self, dimension: usize) -> &Values {
+    fn index(&self, dimension: usize) -> &ValueSet {
         &self.0[dimension]
     }
 }
 
 impl IndexMut<usize> for Region {
-    fn index_mut(&mut self, dimension: usize) -> &mut Values {
+    fn index_mut(&mut self, dimension: usize) -> &mut ValueSet {
         &mut self.0[dimension]
     }
 }

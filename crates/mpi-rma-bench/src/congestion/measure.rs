@@ -1,4 +1,5 @@
-//! The factor between a probe's time under load and alone: at the median, and at p99.
+//! This module computes the congestion factor: a probe's time under load divided by its time on an idle
+//! network. It does so for the median and for the 99th percentile.
 
 use bench_core::measure::{Batch, Rate, series_of_two};
 use bench_core::{Measure, Timing, Topology};
@@ -6,41 +7,35 @@ use results::MetricName::{self, Alone, AloneP99, Loaded, LoadedP99};
 use results::MetricName::{CongestionFactor, CongestionFactorP99};
 use results::{Better, CaseRecord, Metric, Sample, Unit, stats};
 
-/// With the probes' own measure. Each batch has a sample alone, and then one under load.
-pub struct Congestion(pub Rate);
+/// Each batch has two samples, in this order.
+const ALONE: usize = 0;
+const LOADED: usize = 1;
+const SAMPLES_PER_BATCH: usize = 2;
 
-impl Congestion {
-    /// The probes' figure for an iteration of so many seconds.
-    fn figure_of_one(&self, seconds: f64, record: &CaseRecord) -> Metric {
-        let Sample { operations, bytes, .. } = record.samples[0];
-        let window = record.count(WINDOW).unwrap_or(1);
-        let bytes = window * (bytes / operations);
-        self.0.figure(&[Sample { seconds, operations: window, bytes, ..Sample::default() }])
-    }
+pub struct CongestionMeasure {
+    /// What the probes measure: latency or bandwidth.
+    pub probe_rate: Rate,
 }
 
-const WINDOW: &str = "window_size";
-
-impl Measure for Congestion {
-    fn headline(&self) -> MetricName {
-        CongestionFactor
+impl CongestionMeasure {
+    /// Converts the duration of one iteration to the probes' latency or bandwidth.
+    fn metric_of_iteration(&self, seconds: f64, record: &CaseRecord) -> Metric {
+        let first_sample = &record.samples[0];
+        let message_size = first_sample.bytes / first_sample.operations;
+        let operations = record.count("window_size").unwrap_or(1);
+        let bytes = operations * message_size;
+        self.probe_rate.figure(&[Sample { seconds, operations, bytes, ..Sample::default() }])
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
-        let factors = samples.chunks(2).map(|pair| pair[1].seconds / pair[0].seconds);
-        stats::summarise(factors, Unit::Factor, Better::Lower)
-    }
-
-    fn add_figures(&self, record: &mut CaseRecord) {
-        for (series, name) in [Alone, Loaded].into_iter().enumerate() {
-            record.metrics.insert(name, self.0.figure(&series_of_two(&record.samples, series)));
-        }
-        let tails = record.distributions.iter().filter_map(|it| it.percentile(0.99));
-        let [alone, loaded] = &tails.collect::<Vec<_>>()[..] else { return };
-        for (name, tail) in [(AloneP99, alone), (LoadedP99, loaded)] {
-            record.metrics.insert(name, self.figure_of_one(tail.value, record));
-        }
-        // The interval runs between the extremes of both, so it errs on the wide side.
+    fn add_tail_metrics(&self, record: &mut CaseRecord) {
+        let distributions = record.distributions.iter();
+        let tails: Vec<_> = distributions.filter_map(|times| times.percentile(0.99)).collect();
+        let [alone, loaded] = tails.as_slice() else {
+            return;
+        };
+        record.metrics.insert(AloneP99, self.metric_of_iteration(alone.value, record));
+        record.metrics.insert(LoadedP99, self.metric_of_iteration(loaded.value, record));
+        // The factor's interval combines the extremes of both intervals, so it is rather too wide.
         let ratio = |loaded: Option<f64>, alone: Option<f64>| Some(loaded? / alone?);
         let factor = Metric {
             low: ratio(loaded.low, alone.high),
@@ -49,20 +44,42 @@ impl Measure for Congestion {
         };
         record.metrics.insert(CongestionFactorP99, factor);
     }
+}
+
+impl Measure for CongestionMeasure {
+    fn headline(&self) -> MetricName {
+        CongestionFactor
+    }
+
+    fn figure(&self, samples: &[Sample]) -> Metric {
+        let batches = samples.chunks(SAMPLES_PER_BATCH);
+        let factors = batches.map(|batch| batch[LOADED].seconds / batch[ALONE].seconds);
+        stats::summarise(factors, Unit::Factor, Better::Lower)
+    }
+
+    fn add_figures(&self, record: &mut CaseRecord) {
+        for (name, series) in [(Alone, ALONE), (Loaded, LOADED)] {
+            let metric = self.probe_rate.figure(&series_of_two(&record.samples, series));
+            record.metrics.insert(name, metric);
+        }
+        self.add_tail_metrics(record);
+    }
 
     fn columns(&self) -> Vec<(&'static str, MetricName)> {
-        let headings = ["alone", "loaded", "factor at p99", "p99 alone", "p99 loaded"];
-        headings
-            .into_iter()
-            .zip([Alone, Loaded, CongestionFactorP99, AloneP99, LoadedP99])
-            .collect()
+        vec![
+            ("alone", Alone),
+            ("loaded", Loaded),
+            ("factor at p99", CongestionFactorP99),
+            ("p99 alone", AloneP99),
+            ("p99 loaded", LoadedP99),
+        ]
     }
 
     fn series(&self) -> usize {
-        2
+        SAMPLES_PER_BATCH
     }
 
-    /// The loading ranks reach a barrier only between bursts, so no span may include one.
+    /// The loading ranks reach a barrier only between bursts, so a sample must not include a barrier.
     fn combine(&self, timings: &[Vec<Timing>], _: &Topology) -> Batch {
         Batch::on_own_clocks(timings)
     }

@@ -1,6 +1,6 @@
-//! The options of `links`, and the rounds that follow from them.
+//! This module declares the options of `links`, and works out which rounds they select.
 
-use super::schedule::{self, Meeting};
+use super::schedule::{self, Pairing};
 use bench_core::axes::{SIZE, Shown};
 use bench_core::{Axis, Error, Params, Request, Result, Setting, limits, parse};
 use results::Value;
@@ -9,70 +9,107 @@ pub const IS_LATENCY: Axis<bool> =
     Axis::fixed("measure", |is_latency| if is_latency { "latency" } else { "bw" }.into())
         .main()
         .unless_given(|_| vec![true, false]);
-/// Under `--serial` it counts pairs, round by round.
-pub const ROUND: Axis<usize> =
-    Axis::fixed("round", Value::from).main().column("round", Shown::Never, false).adjust(rounds);
-pub const A: Axis<usize> = Axis::fixed("a", Value::from).main();
-pub const B: Axis<usize> = Axis::fixed("b", Value::from).main();
+
+/// The number of a round. With `--serial` it numbers the pairs instead, round after round.
+pub const ROUND: Axis<usize> = Axis::fixed("round", Value::from)
+    .main()
+    .column("round", Shown::Never, false)
+    .adjust(selected_rounds);
+
+pub const LOWER_RANK: Axis<usize> = Axis::fixed("a", Value::from).main();
+pub const HIGHER_RANK: Axis<usize> = Axis::fixed("b", Value::from).main();
+
 pub const SERIAL: Axis<bool> =
-    Axis::switch("serial", "Measure one pair at a time, so that pairs cannot contend");
+    Axis::switch("serial", "Measure one pair at a time, so that pairs do not compete for the network");
+
 pub const ROUNDS: Setting<u64> = Setting::setting("rounds", "N", parse::positive)
-    .help("Measure only N rounds, in each of which every rank has one partner [default: all]");
-pub const COMPACT: Setting<bool> =
-    Axis::switch("compact", "Record a case for each round, not each pair, as above 316 ranks")
-        .unrecorded()
-        .clap(|arg| arg.conflicts_with("serial"));
+    .help("Measure only N rounds; in each round, every rank has one partner [default: all]");
+
+pub const COMPACT: Setting<bool> = Axis::switch(
+    "compact",
+    "Store one case per round instead of one per pair; this is automatic above 316 ranks",
+)
+.unrecorded()
+.clap(|arg| arg.conflicts_with("serial"));
+
 pub const FAIL_ON_SLOW: Setting<bool> = Axis::switch(
     "fail_on_slow",
-    "End with status 5 if a host, rank or link is slow, or cannot be judged",
+    "Exit with status 5 if a host, rank or link is slow, or if the verdict cannot be trusted",
 )
 .unrecorded();
 
-pub fn ranks(request: &Request) -> usize {
+/// A plan is made even for a job of one rank, which is refused later.
+pub fn rank_count(request: &Request) -> usize {
     request.job.ranks.max(2)
 }
 
-fn measures(request: &Request) -> u128 {
-    1 + request.given(&SIZE).map_or(1, <[_]>::len) as u128
+/// Each pair is measured once for latency, and once for each message size.
+fn measurements_per_pair(request: &Request) -> u128 {
+    let sizes = request.given(&SIZE).map_or(1, <[_]>::len);
+    1 + sizes as u128
 }
 
-/// Whether a record for every pair would pass the limit on cases.
-pub fn is_large(request: &Request) -> bool {
-    let ranks = ranks(request) as u128;
-    limits::cases(ranks * (ranks - 1) / 2 * measures(request)).is_err()
+/// Whether one record for each pair would exceed the limit on cases.
+pub fn has_too_many_pairs(request: &Request) -> bool {
+    let ranks = rank_count(request) as u128;
+    let pairs = ranks * (ranks - 1) / 2;
+    limits::cases(pairs * measurements_per_pair(request)).is_err()
 }
 
 pub fn is_compact(request: &Request) -> bool {
-    request.given(&SERIAL).is_none() && (request.given(&COMPACT).is_some() || is_large(request))
+    if request.given(&SERIAL).is_some() {
+        return false;
+    }
+    request.given(&COMPACT).is_some() || has_too_many_pairs(request)
 }
 
-fn rounds(params: &Params, _: Vec<usize>) -> Result<Vec<usize>> {
-    let (request, ranks) = (&*params.request, ranks(&params.request));
-    let all = schedule::rounds(ranks);
-    let count = request.given(&ROUNDS).map_or(all, |given| given[0].min(all as u64) as usize);
-    let turns = if params.get(&SERIAL) { ranks / 2 } else { 1 };
-    let cases = count as u128 * turns as u128 * measures(request);
+fn selected_rounds(params: &Params, _: Vec<usize>) -> Result<Vec<usize>> {
+    let request = &*params.request;
+    let ranks = rank_count(request);
+    let all_rounds = schedule::round_count(ranks);
+    let round_count = match request.given(&ROUNDS) {
+        Some(given) => given[0].min(all_rounds as u64) as usize,
+        None => all_rounds,
+    };
+    let cases_per_round = if params.get(&SERIAL) { schedule::pairs_per_round(ranks) } else { 1 };
+    let cases = round_count as u128 * cases_per_round as u128 * measurements_per_pair(request);
     if limits::cases(cases).is_err() {
+        let limit = limits::CASES;
         return Err(Error::usage(format!(
-            "these options make {cases} cases, and the limit is {}; sample with --rounds, or leave \
-             out --serial or some sizes",
-            limits::CASES
+            "these options make {cases} cases, and the limit is {limit}; sample with --rounds, or \
+             leave out --serial or some sizes"
         )));
     }
-    let rounds: Vec<_> = match count < all || is_compact(request) {
-        true => schedule::scattered(ranks).take(count).collect(),
-        false => (0..all).collect(),
+    // If only the first rounds are measured or stored in full, they must be a representative sample.
+    let rounds: Vec<usize> = if round_count < all_rounds || is_compact(request) {
+        schedule::scattered_rounds(ranks).take(round_count).collect()
+    } else {
+        (0..all_rounds).collect()
     };
-    Ok(rounds.into_iter().flat_map(|round| round * turns..(round + 1) * turns).collect())
+    let cases_of = |round: usize| round * cases_per_round..(round + 1) * cases_per_round;
+    Ok(rounds.into_iter().flat_map(cases_of).collect())
 }
 
-pub fn meeting(params: &Params) -> Meeting {
-    let ranks = ranks(&params.request);
-    match params.find(&ROUND) {
-        None => Meeting::Alone([params.get(&A), params.get(&B)]),
-        Some(turn) if params.get(&SERIAL) => {
-            Meeting::Alone(schedule::pair(ranks, turn / (ranks / 2), turn % (ranks / 2)))
-        }
-        Some(round) => Meeting::Round(round),
+/// Returns the pairs that a case measures.
+pub fn pairing(params: &Params) -> Pairing {
+    let Some(number) = params.find(&ROUND) else {
+        return Pairing::SinglePair([params.get(&LOWER_RANK), params.get(&HIGHER_RANK)]);
+    };
+    if !params.get(&SERIAL) {
+        return Pairing::Round(number);
+    }
+    let ranks = rank_count(&params.request);
+    let pairs = schedule::pairs_per_round(ranks);
+    Pairing::SinglePair(schedule::pair_in_round(ranks, number / pairs, number % pairs))
+}
+
+/// Returns a copy of a case's parameters that names other pairs.
+pub fn with_pairing(params: &Params, pairing: Pairing) -> Params {
+    match pairing {
+        Pairing::Round(round) => params.with(&ROUND, Some(round)),
+        Pairing::SinglePair([lower, higher]) => params
+            .with(&ROUND, None)
+            .with(&LOWER_RANK, Some(lower))
+            .with(&HIGHER_RANK, Some(higher)),
     }
 }

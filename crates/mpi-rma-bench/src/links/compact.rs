@@ -1,133 +1,175 @@
-//! A round as one record, so that a run's results grow with the ranks and not with their square.
+//! This module stores a whole round as one record, so that the result file grows linearly with the
+//! number of ranks, and not quadratically.
 //!
-//! The first rounds keep every link, which shows what is usual and which hosts and ranks are slow.
-//! A later round can only add a slow link to that, so it keeps its worst.
+//! The first rounds store every link. That is enough to set the baseline, and to find slow hosts and
+//! ranks. Later rounds can only reveal single slow links, so they store only their slowest links.
 
-use super::link::{Hosts, LEFT_OUT, Link, PAIRS};
-use super::outliers::LINK_RATIO;
+use super::hosts::{Hosts, Locality};
+use super::link::{Link, median_cost};
+use super::outliers::SLOW_LINK_RATIO;
+use super::schedule::{self, Pair};
 use bench_core::{Measure, measure::Rate};
-use results::{CaseRecord, Sample, stats::median};
+use results::{CaseRecord, Sample};
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The rounds that keep every link.
-pub const WHOLE_ROUNDS: usize = 32;
+/// The key of the detail that says how many pairs a round measured.
+pub const PAIRS_DETAIL: &str = "pairs";
 
-/// How many links another round keeps of each class: within a host, and between hosts.
-const LEAST_KEPT: usize = 2;
-const MOST_KEPT: usize = 32;
+/// The key of the detail that says how many links looked slow, but did not fit in the record.
+pub const DROPPED_DETAIL: &str = "left_out";
 
-/// All the links of a slow host stand out, and must not crowd out a slow link elsewhere.
-const MOST_FOR_A_HOST: usize = 2;
+/// This many rounds store every link.
+const COMPLETE_ROUNDS: usize = 32;
 
-const LINK_BYTES: usize = 48;
+/// A later round stores between this many links of each locality.
+const MIN_STORED_LINKS: usize = 2;
+const MAX_STORED_LINKS: usize = 32;
 
-pub struct Compact {
-    is_whole: bool,
-    taken: Mutex<Taken>,
+/// All links of a slow host are slow. This limit keeps them from displacing a slow link elsewhere.
+const MAX_LINKS_PER_HOST: usize = 2;
+
+/// An estimate of the space that one link takes in the result file.
+const BYTES_PER_LINK: usize = 48;
+
+pub struct CompactRound {
+    stores_all_links: bool,
+    pending: Mutex<PendingSamples>,
 }
 
-/// What rank 0 holds while the round is under way.
+/// The samples that rank 0 collects while the round is being measured.
 #[derive(Default)]
-struct Taken {
+struct PendingSamples {
     hosts: Hosts,
-    /// For each pair.
-    samples: Vec<Vec<Sample>>,
+    by_pair: Vec<Vec<Sample>>,
 }
 
-impl Compact {
-    pub fn new(is_whole: bool) -> Self {
-        Self { is_whole, taken: Mutex::default() }
+impl CompactRound {
+    pub fn for_round(ranks: usize, round: usize) -> Self {
+        let mut complete_rounds = schedule::scattered_rounds(ranks).take(COMPLETE_ROUNDS);
+        let stores_all_links = complete_rounds.any(|complete| complete == round);
+        Self { stores_all_links, pending: Mutex::default() }
     }
 
-    fn taken(&self) -> MutexGuard<'_, Taken> {
-        self.taken.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn with_all_links() -> Self {
+        Self { stores_all_links: true, pending: Mutex::default() }
     }
 
-    pub fn most_bytes(&self, pairs: usize) -> u64 {
-        (LINK_BYTES * if self.is_whole { pairs } else { pairs.min(2 * MOST_KEPT) }) as u64
+    fn pending(&self) -> MutexGuard<'_, PendingSamples> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes one batch's sample of each pair, and returns the median pair's for the record.
-    pub fn take(&self, mut batch: Vec<Sample>, hosts: impl FnOnce() -> Hosts) -> Sample {
-        let mut taken = self.taken();
-        if taken.samples.is_empty() {
-            *taken = Taken { hosts: hosts(), samples: vec![Vec::new(); batch.len()] };
+    pub fn max_stored_bytes(&self, pairs: usize) -> u64 {
+        let limit = Locality::ALL.len() * MAX_STORED_LINKS;
+        let links = if self.stores_all_links { pairs } else { pairs.min(limit) };
+        (BYTES_PER_LINK * links) as u64
+    }
+
+    /// Keeps one sample for each pair, and returns the median sample, which represents the round.
+    pub fn add_batch(&self, mut batch: Vec<Sample>, hosts: impl FnOnce() -> Hosts) -> Sample {
+        let mut pending = self.pending();
+        if pending.by_pair.is_empty() {
+            *pending = PendingSamples { hosts: hosts(), by_pair: vec![Vec::new(); batch.len()] };
         }
-        taken.samples.iter_mut().zip(&batch).for_each(|(own, sample)| own.push(sample.clone()));
+        for (samples, sample) in pending.by_pair.iter_mut().zip(&batch) {
+            samples.push(sample.clone());
+        }
         let middle = batch.len() / 2;
-        batch.select_nth_unstable_by(middle, |a, b| a.seconds.total_cmp(&b.seconds)).1.clone()
+        batch.select_nth_unstable_by(middle, |left, right| left.seconds.total_cmp(&right.seconds));
+        batch.swap_remove(middle)
     }
 
-    /// Puts the round's links into its record, and lets go of their samples.
-    pub fn store(&self, rate: &Rate, pairs: &[[usize; 2]], record: &mut CaseRecord) {
-        let Taken { hosts, samples } = std::mem::take(&mut *self.taken());
-        let link = |(&ends, samples): (_, Vec<_>)| Link::new(ends, &rate.figure(&samples));
-        let (mut links, mut left_out) = (Vec::from_iter(pairs.iter().zip(samples).map(link)), 0);
-        if !self.is_whole {
-            let (within, between) = links.drain(..).partition(|link| hosts.is_within(link));
-            for class in [within, between] {
-                let worst = worst(class, &hosts);
-                left_out += worst.len().saturating_sub(MOST_KEPT);
-                links.extend(worst.into_iter().take(MOST_KEPT));
+    /// Writes the round's links into its record, and frees their samples.
+    pub fn store_links(&self, rate: &Rate, pairs: &[Pair], record: &mut CaseRecord) {
+        let PendingSamples { hosts, by_pair } = std::mem::take(&mut *self.pending());
+        let mut links = Vec::new();
+        for (&pair, samples) in pairs.iter().zip(by_pair) {
+            links.push(Link::new(pair, &rate.figure(&samples)));
+        }
+        let mut dropped = 0;
+        if !self.stores_all_links {
+            let all_links = std::mem::take(&mut links);
+            for locality in Locality::ALL {
+                let slowest = slowest_links(hosts.select(&all_links, locality), &hosts);
+                dropped += slowest.len().saturating_sub(MAX_STORED_LINKS);
+                links.extend(slowest.into_iter().take(MAX_STORED_LINKS));
             }
         }
         let better = rate.figure(&record.samples).better;
-        record.links = links.iter().map(|link| link.stored(better)).collect();
-        record.details.insert(PAIRS.to_owned(), pairs.len().into());
-        record.details.extend((left_out > 0).then(|| (LEFT_OUT.to_owned(), left_out.into())));
+        record.links = links.iter().map(|link| link.to_stored(better)).collect();
+        record.details.insert(PAIRS_DETAIL.to_owned(), pairs.len().into());
+        if dropped > 0 {
+            record.details.insert(DROPPED_DETAIL.to_owned(), dropped.into());
+        }
     }
 }
 
-/// The links of one class that could be slow, the worst first.
-fn worst(mut links: Vec<Link>, hosts: &Hosts) -> Vec<Link> {
-    links.sort_unstable_by(|a, b| b.cost.total_cmp(&a.cost));
-    let usual = if links.is_empty() { 0.0 } else { median(links.iter().map(|link| link.cost)) };
-    let (mut kept, mut counts) = (Vec::new(), HashMap::<_, usize>::new());
+/// Returns the links of one locality that may turn out to be slow, the slowest first.
+fn slowest_links(mut links: Vec<Link>, hosts: &Hosts) -> Vec<Link> {
+    let Some(median) = median_cost(&links) else {
+        return Vec::new();
+    };
+    // This round's median may be a little above that of all rounds, so the threshold is lower than
+    // the one for a slow link.
+    let threshold = median * SLOW_LINK_RATIO.sqrt();
+    links.sort_unstable_by(|left, right| right.cost.total_cmp(&left.cost));
+    let mut slowest = Vec::new();
+    let mut links_per_host = HashMap::<usize, usize>::new();
     for link in links {
-        // What is usual in this round may be a little above what is usual in all.
-        if kept.len() >= LEAST_KEPT && link.cost < usual * LINK_RATIO.sqrt() {
+        if slowest.len() >= MIN_STORED_LINKS && link.cost < threshold {
             break;
         }
         let route = hosts.route(&link);
-        let has_room = route.iter().all(|host| counts.get(host) < Some(&MOST_FOR_A_HOST));
-        if has_room {
-            route.iter().for_each(|&host| *counts.entry(host).or_default() += 1);
-            kept.push(link);
+        let has_room = |host| links_per_host.get(host).copied().unwrap_or(0) < MAX_LINKS_PER_HOST;
+        if route.iter().all(has_room) {
+            for host in route {
+                *links_per_host.entry(host).or_default() += 1;
+            }
+            slowest.push(link);
         }
     }
-    kept
+    slowest
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use bench_core::measure::LATENCY;
+    use itertools::Itertools;
 
-    /// A later round of 500 pairs, with `packed` ranks on each host.
-    fn record(packed: usize, seconds: impl Fn(usize) -> f64) -> CaseRecord {
-        let names = Vec::from_iter((0..1000).map(|rank| format!("n{}", rank / packed)));
-        let pairs = Vec::from_iter((0..500).map(|a| [a, a + 500]));
-        let sample = |a| Sample { seconds: seconds(a), operations: 1, ..Sample::default() };
-        let compact = Compact::new(false);
+    /// Returns the record of a later round of 500 pairs. `seconds` gives a pair's latency from its
+    /// lower rank.
+    fn record(ranks_per_host: usize, seconds: impl Fn(usize) -> f64) -> CaseRecord {
+        let names = (0..1000).map(|rank| format!("n{}", rank / ranks_per_host)).collect_vec();
+        let pairs = (0..500).map(|rank| [rank, rank + 500]).collect_vec();
+        let sample = |rank| Sample { seconds: seconds(rank), operations: 1, ..Sample::default() };
+        let round = CompactRound { stores_all_links: false, pending: Mutex::default() };
         let hosts = || Hosts::new(names.iter().map(String::as_str));
-        let samples = vec![compact.take((0..500).map(sample).collect(), hosts)];
+        let samples = vec![round.add_batch((0..500).map(sample).collect(), hosts)];
         let mut record = CaseRecord { samples, ..CaseRecord::default() };
-        compact.store(&LATENCY, &pairs, &mut record);
-        assert!(compact.taken().samples.is_empty());
+        round.store_links(&LATENCY, &pairs, &mut record);
+        assert!(round.pending().by_pair.is_empty());
         record
     }
 
     #[test]
-    fn a_slower_host_does_not_crowd_out_a_slow_link() {
-        let record = record(100, |a| [9.0, 1.0, 1.0, 1.0, 1.0][a / 100] + f64::from(a == 321));
-        assert_eq!(Vec::from_iter(record.links.iter().map(|it| it.2)), [9.0, 9.0, 2.0]);
-        assert_eq!((record.links[2].0, record.samples[0].seconds), (321, 1.0));
+    fn the_links_of_a_slower_host_do_not_displace_a_slow_link() {
+        let record = record(100, |rank| match rank {
+            0..100 => 9.0,
+            321 => 2.0,
+            _ => 1.0,
+        });
+        let (lower_ranks, latencies): (Vec<usize>, Vec<f64>) =
+            record.links.iter().map(|link| (link.0, link.2)).unzip();
+        assert_eq!(latencies, [9.0, 9.0, 2.0]);
+        assert_eq!(lower_ranks[2], 321);
+        assert_eq!(record.samples[0].seconds, 1.0);
     }
 
     #[test]
-    fn links_that_find_no_room_are_counted() {
-        let record = record(1, |a| if a < 50 { 3.0 } else { 1.0 });
-        assert_eq!((record.links.len(), &record.details[LEFT_OUT]), (32, &18_usize.into()));
+    fn slow_links_that_do_not_fit_are_counted() {
+        let record = record(1, |rank| if rank < 50 { 3.0 } else { 1.0 });
+        assert_eq!(record.links.len(), 32);
+        assert_eq!(record.details[DROPPED_DETAIL], 18_usize.into());
     }
 }

@@ -1,21 +1,23 @@
-//! How the pairs of one meeting become samples and records.
+//! This module turns the timings of one round into samples and records for its pairs.
 
-use super::axes::{A, B, ROUND};
-use super::{compact::Compact, link::Hosts, schedule::Meeting};
+use super::axes::with_pairing;
+use super::compact::CompactRound;
+use super::hosts::Hosts;
+use super::schedule::{self, Pairing};
 use bench_core::measure::{Batch, OWN_CLOCKS, Rate, added_up};
 use bench_core::{Measure, Params, Timing, Topology};
 use results::{CaseRecord, Metric, MetricName, Sample};
 
-/// The two ranks of a pair take turns as origin, and its sample adds up all their timings.
-pub struct EachPair {
+/// The two ranks of a pair take turns as the origin. The pair's sample is the sum of their timings.
+pub struct PairMeasure {
     pub rate: Rate,
-    pub meeting: Meeting,
-    pub ranks: usize,
-    /// Without this, each pair has a record of its own.
-    pub compact: Option<Compact>,
+    pub pairing: Pairing,
+    pub rank_count: usize,
+    /// If this is present, the whole round has one record. Otherwise each pair has its own.
+    pub compact: Option<CompactRound>,
 }
 
-impl Measure for EachPair {
+impl Measure for PairMeasure {
     fn headline(&self) -> MetricName {
         self.rate.headline()
     }
@@ -27,7 +29,7 @@ impl Measure for EachPair {
     fn add_figures(&self, record: &mut CaseRecord) {
         self.rate.add_figures(record);
         if let Some(compact) = &self.compact {
-            compact.store(&self.rate, &self.meeting.pairs(self.ranks), record);
+            compact.store_links(&self.rate, &self.pairing.pairs(self.rank_count), record);
         }
     }
 
@@ -36,25 +38,31 @@ impl Measure for EachPair {
     }
 
     fn extra_bytes(&self) -> u64 {
-        self.compact.as_ref().map_or(0, |compact| compact.most_bytes(self.ranks / 2))
+        match &self.compact {
+            Some(compact) => compact.max_stored_bytes(schedule::pairs_per_round(self.rank_count)),
+            None => 0,
+        }
     }
 
     fn parts(&self, round: &Params) -> Option<Vec<Params>> {
         if self.compact.is_some() {
             return Some(vec![round.clone()]);
         }
-        let link =
-            |[a, b]: [usize; 2]| round.with(&ROUND, None).with(&A, Some(a)).with(&B, Some(b));
-        Some(self.meeting.pairs(self.ranks).into_iter().map(link).collect())
+        let pairs = self.pairing.pairs(self.rank_count).into_iter();
+        Some(pairs.map(|pair| with_pairing(round, Pairing::SinglePair(pair))).collect())
     }
 
     fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
-        let sample = |pair: [usize; 2]| added_up(pair.iter().flat_map(|&rank| &timings[rank]));
-        let each = self.meeting.pairs(self.ranks).into_iter().map(sample);
-        let hosts = || Hosts::new((0..self.ranks).map(|rank| topology.host_of(rank)));
+        let mut pair_samples = Vec::new();
+        for [lower, higher] in self.pairing.pairs(self.rank_count) {
+            pair_samples.push(added_up(timings[lower].iter().chain(&timings[higher])));
+        }
         let samples = match &self.compact {
-            Some(compact) => vec![vec![compact.take(each.collect(), hosts)]],
-            None => each.map(|sample| vec![sample]).collect(),
+            Some(compact) => {
+                let hosts = || Hosts::new((0..self.rank_count).map(|rank| topology.host_of(rank)));
+                vec![vec![compact.add_batch(pair_samples, hosts)]]
+            }
+            None => pair_samples.into_iter().map(|sample| vec![sample]).collect(),
         };
         Batch { samples, method: OWN_CLOCKS, barriers: 0.0 }
     }

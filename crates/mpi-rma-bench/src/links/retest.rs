@@ -1,144 +1,196 @@
-//! A second look at whatever stood out, so that a passing disturbance names nobody.
+//! This module measures each suspect again, so that a brief disturbance is not reported as a slow
+//! component.
 //!
-//! A host or rank repeats some of its rounds, since a weak adapter may show only under load. A link
-//! is measured alone, which rules out contention, and so are some usual links to set it against.
+//! A host or a rank repeats some of its rounds, because a weak network adapter may be slow only under
+//! load. A link is measured alone, which rules out contention. A few typical links are then measured
+//! alone too, as controls.
 
-use super::link::{Hosts, Link, Matrix};
-use super::outliers::{self, Blame, Culprit, Outlier};
-use super::schedule::{self, Meeting};
+use super::hosts::{Hosts, Locality};
+use super::link::{Link, median_cost};
+use super::matrix::LinkMatrix;
+use super::outliers::{self, Component, Outlier, SuspectedComponents};
+use super::schedule::{self, Pairing};
 use itertools::Itertools;
-use results::{MetricName, Part, Results, Suspect, stats::median};
+use results::{MetricName, Part, RankRecord, Results, Suspect};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
-/// The most hosts, ranks and links that are retested, of each, for one matrix and class.
-const MOST_RETESTED: usize = 64;
+/// At most this many hosts, and as many ranks and links, are retested for each matrix and locality.
+const MAX_RETESTED: usize = 64;
 
-/// The rounds that a host or rank repeats, and the usual links that a link is set against.
-const TRIALS: usize = 3;
+/// How many rounds a host or a rank repeats.
+const REPEATED_ROUNDS: usize = 3;
 
-/// One further measurement.
+/// How many typical links a suspected link is compared with.
+const CONTROL_LINKS: usize = 3;
+
+/// One additional measurement.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Trial {
     pub is_latency: bool,
     pub size: u64,
-    pub meeting: Meeting,
+    pub pairing: Pairing,
 }
 
 pub struct Retest {
     hosts: Hosts,
-    classes: Vec<Class>,
+    groups: Vec<SuspectGroup>,
 }
 
-/// The outliers among links that were judged together.
-struct Class {
-    is_within: bool,
-    outliers: Vec<Outlier>,
-    /// For each outlier: its entry in the results, and its trials.
-    suspects: Vec<(Suspect, Vec<Trial>)>,
+/// The suspects among the links of one matrix and one locality.
+struct SuspectGroup {
+    locality: Locality,
+    components: SuspectedComponents,
+    suspects: Vec<PendingSuspect>,
+}
+
+struct PendingSuspect {
+    outlier: Outlier,
+    /// The entry for the result file, still without the outcome of the retest.
+    record: Suspect,
+    trials: Vec<Trial>,
 }
 
 impl Retest {
-    pub fn plan(results: &Results, serial: bool) -> Self {
-        let mut retest = Self { hosts: Hosts::of_run(results), classes: Vec::new() };
-        for matrix in Matrix::all_in(results) {
-            let between = retest.class(results, &matrix, None, serial);
-            let within = retest.class(results, &matrix, Some(&between), serial);
-            retest.classes.extend([within, between]);
+    /// Finds the suspects in a finished run, and chooses the trials for each.
+    pub fn plan(results: &Results, is_serial: bool) -> Self {
+        let hosts = Hosts::of_run(results);
+        let ranks = &results.environment.ranks;
+        let mut groups = Vec::new();
+        for matrix in LinkMatrix::all_in(results) {
+            let planner = Planner { matrix: &matrix, hosts: &hosts, ranks, is_serial };
+            let between = planner.plan_group(Locality::BetweenHosts, &SuspectedComponents::of(&[]));
+            // A sample has too few links within a host to reveal a slow host or rank. Their inner
+            // links must not be reported as separate problems.
+            let within = planner.plan_group(Locality::WithinHost, &between.components);
+            groups.extend([within, between]);
         }
-        retest
-    }
-
-    /// The links between hosts or, given those, the links within one. A sample has too few of these
-    /// to show a slow host or rank, and its slow links must not be named by themselves.
-    fn class(
-        &self,
-        results: &Results,
-        matrix: &Matrix,
-        between: Option<&Class>,
-        serial: bool,
-    ) -> Class {
-        let is_within = between.is_some();
-        let (hosts, places) = (&self.hosts, &results.environment.ranks);
-        let [fair, worst] = [&matrix.fair, &matrix.worst].map(|links| {
-            links.iter().copied().filter(|link| hosts.is_within(link) == is_within).collect_vec()
-        });
-        let mut outliers = outliers::find(fair.clone(), worst, hosts);
-        let wider = Blame::of(between.map_or(&[], |class| &class.outliers));
-        outliers.retain(|outlier| !wider.covers(outlier.culprit, hosts));
-        let (metric, size) = (&matrix.cases[0].headline, matrix.size());
-        let trial = |meeting| Trial { is_latency: *metric == MetricName::Latency, size, meeting };
-        let (controls, mut counts) = (controls(&fair, &outliers, hosts), [0; 3]);
-        let suspect = |&Outlier { culprit, cost, usual, more_links }: &Outlier| {
-            let (part, ranks) = match culprit {
-                Culprit::Host(host) => (Part::Host, hosts.ranks_on(host)),
-                Culprit::Rank(rank) => (Part::Rank, vec![rank]),
-                Culprit::Link(ends) => (Part::Link, ends.to_vec()),
-            };
-            let own = fair.iter().filter(|link| culprit.owns(link, hosts)).map(|link| link.ends);
-            let round = |ends| Meeting::Round(schedule::round_of(places.len(), ends));
-            counts[part as usize] += 1;
-            let meetings = match culprit {
-                _ if counts[part as usize] > MOST_RETESTED => Vec::new(),
-                Culprit::Link(ends) => [&[Meeting::Alone(ends)], &controls[..]].concat(),
-                _ if serial => {
-                    own.take(TRIALS).map(Meeting::Alone).chain(controls.clone()).collect()
-                }
-                _ => own.map(round).unique().take(TRIALS).collect(),
-            };
-            let suspect = Suspect {
-                part,
-                hosts: ranks.iter().map(|&rank| &places[rank].host).dedup().cloned().collect(),
-                ranks,
-                metric: metric.clone(),
-                size,
-                within_host: is_within,
-                more_links,
-                ratio: cost / usual,
-                retest_ratio: None,
-                confirmed: false,
-            };
-            (suspect, meetings.into_iter().map(trial).collect())
-        };
-        Class { is_within, suspects: outliers.iter().map(suspect).collect(), outliers }
+        Self { hosts, groups }
     }
 
     pub fn trials(&self) -> Vec<Trial> {
-        let suspects = self.classes.iter().flat_map(|class| &class.suspects);
-        suspects.flat_map(|(_, trials)| trials).copied().unique().collect()
+        let suspects = self.groups.iter().flat_map(|group| &group.suspects);
+        suspects.flat_map(|suspect| &suspect.trials).copied().unique().collect()
     }
 
-    /// A suspect is confirmed if most of its links are slow again, against the links of no suspect.
+    /// Confirms each suspect if most of its links are again slower than the links that no suspect
+    /// affects. `measured` has the links of each trial.
     pub fn judge(self, measured: &HashMap<Trial, Vec<Link>>) -> Vec<Suspect> {
-        let (hosts, mut judged) = (&self.hosts, Vec::new());
-        for Class { is_within, outliers, suspects } in self.classes {
-            let blame = Blame::of(&outliers);
-            for (outlier, (mut suspect, trials)) in outliers.iter().zip(suspects) {
-                let links = trials.iter().flat_map(|trial| &measured[trial]);
-                let (own, mut others): (Vec<&Link>, Vec<_>) = links
-                    .filter(|link| hosts.is_within(link) == is_within)
-                    .partition(|link| outlier.culprit.owns(link, hosts));
-                others.retain(|link| blame.spares(link, hosts));
-                let cost = |links: &[&Link]| {
-                    (!links.is_empty()).then(|| median(links.iter().map(|link| link.cost)))
-                };
-                let usual = cost(&others).unwrap_or(outlier.usual);
-                let slow = own.iter().filter(|link| outlier.culprit.is_slow_in(link, usual));
-                suspect.confirmed = 2 * slow.count() > own.len();
-                suspect.retest_ratio = cost(&own).map(|cost| cost / usual);
-                judged.push(suspect);
+        let hosts = &self.hosts;
+        let mut judged = Vec::new();
+        for group in self.groups {
+            for PendingSuspect { outlier, mut record, trials } in group.suspects {
+                let mut own_links = Vec::new();
+                let mut controls = Vec::new();
+                for link in trials.iter().flat_map(|trial| &measured[trial]) {
+                    if hosts.locality(link) != group.locality {
+                        continue;
+                    }
+                    if outlier.component.is_used_by(link, hosts) {
+                        own_links.push(*link);
+                    } else if !group.components.affect(link.ends, hosts) {
+                        controls.push(*link);
+                    }
+                }
+                let baseline = median_cost(&controls).unwrap_or(outlier.baseline_cost);
+                let ratio = outlier.component.slow_ratio();
+                let slow_count = own_links.iter().filter(|link| link.exceeds(baseline, ratio)).count();
+                record.confirmed = 2 * slow_count > own_links.len();
+                record.retest_ratio = median_cost(&own_links).map(|cost| cost / baseline);
+                judged.push(record);
             }
         }
         judged
     }
 }
 
-/// The links nearest to the usual cost.
-fn controls(fair: &[Link], outliers: &[Outlier], hosts: &Hosts) -> Vec<Meeting> {
-    let Some(&Outlier { usual, .. }) = outliers.last() else { return Vec::new() };
-    let distances = fair.iter().map(|link| ((link.cost / usual).ln().abs(), link));
-    let nearest = distances.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, link)| link);
-    let blame = Blame::of(outliers);
-    let clear = nearest.filter(|link| blame.spares(link, hosts));
-    clear.take(TRIALS).map(|link| Meeting::Alone(link.ends)).collect()
+/// Plans the retests for one matrix.
+struct Planner<'a> {
+    matrix: &'a LinkMatrix<'a>,
+    hosts: &'a Hosts,
+    ranks: &'a [RankRecord],
+    is_serial: bool,
+}
+
+impl Planner<'_> {
+    /// An outlier is left out if a component that is `already_suspected` explains it.
+    fn plan_group(&self, locality: Locality, already_suspected: &SuspectedComponents) -> SuspectGroup {
+        let unbiased = self.hosts.select(&self.matrix.unbiased, locality);
+        let slowest = self.hosts.select(&self.matrix.slowest, locality);
+        let mut outliers = outliers::find(unbiased.clone(), slowest, self.hosts);
+        outliers.retain(|outlier| !already_suspected.explain(outlier.component, self.hosts));
+        let controls = self.control_links(&unbiased, &outliers);
+
+        let is_latency = *self.matrix.metric_name() == MetricName::Latency;
+        let size = self.matrix.message_size();
+        let mut count_by_kind = HashMap::new();
+        let mut suspects = Vec::new();
+        for &outlier in &outliers {
+            let count = count_by_kind.entry(std::mem::discriminant(&outlier.component)).or_insert(0);
+            *count += 1;
+            let mut trials = Vec::new();
+            if *count <= MAX_RETESTED {
+                for pairing in self.pairings_to_repeat(outlier.component, &unbiased, &controls) {
+                    trials.push(Trial { is_latency, size, pairing });
+                }
+            }
+            suspects.push(PendingSuspect { outlier, record: self.record(&outlier, locality), trials });
+        }
+        SuspectGroup { locality, components: SuspectedComponents::of(&outliers), suspects }
+    }
+
+    fn pairings_to_repeat(
+        &self,
+        component: Component,
+        links: &[Link],
+        controls: &[Pairing],
+    ) -> Vec<Pairing> {
+        if let Component::Link(ends) = component {
+            return [&[Pairing::SinglePair(ends)], controls].concat();
+        }
+        let own_links = links.iter().filter(|link| component.is_used_by(link, self.hosts));
+        let own_pairs = own_links.map(|link| link.ends);
+        if self.is_serial {
+            let alone = own_pairs.take(REPEATED_ROUNDS).map(Pairing::SinglePair);
+            return alone.chain(controls.iter().copied()).collect();
+        }
+        let rounds = own_pairs.map(|pair| schedule::round_of_pair(self.ranks.len(), pair));
+        rounds.unique().take(REPEATED_ROUNDS).map(Pairing::Round).collect()
+    }
+
+    /// Chooses the links whose costs are closest to the baseline, among those that no suspect affects.
+    fn control_links(&self, links: &[Link], outliers: &[Outlier]) -> Vec<Pairing> {
+        let Some(last_outlier) = outliers.last() else {
+            return Vec::new();
+        };
+        let suspected = SuspectedComponents::of(outliers);
+        let mut candidates = Vec::new();
+        for link in links.iter().filter(|link| !suspected.affect(link.ends, self.hosts)) {
+            let distance = (link.cost / last_outlier.baseline_cost).ln().abs();
+            candidates.push((distance, link.ends));
+        }
+        candidates.sort_by(|(left, _), (right, _)| left.total_cmp(right));
+        candidates.truncate(CONTROL_LINKS);
+        candidates.into_iter().map(|(_, ends)| Pairing::SinglePair(ends)).collect()
+    }
+
+    fn record(&self, outlier: &Outlier, locality: Locality) -> Suspect {
+        let (part, ranks) = match outlier.component {
+            Component::Host(host) => (Part::Host, self.hosts.ranks_on(host)),
+            Component::Rank(rank) => (Part::Rank, vec![rank]),
+            Component::Link(ends) => (Part::Link, ends.to_vec()),
+        };
+        Suspect {
+            part,
+            hosts: ranks.iter().map(|&rank| &self.ranks[rank].host).dedup().cloned().collect(),
+            ranks,
+            metric: self.matrix.metric_name().clone(),
+            size: self.matrix.message_size(),
+            within_host: locality == Locality::WithinHost,
+            more_links: outlier.more_links,
+            ratio: outlier.cost / outlier.baseline_cost,
+            retest_ratio: None,
+            confirmed: false,
+        }
+    }
 }

@@ -1,73 +1,113 @@
-//! Rounds of disjoint pairs, in which every two ranks meet once: a round-robin tournament.
+//! This module divides all pairs of ranks into rounds of disjoint pairs. It uses the circle method for
+//! round-robin tournaments.
 //!
-//! All places but the last stand in a ring. In round `r`, places at equal distances on either side
-//! of `r` meet, and `r` itself meets the last, which is empty if the ranks are odd in number.
+//! An odd number of ranks stand in a circle. In round `r`, ranks at equal distances on either side of
+//! rank `r` are paired. If the job has an even number of ranks, its last rank is outside the circle
+//! and is paired with rank `r`. Otherwise rank `r` has no partner in that round.
 
-/// The pairs that are measured at once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub enum Meeting {
+use serde::{Deserialize, Serialize};
+
+/// Two ranks, the lower one first.
+pub type Pair = [usize; 2];
+
+/// The pairs that are measured at the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Pairing {
     Round(usize),
-    /// One pair, while all other ranks wait.
-    Alone([usize; 2]),
+    /// One pair is measured while all other ranks wait.
+    SinglePair(Pair),
 }
 
-impl Meeting {
-    pub fn pairs(self, ranks: usize) -> Vec<[usize; 2]> {
+impl Pairing {
+    pub fn pairs(self, ranks: usize) -> Vec<Pair> {
         match self {
-            Self::Round(round) => (0..ranks / 2).map(|index| pair(ranks, round, index)).collect(),
-            Self::Alone(pair) => vec![pair],
+            Self::Round(round) => {
+                (0..pairs_per_round(ranks)).map(|index| pair_in_round(ranks, round, index)).collect()
+            }
+            Self::SinglePair(pair) => vec![pair],
         }
     }
 
     pub fn partner(self, ranks: usize, rank: usize) -> Option<usize> {
-        let ring = rounds(ranks);
         match self {
-            Self::Alone([a, b]) => (rank == a || rank == b).then(|| a + b - rank),
-            Self::Round(round) if rank == ring => Some(round),
-            Self::Round(round) if rank == round => (ring < ranks).then_some(ring),
-            Self::Round(round) => Some((2 * round + ring - rank) % ring),
+            Self::Round(round) => partner_in_round(ranks, round, rank),
+            Self::SinglePair([lower, higher]) if rank == lower => Some(higher),
+            Self::SinglePair([lower, higher]) if rank == higher => Some(lower),
+            Self::SinglePair(_) => None,
         }
     }
 }
 
-/// As many as the ring has places.
-pub fn rounds(ranks: usize) -> usize {
+pub fn ordered_pair(first: usize, second: usize) -> Pair {
+    [first.min(second), first.max(second)]
+}
+
+/// Returns the number of ranks in the circle. It is also the number of the rank outside the circle.
+fn circle_size(ranks: usize) -> usize {
     ranks.next_multiple_of(2) - 1
 }
 
-/// One of a round's `ranks / 2` pairs, the lower rank first.
-pub fn pair(ranks: usize, round: usize, index: usize) -> [usize; 2] {
-    let ring = rounds(ranks);
-    let [a, b] = match index + 1 {
-        step if step <= ring / 2 => [(round + step) % ring, (round + ring - step) % ring],
-        _ => [round, ring],
-    };
-    [a.min(b), a.max(b)]
+pub fn round_count(ranks: usize) -> usize {
+    circle_size(ranks)
 }
 
-/// The round in which two ranks meet.
-pub fn round_of(ranks: usize, [a, b]: [usize; 2]) -> usize {
-    let ring = rounds(ranks);
-    if a.max(b) == ring { a.min(b) } else { halved(a + b, ring) }
+pub fn pairs_per_round(ranks: usize) -> usize {
+    ranks / 2
 }
 
-/// Every round, in an order of which any beginning is a fair sample. In neighbouring rounds a rank
-/// meets neighbours, who share a host or a switch. Here its partner moves on by the golden section
-/// of the ring, which spreads any number of partners evenly.
-pub fn scattered(ranks: usize) -> impl Iterator<Item = usize> {
-    let ring = rounds(ranks);
-    let golden = (ring as f64 * 0.618_034) as usize;
-    let step = (golden..).find(|&step| gcd(step, ring) == 1).expect("ring + 1 will do");
-    (0..ring).map(move |index| halved(index * step, ring))
+fn partner_in_round(ranks: usize, round: usize, rank: usize) -> Option<usize> {
+    let circle = circle_size(ranks);
+    if rank == circle {
+        Some(round)
+    } else if rank != round {
+        Some((2 * round + circle - rank) % circle)
+    } else if circle < ranks {
+        Some(circle)
+    } else {
+        None
+    }
 }
 
-/// Half of `sum` on a ring of odd length.
-fn halved(sum: usize, ring: usize) -> usize {
-    sum % ring * ring.div_ceil(2) % ring
+pub fn pair_in_round(ranks: usize, round: usize, index: usize) -> Pair {
+    let circle = circle_size(ranks);
+    let distance = index + 1;
+    if distance <= circle / 2 {
+        ordered_pair((round + distance) % circle, (round + circle - distance) % circle)
+    } else {
+        [round, circle]
+    }
 }
 
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
+/// Returns the round in which a pair is measured.
+pub fn round_of_pair(ranks: usize, [lower, higher]: Pair) -> usize {
+    let circle = circle_size(ranks);
+    if higher == circle { lower } else { halve_modulo(lower + higher, circle) }
+}
+
+/// Returns all rounds, ordered so that every prefix is a representative sample.
+///
+/// In consecutive rounds a rank has neighbouring partners, which share a host or a switch. In this
+/// order, the partner advances by the golden ratio of the circle, which spreads any number of partners
+/// evenly over the job.
+pub fn scattered_rounds(ranks: usize) -> impl Iterator<Item = usize> {
+    const GOLDEN_RATIO_CONJUGATE: f64 = 0.618_034;
+    let circle = circle_size(ranks);
+    let mut step = (circle as f64 * GOLDEN_RATIO_CONJUGATE) as usize;
+    // A step that is coprime to the circle's size visits every round once.
+    while greatest_common_divisor(step, circle) != 1 {
+        step += 1;
+    }
+    (0..circle).map(move |index| halve_modulo(index * step, circle))
+}
+
+/// Divides by 2 in the arithmetic of an odd modulus.
+fn halve_modulo(value: usize, modulus: usize) -> usize {
+    let inverse_of_two = modulus.div_ceil(2);
+    (value % modulus) * inverse_of_two % modulus
+}
+
+fn greatest_common_divisor(first: usize, second: usize) -> usize {
+    if second == 0 { first } else { greatest_common_divisor(second, first % second) }
 }
 
 #[cfg(test)]
@@ -75,44 +115,50 @@ mod tests {
     use super::*;
     use itertools::Itertools;
 
-    /// Nobody is in two pairs, one rank at most sits out, and all views of the round agree.
-    fn checked_pairs(ranks: usize, round: usize) -> Vec<[usize; 2]> {
-        let (meeting, mut partners) = (Meeting::Round(round), vec![None; ranks]);
-        let pairs = meeting.pairs(ranks);
+    /// Returns a round's pairs. Asserts that no rank is in two of them, that at most one rank is in
+    /// none, and that `partner` and `round_of_pair` agree with them.
+    fn checked_pairs(ranks: usize, round: usize) -> Vec<Pair> {
+        let pairing = Pairing::Round(round);
+        let pairs = pairing.pairs(ranks);
         assert_eq!(pairs.len(), ranks / 2);
-        for &[a, b] in &pairs {
-            assert_eq!([partners[a].replace(b), partners[b].replace(a)], [None; 2]);
-            assert_eq!(round_of(ranks, [a, b]), round);
+        let mut partners = vec![None; ranks];
+        for &[lower, higher] in &pairs {
+            assert_eq!(partners[lower].replace(higher), None);
+            assert_eq!(partners[higher].replace(lower), None);
+            assert_eq!(round_of_pair(ranks, [lower, higher]), round);
         }
-        assert!((0..ranks).map(|rank| meeting.partner(ranks, rank)).eq(partners));
+        assert!((0..ranks).map(|rank| pairing.partner(ranks, rank)).eq(partners));
         pairs
     }
 
     #[test]
-    fn every_two_ranks_meet_once_and_nobody_is_in_two_pairs_of_a_round() {
+    fn every_pair_occurs_once_and_the_pairs_of_a_round_are_disjoint() {
         for ranks in (2..=17).chain([255, 256]) {
-            let met = scattered(ranks).flat_map(|round| checked_pairs(ranks, round)).sorted();
-            assert!(met.eq((0..ranks).array_combinations()), "{ranks} ranks");
+            let pairs = scattered_rounds(ranks).flat_map(|round| checked_pairs(ranks, round));
+            assert!(pairs.sorted().eq((0..ranks).array_combinations()), "{ranks} ranks");
         }
     }
 
     #[test]
-    fn so_it_is_among_ten_thousand() {
+    fn the_schedule_is_also_correct_for_ten_thousand_ranks() {
         for ranks in [9_999, 10_000] {
-            assert!(scattered(ranks).sorted().eq(0..9_999));
-            scattered(ranks).step_by(1000).for_each(|round| drop(checked_pairs(ranks, round)));
+            assert!(scattered_rounds(ranks).sorted().eq(0..9_999));
+            for round in scattered_rounds(ranks).step_by(1000) {
+                checked_pairs(ranks, round);
+            }
             for rank in [0, 1, 4_999, 5_000, 9_998, ranks - 1] {
-                let partner = |round| Meeting::Round(round).partner(ranks, rank);
-                let met = scattered(ranks).filter_map(partner).sorted();
-                assert!(met.eq((0..ranks).filter(|&other| other != rank)));
+                let partner = |round| Pairing::Round(round).partner(ranks, rank);
+                let partners = scattered_rounds(ranks).filter_map(partner).sorted();
+                assert!(partners.eq((0..ranks).filter(|&other| other != rank)));
             }
         }
     }
 
     #[test]
-    fn a_few_rounds_take_a_rank_to_every_part_of_the_job() {
-        let partner = |round| Meeting::Round(round).partner(10_000, 77);
-        let eighths = scattered(10_000).take(13).filter_map(partner).map(|rank| rank / 1250);
-        assert_eq!(eighths.unique().count(), 8);
+    fn a_few_scattered_rounds_pair_a_rank_with_every_part_of_the_job() {
+        let partner = |round| Pairing::Round(round).partner(10_000, 77);
+        let partners = scattered_rounds(10_000).take(13).filter_map(partner);
+        let eighths_of_job = partners.map(|rank| rank / 1250);
+        assert_eq!(eighths_of_job.unique().count(), 8);
     }
 }

@@ -1,208 +1,185 @@
-//! Which host, rank or link stands out, comparing like with like.
+//! This module finds the hosts, ranks and links that are much slower than the others.
+//!
+//! It looks for the largest slow component first: hosts, then ranks, then single links. The links that
+//! a slow component explains are left out of the later steps.
 
-use super::link::{Hosts, Link};
+mod baseline;
+mod component;
+#[cfg(test)]
+mod tests;
+
+pub use component::{Component, SuspectedComponents};
+
+use super::hosts::{Hosts, Locality};
+use super::link::{Link, group_by_end, median_cost};
+use super::schedule::Pair;
+use baseline::Baseline;
 use itertools::Itertools;
-use results::stats::median;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-/// The least ratios of costs for which a host or rank, and a link, are suspected.
-const RANK_RATIO: f64 = 1.25;
-pub const LINK_RATIO: f64 = 1.5;
+/// A host or a rank is suspected only if its cost exceeds the baseline by this ratio.
+pub const SLOW_ENDPOINT_RATIO: f64 = 1.25;
 
-/// Fewer links than this cannot show what is usual.
-pub const LEAST_LINKS: usize = 3;
+/// A single link is suspected only if its cost exceeds the baseline by this ratio.
+pub const SLOW_LINK_RATIO: f64 = 1.5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Culprit {
-    /// By its lowest rank.
-    Host(usize),
-    Rank(usize),
-    Link([usize; 2]),
-}
-
-impl Culprit {
-    /// All that could be at fault if a link is slow.
-    fn all_for(ends @ [a, b]: [usize; 2], hosts: &Hosts) -> [Self; 5] {
-        let [ours, theirs] = ends.map(|rank| Self::Host(hosts.of(rank)));
-        [ours, theirs, Self::Rank(a), Self::Rank(b), Self::Link(ends)]
-    }
-
-    pub fn owns(self, link: &Link, hosts: &Hosts) -> bool {
-        Self::all_for(link.ends, hosts).contains(&self)
-    }
-
-    /// Whether one of its links is slow against a known standard, and its interval agrees.
-    pub fn is_slow_in(self, link: &Link, usual: f64) -> bool {
-        let ratio = if matches!(self, Self::Link(_)) { LINK_RATIO } else { RANK_RATIO };
-        exceeds(link, usual, ratio)
-    }
-}
+/// Fewer links than this cannot serve as a baseline.
+pub const MIN_BASELINE_LINKS: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Outlier {
-    pub culprit: Culprit,
+    pub component: Component,
     pub cost: f64,
-    pub usual: f64,
-    /// For a link: how many more stand out between the same two hosts.
+    pub baseline_cost: f64,
+    /// For a link, the number of other slow links between the same two hosts.
     pub more_links: usize,
 }
 
-/// The culprits of some outliers.
-pub struct Blame(HashSet<Culprit>);
-
-impl Blame {
-    pub fn of(outliers: &[Outlier]) -> Self {
-        Self(outliers.iter().map(|outlier| outlier.culprit).collect())
+impl Outlier {
+    fn new(component: Component, cost: f64, baseline: &Baseline) -> Self {
+        Self { component, cost, baseline_cost: baseline.median_cost, more_links: 0 }
     }
+}
 
-    pub fn spares(&self, link: &Link, hosts: &Hosts) -> bool {
-        !Culprit::all_for(link.ends, hosts).iter().any(|culprit| self.0.contains(culprit))
+/// Finds the outliers among links that all have the same locality. Only the `unbiased` links set the
+/// baseline. The `slowest` links were selected for being slow, and can only be outliers themselves.
+pub fn find(mut unbiased: Vec<Link>, mut slowest: Vec<Link>, hosts: &Hosts) -> Vec<Outlier> {
+    let SlowHosts { mut outliers, slow_routes } = find_slow_hosts(&unbiased, hosts);
+    remove_explained_links(&mut unbiased, &outliers, hosts);
+    // A slow route must not be blamed on the ranks at its ends.
+    let is_on_slow_route = |link: &mut Link| slow_routes.contains(&hosts.route(link));
+    slowest.extend(unbiased.extract_if(.., is_on_slow_route));
+
+    outliers.extend(find_slow_endpoints(&unbiased, Component::Rank));
+    remove_explained_links(&mut unbiased, &outliers, hosts);
+    remove_explained_links(&mut slowest, &outliers, hosts);
+
+    outliers.extend(find_slow_links(&unbiased, &slowest, hosts));
+    outliers
+}
+
+fn remove_explained_links(links: &mut Vec<Link>, outliers: &[Outlier], hosts: &Hosts) {
+    let suspected = SuspectedComponents::of(outliers);
+    links.retain(|link| !suspected.affect(link.ends, hosts));
+}
+
+/// Returns the slow links, the slowest first. Of several between the same two hosts, only the slowest
+/// is returned, unless the whole job is on one host.
+fn find_slow_links(unbiased: &[Link], slowest: &[Link], hosts: &Hosts) -> Vec<Outlier> {
+    let Some(baseline) = Baseline::of(unbiased) else {
+        return Vec::new();
+    };
+    let mut slow_links =
+        unbiased.iter().chain(slowest).filter(|link| baseline.is_slow_link(link)).collect_vec();
+    slow_links.sort_by(|left, right| right.cost.total_cmp(&left.cost));
+
+    let is_single_host = hosts.is_single_host();
+    let group_of = |link: &Link| if is_single_host { link.ends } else { hosts.route(link) };
+    let mut unreported_groups = slow_links.iter().counts_by(|link| group_of(link));
+    let mut outliers = Vec::new();
+    for link in slow_links {
+        if let Some(group_size) = unreported_groups.remove(&group_of(link)) {
+            let outlier = Outlier::new(Component::Link(link.ends), link.cost, &baseline);
+            outliers.push(Outlier { more_links: group_size - 1, ..outlier });
+        }
     }
+    outliers
+}
 
-    /// Whether a culprit is part of a wider one.
-    pub fn covers(&self, culprit: Culprit, hosts: &Hosts) -> bool {
-        match culprit {
-            Culprit::Host(_) => false,
-            Culprit::Rank(rank) => self.0.contains(&Culprit::Host(hosts.of(rank))),
-            Culprit::Link(ends) => {
-                Culprit::all_for(ends, hosts).iter().any(|it| self.0.contains(it))
-            }
+#[derive(Default)]
+struct SlowHosts {
+    outliers: Vec<Outlier>,
+    /// The pairs of hosts between which several links are slow together.
+    slow_routes: HashSet<Pair>,
+}
+
+/// All links between two hosts, or within one.
+struct Route {
+    /// A link whose ends are the hosts. Its cost is the lower median of the route's links, so that the
+    /// route is slow only if most of them are.
+    summary: Link,
+    link_count: usize,
+}
+
+fn summarise_routes(links: &[Link], hosts: &Hosts) -> Vec<Route> {
+    let mut routes = Vec::new();
+    for (ends, mut links) in links.iter().into_group_map_by(|link| hosts.route(link)) {
+        links.sort_by(|left, right| left.cost.total_cmp(&right.cost));
+        let lower_median = links[(links.len() - 1) / 2];
+        routes.push(Route { summary: Link { ends, ..*lower_median }, link_count: links.len() });
+    }
+    routes.sort_by_key(|route| route.summary.ends);
+    routes
+}
+
+fn find_slow_hosts(links: &[Link], hosts: &Hosts) -> SlowHosts {
+    let routes = summarise_routes(links, hosts);
+    let summaries = routes.iter().map(|route| route.summary).collect_vec();
+    let Some(baseline) = Baseline::of(&summaries) else {
+        return SlowHosts::default();
+    };
+    let is_slow = |route: &&Route| {
+        route.link_count >= MIN_BASELINE_LINKS && baseline.is_slow_link(&route.summary)
+    };
+    let slow_routes = routes.iter().filter(is_slow).map(|route| route.summary);
+    match hosts.locality(&summaries[0]) {
+        Locality::BetweenHosts => SlowHosts {
+            outliers: find_slow_endpoints(&summaries, Component::Host),
+            slow_routes: slow_routes.map(|route| route.ends).collect(),
+        },
+        // Each route is the inside of one host.
+        Locality::WithinHost => {
+            let to_outlier =
+                |route: Link| Outlier::new(Component::Host(route.ends[0]), route.cost, &baseline);
+            SlowHosts { outliers: slow_routes.map(to_outlier).collect(), ..SlowHosts::default() }
         }
     }
 }
 
-fn exceeds(link: &Link, usual: f64, ratio: f64) -> bool {
-    link.cost > usual * ratio && link.least > usual * ratio.sqrt()
+/// A rank or a host, with its links.
+struct Endpoint<'a> {
+    id: usize,
+    links: Vec<&'a Link>,
+    median_cost: f64,
 }
 
-/// The usual cost of some links, and their robust spread on a log scale.
-#[derive(Clone, Copy)]
-struct Usual {
-    cost: f64,
-    spread: f64,
-    worst: f64,
-    links: usize,
-}
-
-impl Usual {
-    fn of<'a>(links: impl Iterator<Item = &'a Link>) -> Option<Self> {
-        let costs = links.map(|link| link.cost).collect_vec();
-        let worst = costs.iter().copied().reduce(f64::max)?;
-        let cost = median(costs.iter().copied());
-        let deviation = median(costs.iter().map(|own| (own / cost).ln().abs()));
-        Some(Self { cost, spread: 1.4826 * deviation, worst, links: costs.len() })
-    }
-
-    /// Whether a link is beyond both a ratio and a number of spreads, and its interval agrees.
-    fn is_exceeded(&self, link: &Link, ratio: f64, spreads: f64) -> bool {
-        exceeds(link, self.cost, ratio) && link.cost > self.cost * (spreads * self.spread).exp()
-    }
-
-    fn finds_slow(&self, link: &Link) -> bool {
-        self.links >= LEAST_LINKS && self.is_exceeded(link, LINK_RATIO, 5.0)
-    }
-
-    /// Whether most links of one end stand out, or all are clearly worse than every other link,
-    /// however widely those vary. With six links, noise does that once in 8000 times.
-    fn finds_slow_end(&self, own: &[&Link]) -> bool {
-        let beyond = own.iter().filter(|link| self.is_exceeded(link, RANK_RATIO, 3.0)).count();
-        let is_apart = |link: &&Link| {
-            link.cost > self.worst * RANK_RATIO && exceeds(link, self.cost, RANK_RATIO)
-        };
-        2 * beyond > own.len() || own.len() >= 6 && self.links >= 15 && own.iter().all(is_apart)
-    }
-}
-
-/// The outliers among links of one class: all within a host, or all between hosts. Only `fair`
-/// links set the standard.
+/// Returns the ranks or hosts whose links are slow, the slowest first.
 ///
-/// The widest explanation comes first, and the links that it explains are set aside: hosts, then
-/// ranks, then single links.
-pub fn find(mut fair: Vec<Link>, mut worst: Vec<Link>, hosts: &Hosts) -> Vec<Outlier> {
-    let (mut outliers, slow_routes) = slow_hosts(&fair, hosts);
-    let mut set_aside = |outliers: &[Outlier], fair: &mut Vec<Link>| {
-        let blame = Blame::of(outliers);
-        let is_open = |link: &Link| blame.spares(link, hosts);
-        fair.retain(is_open);
-        // A slow route must not pass for the fault of the ranks at its ends.
-        worst.extend(fair.extract_if(.., |link| slow_routes.contains(&hosts.route(link))));
-        worst.retain(is_open);
-    };
-    set_aside(&outliers, &mut fair);
-    let ranks = slow_ends(&fair, Culprit::Rank);
-    set_aside(&ranks, &mut fair);
-    outliers.extend(ranks);
-
-    let Some(usual) = Usual::of(fair.iter()) else { return outliers };
-    let slow = fair.iter().chain(&worst).filter(|link| usual.finds_slow(link));
-    let slow = slow.sorted_by(|a, b| b.cost.total_cmp(&a.cost)).collect_vec();
-    let is_one_host = hosts.are_one();
-    let route = |link: &Link| if is_one_host { link.ends } else { hosts.route(link) };
-    let counts = slow.iter().counts_by(|link| route(link));
-    outliers.extend(slow.into_iter().unique_by(|link| route(link)).map(|link| Outlier {
-        culprit: Culprit::Link(link.ends),
-        cost: link.cost,
-        usual: usual.cost,
-        more_links: counts[&route(link)] - 1,
-    }));
-    outliers
-}
-
-/// The slow hosts, and the pairs of hosts whose several links are slow together.
-fn slow_hosts(links: &[Link], hosts: &Hosts) -> (Vec<Outlier>, HashSet<[usize; 2]>) {
-    // A route has the lower median of its links, so that it is slow only if most of them are.
-    let route = |(ends, mut links): (_, Vec<&Link>)| {
-        links.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-        (Link { ends, ..*links[(links.len() - 1) / 2] }, links.len())
-    };
-    let by_route = links.iter().into_group_map_by(|link| hosts.route(link));
-    let (routes, counts): (Vec<_>, Vec<_>) =
-        by_route.into_iter().sorted_by_key(|(ends, _)| *ends).map(route).unzip();
-    let Some(usual) = Usual::of(routes.iter()) else { return Default::default() };
-    let slow = routes.iter().zip(counts);
-    let slow = slow.filter(|(route, count)| *count >= LEAST_LINKS && usual.finds_slow(route));
-    if !hosts.is_within(&routes[0]) {
-        return (slow_ends(&routes, Culprit::Host), slow.map(|(route, _)| route.ends).collect());
+/// Each is compared with the links that touch neither itself nor a slower endpoint, so that it cannot
+/// raise the baseline that it is judged by.
+fn find_slow_endpoints(links: &[Link], to_component: fn(usize) -> Component) -> Vec<Outlier> {
+    let cost_of = |links: &[&Link]| median_cost(links.iter().copied()).expect("there are links");
+    let mut endpoints = Vec::new();
+    for (id, links) in group_by_end(links) {
+        endpoints.push(Endpoint { id, median_cost: cost_of(&links), links });
     }
-    let host = |(&Link { ends: [host, _], cost, .. }, _): (&Link, _)| Outlier {
-        culprit: Culprit::Host(host),
-        cost,
-        usual: usual.cost,
-        more_links: 0,
-    };
-    (slow.map(host).collect(), HashSet::new())
-}
+    endpoints.sort_by(|left, right| right.median_cost.total_cmp(&left.median_cost));
 
-/// The ends whose links stand out, the worst first. Each is set against the links that neither it
-/// nor a worse one is on, so that it cannot raise the standard that it is judged by.
-fn slow_ends(links: &[Link], culprit: fn(usize) -> Culprit) -> Vec<Outlier> {
-    let (mut outliers, mut named) = (Vec::new(), HashSet::new());
-    let cost_of = |own: &[&Link]| median(own.iter().map(|link| link.cost));
-    let ends = by_end(links).into_iter().map(|(end, own)| (cost_of(&own), end, own));
-    let overall = Usual::of(links.iter());
-    for (first_cost, end, mut own) in ends.sorted_by(|a, b| b.0.total_cmp(&a.0)) {
-        let is_open = |link: &&Link| !link.ends.iter().any(|end| named.contains(end));
-        own.retain(is_open);
-        let others = links.iter().filter(is_open).filter(|link| !link.ends.contains(&end));
-        // A hundredth of the links cannot move their median, and a pass for each end would be slow.
-        let usual = if 100 * own.len() < links.len() { overall } else { Usual::of(others) };
-        let Some(usual) = usual.filter(|usual| first_cost > usual.cost * RANK_RATIO) else { break };
-        if own.len() >= 2 && usual.finds_slow_end(&own) {
-            let (culprit, cost) = (culprit(end), cost_of(&own));
-            outliers.push(Outlier { culprit, cost, usual: usual.cost, more_links: 0 });
-            named.insert(end);
+    let overall_baseline = Baseline::of(links);
+    let mut slow_ids = HashSet::new();
+    let mut outliers = Vec::new();
+    for mut endpoint in endpoints {
+        let is_unexplained = |link: &&Link| !link.ends.iter().any(|end| slow_ids.contains(end));
+        endpoint.links.retain(is_unexplained);
+        // One percent of the links cannot move the median, and a pass for each endpoint would be slow.
+        let baseline = if 100 * endpoint.links.len() < links.len() {
+            overall_baseline
+        } else {
+            let other_links = links.iter().filter(|link| !link.ends.contains(&endpoint.id));
+            Baseline::of(other_links.filter(is_unexplained))
+        };
+        let Some(baseline) = baseline else {
+            break;
+        };
+        if endpoint.median_cost <= baseline.median_cost * SLOW_ENDPOINT_RATIO {
+            // The remaining endpoints are faster still.
+            break;
+        }
+        if endpoint.links.len() >= 2 && baseline.is_slow_endpoint(&endpoint.links) {
+            let component = to_component(endpoint.id);
+            outliers.push(Outlier::new(component, cost_of(&endpoint.links), &baseline));
+            slow_ids.insert(endpoint.id);
         }
     }
     outliers
 }
-
-pub fn by_end(links: &[Link]) -> BTreeMap<usize, Vec<&Link>> {
-    let mut own: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for link in links {
-        link.ends.iter().dedup().for_each(|&end| own.entry(end).or_default().push(link));
-    }
-    own
-}
-
-#[cfg(test)]
-mod tests;

@@ -1,0 +1,133 @@
+//! This module groups related bugs into one finding, and decides which of a bug's conditions are
+//! worth reporting.
+
+use crate::search::{Bug, History, Trial};
+use crate::space::{OP, Point, Region, Space, TEST, ValueSet};
+use itertools::Itertools;
+
+/// The bugs of one finding. There is usually one. Several are grouped if they differ only in which
+/// of the values on the same code path triggers them.
+pub struct BugGroup<'a> {
+    pub(super) space: &'a Space,
+    pub(super) members: Vec<ReportedBug<'a>>,
+    pub failed_trials: Vec<Trial>,
+}
+
+/// A bug, with the conditions under which it is reported.
+pub(super) struct ReportedBug<'a> {
+    pub bug: &'a Bug,
+    /// The cases that the finding's title describes.
+    pub title_region: Region,
+    /// The cases that the finding's id describes. It has only the bug's minimal conditions.
+    pub id_region: Region,
+    /// The dimension that must have a value marked by `Rules::same_code_path`, if exactly one must.
+    pub trigger: Option<usize>,
+}
+
+impl<'a> ReportedBug<'a> {
+    fn new(space: &Space, bug: &'a Bug, failed_trials: &[Trial]) -> Self {
+        let mut title_region = Region::EVERYTHING;
+        let mut id_region = Region::EVERYTHING;
+        for (index, dimension) in space.dimensions.iter().enumerate() {
+            let passing = bug.passing_values[index];
+            let seen_failing: ValueSet =
+                failed_trials.iter().map(|trial| trial.point[index]).collect();
+            let assumed_failing = bug.failing_region[index] & (space.requested[index] - passing);
+            let failing = assumed_failing | seen_failing;
+
+            let is_minimal_condition = bug.minimal_conditions[index] != ValueSet::ANY
+                && !passing.is_subset_of(seen_failing);
+            let was_chosen_by_user =
+                dimension.given.is_some() && !failing.contains(dimension.default);
+            if index == TEST || is_minimal_condition || was_chosen_by_user {
+                id_region[index] = failing;
+            }
+
+            // If one value both passed and failed, the dimension does not decide the outcome alone.
+            let decides_outcome = !passing.is_empty() && !passing.intersects(seen_failing);
+            // It is no surprise that a case passes if it is smaller than the default case.
+            let only_small_cases_pass =
+                dimension.is_ordered && passing.iter().all(|value| value < dimension.default);
+            let is_worth_naming = decides_outcome && !only_small_cases_pass;
+            if index <= OP || is_minimal_condition || was_chosen_by_user || is_worth_naming {
+                title_region[index] = failing;
+            }
+        }
+        let triggers = space
+            .same_code_path
+            .iter()
+            .filter(|marked| id_region[marked.dimension].is_subset_of(marked.values));
+        let trigger = triggers.map(|marked| marked.dimension).exactly_one().ok();
+        Self { bug, title_region, id_region, trigger }
+    }
+
+    /// Whether two bugs have different triggers, and agree in everything else.
+    fn differs_only_in_trigger(&self, other: &Self) -> bool {
+        let (Some(own_trigger), Some(other_trigger)) = (self.trigger, other.trigger) else {
+            return false;
+        };
+        let operations_agree = self.title_region[OP].intersects(other.title_region[OP])
+            && !self.title_region[OP].intersects(other.bug.passing_values[OP])
+            && !other.title_region[OP].intersects(self.bug.passing_values[OP]);
+        own_trigger != other_trigger
+            && operations_agree
+            && self.bug.symptom == other.bug.symptom
+            && self.conditions_besides(own_trigger) == other.conditions_besides(other_trigger)
+    }
+
+    /// Returns the minimal conditions on dimensions other than the trigger and the operation.
+    fn conditions_besides(&self, trigger: usize) -> Region {
+        let mut conditions = self.id_region;
+        conditions[trigger] = ValueSet::ANY;
+        conditions[OP] = ValueSet::ANY;
+        conditions
+    }
+
+    fn should_fail(&self, space: &Space, point: Point) -> bool {
+        let is_too_small = |index: usize| {
+            let dimension = &space.dimensions[index];
+            dimension.is_ordered
+                && point[index] < dimension.default
+                && self.bug.passing_values[index].contains(point[index])
+        };
+        !self.bug.is_flaky && self.title_region.contains(point) && !space.indices().any(is_too_small)
+    }
+}
+
+impl<'a> BugGroup<'a> {
+    pub fn all(history: &'a History) -> Vec<Self> {
+        let space = history.space;
+        let mut groups = Vec::<Self>::new();
+        for (index, bug) in history.bugs.iter().enumerate() {
+            let attributed = history.bug_of_trial.iter().filter(|&(_, &bug)| bug == index);
+            let failed_trials = attributed.map(|(&trial, _)| trial).collect_vec();
+            // A bug that was merged into another has no trials left.
+            if failed_trials.is_empty() {
+                continue;
+            }
+            let reported = ReportedBug::new(space, bug, &failed_trials);
+            if let Some(group) = groups.iter_mut().find(|group| group.accepts(&reported)) {
+                group.members.push(reported);
+                group.members.sort_by_key(|member| member.trigger);
+                group.failed_trials.extend(failed_trials);
+            } else {
+                groups.push(Self { space, members: vec![reported], failed_trials });
+            }
+        }
+        groups
+    }
+
+    fn accepts(&self, candidate: &ReportedBug<'a>) -> bool {
+        self.members.iter().all(|member| member.differs_only_in_trigger(candidate))
+    }
+
+    /// Returns the bug whose minimal case represents the finding.
+    pub fn main_bug(&self) -> &'a Bug {
+        self.members[0].bug
+    }
+
+    /// Whether the title describes a case, and the case is large enough to show the bug.
+    pub fn describes(&self, point: Point) -> bool {
+        self.members.iter().any(|member| member.should_fail(self.space, point))
+    }
+}

@@ -1,0 +1,70 @@
+//! This module reads the file of `--known`, which lists the bugs that must not fail the run. The file
+//! is either an earlier result file, or text with the ids of findings.
+
+use super::id::{IdPattern, parse_id};
+use crate::search::Bug;
+use crate::space::{Point, Space};
+use bench_core::{Error, Result, parse::Parsed};
+use itertools::Itertools;
+use results::FileFormat;
+use std::path::Path;
+
+pub struct KnownBug {
+    pub id: String,
+    pattern: IdPattern,
+}
+
+impl KnownBug {
+    /// Whether this entry accepts a case that failed because of `bug`.
+    pub fn covers(&self, bug: &Bug, point: Point) -> bool {
+        if self.pattern.symptom != bug.symptom {
+            return false;
+        }
+        match self.pattern.region {
+            Some(region) => region.contains(point),
+            None => bug.is_flaky,
+        }
+    }
+}
+
+/// Returns the entries for one benchmark, and ignores those for others.
+pub fn read_known_bugs(path: &Path, benchmark: &str, space: &Space) -> Result<Vec<KnownBug>> {
+    let mut known_bugs = Vec::new();
+    for (index, line) in read_lines(path)?.iter().enumerate() {
+        let entries = parse_line(line, benchmark, space).map_err(|problem| {
+            Error::usage(format!("{}, line {}: {problem}", path.display(), index + 1))
+        })?;
+        known_bugs.extend(entries);
+    }
+    Ok(known_bugs)
+}
+
+/// Returns the lines of a text file, or the ids of a result file's findings.
+fn read_lines(path: &Path) -> Result<Vec<String>> {
+    let text = results::read_text(path)?;
+    if matches!(FileFormat::of(&text), Some(FileFormat::Json)) {
+        let findings = results::read(path)?.findings.unwrap_or_default();
+        return Ok(findings.into_iter().map(|finding| finding.id).collect());
+    }
+    Ok(text.replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect())
+}
+
+/// A line may have other words around its ids, so that a user can paste an id with its label.
+fn parse_line(line: &str, benchmark: &str, space: &Space) -> Parsed<Vec<KnownBug>> {
+    let without_comment = line.split('#').next().unwrap_or_default();
+    let line = without_comment.to_lowercase().replace(", ", ",");
+    let is_separator = |character: char| character.is_whitespace() || "\"'`;".contains(character);
+    let ids = line.split(is_separator).filter(|word| word.contains("/check/")).collect_vec();
+    if ids.is_empty() && line.contains(char::is_alphanumeric) {
+        let text = line.trim();
+        return Err(format!("'{text}' is not the id of a finding; start a comment with #"));
+    }
+    let mut known_bugs = Vec::new();
+    for id in ids {
+        let id = id.trim_matches([',', '/']);
+        if let Some(pattern) = parse_id(id, benchmark, space)? {
+            known_bugs.push(KnownBug { id: id.to_owned(), pattern });
+        }
+    }
+    Ok(known_bugs)
+}

@@ -1,0 +1,143 @@
+//! This module runs test cases on all ranks of the job. Rank 0 does the search and broadcasts each
+//! case, and the other ranks run whatever it announces.
+
+use crate::checks::Checks;
+use crate::options::ATTEMPT;
+use crate::script::{Script, WINDOW};
+use crate::search::{CaseRunner, Outcome, Trial};
+use crate::space::{Point, Space, TEST};
+use bench_core::search::NoFigure;
+use bench_core::{Case, Collective, ErrorKind, Params, failures, run::Trials};
+use results::{CaseRecord, CaseStatus, findings::Symptom};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+/// A correct library may be as slow as this, so the watchdog must allow for it.
+const SLOWEST_BYTES_PER_SECOND: f64 = 1e8;
+const SLOWEST_SECONDS_PER_BLOCK: f64 = 1e-5;
+const MAX_SECONDS_FOR_BLOCKS: f64 = 0.5;
+
+/// What rank 0 tells the other ranks to do next.
+#[derive(Serialize, Deserialize)]
+enum Instruction {
+    Run(Trial),
+    Stop,
+}
+
+pub struct JobRunner<'a, 'rank, 'emit, R, C> {
+    pub checks: &'a Checks<R, C>,
+    runtime: &'a R,
+    space: &'a Space,
+    trials: &'a mut Trials<'rank, 'emit>,
+    /// On rank 0, the record of every case of this launch and of earlier launches, by name.
+    records: HashMap<String, CaseRecord>,
+}
+
+impl<'a, 'rank, 'emit, R, C> JobRunner<'a, 'rank, 'emit, R, C> {
+    pub fn new(
+        checks: &'a Checks<R, C>,
+        runtime: &'a R,
+        space: &'a Space,
+        trials: &'a mut Trials<'rank, 'emit>,
+    ) -> Self {
+        let earlier = std::mem::take(&mut trials.earlier);
+        let records = earlier.into_iter().map(|record| (record.name.clone(), record)).collect();
+        Self { checks, runtime, space, trials, records }
+    }
+
+    /// Runs the cases that rank 0 announces, until it calls `release_followers`.
+    pub fn follow_leader(&mut self) -> Collective<()> {
+        while let Instruction::Run(trial) = self.trials.rank.team.announce(None) {
+            self.run_on_this_rank(trial)?;
+        }
+        Ok(())
+    }
+
+    pub fn release_followers(&self) {
+        self.trials.rank.team.announce(Some(Instruction::Stop));
+    }
+
+    /// Returns the record of a trial that has run. Only rank 0 has records.
+    pub fn record(&self, trial: Trial) -> &CaseRecord {
+        &self.records[&self.case_name(trial)]
+    }
+
+    fn params(&self, trial: Trial) -> Params {
+        let attempt = if trial.attempt > 1 { Some(trial.attempt) } else { None };
+        self.space.to_params(trial.point).with(&ATTEMPT, attempt)
+    }
+
+    fn case_name(&self, trial: Trial) -> String {
+        self.params(trial).name(self.checks.benchmark)
+    }
+
+    fn script(&self, point: Point) -> Option<Script<C>> {
+        (self.checks.script)(&self.space.to_params(point)).ok()
+    }
+
+    fn run_on_this_rank(&mut self, trial: Trial) -> Collective<()> {
+        let mut case = Case::new(self.checks.benchmark, self.params(trial), NoFigure);
+        let script = (self.checks.script)(&case.params);
+        match &script {
+            Ok(script) => declare_resources(&mut case, script),
+            Err(skip_reason) => case.skip = Some(skip_reason.message.clone()),
+        }
+        let record = self.trials.run(&case, |workers| {
+            (self.checks.run)(self.runtime, &case.params, &script?, workers)
+        })?;
+        if let Some(record) = record {
+            self.records.insert(record.name.clone(), record);
+        }
+        Ok(())
+    }
+}
+
+/// Tells the harness how much time and memory a script may need.
+fn declare_resources<C>(case: &mut Case, script: &Script<C>) {
+    let target = script.target;
+    let origin_bytes = script.total_bytes(0) as u64;
+    let target_bytes = script.total_bytes(target) as u64;
+    let blocks = script.arrays[WINDOW].length / script.run_length;
+    let block_seconds = (SLOWEST_SECONDS_PER_BLOCK * blocks as f64).min(MAX_SECONDS_FOR_BLOCKS);
+    case.slowest_iteration = target_bytes as f64 / SLOWEST_BYTES_PER_SECOND + block_seconds;
+    if script.is_large() {
+        case.allocates_by_rank(true, move |rank| match rank {
+            _ if rank == target => target_bytes,
+            0 => origin_bytes,
+            _ => 0,
+        });
+    }
+}
+
+impl<R, C> CaseRunner for JobRunner<'_, '_, '_, R, C> {
+    fn run(&mut self, trial: Trial) -> Collective<Outcome> {
+        let name = self.case_name(trial);
+        if !self.records.contains_key(&name) {
+            self.trials.rank.team.announce(Some(Instruction::Run(trial)));
+            self.run_on_this_rank(trial)?;
+        }
+        let record = &self.records[&name];
+        Ok(match (record.status, failures::kind(record)) {
+            (CaseStatus::Ok, _) => Outcome::Passed,
+            (CaseStatus::Skipped, _) => Outcome::Skipped,
+            (_, ErrorKind::WrongData) => Outcome::Failed(Symptom::WrongData),
+            (_, ErrorKind::TimedOut) => Outcome::Failed(Symptom::Hang),
+            _ => Outcome::Failed(Symptom::Crash),
+        })
+    }
+
+    fn component_cases(&self, point: Point) -> Vec<Point> {
+        let is_single_operation = point[TEST] == 0;
+        if is_single_operation {
+            return Vec::new();
+        }
+        let Some(script) = self.script(point) else {
+            return Vec::new();
+        };
+        script.component_cases.iter().map(|params| self.space.to_point(params)).collect()
+    }
+
+    fn is_racy(&self, point: Point) -> bool {
+        self.script(point).is_some_and(|script| script.is_racy())
+    }
+}

@@ -1,0 +1,64 @@
+//! This module names the parts of the machine that can make a link slow.
+
+use super::{Outlier, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
+use crate::links::hosts::Hosts;
+use crate::links::link::Link;
+use crate::links::schedule::Pair;
+use std::collections::HashSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Component {
+    /// A host, identified by its lowest rank.
+    Host(usize),
+    Rank(usize),
+    Link(Pair),
+}
+
+impl Component {
+    /// Returns every component that the traffic between two ranks passes through.
+    fn all_used_by(ends: Pair, hosts: &Hosts) -> [Self; 5] {
+        let [lower, higher] = ends;
+        [
+            Self::Host(hosts.host_of(lower)),
+            Self::Host(hosts.host_of(higher)),
+            Self::Rank(lower),
+            Self::Rank(higher),
+            Self::Link(ends),
+        ]
+    }
+
+    pub fn is_used_by(self, link: &Link, hosts: &Hosts) -> bool {
+        Self::all_used_by(link.ends, hosts).contains(&self)
+    }
+
+    /// Returns the ratio of costs above which the component counts as slow.
+    pub fn slow_ratio(self) -> f64 {
+        match self {
+            Self::Host(_) | Self::Rank(_) => SLOW_ENDPOINT_RATIO,
+            Self::Link(_) => SLOW_LINK_RATIO,
+        }
+    }
+}
+
+/// The components that are suspected of being slow.
+pub struct SuspectedComponents(HashSet<Component>);
+
+impl SuspectedComponents {
+    pub fn of(outliers: &[Outlier]) -> Self {
+        Self(outliers.iter().map(|outlier| outlier.component).collect())
+    }
+
+    /// Whether the traffic between two ranks passes through a suspected component.
+    pub fn affect(&self, ends: Pair, hosts: &Hosts) -> bool {
+        Component::all_used_by(ends, hosts).iter().any(|component| self.0.contains(component))
+    }
+
+    /// Whether a suspected component explains why a smaller one is slow.
+    pub fn explain(&self, component: Component, hosts: &Hosts) -> bool {
+        match component {
+            Component::Host(_) => false,
+            Component::Rank(rank) => self.0.contains(&Component::Host(hosts.host_of(rank))),
+            Component::Link(ends) => self.affect(ends, hosts),
+        }
+    }
+}
