@@ -87,8 +87,8 @@ impl WindowSegments {
         let element = script.element;
         let carry_bits = MAX_PROGRAM_LENGTH.ilog2() + 1;
         script.value_bits = script.value_bits.saturating_sub(carry_bits).max(1);
-        let largest_count =
-            rng.choose_variant(|count: Count| (1..ELEMENT_LIMIT).contains(&count.elements(element)));
+        let largest_count = rng
+            .choose_variant(|count: Count| (1..ELEMENT_LIMIT).contains(&count.elements(element)));
         Self { element, max_elements: largest_count.elements(element) }
     }
 

@@ -90,7 +90,9 @@ impl<'a> ReportedBug<'a> {
                 && point[index] < dimension.default
                 && self.bug.passing_values[index].contains(point[index])
         };
-        !self.bug.is_flaky && self.title_region.contains(point) && !space.indices().any(is_too_small)
+        !self.bug.is_flaky
+            && self.title_region.contains(point)
+            && !space.indices().any(is_too_small)
     }
 }
 

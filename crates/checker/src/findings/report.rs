@@ -176,7 +176,6 @@ fn harmless_explanation(bug: &Bug, history: &History) -> Option<&'static str> {
 
 fn flaky_warning(case_count: usize, example: &str, explanation: &str) -> Warning {
     let cases = plural(case_count, "flaky case");
-    let message =
-        format!("{cases}, such as {example}, failed once and then passed; {explanation}");
+    let message = format!("{cases}, such as {example}, failed once and then passed; {explanation}");
     Warning::new(WarningCode::Disturbed, message)
 }

@@ -41,7 +41,12 @@ pub struct Dialect<C> {
 
 /// Returns a C expression for an element of an array. With `per_slot`, the loop variable `slot` is
 /// added to the position.
-pub fn array_element<C>(script: &Script<C>, array: usize, position: usize, per_slot: bool) -> String {
+pub fn array_element<C>(
+    script: &Script<C>,
+    array: usize,
+    position: usize,
+    per_slot: bool,
+) -> String {
     let name = &script.arrays[array].name;
     if !per_slot {
         format!("{name}[{position}]")

@@ -49,7 +49,11 @@ pub(super) fn print_program<C>(
     sections.join("\n\n") + "\n"
 }
 
-fn opening_comment<C>(script: &Script<C>, dialect: &Dialect<C>, options: &ProgramOptions) -> String {
+fn opening_comment<C>(
+    script: &Script<C>,
+    dialect: &Dialect<C>,
+    options: &ProgramOptions,
+) -> String {
     let escape = |line: &String| line.replace("*/", "* /").replace(char::is_control, " ");
     let description = options.comment.iter().map(escape).join("\n * ");
     let mut compile = format!("{} -pthread {}", dialect.compiler, options.file_name);

@@ -24,7 +24,11 @@ impl<'a, C> StatementPrinter<'a, C> {
             if index != WINDOW {
                 lines.push(self.action(&Action::Fill { array: index, contents: array.contents }));
             }
-            lines.push(self.fill(&format!("expected_{}", array.name), array.length, array.contents));
+            lines.push(self.fill(
+                &format!("expected_{}", array.name),
+                array.length,
+                array.contents,
+            ));
         }
         lines.join("\n")
     }
@@ -113,7 +117,9 @@ for (int i = 0; i < {milliseconds} && !access("updated", F_OK); i++) usleep(1000
 
     fn fill(&self, name: &str, length: usize, contents: Contents) -> String {
         match contents {
-            Contents::Random(seed) => format!("fill({name}, {length}, {});", self.script.salted(seed)),
+            Contents::Random(seed) => {
+                format!("fill({name}, {length}, {});", self.script.salted(seed))
+            }
             Contents::Sequence { first, per_rank, period } => {
                 let mut terms = Vec::new();
                 if first > 0 || period == 1 {

@@ -77,19 +77,36 @@ pub enum Action<C> {
     Call(C),
     Barrier,
     /// Overwrites the real array, and leaves the model unchanged.
-    Fill { array: usize, contents: Contents },
+    Fill {
+        array: usize,
+        contents: Contents,
+    },
     /// Applies an operation to the model.
     UpdateModel(Effect),
     /// Sets some elements of the model to one value.
-    SetModel { location: Location, count: usize, value: usize },
+    SetModel {
+        location: Location,
+        count: usize,
+        value: usize,
+    },
     /// Compares the real array with the model. `when` names the moment for the error message, as in
     /// "after MPI_Wait".
-    Verify { array: usize, when: String },
+    Verify {
+        array: usize,
+        when: String,
+    },
     /// Runs the body `rounds` times on each thread. Each round of each thread has its own slot, which
     /// is an index into the local arrays. With several threads, the body may contain only calls.
-    Repeat { threads: usize, rounds: usize, body: Vec<Action<C>> },
+    Repeat {
+        threads: usize,
+        rounds: usize,
+        body: Vec<Action<C>>,
+    },
     /// Sets `destination[slot]` to `source[slot] + 1`.
-    Increment { destination: usize, source: usize },
+    Increment {
+        destination: usize,
+        source: usize,
+    },
     /// All ranks must take this step together.
     CheckAtomicity(AtomicityCheck),
     /// Lets the other ranks get ahead.

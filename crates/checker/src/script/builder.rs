@@ -72,13 +72,19 @@ impl<C> Script<C> {
     pub fn add_array(&mut self, name: &str, owner: Ranks, length: usize) -> usize {
         let index = self.arrays.len();
         let namesakes = self.arrays.iter().filter(|array| array.name.starts_with(name)).count();
-        let name = if namesakes == 0 { name.to_owned() } else { format!("{name}{}", namesakes + 1) };
+        let name =
+            if namesakes == 0 { name.to_owned() } else { format!("{name}{}", namesakes + 1) };
         self.arrays.push(Array { name, owner, length, contents: Contents::Random(index as u64) });
         index
     }
 
     /// Adds an array that every rank has, and returns its index.
-    pub fn add_array_on_all_ranks(&mut self, name: &str, length: usize, contents: Contents) -> usize {
+    pub fn add_array_on_all_ranks(
+        &mut self,
+        name: &str,
+        length: usize,
+        contents: Contents,
+    ) -> usize {
         let array = self.add_array(name, Ranks::All, length);
         self.arrays[array].contents = contents;
         array
@@ -150,7 +156,8 @@ impl<C> Script<C> {
     }
 
     fn overwrites(&self, wanted: usize) -> bool {
-        self.actions().any(|action| matches!(action, Action::Fill { array, .. } if *array == wanted))
+        self.actions()
+            .any(|action| matches!(action, Action::Fill { array, .. } if *array == wanted))
     }
 
     pub(super) fn effects(&self) -> impl Iterator<Item = &Effect> {

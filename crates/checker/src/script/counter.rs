@@ -51,7 +51,9 @@ pub fn prepare_counter<C>(
     let updates_per_round = script.rank_count * updates_per_rank_and_round;
     let max_rounds = script.element.max_exact_count() / updates_per_round;
     if max_rounds == 0 {
-        return Err(Error::unsupported("the datatype is too small to count this many ranks' updates"));
+        return Err(Error::unsupported(
+            "the datatype is too small to count this many ranks' updates",
+        ));
     }
     // If ranks share CPUs, each update may have to wait for the scheduler.
     let wanted_rounds = if job.is_crowded {
@@ -64,7 +66,12 @@ pub fn prepare_counter<C>(
 
 impl CounterTest {
     /// Adds the counter, and the arrays for the operands and the results, to a script.
-    pub fn new<C>(script: &mut Script<C>, job: &Job, threads: usize, body: LoopBody) -> Result<Self> {
+    pub fn new<C>(
+        script: &mut Script<C>,
+        job: &Job,
+        threads: usize,
+        body: LoopBody,
+    ) -> Result<Self> {
         let rounds = prepare_counter(script, job, threads * body.calls)?;
         let slots = threads * rounds;
         let round_numbers = |first| Contents::Sequence { first, per_rank: 0, period: rounds };

@@ -70,7 +70,9 @@ fn open_side_channel<C>(script: &Script<C>, workers: &Workers) -> Collective<Opt
         Vec::new()
     };
     let channel = SideChannel::open(workers.rank, &peers).ok_or_else(|| {
-        Error::unsupported("testing remote completion needs UDP between the hosts, which is blocked")
+        Error::unsupported(
+            "testing remote completion needs UDP between the hosts, which is blocked",
+        )
     });
     Ok(Some(team.agree(channel)?))
 }
@@ -107,7 +109,9 @@ impl<M: Machine> Execution<'_, '_, M> {
             Action::Repeat { threads, rounds, body } => {
                 self.repeat_on_threads(*threads, *rounds, body)?;
             }
-            Action::Increment { destination, source } => self.increment(*destination, *source, slot),
+            Action::Increment { destination, source } => {
+                self.increment(*destination, *source, slot)
+            }
             Action::CheckAtomicity(check) => self.check_atomicity(check),
             Action::Sleep(duration) => std::thread::sleep(*duration),
             Action::NotifyTarget => self.notify_target(),

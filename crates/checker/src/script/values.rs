@@ -149,6 +149,8 @@ impl<C> Script<C> {
             self.arrays[compare.array].contents == self.arrays[effect.target.array].contents
         };
         effect.result.is_none_or(differs)
-            && effect.compare.is_none_or(|compare| is_meant_to_be_equal(compare) || differs(compare))
+            && effect
+                .compare
+                .is_none_or(|compare| is_meant_to_be_equal(compare) || differs(compare))
     }
 }

@@ -70,7 +70,8 @@ impl<M: Machine> Execution<'_, '_, M> {
     fn is_written_by_script(&self, array: usize, position: usize) -> bool {
         let run_length = self.script.run_length;
         let includes_element = |effect: &Effect, location: Location| {
-            let is_in_same_run = |index| location.position(index) / run_length == position / run_length;
+            let is_in_same_run =
+                |index| location.position(index) / run_length == position / run_length;
             location.array == array && (0..effect.count).step_by(run_length).any(is_in_same_run)
         };
         self.script.effects().any(|effect| {

@@ -179,7 +179,12 @@ impl<'a, 'space> Investigation<'a, 'space> {
 
     /// Finds a legal case that takes its test and the `kept` dimensions from `source`, and as much as
     /// possible of the rest from `background`.
-    pub(super) fn combine(&self, source: Point, kept: &[usize], background: Point) -> Option<Point> {
+    pub(super) fn combine(
+        &self,
+        source: Point,
+        kept: &[usize],
+        background: Point,
+    ) -> Option<Point> {
         let kept = [&[TEST], kept].concat();
         self.history.space.nearest_legal(source, &kept, background)
     }

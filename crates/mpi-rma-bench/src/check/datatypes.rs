@@ -1,29 +1,30 @@
-//! MPI's predefined types for C.
+//! This module lists the predefined MPI datatypes for C that the check tests.
 
 use checker::script::{Class, Class::*, Element};
 use clap::builder::PossibleValue;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Datatype {
-    word: &'static str,
-    /// Its name after `MPI_`.
-    name: &'static str,
+pub struct PredefinedType {
+    /// The type's name on the command line.
+    spelling: &'static str,
+    /// The type's name in MPI, without the prefix `MPI_`.
+    mpi_name: &'static str,
     pub element: Element,
 }
 
 const fn datatype(
-    word: &'static str,
-    name: &'static str,
+    spelling: &'static str,
+    mpi_name: &'static str,
     c_type: &'static str,
     class: Class,
     width: usize,
-) -> Datatype {
-    Datatype { word, name, element: Element::new(c_type, class, width) }
+) -> PredefinedType {
+    PredefinedType { spelling, mpi_name, element: Element::new(c_type, class, width) }
 }
 
-pub const INT: Datatype = datatype("int", "INT", "int", Signed, 4);
+pub const INT: PredefinedType = datatype("int", "INT", "int", Signed, 4);
 
-const ALL: &[Datatype] = &[
+const ALL: &[PredefinedType] = &[
     INT,
     datatype("unsigned", "UNSIGNED", "unsigned", Unsigned, 4),
     datatype("long", "LONG", "long", Signed, 8),
@@ -58,37 +59,38 @@ const ALL: &[Datatype] = &[
     datatype("double_int", "DOUBLE_INT", "double", FloatPair, 8),
 ];
 
-impl Datatype {
+impl PredefinedType {
     pub fn name(self) -> String {
-        format!("MPI_{}", self.name)
+        format!("MPI_{}", self.mpi_name)
     }
 
-    /// MPI has no logical reductions for the integers that it shares with Fortran.
-    pub fn is_address(self) -> bool {
-        self.word == "aint"
+    /// MPI defines no logical reductions for the integer types that C shares with Fortran.
+    pub fn is_multi_language(self) -> bool {
+        self.spelling == "aint"
     }
 
-    pub fn has_compare_and_swap(self) -> bool {
+    pub fn supports_compare_and_swap(self) -> bool {
         self.element.is_integer() || matches!(self.element.class, Byte | Bool)
     }
 
-    /// Such a type is not contiguous, though it is predefined.
+    /// A pair with padding is not contiguous, although it is predefined.
     pub fn has_padding(self) -> bool {
-        self.element.is_pair() && self.element.width != 4
+        self.element.is_pair() && self.element.width != size_of::<std::ffi::c_int>()
     }
 
-    /// One of each sort that libraries treat alike, for the scripts that count.
-    pub fn counts(self) -> bool {
-        ["int", "int8", "int16", "int64", "uint64", "float", "double"].contains(&self.word)
+    /// Whether the tests of several operations use this type. They use one type from each group that
+    /// libraries treat alike.
+    pub fn is_representative(self) -> bool {
+        ["int", "int8", "int16", "int64", "uint64", "float", "double"].contains(&self.spelling)
     }
 }
 
-impl clap::ValueEnum for Datatype {
+impl clap::ValueEnum for PredefinedType {
     fn value_variants<'a>() -> &'a [Self] {
         ALL
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.word))
+        Some(PossibleValue::new(self.spelling))
     }
 }

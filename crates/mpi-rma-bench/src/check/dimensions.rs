@@ -1,12 +1,44 @@
-//! The space of MPI's cases, and the standard's rules about which are legal.
+//! This module declares the parameters of an MPI test case. `rules` says which combinations are legal.
 
-use super::datatypes::{self, Datatype};
+use super::calls::reduction_name;
+use super::datatypes::{self, PredefinedType};
 use super::shape::Shape;
-use bench_core::{Axis, Request as Asked, parse::word_of};
-use checker::dimensions::*;
+use super::sync_variant::SyncVariant;
+use crate::gpu::{self, MemoryKind};
+use bench_core::{Axis, Request, parse::word_of};
+use checker::dimensions::{COMPARAND, COUNT, GUARANTEE, MISALIGNED, TARGET, THREADS};
 use checker::script::{Class, Reduction};
-use checker::{AnyDimension, Dimension, Frequency, Rules};
-use mpi_runtime::{MemoryKind, Op};
+use checker::{AnyDimension, Coverage, Dimension};
+use mpi_runtime::{Op, WindowKind};
+
+/// The order decides case names, finding ids and the cases that are selected, so it must not change.
+pub const ALL: &[&dyn AnyDimension] = &[
+    &TEST,
+    &OP,
+    &SYNC,
+    &WINDOW_FLAVOR,
+    &REDUCE,
+    &ORIGIN_TYPE,
+    &TARGET_TYPE,
+    &RESULT_TYPE,
+    &DATATYPE,
+    &COUNT,
+    &TARGET,
+    &MISALIGNED,
+    &GUARANTEE,
+    &REQUEST_COMPLETION,
+    &COMPARAND,
+    &THREADS,
+    &ASSERTIONS,
+    &EARLY_FREE,
+    &DISPLACEMENT_UNIT,
+    &ONLY_TARGET_HAS_WINDOW,
+    &SHIFTED_WINDOW,
+    &DISPLACEMENT,
+    &ORIGIN_MEMORY,
+    &TARGET_MEMORY,
+    &BACKLOG,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Test {
@@ -18,96 +50,21 @@ pub enum Test {
     Random,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-#[value(rename_all = "snake_case")]
-pub enum Sync {
-    Fence,
-    Pscw,
-    PscwTest,
-    Lock,
-    Exclusive,
-    LockAll,
-    Flush,
-    FlushAll,
-    FlushLocal,
-    FlushLocalAll,
-}
-
-impl Sync {
-    pub fn is_active(self) -> bool {
-        matches!(self, Self::Fence | Self::Pscw | Self::PscwTest)
-    }
-
-    pub fn locks_all(self) -> bool {
-        matches!(self, Self::LockAll | Self::FlushAll | Self::FlushLocalAll)
-    }
-
-    pub fn is_local(self) -> bool {
-        matches!(self, Self::FlushLocal | Self::FlushLocalAll)
-    }
-
-    pub fn flushes(self) -> bool {
-        self.is_local() || matches!(self, Self::Flush | Self::FlushAll)
-    }
-
-    fn label(self) -> String {
-        match self {
-            Self::Pscw => "PSCW with MPI_Win_wait".to_owned(),
-            Self::PscwTest => "PSCW with MPI_Win_test".to_owned(),
-            Self::Lock => "a shared MPI_Win_lock".to_owned(),
-            Self::Exclusive => "an exclusive MPI_Win_lock".to_owned(),
-            _ => format!("MPI_Win_{}", word_of(&self)),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Kind {
-    Allocate,
-    Create,
-    Dynamic,
-    Shared,
-}
-
-/// How a request is completed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Request {
-    Wait,
-    Test,
-    /// By the synchronisation, before `MPI_Wait` frees it.
-    Sync,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Answer {
-    No,
-    Yes,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Unit {
-    Element,
-    Byte,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Displacement {
-    Near,
-    Far,
-}
-
 pub const TEST: Dimension<Test> = Dimension::words(
     "test",
-    "Kinds of program: single, ordering, contention, mixed, exclusion, random",
+    "Kinds of test program: single, ordering, contention, mixed, exclusion, random",
     Test::Single,
 )
 .main()
-.frequency(|test| if test == Test::Random { Frequency::Unswept } else { Frequency::Usual })
-.label(|test| {
-    let (ordering, mixed) = ("in a series of accumulates", "Different atomic calls on one element");
-    ["", ordering, "under contention", mixed, "Exclusion by a lock", "A random program"]
-        [test as usize]
-        .into()
+.coverage(|test| if test == Test::Random { Coverage::Unselected } else { Coverage::Full })
+.label(|test| match test {
+    // A test that has an operation continues a title that starts with the operation.
+    Test::Single => "".into(),
+    Test::Ordering => "in a series of accumulates".into(),
+    Test::Contention => "under contention".into(),
+    Test::Mixed => "Different atomic operations on one element".into(),
+    Test::Exclusion => "Mutual exclusion by a lock".into(),
+    Test::Random => "A random program".into(),
 });
 
 pub const OP: Dimension<Op> = Dimension::words(
@@ -124,283 +81,262 @@ pub const OP: Dimension<Op> = Dimension::words(
     ("An accumulate of several elements", |op| op.reduces() && op != Op::Fop),
 ]);
 
-pub const SYNC: Dimension<Sync> = Dimension::words("sync", "Synchronisation: fence, pscw, pscw_test, lock, exclusive, lock_all, flush, flush_all, flush_local, flush_local_all", Sync::LockAll)
-    .phrase("under {}")
-    .label(Sync::label)
-    .classes(&[
-        ("post, start and complete (PSCW)", |it| matches!(it, Sync::Pscw | Sync::PscwTest)),
-        ("active synchronisation", Sync::is_active),
-        ("passive synchronisation", |it| !it.is_active()),
-        ("MPI_Win_lock and MPI_Win_unlock", |it| matches!(it, Sync::Lock | Sync::Exclusive)),
-        ("MPI_Win_lock_all", Sync::locks_all),
-        ("MPI_Win_lock", |it| !it.is_active() && !it.locks_all()),
-    ]);
+pub const SYNC: Dimension<SyncVariant> = Dimension::words(
+    "sync",
+    "Synchronisation: fence, pscw, pscw_test, lock, exclusive, lock_all, flush, flush_all, \
+     flush_local, flush_local_all",
+    SyncVariant::LockAll,
+)
+.phrase("under {}")
+.label(SyncVariant::label)
+.classes(&[
+    ("post, start and complete (PSCW)", |sync| {
+        matches!(sync, SyncVariant::Pscw | SyncVariant::PscwTest)
+    }),
+    ("active synchronisation", SyncVariant::is_active),
+    ("passive synchronisation", |sync| !sync.is_active()),
+    ("MPI_Win_lock and MPI_Win_unlock", |sync| {
+        matches!(sync, SyncVariant::Lock | SyncVariant::Exclusive)
+    }),
+    ("MPI_Win_lock_all", SyncVariant::locks_all),
+    ("MPI_Win_lock", |sync| !sync.is_active() && !sync.locks_all()),
+]);
 
-pub const KIND: Dimension<Kind> = Dimension::words(
+/// The function that creates the window. Unlike the benchmarks, the check also offers shared windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum WindowFlavor {
+    Allocate,
+    Create,
+    Dynamic,
+    Shared,
+}
+
+impl WindowFlavor {
+    /// Whether the program supplies the window's memory.
+    pub fn uses_own_memory(self) -> bool {
+        matches!(self, Self::Create | Self::Dynamic)
+    }
+
+    pub fn window_kind(self) -> WindowKind {
+        match self {
+            Self::Allocate => WindowKind::Allocate,
+            Self::Create => WindowKind::Create,
+            Self::Dynamic => WindowKind::Dynamic,
+            Self::Shared => WindowKind::Shared,
+        }
+    }
+}
+
+pub const WINDOW_FLAVOR: Dimension<WindowFlavor> = Dimension::words(
     "window_kind",
-    "How the window is made: allocate, create, dynamic, shared",
-    Kind::Allocate,
+    "How the window is created: allocate, create, dynamic, shared",
+    WindowFlavor::Allocate,
 )
 .phrase("on {} window")
-.label(|kind| ["an allocated", "a created", "a dynamic", "a shared"][kind as usize].into());
+.label(|flavor| match flavor {
+    WindowFlavor::Allocate => "an allocated".into(),
+    WindowFlavor::Create => "a created".into(),
+    WindowFlavor::Dynamic => "a dynamic".into(),
+    WindowFlavor::Shared => "a shared".into(),
+});
 
 const fn shapes(key: &'static str, help: &'static str, phrase: &'static str) -> Dimension<Shape> {
     Dimension::words(key, help, Shape::Contiguous)
         .phrase(phrase)
-        .label(|shape| {
-            if shape == Shape::Reversed { "a reversed vector".into() } else { a(&word_of(&shape)) }
+        .label(|shape| match shape {
+            Shape::Reversed => "a reversed vector".into(),
+            Shape::Indexed => "an indexed".into(),
+            _ => format!("a {}", word_of(&shape)),
         })
         .classes(&[
             ("a non-contiguous", Shape::has_gaps),
-            ("a contiguous", |it| !it.has_gaps()),
-            ("a derived", |it| it != Shape::Contiguous),
-            ("a vector", |it| matches!(it, Shape::Vector | Shape::Reversed)),
+            ("a contiguous", |shape| !shape.has_gaps()),
+            ("a derived", |shape| shape != Shape::Contiguous),
+            ("a vector", |shape| matches!(shape, Shape::Vector | Shape::Reversed)),
         ])
 }
 
 pub const ORIGIN_TYPE: Dimension<Shape> = shapes(
     "origin_type",
-    "The origin's shape: contiguous, wrapped, gapless, vector, reversed, indexed, subarray, struct, resized",
+    "Layout of the origin datatype: contiguous, wrapped, gapless, vector, reversed, indexed, \
+     subarray, struct, resized",
     "with {} origin type",
 );
-pub const TARGET_TYPE: Dimension<Shape> =
-    shapes("target_type", "The target's shape", "with {} target type");
-pub const RESULT_TYPE: Dimension<Shape> =
-    shapes("result_type", "The result's shape", "with {} result type");
 
-pub const REDUCE: Dimension<Reduction> = Dimension::words("reduce", "Reductions: replace, no_op, sum, prod, min, max, band, bor, bxor, land, lor, lxor, minloc, maxloc", Reduction::Replace)
-    .phrase("with {}")
-    .label(reduction_name);
+pub const TARGET_TYPE: Dimension<Shape> = shapes(
+    "target_type",
+    "Layout of the target datatype; takes the same values as --origin-type",
+    "with {} target type",
+);
 
-pub fn reduction_name(reduction: Reduction) -> String {
-    format!("MPI_{}", word_of(&reduction).to_uppercase())
-}
+pub const RESULT_TYPE: Dimension<Shape> = shapes(
+    "result_type",
+    "Layout of the result datatype; takes the same values as --origin-type",
+    "with {} result type",
+);
 
-pub const DATATYPE: Dimension<Datatype> = Dimension::words(
+pub const REDUCE: Dimension<Reduction> = Dimension::words(
+    "reduce",
+    "Reductions: replace, no_op, sum, prod, min, max, band, bor, bxor, land, lor, lxor, minloc, \
+     maxloc",
+    Reduction::Replace,
+)
+.phrase("with {}")
+.label(reduction_name);
+
+pub const DATATYPE: Dimension<PredefinedType> = Dimension::words(
     "datatype",
-    "Predefined types, such as int, ulong, int8, byte, double, float_complex or 2int",
+    "Predefined datatypes, such as int, ulong, int8, byte, double, float_complex or 2int",
     datatypes::INT,
 )
 .phrase("on {}")
-.label(Datatype::name)
+.label(PredefinedType::name)
 .classes(&[
-    ("1-byte types", |it| it.element.size() == 1),
-    ("2-byte types", |it| it.element.size() == 2),
-    ("4-byte types", |it| it.element.size() == 4),
-    ("8-byte types", |it| it.element.size() == 8),
-    ("types of 1 or 2 bytes", |it| it.element.size() <= 2),
-    ("types of 4 or 8 bytes", |it| matches!(it.element.size(), 4 | 8)),
-    ("integers of 4 or 8 bytes", |it| it.element.is_integer() && it.element.width >= 4),
-    ("types of more than a byte", |it| it.element.size() > 1),
-    ("unsigned integers", |it| it.element.class == Class::Unsigned),
-    ("signed integers", |it| it.element.class == Class::Signed),
-    ("integers", |it| it.element.is_integer()),
-    ("floating-point types", |it| it.element.class == Class::Float),
-    ("pairs with padding", Datatype::has_padding),
-    ("pairs", |it| it.element.is_pair()),
+    ("1-byte types", |datatype| datatype.element.size() == 1),
+    ("2-byte types", |datatype| datatype.element.size() == 2),
+    ("4-byte types", |datatype| datatype.element.size() == 4),
+    ("8-byte types", |datatype| datatype.element.size() == 8),
+    ("types of 1 or 2 bytes", |datatype| datatype.element.size() <= 2),
+    ("types of 4 or 8 bytes", |datatype| matches!(datatype.element.size(), 4 | 8)),
+    ("integers of 4 or 8 bytes", |datatype| {
+        datatype.element.is_integer() && datatype.element.width >= 4
+    }),
+    ("types of more than a byte", |datatype| datatype.element.size() > 1),
+    ("unsigned integers", |datatype| datatype.element.class == Class::Unsigned),
+    ("signed integers", |datatype| datatype.element.class == Class::Signed),
+    ("integers", |datatype| datatype.element.is_integer()),
+    ("floating-point types", |datatype| datatype.element.class == Class::Float),
+    ("pairs with padding", PredefinedType::has_padding),
+    ("pairs", |datatype| datatype.element.is_pair()),
 ]);
 
-pub const REQUEST: Dimension<Request> =
-    Dimension::words("request", "What completes a request: wait, test, sync", Request::Wait)
-        .phrase("completed by {}")
-        .label(|it| ["MPI_Wait", "MPI_Test", "the synchronisation"][it as usize].into());
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum RequestCompletion {
+    Wait,
+    Test,
+    /// The synchronisation call completes the operation. `MPI_Wait` then only frees the request.
+    Sync,
+}
 
-pub const ASSERTIONS: Dimension<Answer> = Dimension::words(
+pub const REQUEST_COMPLETION: Dimension<RequestCompletion> = Dimension::words(
+    "request",
+    "What completes a request-based operation: wait, test, sync (the synchronisation call)",
+    RequestCompletion::Wait,
+)
+.phrase("completed by {}")
+.label(|completion| match completion {
+    RequestCompletion::Wait => "MPI_Wait".into(),
+    RequestCompletion::Test => "MPI_Test".into(),
+    RequestCompletion::Sync => "the synchronisation call".into(),
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum YesNo {
+    No,
+    Yes,
+}
+
+pub const ASSERTIONS: Dimension<YesNo> = Dimension::words(
     "assertions",
-    "Whether the synchronisation asserts what it may: no, yes",
-    Answer::No,
+    "Pass assertions such as MPI_MODE_NOCHECK to the synchronisation calls: no, yes",
+    YesNo::No,
 )
 .phrase("{} assertions")
-.label(|it| ["without", "with"][it as usize].into());
+.label(|asserts| match asserts {
+    YesNo::No => "without".into(),
+    YesNo::Yes => "with".into(),
+});
 
-pub const EARLY_FREE: Dimension<Answer> = Dimension::words(
+pub const EARLY_FREE: Dimension<YesNo> = Dimension::words(
     "early_free",
-    "Whether derived types are freed right after the call: no, yes",
-    Answer::No,
+    "Free derived datatypes right after the call, before the operation completes: no, yes",
+    YesNo::No,
 )
 .phrase("with types freed {}")
-.label(|it| ["at the end", "right after the call"][it as usize].into());
+.label(|is_early| match is_early {
+    YesNo::No => "at the end".into(),
+    YesNo::Yes => "right after the call".into(),
+});
 
-pub const UNIT: Dimension<Unit> =
-    Dimension::words("unit", "The unit of displacement: element, byte", Unit::Element)
-        .phrase("with displacements in {}s");
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum DisplacementUnit {
+    Element,
+    Byte,
+}
 
-pub const LONE_WINDOW: Dimension<Answer> = Dimension::words(
+pub const DISPLACEMENT_UNIT: Dimension<DisplacementUnit> = Dimension::words(
+    "unit",
+    "The window's displacement unit: element, byte",
+    DisplacementUnit::Element,
+)
+.phrase("with displacements in {}s");
+
+pub const ONLY_TARGET_HAS_WINDOW: Dimension<YesNo> = Dimension::words(
     "lone_window",
-    "Whether only the target's window has a size, and a unit: no, yes",
-    Answer::No,
+    "Give all ranks except the target a window of size 0 and displacement unit 1: no, yes",
+    YesNo::No,
 )
 .phrase("where the other ranks' windows are {}")
-.label(|it| ["like the target's", "empty"][it as usize].into());
+.label(|are_empty| match are_empty {
+    YesNo::No => "like the target's".into(),
+    YesNo::Yes => "empty".into(),
+});
 
-pub const SHIFTED_WINDOW: Dimension<Answer> = Dimension::words(
+pub const SHIFTED_WINDOW: Dimension<YesNo> = Dimension::words(
     "shifted_window",
-    "Whether a created or dynamic window starts one element into its memory: no, yes",
-    Answer::No,
+    "Start a created or dynamic window one element past an aligned address: no, yes",
+    YesNo::No,
 )
 .phrase("where the window starts {}")
-.label(|it| ["at an aligned address", "one element past an aligned address"][it as usize].into());
+.label(|is_shifted| match is_shifted {
+    YesNo::No => "at an aligned address".into(),
+    YesNo::Yes => "one element past an aligned address".into(),
+});
 
-pub const BACKLOG: Dimension<Answer> = Dimension::words(
+pub const BACKLOG: Dimension<YesNo> = Dimension::words(
     "backlog",
-    "Whether the operation follows many messages that a pausing target has yet to take: no, yes",
-    Answer::No,
+    "Send many messages to a sleeping target first, so that the library must queue the operation: \
+     no, yes",
+    YesNo::No,
 )
-.phrase("{}")
-.label(|it| ["with no backlog", "behind a backlog of messages"][it as usize].into());
+.label(|has_backlog| match has_backlog {
+    YesNo::No => "with no backlog".into(),
+    YesNo::Yes => "behind a backlog of messages".into(),
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Displacement {
+    Near,
+    Far,
+}
 
 pub const DISPLACEMENT: Dimension<Displacement> = Dimension::words(
     "displacement",
-    "Where the target lies in its window: near, or far (past 2^32 bytes)",
+    "The target displacement: near (the start of the window), far (past 2^32 bytes)",
     Displacement::Near,
 )
-.frequency(|it| if it == Displacement::Far { Frequency::Rare } else { Frequency::Usual })
+.coverage(|displacement| match displacement {
+    Displacement::Near => Coverage::Full,
+    Displacement::Far => Coverage::Isolated,
+})
 .phrase("{} 2^32 bytes into the window")
-.label(|it| ["less than", "more than"][it as usize].into());
+.label(|displacement| match displacement {
+    Displacement::Near => "less than".into(),
+    Displacement::Far => "more than".into(),
+});
 
-/// The host's, and any that the command line names.
-fn memories(request: &Asked, axis: &Axis<MemoryKind>) -> Vec<MemoryKind> {
-    let given = request.given(axis).unwrap_or_default().iter().copied();
-    [MemoryKind::Host].into_iter().chain(given.filter(|&it| it != MemoryKind::Host)).collect()
+/// Returns host memory, and any other kinds of memory that the command line names.
+fn memory_kinds(request: &Request, axis: &Axis<MemoryKind>) -> Vec<MemoryKind> {
+    let given = request.given(axis).unwrap_or_default();
+    let mut kinds = vec![MemoryKind::Host];
+    kinds.extend(given.iter().filter(|&&kind| kind != MemoryKind::Host));
+    kinds
 }
 
 pub const ORIGIN_MEMORY: Dimension<MemoryKind> =
-    Dimension::new(mpi_runtime::ORIGIN_MEMORY, |it| memories(it, &mpi_runtime::ORIGIN_MEMORY))
+    Dimension::new(gpu::ORIGIN_MEMORY, |request| memory_kinds(request, &gpu::ORIGIN_MEMORY))
         .phrase("from {} memory");
 
 pub const TARGET_MEMORY: Dimension<MemoryKind> =
-    Dimension::new(mpi_runtime::TARGET_MEMORY, |it| memories(it, &mpi_runtime::TARGET_MEMORY))
+    Dimension::new(gpu::TARGET_MEMORY, |request| memory_kinds(request, &gpu::TARGET_MEMORY))
         .phrase("with the window in {} memory");
-
-pub const ALL: &[&dyn AnyDimension] = &[
-    &TEST,
-    &OP,
-    &SYNC,
-    &KIND,
-    &REDUCE,
-    &ORIGIN_TYPE,
-    &TARGET_TYPE,
-    &RESULT_TYPE,
-    &DATATYPE,
-    &COUNT,
-    &TARGET,
-    &MISALIGNED,
-    &PROMISE,
-    &REQUEST,
-    &COMPARAND,
-    &THREADS,
-    &ASSERTIONS,
-    &EARLY_FREE,
-    &UNIT,
-    &LONE_WINDOW,
-    &SHIFTED_WINDOW,
-    &DISPLACEMENT,
-    &ORIGIN_MEMORY,
-    &TARGET_MEMORY,
-    &BACKLOG,
-];
-
-pub fn allows_sync(op: Op, sync: Sync) -> bool {
-    !(op.has_request() && sync.is_active())
-}
-
-pub fn allows_datatype(op: Op, datatype: Datatype) -> bool {
-    op != Op::Cas || datatype.has_compare_and_swap()
-}
-
-pub fn allows_reduction(op: Op, reduction: Reduction) -> bool {
-    reduction != Reduction::NoOp || op.buffers()[1]
-}
-
-pub fn suits(reduction: Reduction, datatype: Datatype) -> bool {
-    let is_logical = matches!(reduction, Reduction::Land | Reduction::Lor | Reduction::Lxor);
-    reduction.suits(datatype.element) && !(is_logical && datatype.is_address())
-}
-
-pub fn rules(rules: &mut Rules) {
-    use Test::*;
-    let among = |tests: &'static [Test]| move |test| tests.contains(&test);
-    rules.only_if(&[&SEED, &PROGRAM, &LENGTH], &TEST, among(&[Random]));
-    rules.only_if(&[&SYNC, &KIND, &DATATYPE, &TARGET], &TEST, |test| test != Random);
-    rules.only_if(&[&OP], &TEST, among(&[Single, Ordering, Contention]));
-    rules.only_if(&[&REDUCE], &TEST, among(&[Single, Contention]));
-    rules.only_if(&[&COUNT, &TARGET_TYPE], &TEST, among(&[Single, Ordering]));
-    rules.only_if(&[&THREADS], &TEST, among(&[Contention, Mixed]));
-    rules.only_if(
-        &[&ORIGIN_TYPE, &RESULT_TYPE, &MISALIGNED, &PROMISE, &REQUEST, &SHIFTED_WINDOW, &BACKLOG],
-        &TEST,
-        among(&[Single]),
-    );
-    rules.only_if(
-        &[&COMPARAND, &ASSERTIONS, &EARLY_FREE, &UNIT, &LONE_WINDOW, &DISPLACEMENT],
-        &TEST,
-        among(&[Single]),
-    );
-
-    rules.only_if(&[&REDUCE], &OP, Op::reduces);
-    rules.only_if(&[&COUNT, &ORIGIN_TYPE, &TARGET_TYPE, &EARLY_FREE], &OP, |op| {
-        !op.moves_one_element()
-    });
-    rules.only_if(&[&RESULT_TYPE], &OP, |op| op.plain() == Op::Gacc);
-    rules.only_if(&[&REQUEST], &OP, Op::has_request);
-    rules.only_if(&[&COMPARAND], &OP, |op| op == Op::Cas);
-    rules.only_if(&[&ORIGIN_TYPE], &REDUCE, |reduction| reduction != Reduction::NoOp);
-    rules.only_if(&[&UNIT], &KIND, |kind| kind != Kind::Dynamic);
-    rules.only_if(&[&SHIFTED_WINDOW], &KIND, |kind| matches!(kind, Kind::Create | Kind::Dynamic));
-    rules.only_if(&[&SHIFTED_WINDOW], &TARGET_MEMORY, |memory| memory == MemoryKind::Host);
-
-    // Each backlog costs a pause, so it is left out where it would show nothing new.
-    rules.only_if(&[&BACKLOG], &TARGET, |target| target == Target::Other);
-    rules.only_if(&[&BACKLOG], &PROMISE, |promise| promise != Promise::Remote);
-    rules.only_if(&[&BACKLOG], &DATATYPE, |datatype| datatype == datatypes::INT);
-
-    rules.allow(&ORIGIN_MEMORY, &TARGET_MEMORY, crate::memory::go_together);
-    rules.allow(&TARGET_MEMORY, &KIND, |memory, kind| {
-        memory == MemoryKind::Host || matches!(kind, Kind::Create | Kind::Dynamic)
-    });
-    rules.allow(&OP, &SYNC, allows_sync);
-    rules.allow(&OP, &REDUCE, allows_reduction);
-    rules.allow(&OP, &DATATYPE, allows_datatype);
-    rules.allow(&REDUCE, &DATATYPE, suits);
-    for shape in [&ORIGIN_TYPE, &TARGET_TYPE, &RESULT_TYPE] {
-        // The standard leaves open whether a type that is made of pairs may be accumulated.
-        rules.allow(shape, &DATATYPE, |shape, it| {
-            shape == Shape::Contiguous || !it.element.is_pair()
-        });
-        rules.allow(shape, &COUNT, |shape, count| shape == Shape::Contiguous || !count.is_huge());
-        rules.alike(shape, |shape| shape != Shape::Contiguous);
-    }
-    rules.alike(&DATATYPE, Datatype::has_padding);
-    rules.allow(&COUNT, &MISALIGNED, |count, it| it == Misaligned::None || !count.is_huge());
-    rules.allow(&PROMISE, &OP, |it, op| it != Promise::Remote || op.plain() != Op::Get);
-    rules.allow(&PROMISE, &SYNC, |it, sync| it != Promise::Remote || !sync.is_local());
-    rules.allow(&PROMISE, &TARGET, |it, target| it != Promise::Remote || target == Target::Other);
-
-    rules.allow(&TEST, &DATATYPE, |test, datatype| test == Single || datatype.counts());
-    rules.allow(&TEST, &COUNT, |test, count| {
-        test == Single || count != Count::ALL[0] && !count.is_huge()
-    });
-    rules.allow(&TEST, &REDUCE, |test, it| {
-        test != Contention || matches!(it, Reduction::Replace | Reduction::Sum)
-    });
-    rules.allow(&TEST, &OP, |test, op| match test {
-        Ordering => op.reduces(),
-        Contention => op.reduces() || op == Op::Cas,
-        _ => true,
-    });
-    rules.allow(&TEST, &SYNC, |test, sync| match test {
-        Contention | Mixed => !matches!(sync, Sync::Exclusive | Sync::PscwTest),
-        Exclusion => matches!(sync, Sync::Exclusive | Sync::Lock | Sync::LockAll),
-        _ => true,
-    });
-
-    rules.together(&[&OP, &ORIGIN_TYPE, &TARGET_TYPE, &RESULT_TYPE]);
-    rules.together(&[&OP, &ORIGIN_TYPE, &TARGET_TYPE]);
-    rules.together(&[&OP, &REDUCE, &DATATYPE]);
-    rules.together(&[&OP, &KIND, &DATATYPE]);
-    rules.together(&[&OP, &SYNC, &PROMISE, &KIND]);
-    rules.together(&[&OP, &SYNC, &BACKLOG]);
-    // Padded pairs are predefined and yet have gaps, which the protocols for long messages may miss.
-    let is_long = |count| ["4099", "64KiB+"].contains(&&*word_of(&count));
-    rules.together(&[&OP, &KIND]).and(&DATATYPE, Datatype::has_padding).and(&COUNT, is_long);
-}

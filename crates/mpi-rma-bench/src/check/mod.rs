@@ -1,56 +1,59 @@
-//! `check`: small legal programs over the standard's space, each run against a model.
+//! This module implements `check` for MPI. It declares the test cases for the crate `checker`, builds
+//! a script for each, and runs the scripts on the library or prints them as C.
 
-mod contention;
+mod c_source;
+mod calls;
 mod datatypes;
 mod dimensions;
-mod epoch;
-mod in_c;
-mod in_c_gpu;
-mod machine;
+mod interpreter;
+mod rules;
+mod run;
 mod scripts;
 mod shape;
-mod transfer;
+mod sync_variant;
 
 use crate::axes::LEVEL;
-use bench_core::Benchmark;
+use crate::gpu::ASSUME_GPU_AWARE;
+use crate::runtime::{self, MpiRuntime};
+use bench_core::{Benchmark, Params};
+use calls::Call;
 use checker::Checks;
-use checker::dimensions::{COUNT, PROMISE, Promise};
-use dimensions::{DISPLACEMENT, Displacement, KIND, Kind, OP, TEST, Test};
-use mpi_runtime::{ASSUME_GPU_AWARE, Mpi, Op, ThreadLevel, interpreter::Call};
+use checker::dimensions::{COUNT, GUARANTEE, Guarantee};
+use dimensions::{DISPLACEMENT, Displacement, OP, WINDOW_FLAVOR, WindowFlavor};
+use mpi_runtime::{Op, ThreadLevel};
 
-const CHECKS: Checks<Mpi, Call> = Checks {
+const CHECKS: Checks<MpiRuntime, Call> = Checks {
     benchmark: "mpi-rma/check",
     dimensions: dimensions::ALL,
-    rules: dimensions::rules,
-    affordable: |params| {
-        // A library may clear all the gigabytes that it allocates, in small pages.
-        let created = KIND.with(&PROMISE.with(&params, Promise::None), Kind::Create);
-        match COUNT.of(&params).is_huge() {
-            true => matches!(OP.of(&params), Op::Put | Op::Get).then_some(created),
-            false => {
-                Some(if DISPLACEMENT.of(&params) == Displacement::Far { created } else { params })
-            }
-        }
-    },
-    script: |params| match TEST.of(params) {
-        Test::Single => Ok(scripts::single(params)),
-        Test::Ordering => Ok(scripts::ordering(params)),
-        Test::Contention | Test::Mixed => contention::atomics(params),
-        Test::Exclusion => contention::exclusion(params),
-        Test::Random => Ok(scripts::random(params)),
-    },
-    run: machine::run,
-    dialect: in_c::dialect,
+    rules: rules::declare,
+    cheaper_case,
+    script: scripts::build,
+    run: run::run_script,
+    dialect: c_source::dialect,
 };
 
-pub const CHECK: Benchmark<Mpi> = Benchmark {
+pub const CHECK: Benchmark<MpiRuntime> = Benchmark {
     name: "check",
-    about: "Search the library for wrong data, crashes and hangs; `farside check` supervises it",
+    about: "Test the library for wrong data, crashes and hangs; `farside check` also survives crashes",
     axes: &[
         &LEVEL
-            .help("MPI's thread level for the whole launch: single or multiple [default: multiple]")
+            .help("MPI thread level for the whole launch: single or multiple [default: multiple]")
             .default(ThreadLevel::Multiple),
         &ASSUME_GPU_AWARE,
     ],
-    ..Benchmark::searching(crate::case::backend, checker::stand_in, &CHECKS)
+    ..Benchmark::searching(runtime::backend, checker::placeholder_case, &CHECKS)
 };
+
+/// A case with a window of gigabytes uses `MPI_Win_create`. With `MPI_Win_allocate`, a library may
+/// zero all that memory one small page at a time.
+fn cheaper_case(params: Params) -> Option<Params> {
+    let is_huge = COUNT.of(&params).is_huge();
+    if is_huge && !matches!(OP.of(&params), Op::Put | Op::Get) {
+        return None;
+    }
+    if is_huge || DISPLACEMENT.of(&params) == Displacement::Far {
+        let created = WINDOW_FLAVOR.with(&params, WindowFlavor::Create);
+        return Some(GUARANTEE.with(&created, Guarantee::None));
+    }
+    Some(params)
+}

@@ -1,25 +1,37 @@
-//! The shapes of a buffer, as MPI is told of them and as the model is.
+//! This module lays out an operation's buffer in one of several shapes. It describes each layout twice:
+//! as a datatype for MPI, and as a location for the model.
 
-use checker::script::Place;
-use mpi_runtime::{Block, Layout, interpreter::Operand};
+use super::calls::Operand;
+use checker::dimensions::Blocks;
+use checker::script::Location;
+use mpi_runtime::{Block, TypeLayout};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Shape {
-    /// So many of the predefined type.
+    /// A count of the predefined type, with no derived type.
     Contiguous,
-    /// One of a type from `MPI_Type_contiguous`.
+    /// One instance of a type from `MPI_Type_contiguous`.
     Wrapped,
-    /// An indexed type whose blocks touch.
+    /// An indexed type whose blocks touch each other.
     Gapless,
     Vector,
     /// A vector with a negative stride.
     Reversed,
-    /// Its first block lies past the buffer's address, as does a subarray's.
+    /// An indexed type whose first block starts after the buffer's address.
     Indexed,
+    /// A subarray that starts in the second row and column.
     Subarray,
     Struct,
-    /// Several of a type whose extent has a gap.
+    /// Several instances of a type whose extent includes a gap.
     Resized,
+}
+
+/// One buffer of an operation.
+pub struct Buffer {
+    /// What MPI is told.
+    pub operand: Operand,
+    /// Where the elements are, for the model.
+    pub location: Location,
 }
 
 impl Shape {
@@ -27,49 +39,63 @@ impl Shape {
         !matches!(self, Self::Contiguous | Self::Wrapped | Self::Gapless)
     }
 
-    /// `blocks` blocks, `gap` elements apart, that lie at `start` or above in an array. For none, the
-    /// type has one block and the count is 0.
-    pub fn lay_out(
-        self,
-        (array, start): (usize, usize),
-        (blocks, block): (usize, usize),
-        gap: usize,
-    ) -> (Operand, Place) {
-        let gap = if self.has_gaps() { gap } else { 0 };
-        let (instances, count, stride) = (blocks.min(1), blocks.max(1), block + gap);
-        let list = |first| {
-            (0..count).map(|it| Block { start: first + it * stride, length: block }).collect()
+    /// Lays out blocks in an array, at position `start` or above. In a shape that has gaps, `gap`
+    /// elements separate the blocks.
+    pub fn lay_out(self, array: usize, start: usize, blocks: Blocks, gap: usize) -> Buffer {
+        let block = blocks.length;
+        let stride = if self.has_gaps() { block + gap } else { block };
+        // An empty buffer is described as zero instances of a type with one block.
+        let count = blocks.count.max(1);
+        let instances = blocks.count.min(1);
+
+        let contiguous = Location::contiguous(array, start);
+        let strided_from =
+            |start| Location { array, start, block_length: block, stride: stride as isize };
+        let block_list = |first_start: usize| -> Vec<Block> {
+            let starts = (0..count).map(|index| first_start + index * stride);
+            starts.map(|start| Block { start, length: block }).collect()
         };
-        let vector = |stride| Layout::Vector { count, block, stride };
-        let spaced = Place { array, start, block, stride: stride as isize };
-        let (adjacent, all) = (Place::adjacent(array, start), blocks * block);
-        let (layout, instances, place) = match self {
-            // MPI's counts are ints.
-            _ if all > i32::MAX as usize => (vector(block as isize), 1, adjacent),
-            Self::Contiguous => (Layout::Element, all, adjacent),
-            Self::Wrapped => (Layout::Contiguous { count: count * block }, instances, adjacent),
-            Self::Gapless => (Layout::Indexed(list(0)), instances, adjacent),
-            Self::Vector => (vector(spaced.stride), instances, spaced),
+        let vector = |stride| TypeLayout::Vector { count, block, stride };
+        let buffer = |count, layout, location| Buffer {
+            operand: Operand { array, start, per_slot: false, count, layout },
+            location,
+        };
+
+        // A count in MPI is an `int`, so a larger buffer needs a derived type.
+        if blocks.elements() > i32::MAX as usize {
+            return buffer(1, vector(block as isize), contiguous);
+        }
+        match self {
+            Self::Contiguous => buffer(blocks.elements(), TypeLayout::Element, contiguous),
+            Self::Wrapped => {
+                buffer(instances, TypeLayout::Contiguous { count: count * block }, contiguous)
+            }
+            Self::Gapless => buffer(instances, TypeLayout::Indexed(block_list(0)), contiguous),
+            Self::Vector => buffer(instances, vector(stride as isize), strided_from(start)),
             Self::Reversed => {
-                let place =
-                    Place { start: start + (count - 1) * stride, stride: -spaced.stride, ..spaced };
-                (vector(place.stride), instances, place)
+                // The buffer's address is that of the first block, which is the highest.
+                let highest = start + (count - 1) * stride;
+                let location = Location { stride: -(stride as isize), ..strided_from(highest) };
+                let mut reversed = buffer(instances, vector(location.stride), location);
+                reversed.operand.start = highest;
+                reversed
             }
             Self::Indexed => {
-                (Layout::Indexed(list(1)), instances, Place { start: start + 1, ..spaced })
+                buffer(instances, TypeLayout::Indexed(block_list(1)), strided_from(start + 1))
             }
             Self::Subarray => {
-                let layout = Layout::Subarray {
+                let layout = TypeLayout::Subarray {
                     sizes: [count + 1, stride],
                     subsizes: [count, block],
                     starts: [1, 1],
                 };
-                (layout, instances, Place { start: start + stride + 1, ..spaced })
+                buffer(instances, layout, strided_from(start + stride + 1))
             }
-            Self::Struct => (Layout::Struct(list(0)), instances, spaced),
-            Self::Resized => (Layout::Resized { block, extent: stride }, blocks, spaced),
-        };
-        let start = if self == Self::Reversed { place.start } else { start };
-        (Operand { array, start, moves: false, count: instances, layout }, place)
+            Self::Struct => buffer(instances, TypeLayout::Struct(block_list(0)), strided_from(start)),
+            Self::Resized => {
+                let layout = TypeLayout::Resized { block, extent: stride };
+                buffer(blocks.count, layout, strided_from(start))
+            }
+        }
     }
 }

@@ -1,114 +1,125 @@
-//! The options of `congestion`, and which ranks probe and which make the load.
+//! This module declares the `congestion` benchmark and its options.
 
-use super::{measure::Congestion, workload::UnderLoad};
+use super::measure::CongestionMeasure;
+use super::roles::{MIN_RANKS, Roles};
+use super::workload::CongestionWorkload;
 use crate::axes::{EPOCHS, LEVEL, OP, WINDOW_KIND};
-use crate::case::{add_traffic, backend, case, prepare, traffic};
+use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
+use crate::runtime::{self, MpiRuntime};
+use crate::timed_loop::MpiLoop;
+use crate::{known_bugs, setup};
+use bench_core::axes::{SIZE, Shown};
 use bench_core::measure::{BANDWIDTH, LATENCY};
-use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result, Team, axes::SIZE, parse};
-use mpi_runtime::{ASSUME_GPU_AWARE, Mpi, ORIGIN_MEMORY, Op, TARGET_MEMORY};
-use one_sided::pattern_axes::{self, PATTERN, PatternName, SEED};
-use one_sided::{ADDRESSING, Addressing, Pattern, axes::WINDOW_SIZE, pattern};
+use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result, parse};
+use mpi_runtime::Op;
+use one_sided::axes::WINDOW_SIZE;
+use one_sided::benchmarks::{build_traffic, describe_case, prepare_workload};
+use one_sided::pattern_axes::{PATTERN, PatternName, SEED};
 use results::MetricName;
 use std::sync::Arc;
 
-/// The messages that a loading rank sends to each of its targets between flushes.
+/// The number of messages that a loading rank sends to each of its targets between flushes.
 const LOAD_WINDOW: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-enum Probe {
+enum ProbeMetric {
     Latency,
     Bw,
 }
 
-const MEASURE: Axis<Probe> =
-    Axis::words("measure", "What the probes measure: latency, bw [default: both]")
+const PROBE_METRIC: Axis<ProbeMetric> =
+    Axis::words("measure", "What the probe pairs measure: latency, bw [default: both]")
         .main()
-        .unless_given(|_| vec![Probe::Latency, Probe::Bw]);
+        .unless_given(|_| vec![ProbeMetric::Latency, ProbeMetric::Bw]);
 
-const PROBES: Axis<u64> = Axis::numbers(
+const PROBE_PAIRS: Axis<u64> = Axis::numbers(
     "probes",
-    "Pairs of ranks that measure [default: a fifth of the ranks, or one pair]",
+    "Pairs of ranks that are measured; all other ranks generate the load [default: a fifth of the \
+     ranks, and at least one pair]",
 )
 .main()
-.default_by(|params| (ranks(params) as u64 / 10).max(1));
+.default_by(|params| (rank_count(params) as u64 / 10).max(1));
 
-/// A factor means little without it, so every name has it.
-const RANKS: Axis<usize> = Axis::fixed("ranks", results::Value::from).main().default_by(ranks);
+/// A congestion factor depends strongly on the size of the job, so every case name includes it.
+const RANKS: Axis<usize> = Axis::fixed("ranks", results::Value::from).main().default_by(rank_count);
 
 const LOAD_SIZE: Axis<u64> =
-    Axis::numbers("load_size", "Bytes in each message of the load [default: 4k]").default(4 << 10);
+    Axis::numbers("load_size", "Message sizes of the load, in bytes [default: 4k]")
+        .column("load size", Shown::WhereItVaries, true)
+        .default(4 << 10);
 
-pub const CONGESTION: Benchmark<Mpi> = Benchmark {
+const PUT_OR_GET: Axis<Op> =
+    OP.help("Operation of both the probes and the load: put, get [default: put]").list(|text| {
+        parse::list(text, |item| match parse::word(item) {
+            Ok(op @ (Op::Put | Op::Get)) => Ok(vec![op]),
+            _ => Err(format!("'{item}' is not one of put, get")),
+        })
+    });
+
+const LOAD_PATTERN: Axis<PatternName> = PATTERN
+    .help(
+        "Traffic pattern of the load: all-to-all, many-to-one, one-to-many, pairs, ring, random \
+         [default: the first three]",
+    )
+    .only_if(|_| true)
+    .main()
+    .unless_given(|_| vec![PatternName::AllToAll, PatternName::ManyToOne, PatternName::OneToMany]);
+
+pub const CONGESTION: Benchmark<MpiRuntime> = Benchmark {
     name: "congestion",
-    about: "How much the traffic of other ranks slows a pair",
+    about: "How much a pair of ranks slows down when the other ranks load the network",
     axes: &[
-        &MEASURE,
-        &OP.help("The operation of the probes and the load: put, get [default: put]").list(|text| {
-            parse::list(text, |item| match parse::word(item) {
-                Ok(op @ (Op::Put | Op::Get)) => Ok(vec![op]),
-                _ => Err(format!("'{item}' is not one of put, get")),
-            })
-        }),
-        &PATTERN
-            .help("The load: all-to-all, many-to-one, one-to-many, pairs, ring, random [default: the first three]")
-            .only_if(|_| true)
-            .main()
-            .unless_given(|_| vec![PatternName::AllToAll, PatternName::ManyToOne, PatternName::OneToMany]),
+        &PROBE_METRIC,
+        &PUT_OR_GET,
+        &LOAD_PATTERN,
         &SEED,
         &RANKS,
-        &PROBES,
+        &PROBE_PAIRS,
         &LOAD_SIZE,
         &ORIGIN_MEMORY,
         &TARGET_MEMORY,
         &ASSUME_GPU_AWARE,
         &WINDOW_KIND,
         &LEVEL,
-        &WINDOW_SIZE.without_option().unnamed().default_by(|params| by_probe(params, [1, 8])),
+        &WINDOW_SIZE
+            .without_option()
+            .unnamed()
+            .default_by(|params| if measures_latency(params) { 1 } else { 8 }),
         &SIZE
-            .help("The probes' message sizes [default: 8 for latency, 128k for bw]")
-            .default_by(|params| by_probe(params, [8, 128 << 10])),
-        &ADDRESSING.default(Addressing::Walking),
+            .help("Message sizes of the probe pairs [default: 8 for latency, 128k for bw]")
+            .default_by(|params| if measures_latency(params) { 8 } else { 128 << 10 }),
         &EPOCHS,
     ],
-    ranks: Ranks::AtLeast(4),
-    review: crate::memory::review,
-    ..Benchmark::new(backend, describe, |Case { params, .. }, mpi, workers| {
-        let probes = prepare(params, probe_pattern(params), mpi, workers)?;
-        let load = prepare(&load_params(params), load_pattern(params), mpi, workers)?;
-        Ok(Box::new(UnderLoad::new(mpi, probes, load, is_probe(params, mpi.rank()))))
+    ranks: Ranks::AtLeast(MIN_RANKS),
+    review: known_bugs::warn_of_gpu_crashes,
+    ..Benchmark::new(runtime::backend, describe, |case, runtime, workers| {
+        let params = &case.params;
+        let probes = prepare_workload(&probe_loop(params), params, runtime, workers)?;
+        let load = prepare_workload(&load_loop(params), &load_params(params), runtime, workers)?;
+        let is_probe = roles(params).is_probe(workers.rank.team.rank());
+        Ok(Box::new(CongestionWorkload::new(runtime, probes, load, is_probe)))
     })
 };
 
-fn by_probe<T: Copy>(params: &Params, values: [T; 2]) -> T {
-    values[params.get(&MEASURE) as usize]
+fn measures_latency(params: &Params) -> bool {
+    params.get(&PROBE_METRIC) == ProbeMetric::Latency
 }
 
-/// A plan is made even for too few, which are refused later.
-fn ranks(params: &Params) -> usize {
-    params.request.job.ranks.max(4)
+/// A plan is made even for a job with too few ranks, which is refused later.
+fn rank_count(params: &Params) -> usize {
+    params.request.job.ranks.max(MIN_RANKS)
 }
 
-/// The probes are the first ranks of each half of the job. Where ranks fill hosts in blocks, they
-/// so have hosts of their own, and each pair spans the machine. Returns their number and the half.
-fn probes(params: &Params) -> (usize, usize) {
-    let half = ranks(params) / 2;
-    ((params.get(&PROBES) as usize).min(half - 1), half)
+fn roles(params: &Params) -> Roles {
+    Roles::new(rank_count(params), params.get(&PROBE_PAIRS))
 }
 
-fn is_probe(params: &Params, rank: usize) -> bool {
-    let (pairs, half) = probes(params);
-    rank < pairs || (half..half + pairs).contains(&rank)
+fn probe_loop(params: &Params) -> MpiLoop {
+    MpiLoop::streaming(roles(params).probe_pattern())
 }
 
-fn probe_pattern(params: &Params) -> Pattern {
-    let (pairs, half) = probes(params);
-    pattern::within(Arc::new(pattern::pairs), [0..pairs, half..half + pairs])
-}
-
-fn load_pattern(params: &Params) -> Pattern {
-    let ((pairs, half), ranks) = (probes(params), ranks(params));
-    let pattern = pattern_axes::named(params, ranks - 2 * pairs);
-    pattern::within(pattern, [pairs..half, half + pairs..ranks])
+fn load_loop(params: &Params) -> MpiLoop {
+    MpiLoop::streaming(roles(params).load_pattern(params))
 }
 
 fn load_params(params: &Params) -> Params {
@@ -116,17 +127,28 @@ fn load_params(params: &Params) -> Params {
 }
 
 fn describe(mut params: Params) -> Result<Case> {
-    let (ranks, asked) = (ranks(&params), params.get(&PROBES));
-    Arc::make_mut(&mut params.request).job.ranks = ranks;
-    let rate = if params.get(&MEASURE) == Probe::Latency { LATENCY } else { BANDWIDTH };
-    let mut case = case("mpi-rma/congestion", Congestion(rate), probe_pattern(&params), params)?;
-    let load = traffic(&load_params(&case.params), load_pattern(&case.params), 0);
-    add_traffic(&mut case, &load)?;
-    (case.has_tails, case.timed_ranks, case.targets_per_origin) = (true, 1, 1);
+    let Roles { rank_count, probe_pairs } = roles(&params);
+    let requested_pairs = params.get(&PROBE_PAIRS);
+    Arc::make_mut(&mut params.request).job.ranks = rank_count;
+    let probe_rate = if measures_latency(&params) { LATENCY } else { BANDWIDTH };
+    let measure = CongestionMeasure { probe_rate };
+    let mut case = describe_case("mpi-rma/congestion", measure, &probe_loop(&params), params)?;
+
+    let load = build_traffic(&load_loop(&case.params), &load_params(&case.params), 0);
+    load.describe(&mut case)?;
+    if case.skip.is_none() {
+        setup::declare_memory(&mut case, &load);
+    }
+
+    case.has_tails = true;
+    case.timed_ranks = 1;
+    case.targets_per_origin = 1;
     case.columns = &[Column::Metric(MetricName::Load)];
-    if asked > probes(&case.params).0 as u64 {
-        case.skip =
-            Some(format!("--probes {asked} leaves fewer than 2 of the {ranks} ranks for the load"));
+    if requested_pairs > probe_pairs as u64 {
+        case.skip = Some(format!(
+            "--probes {requested_pairs} leaves fewer than 2 of the {rank_count} ranks for the load; \
+             use fewer probes or more ranks"
+        ));
     }
     Ok(case)
 }

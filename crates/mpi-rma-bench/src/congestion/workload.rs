@@ -1,109 +1,137 @@
-//! A batch alone, and the same batch under a load that begins before it and ends after it.
+//! This module runs each batch of the probes twice: on an idle network, and under a load that starts
+//! before the batch and ends after it.
 
-use crate::transport::Windows;
+use crate::transport::MpiTransport;
 use bench_core::measure::overlap::Transfer;
 use bench_core::{
-    Checked, Collective, Observations, Result, Team, Timing, Work, Workers, Workload,
+    Checked, Collective, Observations, Result, Team, Timing, Work, Worker, Workers, Workload, give_up,
 };
-use bench_core::{Worker, give_up};
 use mpi_runtime::Mpi;
-use one_sided::{Bursts, Transport};
-use results::{Better, MetricName, Unit, stats};
+use one_sided::{BurstWorkload, Transport};
+use results::{Better, Metric, MetricName, Unit, stats};
+use serde::{Deserialize, Serialize};
 
-/// The bursts that fill the network's queues before the probes are let go.
-const LEAD: usize = 4;
+/// The load sends this many bursts to fill the network's queues before the probes start.
+const WARM_UP_BURSTS: usize = 4;
 
-pub struct UnderLoad<'a> {
-    mpi: &'a Mpi,
-    probes: Bursts<Windows<'a>>,
-    load: Bursts<Windows<'a>>,
-    is_probe: bool,
-    /// What this rank has sent as load, and in how many seconds.
-    sent: (u64, f64),
+type MpiWorkload<'a> = BurstWorkload<MpiTransport<'a>>;
+
+/// How much load one rank has generated.
+#[derive(Default, Serialize, Deserialize)]
+struct SentLoad {
+    bytes: u64,
+    seconds: f64,
 }
 
-impl<'a> UnderLoad<'a> {
-    pub fn new(
-        mpi: &'a Mpi,
-        probes: Bursts<Windows<'a>>,
-        load: Bursts<Windows<'a>>,
-        is_probe: bool,
-    ) -> Self {
-        Self { mpi, probes, load, is_probe, sent: (0, 0.0) }
+pub struct CongestionWorkload<'a> {
+    mpi: &'a Mpi,
+    probes: MpiWorkload<'a>,
+    load: MpiWorkload<'a>,
+    is_probe: bool,
+    sent: SentLoad,
+}
+
+impl<'a> CongestionWorkload<'a> {
+    pub fn new(mpi: &'a Mpi, probes: MpiWorkload<'a>, load: MpiWorkload<'a>, is_probe: bool) -> Self {
+        Self { mpi, probes, load, is_probe, sent: SentLoad::default() }
     }
 
-    /// Passes four barriers. The inner two enclose the probes' batch, and it sends all through them.
-    fn make_load(&mut self, workers: &Workers) -> Result<()> {
-        let (Bursts { transport, burst, .. }, mpi) = (&mut self.load, self.mpi);
-        let each = Work::new((burst.streams.len() * burst.messages) as u64, burst.size as u64);
+    /// Times the probes' batch between two barriers, which `generate_load` also passes.
+    fn probe_under_load(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Timing> {
+        self.mpi.barrier();
+        let mut timings = self.probes.transport.run(workers, &self.probes.burst, iterations)?;
+        self.mpi.barrier();
+        Ok(timings.remove(0))
+    }
+
+    /// Sends bursts until the probes have passed the barriers before and after their batch.
+    fn generate_load(&mut self, workers: &Workers) -> Result<()> {
+        let mpi = self.mpi;
+        let BurstWorkload { transport, burst, .. } = &mut self.load;
+        let messages = burst.streams.len() * burst.messages;
+        let work_per_burst = Work::new(messages as u64, burst.size as u64);
         let timing = transport.with_passive(burst, |mut epochs| {
             workers.time_main_thread(|worker: &Worker| {
                 let mut work = Work::default();
-                let mut send = || {
-                    let Some(epochs) = &mut epochs else { return };
-                    epochs.run(|| work += each).unwrap_or_else(|error| give_up(error));
+                let mut send_burst = || {
+                    // A rank that only receives the load has no epochs.
+                    if let Some(epochs) = &mut epochs {
+                        epochs.run(|| work += work_per_burst).unwrap_or_else(|error| give_up(error));
+                    }
                 };
-                (0..LEAD).for_each(|_| send());
-                // These bursts are no sign of life: a probe that hangs must not be waited for.
+                for _ in 0..WARM_UP_BURSTS {
+                    send_burst();
+                }
+                // Only the barriers count as progress for the watchdog. If the bursts counted too, a
+                // probe that hangs would be waited for indefinitely.
                 for _ in 0..2 {
                     worker.tick();
-                    mpi.barrier_while(&mut send);
+                    mpi.barrier_while(&mut send_burst);
                 }
                 Ok(work)
             })
         })?;
-        self.sent = (self.sent.0 + timing.work().bytes, self.sent.1 + timing.seconds());
+        self.sent.bytes += timing.work().bytes;
+        self.sent.seconds += timing.seconds();
         Ok(())
     }
 }
 
-impl Workload for UnderLoad<'_> {
+impl Workload for CongestionWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let (mut checked, load) = (self.probes.check(workers)?, self.load.check(workers)?);
-        checked.work += load.work;
-        checked.note(load.fault);
-        Ok(checked)
+        let probes = self.probes.check(workers)?;
+        let load = self.load.check(workers)?;
+        Ok(merge_checks(probes, load))
     }
 
     fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let mut checked = self.probes.check_again(workers)?;
+        let probes = self.probes.check_again(workers)?;
         let load = self.load.check_again(workers)?;
-        checked.work += load.work;
-        checked.note(load.fault);
-        Ok(checked)
+        Ok(merge_checks(probes, load))
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         let alone = self.probes.batch(workers, iterations)?.remove(0);
-        let mut loaded = Timing::default();
         self.load.begin_batch(workers)?;
         self.probes.begin_batch(workers)?;
-        if self.is_probe {
-            self.mpi.barrier();
-            loaded = self.probes.transport.run(workers, &self.probes.burst, iterations)?.remove(0);
-            self.mpi.barrier();
+        let loaded = if self.is_probe {
+            self.probe_under_load(workers, iterations)?
         } else {
-            self.make_load(workers)?;
-        }
+            self.generate_load(workers)?;
+            Timing::default()
+        };
         self.probes.confirm_batch(workers, iterations)?;
-        // The load is puts or gets, which leave the same bytes however many bursts there were.
-        self.load.confirm_batch(workers, LEAD as u64)?;
+        // Puts and gets leave the same bytes in memory, however many bursts there were.
+        self.load.confirm_batch(workers, WARM_UP_BURSTS as u64)?;
         Ok(vec![alone.named("alone"), loaded.named("loaded")])
     }
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
-        let mut observed = Box::new(self.probes).finish(workers)?;
+        let mut observations = Box::new(self.probes).finish(workers)?;
         let load = Box::new(self.load).finish(workers)?;
-        observed.warnings.extend(load.warnings);
-        // Where both have a detail, the probes' is kept.
-        observed.details = load.details.into_iter().chain(observed.details).collect();
-        let sent = workers.rank.team.collect(&self.sent);
-        let longest = sent.iter().map(|own| own.1).fold(0.0, f64::max);
-        if longest > 0.0 {
-            let rate = sent.iter().map(|own| own.0 as f64).sum::<f64>() / longest;
-            let load = stats::summarise([rate], Unit::BytesPerSecond, Better::Higher);
-            observed.metrics.insert(MetricName::Load, load);
+        observations.warnings.extend(load.warnings);
+        // If both have a detail with the same key, that of the probes is kept.
+        observations.details = load.details.into_iter().chain(observations.details).collect();
+        let sent_by_rank = workers.rank.team.collect(&self.sent);
+        if let Some(bandwidth) = load_bandwidth(&sent_by_rank) {
+            observations.metrics.insert(MetricName::Load, bandwidth);
         }
-        Ok(observed)
+        Ok(observations)
     }
+}
+
+fn merge_checks(mut probes: Checked, load: Checked) -> Checked {
+    probes.work += load.work;
+    probes.note(load.fault);
+    probes
+}
+
+/// Returns the bytes of all ranks divided by the longest time, or `None` if no load was timed.
+fn load_bandwidth(sent_by_rank: &[SentLoad]) -> Option<Metric> {
+    let seconds = sent_by_rank.iter().map(|sent| sent.seconds).fold(0.0, f64::max);
+    if seconds <= 0.0 {
+        return None;
+    }
+    let bytes: f64 = sent_by_rank.iter().map(|sent| sent.bytes as f64).sum();
+    Some(stats::summarise([bytes / seconds], Unit::BytesPerSecond, Better::Higher))
 }

@@ -1,36 +1,44 @@
-//! A case is a round: disjoint pairs, measured at once.
+//! This module declares the `links` benchmark. Each of its cases measures one round of disjoint pairs.
 
-use super::axes::{self, A, B, COMPACT, FAIL_ON_SLOW, IS_LATENCY, ROUND, ROUNDS, SERIAL};
-use super::compact::{Compact, WHOLE_ROUNDS};
+use super::axes::{
+    self, COMPACT, FAIL_ON_SLOW, HIGHER_RANK, IS_LATENCY, LOWER_RANK, ROUND, ROUNDS, SERIAL,
+};
+use super::compact::CompactRound;
+use super::link::Link;
+use super::measure::PairMeasure;
 use super::retest::{Retest, Trial};
-use super::schedule::{self, Meeting};
-use super::{link::Link, measure::EachPair, summary};
-use crate::axes::{DIRECTION, Direction, WINDOW_KIND};
-use crate::case::{BACKEND, case, prepare};
+use super::summary;
+use crate::axes::WINDOW_KIND;
+use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
+use crate::known_bugs;
+use crate::runtime::{BACKEND, MpiRuntime};
+use crate::timed_loop::{Direction, MpiLoop};
 use bench_core::measure::{BANDWIDTH, LATENCY};
 use bench_core::{Benchmark, Case, Collective, FollowUp, Params, Plan, Ranks, Result};
 use bench_core::{axes::SIZE, parse};
-use mpi_runtime::{ASSUME_GPU_AWARE, Mpi, ORIGIN_MEMORY, TARGET_MEMORY};
-use one_sided::{ADDRESSING, Addressing, Pattern, Targets, axes::WINDOW_SIZE};
+use one_sided::benchmarks::{describe_case, prepare_workload};
+use one_sided::{Pattern, Targets, axes::WINDOW_SIZE};
 use std::{collections::HashMap, sync::Arc};
 
-const LATENCY_SIZE: u64 = 8;
-const BANDWIDTH_SIZE: u64 = 256 << 10;
+const LATENCY_BYTES: u64 = 8;
+const BANDWIDTH_BYTES: u64 = 256 << 10;
+
+/// The number of messages between flushes when bandwidth is measured.
 const BANDWIDTH_WINDOW: u64 = 16;
 
-pub const LINKS: Benchmark<Mpi> = Benchmark {
+pub const LINKS: Benchmark<MpiRuntime> = Benchmark {
     name: "links",
-    about: "Latency and bandwidth between every two ranks",
+    about: "Latency and bandwidth between every pair of ranks, to find slow hosts and links",
     axes: &[
         &IS_LATENCY,
         &ROUND,
-        &A,
-        &B,
+        &LOWER_RANK,
+        &HIGHER_RANK,
         &SIZE
-            .help("Message sizes for bandwidth; latency is at 8 bytes [default: 256k]")
-            .default(BANDWIDTH_SIZE)
+            .help("Message sizes for bandwidth; latency always uses 8 bytes [default: 256k]")
+            .default(BANDWIDTH_BYTES)
             .adjust(|params, sizes| {
-                Ok(if params.get(&IS_LATENCY) { vec![LATENCY_SIZE] } else { sizes })
+                Ok(if params.get(&IS_LATENCY) { vec![LATENCY_BYTES] } else { sizes })
             }),
         &SERIAL,
         &ROUNDS,
@@ -40,83 +48,93 @@ pub const LINKS: Benchmark<Mpi> = Benchmark {
         &TARGET_MEMORY.one("MEMORY", parse::word),
         &ASSUME_GPU_AWARE,
         &WINDOW_KIND
-            .help("How windows are made: allocate, create or dynamic [default: allocate]")
+            .help("How windows are created: allocate, create or dynamic [default: allocate]")
             .one("KIND", parse::word),
         &WINDOW_SIZE
             .without_option()
             .unrecorded()
             .default(BANDWIDTH_WINDOW)
             .only_if(|params| !params.get(&IS_LATENCY)),
-        &ADDRESSING.default(Addressing::Walking),
-        &DIRECTION.default(Direction::Turns),
     ],
     slowest: &["measure", "size", "serial"],
     help_order: &["sizes", "window-kind"],
     ranks: Ranks::AtLeast(2),
-    review: crate::memory::review,
-    follow_up: Some(retest),
+    review: known_bugs::warn_of_gpu_crashes,
+    follow_up: Some(retest_suspects),
     conclude: Some(summary::conclude),
     ..Benchmark::new(
         |request| request.only_backend(BACKEND),
-        round,
-        |case, mpi, workers| {
-            Ok(Box::new(prepare(&case.params, pattern(&case.params), mpi, workers)?))
+        |params| describe(compact_storage(&params), params),
+        |case, runtime, workers| {
+            let timed_loop = timed_loop(pattern(&case.params));
+            Ok(Box::new(prepare_workload(&timed_loop, &case.params, runtime, workers)?))
         },
     )
 };
 
+/// The two ranks of each pair take turns as the origin.
+fn timed_loop(pattern: Pattern) -> MpiLoop {
+    MpiLoop { direction: Direction::Turns, ..MpiLoop::streaming(pattern) }
+}
+
 fn pattern(params: &Params) -> Pattern {
-    let meeting = axes::meeting(params);
-    Arc::new(move |rank, ranks| meeting.partner(ranks, rank).into_iter().collect())
+    let pairing = axes::pairing(params);
+    Arc::new(move |rank, ranks| pairing.partner(ranks, rank).into_iter().collect())
 }
 
-pub fn compact(params: &Params) -> Option<Compact> {
-    let mut whole = schedule::scattered(axes::ranks(&params.request)).take(WHOLE_ROUNDS);
-    let round = params.get(&ROUND);
-    axes::is_compact(&params.request).then(|| Compact::new(whole.any(|it| it == round)))
-}
-
-fn round(params: Params) -> Result<Case> {
-    describe(compact(&params), params)
-}
-
-fn describe(compact: Option<Compact>, params: Params) -> Result<Case> {
-    let rate = if params.get(&IS_LATENCY) { LATENCY } else { BANDWIDTH };
-    let (meeting, ranks) = (axes::meeting(&params), axes::ranks(&params.request));
-    let (mut described, mut pattern) = (params.clone(), pattern(&params));
-    // Tracing every rank's part in every round takes time in the square of the ranks. All pairs
-    // need the same, so in a large job one stands for all.
-    if axes::is_large(&params.request) {
-        Arc::make_mut(&mut described.request).job.ranks = 2;
-        pattern = Arc::new(|rank, _| Targets::one(1 - rank % 2));
+/// Returns `None` if each pair of the round gets a record of its own.
+pub fn compact_storage(params: &Params) -> Option<CompactRound> {
+    if !axes::is_compact(&params.request) {
+        return None;
     }
-    let measure = EachPair { rate, meeting, ranks, compact };
-    let mut case = case("mpi-rma/links", measure, pattern, described)?;
-    (case.params, case.timed_ranks) = (params, 1);
+    Some(CompactRound::for_round(axes::rank_count(&params.request), params.get(&ROUND)))
+}
+
+fn describe(compact: Option<CompactRound>, params: Params) -> Result<Case> {
+    let measure = PairMeasure {
+        rate: if params.get(&IS_LATENCY) { LATENCY } else { BANDWIDTH },
+        pairing: axes::pairing(&params),
+        rank_count: axes::rank_count(&params.request),
+        compact,
+    };
+    let mut described_params = params.clone();
+    let mut described_pattern = pattern(&params);
+    // Working out every rank's resources in every round takes quadratic time. All pairs need the same
+    // resources, so a large job is described as if it were one pair.
+    if axes::has_too_many_pairs(&params.request) {
+        Arc::make_mut(&mut described_params.request).job.ranks = 2;
+        described_pattern = Arc::new(|rank, _| Targets::one(1 - rank % 2));
+    }
+    let mut case =
+        describe_case("mpi-rma/links", measure, &timed_loop(described_pattern), described_params)?;
+    case.params = params;
+    case.timed_ranks = 1;
     Ok(case)
 }
 
-fn trial_case(plan: &Plan, &Trial { is_latency, size, meeting }: &Trial) -> Result<Case> {
-    let mut planned = plan.cases.iter().map(|case| &case.params);
-    let like = planned.find(|it| (it.get(&IS_LATENCY), it.get(&SIZE)) == (is_latency, size));
-    let like = like.expect("a suspect stood out in a planned case");
-    let params = match meeting {
-        Meeting::Round(round) => like.with(&ROUND, Some(round)),
-        Meeting::Alone([a, b]) => like.with(&ROUND, None).with(&A, Some(a)).with(&B, Some(b)),
+fn describe_trial(plan: &Plan, trial: &Trial) -> Result<Case> {
+    let has_same_metric = |case: &&Case| {
+        case.params.get(&IS_LATENCY) == trial.is_latency && case.params.get(&SIZE) == trial.size
     };
-    describe(Some(Compact::new(true)), params)
+    let planned = plan.cases.iter().find(has_same_metric).expect("a suspect has a planned case");
+    let params = axes::with_pairing(&planned.params, trial.pairing);
+    describe(Some(CompactRound::with_all_links()), params)
 }
 
-fn retest(job: &FollowUp<Mpi>) -> Collective<()> {
-    let (team, serial) = (job.rank.team, job.plan.request.given(&SERIAL).is_some());
-    let retest = job.with_results(|results| Retest::plan(results, serial));
+/// This is collective. Only rank 0 has the results, so it plans the trials and judges them.
+fn retest_suspects(job: &FollowUp<MpiRuntime>) -> Collective<()> {
+    let team = job.rank.team;
+    let is_serial = job.plan.request.given(&SERIAL).is_some();
+    let retest = job.with_results(|results| Retest::plan(results, is_serial));
+    let trials = team.announce(retest.as_ref().map(Retest::trials));
     let mut measured = HashMap::new();
-    for trial in team.announce(retest.as_ref().map(Retest::trials)) {
-        let records = job.measure(&team.agree(trial_case(job.plan, &trial))?)?;
+    for trial in trials {
+        let case = team.agree(describe_trial(job.plan, &trial))?;
+        let records = job.measure(&case)?;
         measured.insert(trial, records.iter().flat_map(Link::all_in).collect());
     }
-    job.with_results(|results| {
-        results.suspects.extend(retest.into_iter().flat_map(|it| it.judge(&measured)))
-    });
+    if let Some(retest) = retest {
+        job.with_results(|results| results.suspects.extend(retest.judge(&measured)));
+    }
     Ok(())
 }

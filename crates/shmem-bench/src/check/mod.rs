@@ -1,56 +1,63 @@
-//! `check`: small legal programs over the standard's routines, each run against a model.
+//! This module implements `check` for OpenSHMEM. It declares the test cases for the crate `checker`,
+//! builds a script for each, and runs the scripts on the library or prints them as C.
 
+mod c_source;
 mod dimensions;
-mod in_c;
+mod rules;
 mod scripts;
 
-use crate::backend::interpreter::{Call, Interpreter};
-use crate::backend::{self, ANY_MEMORY, CONTEXT, Contexts, Routine, Shmem};
+use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY};
+use crate::backend;
+use crate::interpreter::{Call, Interpreter};
+use crate::runtime::ShmemRuntime;
 use bench_core::{Benchmark, Collective, JobError, Observations, Params, Workers};
+use checker::script::execute;
 use checker::{Checks, Script, dimensions::COUNT};
-use dimensions::{OP, TEST, Test};
+use dimensions::OP;
+use shmem_runtime::typed::Routine;
 
-const CHECKS: Checks<Shmem, Call> = Checks {
+const CHECKS: Checks<ShmemRuntime, Call> = Checks {
     benchmark: "shmem/check",
     dimensions: dimensions::ALL,
-    rules: dimensions::rules,
-    affordable: |params| {
-        (!COUNT.of(&params).is_huge() || matches!(OP.of(&params), Routine::Put | Routine::Get))
-            .then_some(params)
-    },
-    script: |params| match TEST.of(params) {
-        Test::Single => Ok(scripts::single(params)),
-        Test::Ordering => Ok(scripts::ordering(params)),
-        Test::Wait => Ok(scripts::wait(params)),
-        Test::Contention | Test::Mixed => scripts::contention(params),
-        Test::Random => Ok(scripts::random(params)),
-    },
-    run,
-    dialect: in_c::dialect,
+    rules: rules::declare,
+    cheaper_case,
+    script: scripts::build,
+    run: run_script,
+    dialect: c_source::dialect,
 };
 
-pub const CHECK: Benchmark<Shmem> = Benchmark {
+pub const CHECK: Benchmark<ShmemRuntime> = Benchmark {
     name: "check",
-    about: "Search the library for wrong data, crashes and hangs; `farside check` supervises it",
-    // This asks start-up for threads and global memory.
-    axes: &[&CONTEXT.default(Contexts::Own).unrecorded(), &ANY_MEMORY.default(true)],
+    about: "Test the library for wrong data, crashes and hangs; `farside check` also survives crashes",
+    // These axes make the runtime start with support for threads and for global variables.
+    axes: &[&CONTEXT.default(Contexts::Own).unrecorded(), &MAY_USE_GLOBAL_MEMORY.default(true)],
     ..Benchmark::searching(
         |request| request.only_backend(backend::OPENSHMEM),
-        checker::stand_in,
+        checker::placeholder_case,
         &CHECKS,
     )
 };
 
-fn run(
-    shmem: &Shmem,
+/// The default selection moves gigabytes only with the blocking put and get.
+fn cheaper_case(params: Params) -> Option<Params> {
+    if COUNT.of(&params).is_huge() && !matches!(OP.of(&params), Routine::Put | Routine::Get) {
+        return None;
+    }
+    Some(params)
+}
+
+/// This is collective.
+fn run_script(
+    runtime: &ShmemRuntime,
     params: &Params,
     script: &Script<Call>,
     workers: &mut Workers,
 ) -> Collective<Observations> {
-    let mut interpreter = Interpreter::open(shmem, scripts::setup(params), script)?;
-    let observed = checker::script::run(script, &mut interpreter, workers);
-    if !matches!(observed, Err(JobError::Local(_))) {
+    let mut interpreter = Interpreter::open(runtime, scripts::script_setup(params), script)?;
+    let observations = execute(script, &mut interpreter, workers);
+    // After an error on this PE alone, the other PEs would not join the collective call.
+    if !matches!(observations, Err(JobError::Local(_))) {
         interpreter.free();
     }
-    observed
+    observations
 }
