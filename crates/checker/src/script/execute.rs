@@ -4,7 +4,7 @@ use super::element::Number;
 use super::model::Model;
 use super::{Action, Contents, Script, WINDOW};
 use bench_core::{Collective, Error, Observations, Result, Workers};
-use one_sided::side_channel::{SideChannel, Word};
+use one_sided::side_channel::{Notice, SideChannel};
 use std::time::{Duration, Instant};
 
 /// How long the origin waits, without calling the library, for the target to read its memory. It must
@@ -116,12 +116,12 @@ impl<M: Machine> Execution<'_, '_, M> {
             Action::Sleep(duration) => std::thread::sleep(*duration),
             Action::NotifyTarget => self.notify_target(),
             Action::PollUntilNotified(call) => {
-                while !self.channel().has_heard(Word::Updated, &[ORIGIN]) {
+                while !self.channel().has_received(Notice::Updated, &[ORIGIN]) {
                     self.machine.call(call, 0, 0)?;
                     std::thread::yield_now();
                 }
             }
-            Action::Acknowledge => self.channel().tell(Word::Seen, &[ORIGIN]),
+            Action::Acknowledge => self.channel().notify(Notice::Seen, &[ORIGIN]),
         }
         Ok(())
     }
@@ -134,8 +134,10 @@ impl<M: Machine> Execution<'_, '_, M> {
         let target = [self.script.target];
         let channel = self.channel();
         let start = Instant::now();
-        while !channel.has_heard(Word::Seen, &target) && start.elapsed() < ACKNOWLEDGEMENT_TIMEOUT {
-            channel.tell(Word::Updated, &target);
+        while !channel.has_received(Notice::Seen, &target)
+            && start.elapsed() < ACKNOWLEDGEMENT_TIMEOUT
+        {
+            channel.notify(Notice::Updated, &target);
             std::thread::sleep(NOTIFICATION_INTERVAL);
         }
     }

@@ -1,15 +1,15 @@
-//! `congestion`, on a planted network that a load slows.
+//! These tests run `congestion` on a simulated network that slows down under load.
 
 use crate::BINARY;
 use results::MetricName::{Alone, CongestionFactor, CongestionFactorP99, Load, Loaded, LoadedP99};
 use test_support::{Job, compile, planted};
 
 #[test]
-fn the_factors_are_those_of_the_network() {
-    let crowd = tempfile::NamedTempFile::new().unwrap();
+fn the_congestion_factors_match_the_simulated_network() {
+    let load_marker = tempfile::NamedTempFile::new().unwrap();
     let job = Job::new(BINARY).ranks(4).rank_env("LD_PRELOAD", compile(BINARY, "crowded_"));
     let job = job.rank_env("PLANT", "pace micros=10 slow=3 period=50 stall=470");
-    let job = job.rank_env("CROWD", crowd.path()).with_results();
+    let job = job.rank_env("CROWD", load_marker.path()).with_results();
     let options =
         "--measure latency --pattern many-to-one --samples 5 --iterations 10 --budget 1ms";
     let outcome = job.args("congestion").args(options).run().success();
@@ -32,7 +32,7 @@ fn the_factors_are_those_of_the_network() {
 }
 
 #[test]
-fn the_loads_data_is_checked_too() {
+fn the_data_of_the_load_is_checked_too() {
     let job = planted(BINARY, "drop rank=3 nth=2 haste=100").ranks(4).without_lingering();
     let outcome = job.args("congestion --pattern many-to-one --measure bw --timeout 9h").run();
     outcome
@@ -41,7 +41,7 @@ fn the_loads_data_is_checked_too() {
 }
 
 #[test]
-fn it_needs_ranks_for_a_load() {
+fn a_job_with_no_ranks_left_for_the_load_is_refused() {
     Job::new(BINARY).args("congestion").run().expect_status(2).expect_stderr("at least 4 ranks");
     let outcome = Job::new(BINARY).args("congestion --probes 2").run();
     outcome.expect_status(2).expect_stderr("--probes 2 leaves fewer than 2 of the 4 ranks");

@@ -1,53 +1,63 @@
-//! `check` finds and names planted faults, and its reproducers fail as it did.
+//! These tests check that `check` finds and describes planted bugs, and that its reproducers fail too.
 
 use crate::BINARY;
+use results::{CaseStatus, Verified};
 use test_support::checks::{assert_c_agrees, assert_found, faulty};
-use test_support::lazy;
+use test_support::{Job, lazy};
+
+/// These cases include a loop on threads, a wait, strided access and a random program.
+const SAMPLE_CASES: [&str; 4] = [
+    "--op iget --datatype 128 --ctx private --sync destroy --memory global",
+    "--test wait --waiting test --comparison lt --datatype short",
+    "--test mixed --threads 2 --ctx created",
+    "--seed 1 --test random --program 2",
+];
 
 #[test]
-fn a_fault_in_one_routine() {
+fn a_bug_in_one_routine_is_found() {
     let options =
         "--op put,get,put_nbi,iput,p,add,fetch_add --datatype long,int,double --ctx none,created";
     assert_found(faulty(BINARY, "short"), options, "shmem_put on int, with no context");
-    assert_found(
-        faulty(BINARY, "context"),
-        options,
-        "shmem_atomic_add on long, with a created context",
-    );
-    let finding = assert_found(
-        faulty(BINARY, "spill"),
-        "--op iput,iget --target-stride 1,2,5",
-        "shmem_iput with a remote stride of 2 or 5",
-    );
-    assert!(finding.reason.contains("where no operation may write"), "{}", finding.reason);
+    let title = "shmem_atomic_add on long, with a created context";
+    assert_found(faulty(BINARY, "context"), options, title);
+
+    let options = "--op iput,iget --target-stride 1,2,5";
+    let title = "shmem_iput with a remote stride of 2 or 5";
+    let finding = assert_found(faulty(BINARY, "spill"), options, title);
+    assert!(finding.reason.contains("no operation should write"), "{}", finding.reason);
 }
 
 #[test]
-fn a_broken_promise() {
-    let title = "shmem_put_nbi on mem, when the target looks as soon as it may";
-    assert_found(
-        lazy(BINARY, "early=quiet copies"),
-        "--op put_nbi --datatype mem --promise local,remote",
-        title,
-    );
+fn a_quiet_that_returns_before_completion_is_found() {
+    let options = "--op put_nbi --datatype mem --promise local,remote";
+    let title =
+        "shmem_put_nbi on mem, when the target's memory is read right after remote completion";
+    assert_found(lazy(BINARY, "early=quiet copies"), options, title);
+}
+
+#[test]
+fn lost_ordering_an_early_wait_and_lost_atomicity_are_found() {
     let title = "shmem_put before shmem_fence and a flag";
     assert_found(faulty(BINARY, "overtake"), "--test single,ordering --op put,p", title);
-    assert_found(
-        faulty(BINARY, "impatient"),
-        "--test wait --waiting wait_until,test",
-        "Waiting for a value in shmem_wait_until",
-    );
+    let title = "Waiting for a value in shmem_wait_until";
+    assert_found(faulty(BINARY, "impatient"), "--test wait --waiting wait_until,test", title);
     let title = "shmem_atomic_fetch_add under contention";
     assert_found(faulty(BINARY, "split"), "--test single,contention --op add,fetch_add", title);
 }
 
 #[test]
-fn each_sort_of_script_passes_as_c() {
-    let lines = [
-        "--op iget --datatype 128 --ctx private --sync destroy --memory global",
-        "--test wait --waiting test --comparison lt --datatype short",
-        "--test mixed --threads 2 --ctx created",
-        "--seed 1 --test random --program 2",
-    ];
-    assert_c_agrees(BINARY, &lines);
+fn each_kind_of_script_passes_as_c() {
+    assert_c_agrees(BINARY, &SAMPLE_CASES);
+}
+
+/// A skipped case also leaves the exit status at 0, so this test reads the result file.
+#[test]
+fn each_kind_of_script_runs_and_passes() {
+    for options in SAMPLE_CASES {
+        let job = Job::new(BINARY).ranks(2).args("check --plain --timeout 20s").args(options);
+        let outcome = job.with_results().run().success();
+        let [case] = &outcome.results().cases[..] else { panic!("{outcome}") };
+        assert_eq!(case.status, CaseStatus::Ok, "{outcome}");
+        assert_eq!(case.verified, Verified::Passed, "{outcome}");
+    }
 }
