@@ -5,7 +5,7 @@ use crate::options::PLAIN;
 use crate::reproducer::Dialect;
 use crate::script::Script;
 use crate::space::{AnyDimension, Rules, Space, TEST};
-use bench_core::search::NoFigure;
+use bench_core::search::NoMetric;
 use bench_core::{Case, Collective, Observations, Params, Result, Workers};
 
 /// The checks of one kind of library. `R` is its runtime, and `C` describes one call into it.
@@ -35,7 +35,7 @@ pub struct Checks<R, C> {
 /// Returns the only case in the harness's plan. It never runs, but it tells the runtime that the
 /// real cases need up to two threads.
 pub fn placeholder_case(params: Params) -> Result<Case> {
-    let mut case = Case::new("check", params, NoFigure);
+    let mut case = Case::new("check", params, NoMetric);
     case.threads = 2;
     Ok(case)
 }

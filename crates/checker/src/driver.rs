@@ -9,7 +9,7 @@ use crate::runner::JobRunner;
 use crate::search::{History, sweep};
 use crate::space::{Point, Space, TEST, cartesian_product, isolated_cases, pairwise_covering};
 use bench_core::search::{Conclude, Search};
-use bench_core::{AnyAxis, Collective, Error, Params, Plan, Result, limits, run::Trials};
+use bench_core::{AnyAxis, Collective, Error, Params, Plan, Result, limits, run::SearchRunner};
 use itertools::Itertools;
 use results::{Warning, WarningCode};
 use std::path::Path;
@@ -50,15 +50,20 @@ impl<R, C: 'static> Search<R> for Checks<R, C> {
         Ok(names)
     }
 
-    fn run(&self, plan: &Plan, runtime: &R, trials: &mut Trials) -> Collective<Option<Conclude>> {
-        let team = trials.rank.team;
+    fn run(
+        &self,
+        plan: &Plan,
+        runtime: &R,
+        harness: &mut SearchRunner,
+    ) -> Collective<Option<Conclude>> {
+        let team = harness.rank.team;
         let is_leader = team.rank() == 0;
         let settings = &plan.cases[0].params;
         let space = team.agree(self.space(settings))?;
         let known_bugs = if is_leader { self.open_files(settings, &space) } else { Ok(Vec::new()) };
         let known_bugs = team.agree(known_bugs)?;
 
-        let mut runner = JobRunner::new(self, runtime, &space, trials);
+        let mut runner = JobRunner::new(self, runtime, &space, harness);
         if !is_leader {
             runner.follow_leader()?;
             return Ok(None);

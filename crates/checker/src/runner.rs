@@ -6,8 +6,8 @@ use crate::options::ATTEMPT;
 use crate::script::{Script, WINDOW};
 use crate::search::{CaseRunner, Outcome, Trial};
 use crate::space::{Point, Space, TEST};
-use bench_core::search::NoFigure;
-use bench_core::{Case, Collective, ErrorKind, Params, failures, run::Trials};
+use bench_core::search::NoMetric;
+use bench_core::{Case, Collective, ErrorKind, Params, failures, run::SearchRunner};
 use results::{CaseRecord, CaseStatus, findings::Symptom};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -28,7 +28,7 @@ pub struct JobRunner<'a, 'rank, 'emit, R, C> {
     pub checks: &'a Checks<R, C>,
     runtime: &'a R,
     space: &'a Space,
-    trials: &'a mut Trials<'rank, 'emit>,
+    harness: &'a mut SearchRunner<'rank, 'emit>,
     /// On rank 0, the record of every case of this launch and of earlier launches, by name.
     records: HashMap<String, CaseRecord>,
 }
@@ -38,23 +38,23 @@ impl<'a, 'rank, 'emit, R, C> JobRunner<'a, 'rank, 'emit, R, C> {
         checks: &'a Checks<R, C>,
         runtime: &'a R,
         space: &'a Space,
-        trials: &'a mut Trials<'rank, 'emit>,
+        harness: &'a mut SearchRunner<'rank, 'emit>,
     ) -> Self {
-        let earlier = std::mem::take(&mut trials.earlier);
+        let earlier = std::mem::take(&mut harness.earlier);
         let records = earlier.into_iter().map(|record| (record.name.clone(), record)).collect();
-        Self { checks, runtime, space, trials, records }
+        Self { checks, runtime, space, harness, records }
     }
 
     /// Runs the cases that rank 0 announces, until it calls `release_followers`.
     pub fn follow_leader(&mut self) -> Collective<()> {
-        while let Instruction::Run(trial) = self.trials.rank.team.announce(None) {
+        while let Instruction::Run(trial) = self.harness.rank.team.announce(None) {
             self.run_on_this_rank(trial)?;
         }
         Ok(())
     }
 
     pub fn release_followers(&self) {
-        self.trials.rank.team.announce(Some(Instruction::Stop));
+        self.harness.rank.team.announce(Some(Instruction::Stop));
     }
 
     /// Returns the record of a trial that has run. Only rank 0 has records.
@@ -76,13 +76,13 @@ impl<'a, 'rank, 'emit, R, C> JobRunner<'a, 'rank, 'emit, R, C> {
     }
 
     fn run_on_this_rank(&mut self, trial: Trial) -> Collective<()> {
-        let mut case = Case::new(self.checks.benchmark, self.params(trial), NoFigure);
+        let mut case = Case::new(self.checks.benchmark, self.params(trial), NoMetric);
         let script = (self.checks.script)(&case.params);
         match &script {
             Ok(script) => declare_resources(&mut case, script),
             Err(skip_reason) => case.skip = Some(skip_reason.message.clone()),
         }
-        let record = self.trials.run(&case, |workers| {
+        let record = self.harness.run(&case, |workers| {
             (self.checks.run)(self.runtime, &case.params, &script?, workers)
         })?;
         if let Some(record) = record {
@@ -113,7 +113,7 @@ impl<R, C> CaseRunner for JobRunner<'_, '_, '_, R, C> {
     fn run(&mut self, trial: Trial) -> Collective<Outcome> {
         let name = self.case_name(trial);
         if !self.records.contains_key(&name) {
-            self.trials.rank.team.announce(Some(Instruction::Run(trial)));
+            self.harness.rank.team.announce(Some(Instruction::Run(trial)));
             self.run_on_this_rank(trial)?;
         }
         let record = &self.records[&name];

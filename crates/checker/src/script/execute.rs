@@ -18,7 +18,7 @@ const NOTIFICATION_INTERVAL: Duration = Duration::from_micros(100);
 const ORIGIN: usize = 0;
 
 /// The library under test, together with the real memory of one script's arrays. Offsets are in bytes.
-pub trait Machine: Sync {
+pub trait Executor: Sync {
     type Call: Sync;
 
     fn write(&mut self, array: usize, offset: usize, bytes: &[u8]);
@@ -33,16 +33,16 @@ pub trait Machine: Sync {
 ///
 /// Wrong data is reported in the observations. It does not stop the script, because the other ranks
 /// would then wait for ever.
-pub fn execute<M: Machine>(
-    script: &Script<M::Call>,
-    machine: &mut M,
+pub fn execute<E: Executor>(
+    script: &Script<E::Call>,
+    executor: &mut E,
     workers: &mut Workers,
 ) -> Collective<Observations> {
     let rank = workers.rank.team.rank();
     let channel = open_side_channel(script, workers)?;
     let model = Model::new(script, rank);
     let observations = Observations::default();
-    let mut execution = Execution { script, machine, workers, rank, model, channel, observations };
+    let mut execution = Execution { script, executor, workers, rank, model, channel, observations };
     for (index, array) in script.arrays.iter().enumerate() {
         if index != WINDOW && array.owner.includes(rank) {
             execution.fill(index, array.contents);
@@ -77,21 +77,21 @@ fn open_side_channel<C>(script: &Script<C>, workers: &Workers) -> Collective<Opt
     Ok(Some(team.agree(channel)?))
 }
 
-pub(super) struct Execution<'a, 'rank, M: Machine> {
-    pub script: &'a Script<M::Call>,
-    pub machine: &'a mut M,
+pub(super) struct Execution<'a, 'rank, E: Executor> {
+    pub script: &'a Script<E::Call>,
+    pub executor: &'a mut E,
     pub workers: &'a mut Workers<'rank>,
     pub rank: usize,
-    pub model: Model<'a, M::Call>,
+    pub model: Model<'a, E::Call>,
     channel: Option<SideChannel>,
     pub observations: Observations,
 }
 
-impl<M: Machine> Execution<'_, '_, M> {
-    fn perform(&mut self, action: &Action<M::Call>, slot: usize) -> Result<()> {
+impl<E: Executor> Execution<'_, '_, E> {
+    fn perform(&mut self, action: &Action<E::Call>, slot: usize) -> Result<()> {
         self.workers.rank.tick();
         match action {
-            Action::Call(call) => self.machine.call(call, 0, slot)?,
+            Action::Call(call) => self.executor.call(call, 0, slot)?,
             Action::Barrier => self.workers.rank.team.barrier(),
             Action::Fill { array, contents } => self.fill(*array, *contents),
             Action::UpdateModel(effect) => self.model.apply(effect),
@@ -117,7 +117,7 @@ impl<M: Machine> Execution<'_, '_, M> {
             Action::NotifyTarget => self.notify_target(),
             Action::PollUntilNotified(call) => {
                 while !self.channel().has_received(Notice::Updated, &[ORIGIN]) {
-                    self.machine.call(call, 0, 0)?;
+                    self.executor.call(call, 0, 0)?;
                     std::thread::yield_now();
                 }
             }
@@ -146,9 +146,9 @@ impl<M: Machine> Execution<'_, '_, M> {
         &mut self,
         threads: usize,
         rounds: usize,
-        body: &[Action<M::Call>],
+        body: &[Action<E::Call>],
     ) -> Result<()> {
-        let machine = &*self.machine;
+        let executor = &*self.executor;
         let outcomes = self.workers.each(&mut vec![(); threads], |worker, ()| {
             let first_slot = worker.thread * rounds;
             for slot in first_slot..first_slot + rounds {
@@ -157,7 +157,7 @@ impl<M: Machine> Execution<'_, '_, M> {
                         unreachable!("a loop on several threads contains only calls");
                     };
                     worker.tick();
-                    machine.call(call, worker.thread, slot)?;
+                    executor.call(call, worker.thread, slot)?;
                 }
             }
             Ok(())
@@ -169,16 +169,16 @@ impl<M: Machine> Execution<'_, '_, M> {
         let element = self.script.element;
         let offset = slot * element.size();
         let mut bytes = vec![0; element.size()];
-        self.machine.read(source, offset, &mut bytes);
+        self.executor.read(source, offset, &mut bytes);
         let incremented = Number::real(element.decode(&bytes).first + 1);
         element.encode(incremented, &mut bytes);
-        self.machine.write(destination, offset, &bytes);
+        self.executor.write(destination, offset, &bytes);
     }
 
     fn fill(&mut self, array: usize, contents: Contents) {
         let encoded = self.script.encode(array, contents, self.rank);
         for (offset, chunk) in expand_runs(self.script, &encoded) {
-            self.machine.write(array, offset, &chunk);
+            self.executor.write(array, offset, &chunk);
             self.workers.rank.tick();
         }
     }

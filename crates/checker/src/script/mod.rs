@@ -19,7 +19,7 @@ pub use builder::{Array, GUARD, Script, WINDOW};
 pub use counter::{COUNTER, CounterTest, CounterUpdate, LoopBody, prepare_counter};
 pub use element::{Class, Element};
 pub(crate) use execute::ACKNOWLEDGEMENT_TIMEOUT;
-pub use execute::{Machine, execute};
+pub use execute::{Executor, execute};
 pub use reduction::Reduction;
 pub use values::Contents;
 pub(crate) use values::HASH_MULTIPLIERS;

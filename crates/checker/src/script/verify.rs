@@ -1,6 +1,6 @@
 //! This module compares the real memory with the model, and describes the first difference.
 
-use super::execute::{Execution, Machine, expand_runs};
+use super::execute::{Execution, Executor, expand_runs};
 use super::{AtomicityCheck, Effect, Location, WINDOW};
 use itertools::Itertools;
 
@@ -11,7 +11,7 @@ struct Mismatch {
     actual: Vec<u8>,
 }
 
-impl<M: Machine> Execution<'_, '_, M> {
+impl<E: Executor> Execution<'_, '_, E> {
     pub(super) fn verify(&mut self, array: usize, when: &str) {
         let element = self.script.element;
         let size = element.size();
@@ -20,7 +20,7 @@ impl<M: Machine> Execution<'_, '_, M> {
         let mut actual_chunk = Vec::new();
         for (offset, expected_chunk) in expand_runs(self.script, &self.model.arrays[array]) {
             actual_chunk.resize(expected_chunk.len(), 0);
-            self.machine.read(array, offset, &mut actual_chunk);
+            self.executor.read(array, offset, &mut actual_chunk);
             self.workers.rank.tick();
             if actual_chunk == expected_chunk {
                 continue;
@@ -111,7 +111,7 @@ impl<M: Machine> Execution<'_, '_, M> {
     fn read_integers(&mut self, array: usize) -> Vec<i64> {
         let element = self.script.element;
         let mut bytes = vec![0; self.script.arrays[array].length * element.size()];
-        self.machine.read(array, 0, &mut bytes);
+        self.executor.read(array, 0, &mut bytes);
         bytes.chunks(element.size()).map(|bytes| element.decode(bytes).first as i64).collect()
     }
 

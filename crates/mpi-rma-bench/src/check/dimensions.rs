@@ -112,11 +112,6 @@ pub enum WindowFlavor {
 }
 
 impl WindowFlavor {
-    /// Whether the program supplies the window's memory.
-    pub fn uses_own_memory(self) -> bool {
-        matches!(self, Self::Create | Self::Dynamic)
-    }
-
     pub fn window_kind(self) -> WindowKind {
         match self {
             Self::Allocate => WindowKind::Allocate,

@@ -2,7 +2,7 @@
 
 use super::calls::{BACKLOG_TAG, Call, Operand, RmaCall, ScriptSetup};
 use bench_core::{Collective, Result, Runtime};
-use checker::script::{Machine, Script, WINDOW};
+use checker::script::{Executor, Script, WINDOW};
 use mpi_runtime::{
     Allocation, CommittedType, Communicator, EmptyMessages, LocalOperand, Mpi, OwningWindow,
     Request, RmaOperation, TypeLayout, TypedRegion, WindowMemory,
@@ -38,7 +38,8 @@ impl<'mpi> LocalResources<'mpi> {
         window_memory.skip(setup.window_shift);
         let mut arrays = Vec::new();
         for index in WINDOW + 1..script.arrays.len() {
-            let array = Allocation::new(setup.local_memory.source(mpi)?, script.bytes(index, rank))?;
+            let array =
+                Allocation::new(setup.local_memory.source(mpi)?, script.bytes(index, rank))?;
             array.prefer_huge_pages();
             arrays.push(array);
         }
@@ -135,7 +136,7 @@ impl<'mpi> Interpreter<'mpi> {
     }
 }
 
-impl Machine for Interpreter<'_> {
+impl Executor for Interpreter<'_> {
     type Call = Call;
 
     fn write(&mut self, array: usize, offset: usize, bytes: &[u8]) {

@@ -47,10 +47,6 @@ pub fn reduction_allows_datatype(reduction: Reduction, datatype: PredefinedType)
     reduction.is_defined_for(datatype.element)
 }
 
-pub fn flavor_accepts_memory(memory: MemoryKind, flavor: WindowFlavor) -> bool {
-    memory == MemoryKind::Host || flavor.uses_own_memory()
-}
-
 fn declare_parameters_of_each_test(rules: &mut Rules) {
     use Test::{Contention, Mixed, Ordering, Random, Single};
     rules.only_if(&[&SEED, &PROGRAM, &LENGTH], &TEST, |test| test == Random);
@@ -90,7 +86,9 @@ fn declare_dependent_parameters(rules: &mut Rules) {
     rules.only_if(&[&COMPARAND], &OP, |op| op == Op::Cas);
     rules.only_if(&[&ORIGIN_TYPE], &REDUCE, |reduction| reduction != Reduction::NoOp);
     rules.only_if(&[&DISPLACEMENT_UNIT], &WINDOW_FLAVOR, |flavor| flavor != WindowFlavor::Dynamic);
-    rules.only_if(&[&SHIFTED_WINDOW], &WINDOW_FLAVOR, WindowFlavor::uses_own_memory);
+    rules.only_if(&[&SHIFTED_WINDOW], &WINDOW_FLAVOR, |flavor| {
+        flavor.window_kind().uses_callers_memory()
+    });
     rules.only_if(&[&SHIFTED_WINDOW], &TARGET_MEMORY, |memory| memory == MemoryKind::Host);
 
     // Each backlog makes the target sleep, so it is left out where it would reveal nothing new.
@@ -101,7 +99,9 @@ fn declare_dependent_parameters(rules: &mut Rules) {
 
 fn declare_legal_pairs(rules: &mut Rules) {
     rules.allow(&ORIGIN_MEMORY, &TARGET_MEMORY, gpu::can_be_combined);
-    rules.allow(&TARGET_MEMORY, &WINDOW_FLAVOR, flavor_accepts_memory);
+    rules.allow(&TARGET_MEMORY, &WINDOW_FLAVOR, |memory, flavor| {
+        memory.can_hold(flavor.window_kind())
+    });
     rules.allow(&OP, &SYNC, op_allows_sync);
     rules.allow(&OP, &REDUCE, op_allows_reduction);
     rules.allow(&OP, &DATATYPE, op_allows_datatype);

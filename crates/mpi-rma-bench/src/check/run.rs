@@ -6,10 +6,10 @@ use super::dimensions::{
     TEST, Test, WINDOW_FLAVOR, WindowFlavor, YesNo,
 };
 use super::interpreter::Interpreter;
-use super::rules::flavor_accepts_memory;
 use super::scripts::draw_window_params;
+use crate::gpu::select_gpu_on_threads;
 use crate::runtime::{MpiRuntime, THREAD_LEVEL};
-use bench_core::{Collective, Error, JobError, Observations, Params, Result, Workers};
+use bench_core::{Collective, Error, JobError, Observations, Params, Workers};
 use checker::dimensions::THREADS;
 use checker::random::ProgramRng;
 use checker::script::{Script, execute};
@@ -25,7 +25,7 @@ pub fn script_setup(params: &Params, script: &Script<Call>) -> ScriptSetup {
     let window_memory = TARGET_MEMORY.of(params);
     let mut flavor = WINDOW_FLAVOR.of(params);
     // A random program may have drawn a flavor that cannot use GPU memory.
-    if !flavor_accepts_memory(window_memory, flavor) {
+    if !window_memory.can_hold(flavor.window_kind()) {
         flavor = WindowFlavor::Create;
     }
     let element_bytes = script.element.size();
@@ -57,8 +57,7 @@ pub fn run_script(
     if let Some(reason) = skip_reason(params, &setup, workers) {
         workers.rank.team.agree(Err::<(), _>(Error::unsupported(reason)))?;
     }
-    let selections = workers.each(&mut vec![(); setup.threads], |_, ()| crate::gpu::select_gpu());
-    selections.into_iter().collect::<Result<()>>()?;
+    select_gpu_on_threads(workers, setup.threads)?;
 
     let mut interpreter = Interpreter::open(runtime, setup, script)?;
     let observations = execute(script, &mut interpreter, workers);

@@ -91,7 +91,9 @@ impl Shape {
                 };
                 buffer(instances, layout, strided_from(start + stride + 1))
             }
-            Self::Struct => buffer(instances, TypeLayout::Struct(block_list(0)), strided_from(start)),
+            Self::Struct => {
+                buffer(instances, TypeLayout::Struct(block_list(0)), strided_from(start))
+            }
             Self::Resized => {
                 let layout = TypeLayout::Resized { block, extent: stride };
                 buffer(blocks.count, layout, strided_from(start))

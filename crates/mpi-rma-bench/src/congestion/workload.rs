@@ -2,9 +2,10 @@
 //! before the batch and ends after it.
 
 use crate::transport::MpiTransport;
-use bench_core::measure::overlap::Transfer;
+use bench_core::measure::overlap::OverlappedTransfer;
 use bench_core::{
-    Checked, Collective, Observations, Result, Team, Timing, Work, Worker, Workers, Workload, give_up,
+    Checked, Collective, Observations, Result, Team, Timing, Work, Worker, Workers, Workload,
+    give_up,
 };
 use mpi_runtime::Mpi;
 use one_sided::{BurstWorkload, Transport};
@@ -32,7 +33,12 @@ pub struct CongestionWorkload<'a> {
 }
 
 impl<'a> CongestionWorkload<'a> {
-    pub fn new(mpi: &'a Mpi, probes: MpiWorkload<'a>, load: MpiWorkload<'a>, is_probe: bool) -> Self {
+    pub fn new(
+        mpi: &'a Mpi,
+        probes: MpiWorkload<'a>,
+        load: MpiWorkload<'a>,
+        is_probe: bool,
+    ) -> Self {
         Self { mpi, probes, load, is_probe, sent: SentLoad::default() }
     }
 
@@ -56,7 +62,9 @@ impl<'a> CongestionWorkload<'a> {
                 let mut send_burst = || {
                     // A rank that only receives the load has no epochs.
                     if let Some(epochs) = &mut epochs {
-                        epochs.run(|| work += work_per_burst).unwrap_or_else(|error| give_up(error));
+                        epochs
+                            .run(|| work += work_per_burst)
+                            .unwrap_or_else(|error| give_up(error));
                     }
                 };
                 for _ in 0..WARM_UP_BURSTS {

@@ -19,8 +19,10 @@ pub const ROUND: Axis<usize> = Axis::fixed("round", Value::from)
 pub const LOWER_RANK: Axis<usize> = Axis::fixed("a", Value::from).main();
 pub const HIGHER_RANK: Axis<usize> = Axis::fixed("b", Value::from).main();
 
-pub const SERIAL: Axis<bool> =
-    Axis::switch("serial", "Measure one pair at a time, so that pairs do not compete for the network");
+pub const SERIAL: Axis<bool> = Axis::switch(
+    "serial",
+    "Measure one pair at a time, so that pairs do not compete for the network",
+);
 
 pub const ROUNDS: Setting<u64> = Setting::setting("rounds", "N", parse::positive)
     .help("Measure only N rounds; in each round, every rank has one partner [default: all]");

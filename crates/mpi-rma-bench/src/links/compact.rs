@@ -159,10 +159,9 @@ mod tests {
             321 => 2.0,
             _ => 1.0,
         });
-        let (lower_ranks, latencies): (Vec<usize>, Vec<f64>) =
-            record.links.iter().map(|link| (link.0, link.2)).unzip();
+        let latencies = record.links.iter().map(|link| link.value()).collect_vec();
         assert_eq!(latencies, [9.0, 9.0, 2.0]);
-        assert_eq!(lower_ranks[2], 321);
+        assert_eq!(record.links[2].ranks(), [321, 821]);
         assert_eq!(record.samples[0].seconds, 1.0);
     }
 

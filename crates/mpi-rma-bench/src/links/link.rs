@@ -3,7 +3,7 @@
 
 use super::schedule::Pair;
 use itertools::Itertools;
-use results::{Better, CaseRecord, LinkFigure, Metric, stats::median};
+use results::{Better, CaseRecord, LinkResult, Metric, stats::median};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug)]
@@ -47,21 +47,19 @@ impl Link {
         {
             return vec![Self::new([lower as usize, higher as usize], metric)];
         }
-        let mut links = Vec::new();
-        for &LinkFigure(lower, higher, value, best_bound) in &case.links {
-            links.push(Self::from_values([lower, higher], value, best_bound, metric.better));
-        }
-        links
+        let to_link = |stored: &LinkResult| {
+            Self::from_values(stored.ranks(), stored.value(), stored.best_case(), metric.better)
+        };
+        case.links.iter().map(to_link).collect()
     }
 
     /// Converts the link for the result file. Four significant digits keep the file small.
-    pub fn to_stored(self, better: Better) -> LinkFigure {
+    pub fn to_stored(self, better: Better) -> LinkResult {
         let rounded_value = |cost| {
             let value = cost_to_value(cost, better);
             format!("{value:.3e}").parse().unwrap_or(value)
         };
-        let [lower, higher] = self.ends;
-        LinkFigure(lower, higher, rounded_value(self.cost), rounded_value(self.cost_lower_bound))
+        LinkResult::new(self.ends, rounded_value(self.cost), rounded_value(self.cost_lower_bound))
     }
 
     /// Whether the cost exceeds `baseline` by `ratio`. To rule out noise, the lower bound must also

@@ -4,7 +4,7 @@ use super::axes::with_pairing;
 use super::compact::CompactRound;
 use super::hosts::Hosts;
 use super::schedule::{self, Pairing};
-use bench_core::measure::{Batch, OWN_CLOCKS, Rate, added_up};
+use bench_core::measure::{Batch, OWN_CLOCKS, Rate, sum_of_timings};
 use bench_core::{Measure, Params, Timing, Topology};
 use results::{CaseRecord, Metric, MetricName, Sample};
 
@@ -55,7 +55,7 @@ impl Measure for PairMeasure {
     fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
         let mut pair_samples = Vec::new();
         for [lower, higher] in self.pairing.pairs(self.rank_count) {
-            pair_samples.push(added_up(timings[lower].iter().chain(&timings[higher])));
+            pair_samples.push(sum_of_timings(timings[lower].iter().chain(&timings[higher])));
         }
         let samples = match &self.compact {
             Some(compact) => {

@@ -94,7 +94,8 @@ impl Retest {
                 }
                 let baseline = median_cost(&controls).unwrap_or(outlier.baseline_cost);
                 let ratio = outlier.component.slow_ratio();
-                let slow_count = own_links.iter().filter(|link| link.exceeds(baseline, ratio)).count();
+                let slow_count =
+                    own_links.iter().filter(|link| link.exceeds(baseline, ratio)).count();
                 record.confirmed = 2 * slow_count > own_links.len();
                 record.retest_ratio = median_cost(&own_links).map(|cost| cost / baseline);
                 judged.push(record);
@@ -114,7 +115,11 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     /// An outlier is left out if a component that is `already_suspected` explains it.
-    fn plan_group(&self, locality: Locality, already_suspected: &SuspectedComponents) -> SuspectGroup {
+    fn plan_group(
+        &self,
+        locality: Locality,
+        already_suspected: &SuspectedComponents,
+    ) -> SuspectGroup {
         let unbiased = self.hosts.select(&self.matrix.unbiased, locality);
         let slowest = self.hosts.select(&self.matrix.slowest, locality);
         let mut outliers = outliers::find(unbiased.clone(), slowest, self.hosts);
@@ -126,7 +131,8 @@ impl Planner<'_> {
         let mut count_by_kind = HashMap::new();
         let mut suspects = Vec::new();
         for &outlier in &outliers {
-            let count = count_by_kind.entry(std::mem::discriminant(&outlier.component)).or_insert(0);
+            let count =
+                count_by_kind.entry(std::mem::discriminant(&outlier.component)).or_insert(0);
             *count += 1;
             let mut trials = Vec::new();
             if *count <= MAX_RETESTED {
@@ -134,7 +140,11 @@ impl Planner<'_> {
                     trials.push(Trial { is_latency, size, pairing });
                 }
             }
-            suspects.push(PendingSuspect { outlier, record: self.record(&outlier, locality), trials });
+            suspects.push(PendingSuspect {
+                outlier,
+                record: self.record(&outlier, locality),
+                trials,
+            });
         }
         SuspectGroup { locality, components: SuspectedComponents::of(&outliers), suspects }
     }

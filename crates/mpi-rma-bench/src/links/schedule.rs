@@ -21,9 +21,9 @@ pub enum Pairing {
 impl Pairing {
     pub fn pairs(self, ranks: usize) -> Vec<Pair> {
         match self {
-            Self::Round(round) => {
-                (0..pairs_per_round(ranks)).map(|index| pair_in_round(ranks, round, index)).collect()
-            }
+            Self::Round(round) => (0..pairs_per_round(ranks))
+                .map(|index| pair_in_round(ranks, round, index))
+                .collect(),
             Self::SinglePair(pair) => vec![pair],
         }
     }

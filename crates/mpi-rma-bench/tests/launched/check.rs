@@ -108,7 +108,11 @@ fn lost_atomicity_ordering_and_exclusion_are_found() {
     let options = "--test single,contention --op acc,fop --reduce sum,replace";
     assert_found(faulty(BINARY, "split"), options, "MPI_Fetch_and_op under contention");
     let options = "--test single,ordering --op fop";
-    assert_found(faulty(BINARY, "overtake"), options, "MPI_Fetch_and_op in a series of accumulates");
+    assert_found(
+        faulty(BINARY, "overtake"),
+        options,
+        "MPI_Fetch_and_op in a series of accumulates",
+    );
     let options = "--test exclusion --sync exclusive,lock_all";
     assert_found(faulty(BINARY, "share"), options, "Mutual exclusion by a lock");
 }
@@ -147,7 +151,8 @@ fn list_cases(options: &str) -> String {
 fn the_default_selection_covers_operations_with_both_datatypes() {
     let names = list_cases("");
     let assert_selected = |parts: &[&str]| {
-        let has_all_parts = |name: &str| parts.iter().all(|part| name.split('/').any(|own| own == *part));
+        let has_all_parts =
+            |name: &str| parts.iter().all(|part| name.split('/').any(|own| own == *part));
         assert!(names.lines().any(has_all_parts), "{parts:?}");
     };
     for op in ["put", "get", "acc", "gacc", "rput", "rget", "racc", "rgacc"] {

@@ -114,7 +114,8 @@ fn only_open_mpi_is_told_to_change_its_window_component_and_only_once() {
     let outcome = job.env("OMPI_MCA_osc", "sm").run().success();
     let mentions = outcome.stdout.matches(REMEDY).count() + outcome.stderr.matches(REMEDY).count();
     if Job::new(BINARY).is_open_mpi() {
-        let is_warning = |line: &&str| line.starts_with("Warning: ") && !line.contains("[debug-build]");
+        let is_warning =
+            |line: &&str| line.starts_with("Warning: ") && !line.contains("[debug-build]");
         let first_warning = outcome.stderr.lines().find(is_warning);
         assert!(first_warning.is_some_and(|line| line.contains(REMEDY)), "{outcome}");
         assert_eq!(mentions, 1, "{outcome}");

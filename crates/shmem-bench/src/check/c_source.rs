@@ -1,8 +1,8 @@
 //! This module supplies the OpenSHMEM part of a reproducer in C.
 
 use super::dimensions::comparison_name;
+use super::interpreter::{Call, Condition, Operand, RemoteAccess, ScriptSetup};
 use super::scripts::script_setup;
-use crate::interpreter::{Call, Condition, Operand, RemoteAccess, Setup};
 use bench_core::Params;
 use checker::reproducer::{Dialect, array_element};
 use checker::script::{Script, WINDOW};
@@ -38,7 +38,7 @@ pub fn dialect(params: &Params, script: &Script<Call>) -> Dialect<Call> {
     }
 }
 
-fn globals(setup: Setup, script: &Script<Call>) -> String {
+fn globals(setup: ScriptSetup, script: &Script<Call>) -> String {
     let mut lines = Vec::new();
     if setup.memory == Segment::Global {
         lines.push(format!("static _Alignas(4096) T global[{}];", script.arrays[WINDOW].length));
@@ -49,7 +49,7 @@ fn globals(setup: Setup, script: &Script<Call>) -> String {
     lines.join("\n")
 }
 
-fn create_window(setup: Setup, script: &Script<Call>) -> String {
+fn create_window(setup: ScriptSetup, script: &Script<Call>) -> String {
     let mut lines = Vec::new();
     if setup.memory == Segment::Global {
         lines.push("window = global;".to_owned());
@@ -57,7 +57,7 @@ fn create_window(setup: Setup, script: &Script<Call>) -> String {
         let length = script.arrays[WINDOW].length;
         lines.push(format!("window = shmem_align(64, {length} * sizeof(T));"));
     }
-    if script.calls().any(|call| matches!(call, Call::Peek(_))) {
+    if script.calls().any(|call| matches!(call, Call::CopyWindow(_))) {
         lines.push(format!("T *remote = shmem_ptr(window, {});", script.target));
     }
     if setup.context.is_created() {
@@ -73,7 +73,7 @@ fn create_window(setup: Setup, script: &Script<Call>) -> String {
     lines.join("\n")
 }
 
-fn free_window(setup: Setup, script: &Script<Call>) -> String {
+fn free_window(setup: ScriptSetup, script: &Script<Call>) -> String {
     let mut lines = Vec::new();
     let script_destroys_contexts = script.calls().any(|call| matches!(call, Call::Destroy));
     if setup.context.is_created() && !script_destroys_contexts {
@@ -85,7 +85,7 @@ fn free_window(setup: Setup, script: &Script<Call>) -> String {
 }
 
 /// Prints a call such as `shmem_ctx_quiet` once for each of the script's contexts.
-fn call_on_all_contexts(setup: Setup, routine: &str) -> String {
+fn call_on_all_contexts(setup: ScriptSetup, routine: &str) -> String {
     match setup.context {
         ContextKind::None => format!("shmem_{routine}();"),
         ContextKind::Default => format!("shmem_ctx_{routine}(SHMEM_CTX_DEFAULT);"),
@@ -95,7 +95,7 @@ fn call_on_all_contexts(setup: Setup, routine: &str) -> String {
     }
 }
 
-fn print_call(call: &Call, script: &Script<Call>, setup: Setup) -> String {
+fn print_call(call: &Call, script: &Script<Call>, setup: ScriptSetup) -> String {
     let function = call.function(setup.datatype, setup.context).unwrap_or_default();
     let evaluate = |condition: Condition| {
         let variable = address(script, condition.variable);
@@ -103,7 +103,7 @@ fn print_call(call: &Call, script: &Script<Call>, setup: Setup) -> String {
         format!("{function}({variable}, {comparison}, {})", element(script, condition.value))
     };
     match *call {
-        Call::Transfer(access) => print_access(&function, access, script, setup),
+        Call::Access(access) => print_access(&function, access, script, setup),
         Call::Fence => call_on_all_contexts(setup, "fence"),
         Call::Quiet => call_on_all_contexts(setup, "quiet"),
         Call::Destroy => call_on_all_contexts(setup, "destroy"),
@@ -112,14 +112,19 @@ fn print_call(call: &Call, script: &Script<Call>, setup: Setup) -> String {
         Call::Test(condition, answer) => {
             format!("{} = {};", element(script, answer), evaluate(condition))
         }
-        Call::Peek(array) => {
+        Call::CopyWindow(array) => {
             let array = &script.arrays[array];
             format!("memcpy({}, remote, {} * sizeof(T));", array.name, array.length)
         }
     }
 }
 
-fn print_access(function: &str, access: RemoteAccess, script: &Script<Call>, setup: Setup) -> String {
+fn print_access(
+    function: &str,
+    access: RemoteAccess,
+    script: &Script<Call>,
+    setup: ScriptSetup,
+) -> String {
     let RemoteAccess { routine, count, target, origin, result, compare } = access;
     let mut arguments = Vec::new();
     match setup.context {
@@ -156,7 +161,7 @@ fn print_access(function: &str, access: RemoteAccess, script: &Script<Call>, set
 }
 
 fn element(script: &Script<Call>, operand: Operand) -> String {
-    array_element(script, operand.array, operand.start, operand.moves)
+    array_element(script, operand.array, operand.start, operand.per_slot)
 }
 
 fn address(script: &Script<Call>, operand: Operand) -> String {

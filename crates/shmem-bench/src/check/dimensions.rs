@@ -1,7 +1,7 @@
 //! This module declares the parameters of an OpenSHMEM test case. `rules` says which combinations are
 //! legal.
 
-use crate::datatype::{Datatype, LONG, RoutineEffect};
+use super::datatype::{Datatype, LONG, RoutineEffect};
 use bench_core::{Axis, parse::word_of};
 use checker::dimensions::{COMPARAND, COUNT, GUARANTEE, MISALIGNED, TARGET, THREADS};
 use checker::script::{Class, Reduction};

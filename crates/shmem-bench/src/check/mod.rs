@@ -2,18 +2,20 @@
 //! builds a script for each, and runs the scripts on the library or prints them as C.
 
 mod c_source;
+mod datatype;
 mod dimensions;
+mod interpreter;
 mod rules;
 mod scripts;
 
 use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY};
 use crate::backend;
-use crate::interpreter::{Call, Interpreter};
 use crate::runtime::ShmemRuntime;
 use bench_core::{Benchmark, Collective, JobError, Observations, Params, Workers};
 use checker::script::execute;
 use checker::{Checks, Script, dimensions::COUNT};
 use dimensions::OP;
+use interpreter::{Call, Interpreter};
 use shmem_runtime::typed::Routine;
 
 const CHECKS: Checks<ShmemRuntime, Call> = Checks {

@@ -1,8 +1,8 @@
 //! This module says which OpenSHMEM test cases are legal, and which combinations of values need more
 //! than pairwise coverage.
 
+use super::datatype::RoutineEffect;
 use super::dimensions::*;
-use crate::datatype::RoutineEffect;
 use checker::Rules;
 use checker::dimensions::{
     COMPARAND, COUNT, Count, GUARANTEE, Guarantee, LENGTH, MISALIGNED, Misaligned, PROGRAM, SEED,

@@ -27,7 +27,8 @@ impl UsedObjects {
             match call {
                 Call::Rma(call) => {
                     let mut operands = call.origin.iter().chain(&call.result).chain([&call.target]);
-                    used.derived_types |= operands.any(|operand| operand.layout != TypeLayout::Element);
+                    used.derived_types |=
+                        operands.any(|operand| operand.layout != TypeLayout::Element);
                 }
                 Call::FreeTypes => used.derived_types = true,
                 Call::Post(_) => used.groups = true,
@@ -109,7 +110,11 @@ MPI_Comm_size(MPI_COMM_WORLD, &size);"
     )
 }
 
-fn create_window(setup: &ScriptSetup, script: &Script<Call>, allocator: &WindowAllocator) -> String {
+fn create_window(
+    setup: &ScriptSetup,
+    script: &Script<Call>,
+    allocator: &WindowAllocator,
+) -> String {
     const BYTES: &str = "length * sizeof(T)";
     const INFO_AND_COMM: &str = "MPI_INFO_NULL, MPI_COMM_WORLD";
     let target = setup.target;
@@ -141,7 +146,9 @@ fn create_window(setup: &ScriptSetup, script: &Script<Call>, allocator: &WindowA
         WindowKind::Shared => {
             format!("MPI_Win_allocate_shared({BYTES}, {unit}, {INFO_AND_COMM}, &base, &win);")
         }
-        WindowKind::Create => format!("MPI_Win_create(base, {BYTES}, {unit}, {INFO_AND_COMM}, &win);"),
+        WindowKind::Create => {
+            format!("MPI_Win_create(base, {BYTES}, {unit}, {INFO_AND_COMM}, &win);")
+        }
         WindowKind::Dynamic => format!(
             "MPI_Win_create_dynamic({INFO_AND_COMM}, &win);
 if (length) MPI_Win_attach(win, base, {BYTES});
@@ -182,7 +189,7 @@ fn free_window(setup: &ScriptSetup, used: &UsedObjects, allocator: &WindowAlloca
         lines.push("if (length) MPI_Win_detach(win, base);".to_owned());
     }
     lines.push("MPI_Win_free(&win);".to_owned());
-    if matches!(setup.window_kind, WindowKind::Create | WindowKind::Dynamic) {
+    if setup.window_kind.uses_callers_memory() {
         let allocation = if setup.window_shift > 0 { "base - 1" } else { "base" };
         lines.push(format!("{}({allocation});", allocator.free));
     }

@@ -122,7 +122,12 @@ impl RmaPrinter<'_> {
     }
 
     /// With `MPI_NO_OP`, the origin buffer is absent.
-    fn buffer_arguments(&mut self, call: &RmaCall, operand: Option<&Operand>, variable: &str) -> String {
+    fn buffer_arguments(
+        &mut self,
+        call: &RmaCall,
+        operand: Option<&Operand>,
+        variable: &str,
+    ) -> String {
         let address = self.address(operand);
         if call.op.moves_one_element() {
             return address;

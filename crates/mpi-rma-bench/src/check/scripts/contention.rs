@@ -53,7 +53,8 @@ pub fn atomics_script(params: &Params) -> Result<Script<Call>> {
         call.origin = Some(Operand { count, ..slot_of(counter.operands) });
         call.compare = counter.atomicity.compare.map(slot_of);
         if op.uses(LocalBuffer::Result) {
-            call.result = Some(Operand { start: next_result, ..slot_of(counter.atomicity.fetched) });
+            call.result =
+                Some(Operand { start: next_result, ..slot_of(counter.atomicity.fetched) });
             next_result += counter.slots;
         }
         body.push(rma_action(call));
@@ -77,7 +78,10 @@ pub fn atomics_script(params: &Params) -> Result<Script<Call>> {
     if is_mixed {
         // Only the long accumulate has added to the elements after the counter.
         let value = counter.atomicity.max_value / ops.len();
-        script.step(Ranks::All, Action::SetModel { location: COUNTER, count: LONG_ACCUMULATE, value });
+        script.step(
+            Ranks::All,
+            Action::SetModel { location: COUNTER, count: LONG_ACCUMULATE, value },
+        );
     }
     epoch.access_own_window(&mut script, |script| counter.verify(script));
     Ok(script)
@@ -95,7 +99,9 @@ pub fn exclusion_script(params: &Params) -> Result<Script<Call>> {
     let origin = script.add_array_on_all_ranks("origin", rounds, Contents::constant(1));
     let result = script.add_array_on_all_ranks("result", rounds, Contents::constant(1));
     // Both forms of the test also rely on a flush.
-    for (op, sync) in [(Op::Put, SyncVariant::Exclusive), (Op::Get, sync), (Op::Get, SyncVariant::Flush)] {
+    for (op, sync) in
+        [(Op::Put, SyncVariant::Exclusive), (Op::Get, sync), (Op::Get, SyncVariant::Flush)]
+    {
         add_component_cases(&mut script, &SYNC.with(params, sync), op, Reduction::Replace);
     }
 

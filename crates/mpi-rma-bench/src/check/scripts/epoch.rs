@@ -37,7 +37,11 @@ impl Epoch {
     }
 
     pub fn unlock_call(self) -> Call {
-        Call::Complete(if self.sync.locks_all() { Completion::UnlockAll } else { Completion::Unlock })
+        Call::Complete(if self.sync.locks_all() {
+            Completion::UnlockAll
+        } else {
+            Completion::Unlock
+        })
     }
 
     /// Returns the call after which the origin may reuse its buffers.
@@ -74,7 +78,9 @@ impl Epoch {
 
     pub fn open(self, script: &mut Script<Call>) {
         match self.sync.mode().calls().access {
-            Access::Fence => script.call(Ranks::All, Call::Fence(self.assertion(Assertion::NoPrecede))),
+            Access::Fence => {
+                script.call(Ranks::All, Call::Fence(self.assertion(Assertion::NoPrecede)))
+            }
             Access::Start => {
                 let assertion = self.assertion(Assertion::NoCheck);
                 script.call(script.target_only(), Call::Post(assertion));

@@ -51,8 +51,9 @@ impl Baseline {
 
     /// Whether the rank or host that has these links is slow.
     pub fn is_slow_endpoint(&self, links: &[&Link]) -> bool {
-        let is_slow =
-            |link: &&&Link| self.is_exceeded_by(link, SLOW_ENDPOINT_RATIO, SLOW_ENDPOINT_DEVIATIONS);
+        let is_slow = |link: &&&Link| {
+            self.is_exceeded_by(link, SLOW_ENDPOINT_RATIO, SLOW_ENDPOINT_DEVIATIONS)
+        };
         let most_are_slow = 2 * links.iter().filter(is_slow).count() > links.len();
         most_are_slow || self.are_all_slower_than_baseline(links)
     }

@@ -89,7 +89,8 @@ fn disturbed_rounds_make_it_fail_only_if_they_may_hide_a_slow_link() {
     };
     assert_untrusted(verdict("", 8, slow_down_one_link), "disturbed the measurement of 1 link");
 
-    let disturb_all = |results: &mut Results| add_warning(&mut results.cases, WarningCode::Disturbed);
+    let disturb_all =
+        |results: &mut Results| add_warning(&mut results.cases, WarningCode::Disturbed);
     for options in ["", "--compact"] {
         assert_untrusted(verdict(options, 8, disturb_all), "disturbed the measurement of 28 links");
     }

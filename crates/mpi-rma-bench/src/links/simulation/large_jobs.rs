@@ -52,7 +52,8 @@ fn the_plan_for_10_000_ranks_has_one_record_for_each_round() {
 
 #[test]
 fn up_to_316_ranks_each_pair_has_a_record() {
-    let records_per_round = |ranks| plan("--rounds 1", ranks).unwrap().cases[0].blank_records().len();
+    let records_per_round =
+        |ranks| plan("--rounds 1", ranks).unwrap().cases[0].blank_records().len();
     assert_eq!(records_per_round(316), 158);
     assert_eq!(records_per_round(317), 1);
 }

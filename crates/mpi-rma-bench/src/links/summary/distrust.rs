@@ -14,10 +14,16 @@ use std::collections::HashSet;
 pub enum DistrustReason {
     SharedCpus,
     TooFewLinks,
-    NotRetested { suspects: usize },
+    NotRetested {
+        suspects: usize,
+    },
     /// Other work disturbed the measurement of some links, which therefore may or may not be slow.
-    Disturbed { links: usize },
-    Skipped { cases: usize },
+    Disturbed {
+        links: usize,
+    },
+    Skipped {
+        cases: usize,
+    },
 }
 
 impl DistrustReason {
@@ -114,7 +120,8 @@ fn has_too_few_links(matrix: &LinkMatrix, hosts: &Hosts, total_links: usize) -> 
 /// Returns the disturbed links that may be slow. A disturbance can only make a link slower, so a
 /// disturbed link that is still about as fast as the median is healthy.
 fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> Vec<Pair> {
-    let disturbed_cases = matrix.cases.iter().filter(|case| has_warning(case, WarningCode::Disturbed));
+    let disturbed_cases =
+        matrix.cases.iter().filter(|case| has_warning(case, WarningCode::Disturbed));
     let disturbed: Vec<Link> = disturbed_cases.flat_map(Link::all_in).collect();
     let disturbed_pairs: HashSet<Pair> = disturbed.iter().map(|link| link.ends).collect();
     let mut undecided = Vec::new();
@@ -123,7 +130,8 @@ fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> 
         let link_count = undisturbed.len();
         undisturbed.retain(|link| !disturbed_pairs.contains(&link.ends));
         // The median is a valid baseline only if most links were undisturbed.
-        let baseline = if 2 * undisturbed.len() > link_count { median_cost(&undisturbed) } else { None };
+        let baseline =
+            if 2 * undisturbed.len() > link_count { median_cost(&undisturbed) } else { None };
         for link in hosts.select(&disturbed, locality) {
             let is_decided = baseline.is_some_and(|baseline| {
                 link.cost <= SLOW_ENDPOINT_RATIO * baseline || was_retested(&link, matrix, suspects)

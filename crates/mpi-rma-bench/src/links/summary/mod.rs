@@ -109,7 +109,9 @@ fn hosts_note(results: &Results) -> String {
     let names = results.environment.ranks.iter().map(|rank| &rank.host).unique().collect_vec();
     match names[..] {
         [host] => format!("All ranks ran on one host, {host}, so no network was tested."),
-        [_, _] => "The ranks ran on 2 hosts, so there is no second route to compare theirs with.".into(),
+        [_, _] => {
+            "The ranks ran on 2 hosts, so there is no second route to compare theirs with.".into()
+        }
         _ => format!("The ranks ran on {} hosts.", names.len()),
     }
 }

@@ -39,12 +39,17 @@ struct CostRange {
 pub fn format_matrix(matrix: &LinkMatrix, ranks: &[RankRecord], hosts: &Hosts) -> String {
     let links = [matrix.unbiased.as_slice(), matrix.slowest.as_slice()].concat();
     let metric = matrix.example_metric;
-    let typical = median_cost(&links).map_or(metric.value, |cost| cost_to_value(cost, metric.better));
+    let typical =
+        median_cost(&links).map_or(metric.value, |cost| cost_to_value(cost, metric.better));
     let scale = Scale::of(typical, &metric.unit);
 
     let size = units::size(matrix.message_size());
-    let mut title =
-        format!("{} at {size}, {}, in {}", matrix.metric_name(), data_check_note(matrix), scale.unit);
+    let mut title = format!(
+        "{} at {size}, {}, in {}",
+        matrix.metric_name(),
+        data_check_note(matrix),
+        scale.unit
+    );
     let table = if ranks.len() <= MAX_RANKS_FOR_MATRIX {
         all_links_table(&links, ranks.len())
     } else if ranks.len() <= MAX_RANKS_FOR_LIST {
@@ -84,7 +89,10 @@ fn all_links_table(links: &[Link], rank_count: usize) -> CostTable {
     CostTable { headings: (0..rank_count).map(|rank| rank.to_string()).collect(), rows }
 }
 
-fn range_table(ranks: impl Iterator<Item = usize>, ranges: &BTreeMap<usize, CostRange>) -> CostTable {
+fn range_table(
+    ranks: impl Iterator<Item = usize>,
+    ranges: &BTreeMap<usize, CostRange>,
+) -> CostTable {
     let mut rows = Vec::new();
     for rank in ranks {
         let costs = match ranges.get(&rank) {
@@ -98,7 +106,10 @@ fn range_table(ranks: impl Iterator<Item = usize>, ranges: &BTreeMap<usize, Cost
 
 /// Returns the range of costs at each rank or host. `endpoints` gives the ranks or hosts of a link.
 /// Links that were stored only for being slow do not count towards the median.
-fn cost_ranges(matrix: &LinkMatrix, endpoints: impl Fn(&Link) -> Pair) -> BTreeMap<usize, CostRange> {
+fn cost_ranges(
+    matrix: &LinkMatrix,
+    endpoints: impl Fn(&Link) -> Pair,
+) -> BTreeMap<usize, CostRange> {
     let relabel = |links: &[Link]| {
         links.iter().map(|link| Link { ends: endpoints(link), ..*link }).collect_vec()
     };

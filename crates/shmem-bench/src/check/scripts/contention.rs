@@ -3,7 +3,7 @@
 use super::operation::to_operand;
 use super::{empty_script, initialize_window, quiet_and_barrier};
 use crate::check::dimensions::{OP, TEST, Test};
-use crate::interpreter::{Call, Operand, RemoteAccess};
+use crate::check::interpreter::{Call, Operand, RemoteAccess};
 use bench_core::{Params, Result};
 use checker::Script;
 use checker::dimensions::{TARGET, THREADS, Target};
@@ -40,10 +40,11 @@ pub fn script(params: &Params) -> Result<Script<Call>> {
             compare: counter.atomicity.compare.map(slot_of),
         };
         if routine.fetches() {
-            access.result = Some(Operand { start: next_result, ..slot_of(counter.atomicity.fetched) });
+            access.result =
+                Some(Operand { start: next_result, ..slot_of(counter.atomicity.fetched) });
             next_result += counter.slots;
         }
-        body.push(Action::Call(Call::Transfer(access)));
+        body.push(Action::Call(Call::Access(access)));
 
         // The target is also an origin, so the routine must work on a PE's own memory too.
         let single = OP.with(&TEST.with(params, Test::Single), routine);
@@ -61,5 +62,5 @@ pub fn script(params: &Params) -> Result<Script<Call>> {
 
 /// Returns the element of an array that belongs to the current round of the loop.
 fn slot_of(array: usize) -> Operand {
-    Operand { array, start: 0, stride: 1, moves: true }
+    Operand { array, start: 0, stride: 1, per_slot: true }
 }

@@ -7,7 +7,7 @@ mod single;
 mod waiting;
 
 use super::dimensions::{CONTEXT_KIND, DATATYPE, MEMORY, TEST, Test};
-use crate::interpreter::{Call, Setup};
+use super::interpreter::{Call, ScriptSetup};
 use bench_core::{Params, Result};
 use checker::Script;
 use checker::dimensions::THREADS;
@@ -28,13 +28,13 @@ pub fn build(params: &Params) -> Result<Script<Call>> {
     }
 }
 
-pub fn script_setup(params: &Params) -> Setup {
+pub fn script_setup(params: &Params) -> ScriptSetup {
     let params = &if TEST.of(params) == Test::Random {
         random::draw_setup_params(params, &mut ProgramRng::new(params))
     } else {
         params.clone()
     };
-    Setup {
+    ScriptSetup {
         datatype: DATATYPE.of(params),
         context: CONTEXT_KIND.of(params),
         memory: MEMORY.of(params),

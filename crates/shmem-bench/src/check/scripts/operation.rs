@@ -1,8 +1,8 @@
 //! This module adds one operation to a script: its buffers, its call, and its effect on the model.
 
+use crate::check::datatype::RoutineEffect;
 use crate::check::dimensions::{OP, ORIGIN_STRIDE, TARGET_STRIDE, TEST, Test};
-use crate::datatype::RoutineEffect;
-use crate::interpreter::{Call, Operand, RemoteAccess};
+use crate::check::interpreter::{Call, Operand, RemoteAccess};
 use bench_core::Params;
 use checker::dimensions::{COMPARAND, COUNT, Comparand, MISALIGNED};
 use checker::script::{Action, Contents, Effect, Location, Ranks, Reduction, WINDOW};
@@ -11,12 +11,17 @@ use shmem_runtime::typed::Routine;
 
 pub fn to_operand(location: Location) -> Operand {
     let Location { array, start, stride, .. } = location;
-    Operand { array, start, stride: stride as usize, moves: false }
+    Operand { array, start, stride: stride as usize, per_slot: false }
 }
 
 /// Makes `pe` issue the operation that `params` describe. The operation accesses the window at
 /// `position` or above.
-pub fn add_operation(script: &mut Script<Call>, params: &Params, pe: usize, position: usize) -> Effect {
+pub fn add_operation(
+    script: &mut Script<Call>,
+    params: &Params,
+    pe: usize,
+    position: usize,
+) -> Effect {
     let routine = OP.of(params);
     let reduction = routine.reduction();
     let offsets = MISALIGNED.of(params).offsets();
@@ -66,7 +71,7 @@ pub fn add_operation(script: &mut Script<Call>, params: &Params, pe: usize, posi
         compare: effect.compare.map(to_operand),
     };
     script.step(Ranks::All, Action::UpdateModel(effect));
-    script.call(Ranks::Only(pe), Call::Transfer(access));
+    script.call(Ranks::Only(pe), Call::Access(access));
     if TEST.of(params) != Test::Single {
         script.component_cases.push(TEST.with(params, Test::Single));
     }

@@ -9,8 +9,8 @@ use super::{empty_script, initialize_window, quiet_and_barrier, verify_all};
 use crate::check::dimensions::{
     CONTEXT_KIND, DATATYPE, MEMORY, OP, ORIGIN_STRIDE, STRIDES, TARGET_STRIDE,
 };
+use crate::check::interpreter::Call;
 use crate::check::rules::routine_allows_count;
-use crate::interpreter::Call;
 use bench_core::Params;
 use checker::Script;
 use checker::dimensions::{COUNT, MISALIGNED, TARGET};

@@ -3,9 +3,9 @@
 
 use super::operation::add_operation;
 use super::{ORIGIN, ORIGIN_PE, empty_script, initialize_window, verify_all};
+use crate::check::datatype::RoutineEffect;
 use crate::check::dimensions::{COMPLETING_CALL, CompletingCall, OP};
-use crate::datatype::RoutineEffect;
-use crate::interpreter::Call;
+use crate::check::interpreter::Call;
 use bench_core::Params;
 use checker::Script;
 use checker::dimensions::{COUNT, GUARANTEE, Guarantee};
@@ -46,7 +46,7 @@ pub fn script(params: &Params) -> Script<Call> {
 fn verify_target_from_origin(script: &mut Script<Call>, completing_call: CompletingCall) {
     let count = script.arrays[WINDOW].length;
     let copy = script.add_array("remote_window", ORIGIN, count);
-    script.call(ORIGIN, Call::Peek(copy));
+    script.call(ORIGIN, Call::CopyWindow(copy));
     let effect = Effect {
         reduction: Reduction::NoOp,
         count,

@@ -3,9 +3,9 @@
 
 use super::operation::{add_operation, to_operand};
 use super::{ORIGIN, ORIGIN_PE, empty_script, initialize_window, quiet_and_barrier, verify_all};
+use crate::check::datatype::RoutineEffect;
 use crate::check::dimensions::{COMPARISON, DATATYPE, OP, TEST, Test, WAIT_ROUTINE, WaitRoutine};
-use crate::datatype::RoutineEffect;
-use crate::interpreter::{Call, Condition};
+use crate::check::interpreter::{Call, Condition};
 use bench_core::Params;
 use checker::Script;
 use checker::script::{Action, Contents, Effect, GUARD, Location, Reduction, Step, WINDOW};
@@ -65,7 +65,9 @@ pub fn wait_script(params: &Params) -> Script<Call> {
         // Before the flag changes, `shmem_test` must return 0.
         let answer = script.add_array_on_all_ranks("answer", 1, Contents::constant(0));
         let early_test = Call::Test(condition, to_operand(Location::contiguous(answer, 0)));
-        script.steps.insert(step_before_change, Step { ranks: target, action: Action::Call(early_test) });
+        script
+            .steps
+            .insert(step_before_change, Step { ranks: target, action: Action::Call(early_test) });
         script.verify(answer, "from shmem_test before any change");
         script.call(target, Call::TestUntil(condition));
     } else {
