@@ -133,7 +133,7 @@ impl<R, C> Checks<R, C> {
 
 fn create_writable_folder(folder: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
-    results::Destination::of(&folder.join("any.c"))?.try_out()
+    results::Destination::of(&folder.join("any.c"))?.check_writable()
 }
 
 fn incomplete_product_warning(space: &Space, sampled_dimensions: &[usize]) -> Warning {

@@ -47,14 +47,14 @@ impl<'a, 'rank, 'emit, R, C> JobRunner<'a, 'rank, 'emit, R, C> {
 
     /// Runs the cases that rank 0 announces, until it calls `release_followers`.
     pub fn follow_leader(&mut self) -> Collective<()> {
-        while let Instruction::Run(trial) = self.harness.rank.team.announce(None) {
+        while let Instruction::Run(trial) = self.harness.rank.team.broadcast_value(None) {
             self.run_on_this_rank(trial)?;
         }
         Ok(())
     }
 
     pub fn release_followers(&self) {
-        self.harness.rank.team.announce(Some(Instruction::Stop));
+        self.harness.rank.team.broadcast_value(Some(Instruction::Stop));
     }
 
     /// Returns the record of a trial that has run. Only rank 0 has records.
@@ -113,7 +113,7 @@ impl<R, C> CaseRunner for JobRunner<'_, '_, '_, R, C> {
     fn run(&mut self, trial: Trial) -> Collective<Outcome> {
         let name = self.case_name(trial);
         if !self.records.contains_key(&name) {
-            self.harness.rank.team.announce(Some(Instruction::Run(trial)));
+            self.harness.rank.team.broadcast_value(Some(Instruction::Run(trial)));
             self.run_on_this_rank(trial)?;
         }
         let record = &self.records[&name];

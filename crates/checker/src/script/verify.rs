@@ -92,7 +92,7 @@ impl<E: Executor> Execution<'_, '_, E> {
             let final_value = self.read_integers(WINDOW)[check.position];
             own_values.push(final_value);
         }
-        let values = self.workers.rank.team.collect(&own_values).concat();
+        let values = self.workers.rank.team.gather_values(&own_values).concat();
 
         let counter = format!("window[{}]", check.position);
         let max_value = check.max_value as i64;

@@ -22,7 +22,7 @@ impl CongestionMeasure {
     fn metric_of_iteration(&self, seconds: f64, record: &CaseRecord) -> Metric {
         let first_sample = &record.samples[0];
         let message_size = first_sample.bytes / first_sample.operations;
-        let operations = record.count("window_size").unwrap_or(1);
+        let operations = record.param_u64("window_size").unwrap_or(1);
         let bytes = operations * message_size;
         self.probe_rate.figure(&[Sample { seconds, operations, bytes, ..Sample::default() }])
     }

@@ -120,7 +120,7 @@ impl Workload for CongestionWorkload<'_> {
         observations.warnings.extend(load.warnings);
         // If both have a detail with the same key, that of the probes is kept.
         observations.details = load.details.into_iter().chain(observations.details).collect();
-        let sent_by_rank = workers.rank.team.collect(&self.sent);
+        let sent_by_rank = workers.rank.team.gather_values(&self.sent);
         if let Some(bandwidth) = load_bandwidth(&sent_by_rank) {
             observations.metrics.insert(MetricName::Load, bandwidth);
         }
@@ -130,7 +130,7 @@ impl Workload for CongestionWorkload<'_> {
 
 fn merge_checks(mut probes: Checked, load: Checked) -> Checked {
     probes.work += load.work;
-    probes.note(load.fault);
+    probes.keep_first_fault(load.fault);
     probes
 }
 

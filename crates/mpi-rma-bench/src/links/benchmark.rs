@@ -126,7 +126,7 @@ fn retest_suspects(job: &FollowUp<MpiRuntime>) -> Collective<()> {
     let team = job.rank.team;
     let is_serial = job.plan.request.given(&SERIAL).is_some();
     let retest = job.with_results(|results| Retest::plan(results, is_serial));
-    let trials = team.announce(retest.as_ref().map(Retest::trials));
+    let trials = team.broadcast_value(retest.as_ref().map(Retest::trials));
     let mut measured = HashMap::new();
     for trial in trials {
         let case = team.agree(describe_trial(job.plan, &trial))?;

@@ -21,7 +21,7 @@ pub struct LinkMatrix<'a> {
 impl<'a> LinkMatrix<'a> {
     pub fn all_in(results: &'a Results) -> impl Iterator<Item = Self> {
         let belong_together = |left: &CaseRecord, right: &CaseRecord| {
-            left.headline == right.headline && left.count("size") == right.count("size")
+            left.headline == right.headline && left.param_u64("size") == right.param_u64("size")
         };
         results.cases.chunk_by(belong_together).filter_map(Self::new)
     }
@@ -55,7 +55,7 @@ impl<'a> LinkMatrix<'a> {
     }
 
     pub fn message_size(&self) -> u64 {
-        self.cases[0].count("size").unwrap_or(0)
+        self.cases[0].param_u64("size").unwrap_or(0)
     }
 }
 

@@ -69,8 +69,7 @@ fn a_secret_in_a_value_reaches_neither_the_file_nor_the_log_and_the_run_resumes(
 
 #[test]
 fn the_table_says_that_its_intervals_are_within_one_launch() {
-    let note =
-        "Intervals are for this launch only. To combine launches, use farside run --launches N.";
+    let note = "Intervals are for this launch only. To combine launches, use farside run --launches N.";
     job(SHORT).run().success().expect_stdout(&format!("\n  {note}\n"));
     let classic = job(SHORT).args("--format classic").run().success();
     assert!(!classic.stdout.contains("Intervals"), "{classic}");

@@ -32,9 +32,9 @@ fn a_placement_is_measured_or_skipped_with_its_reason() {
     let outcome = job.run().success();
     let results = outcome.results();
     let [same_numa, cross_socket] = &results.cases[..] else { panic!("{outcome}") };
-    assert_eq!(same_numa.word("placement"), "same-numa");
+    assert_eq!(same_numa.param_text("placement"), "same-numa");
     assert_eq!(same_numa.status, CaseStatus::Ok, "{outcome}");
-    assert_eq!(cross_socket.word("placement"), "cross-socket");
+    assert_eq!(cross_socket.param_text("placement"), "cross-socket");
     // The result depends on whether the host has a second socket.
     if cross_socket.status == CaseStatus::Ok {
         assert!(has_correct_data(cross_socket), "{outcome}");
