@@ -1,19 +1,20 @@
-//! HPC Challenge RandomAccess across ranks, on real MPI.
+//! Tests HPC Challenge RandomAccess across ranks, on real MPI.
 
 use crate::{cases, gups, hpcc::assert_follows_the_rules};
 use test_support::{Job, Signal};
 
-/// Runs `body` with the path of the library that plants faults.
+/// Runs `body` with the path of a preloadable library that injects faults into MPI and OpenSHMEM.
 pub fn with_faults(body: impl Fn(&std::path::Path)) {
     let compiler = gups("").library().compiler.unwrap_or("mpicc".to_owned());
     let folder = tempfile::tempdir().unwrap();
-    body(&crate::double(&compiler, "mpi_faults.c", &folder, "faults.so"));
+    body(&crate::compile_library(&compiler, "mpi_faults.c", &folder, "faults.so"));
 }
 
-/// Those of this build.
-pub const EXCHANGES: &str = match cfg!(feature = "shmem") {
-    true => "buckets,rma,shared,shared-buckets,shmem,shmem-buckets",
-    false => "buckets,rma,shared,shared-buckets",
+/// The exchanges of this build.
+pub const EXCHANGES: &str = if cfg!(feature = "shmem") {
+    "buckets,rma,shared,shared-buckets,shmem,shmem-buckets"
+} else {
+    "buckets,rma,shared,shared-buckets"
 };
 
 fn global(arguments: &str) -> Job {
@@ -29,7 +30,7 @@ fn the_distributed_table_is_the_single_process_one_on_any_number_of_ranks() {
         assert_eq!(all.len(), 2 + EXCHANGES.split(',').count());
         for (case, tables) in all.iter().zip([1, ranks.into()].into_iter().chain([1; 6])) {
             assert_follows_the_rules(case, tables);
-            assert_eq!(case.count("ranks"), Some(ranks.into()));
+            assert_eq!(case.param_u64("ranks"), Some(ranks.into()));
         }
         assert_eq!(
             all[2].name,
@@ -51,7 +52,7 @@ fn one_update_lost_or_damaged_in_the_library_fails_the_run() {
                 global(arguments).args("--format classic").ranks(2).rank_env("LD_PRELOAD", faults);
             let job = job.rank_wrapper(1, &format!("env GUPS_FAULT={fault}"));
             let outcome =
-                job.run().expect_status(3).expect_stderr("1 of the 2048 words here are wrong");
+                job.run().expect_status(3).expect_stderr("1 of the 2048 words compared are wrong");
             assert!(outcome.errors()[0].contains("mode:global"), "{outcome}");
             assert!(
                 outcome.stdout.contains("Success=0") && !outcome.stdout.contains("GUPs"),
@@ -72,7 +73,7 @@ fn updates_hop_in_stages_on_ranks_that_are_no_power_of_two() {
 }
 
 #[test]
-fn a_shared_table_may_lose_a_few_words_to_races_and_never_passes_for_mpi() {
+fn a_shared_table_may_lose_a_few_words_to_races_and_is_never_reported_as_mpi() {
     let shared =
         || gups("hpcc --mode global --exchange shared --log2-table 21 --samples 1").ranks(2);
     let case = cases(shared()).remove(0);
@@ -82,7 +83,7 @@ fn a_shared_table_may_lose_a_few_words_to_races_and_never_passes_for_mpi() {
     shared().args("--format classic").run().expect_status(2).expect_stderr("MPIRandomAccess");
     with_faults(|faults| {
         let job = shared().rank_env("LD_PRELOAD", faults).rank_wrapper(1, "env GUPS_FAULT=apart");
-        job.run().expect_status(3).expect_stderr("words here are wrong");
+        job.run().expect_status(3).expect_stderr("words compared are wrong");
     });
 }
 
@@ -96,7 +97,7 @@ fn one_update_that_openshmem_loses_or_damages_fails_the_run() {
                 .ranks(2)
                 .rank_env("LD_PRELOAD", faults);
             let outcome = job.rank_wrapper(1, &format!("env GUPS_FAULT={fault}")).run();
-            outcome.expect_status(3).expect_stderr("1 of the 2048 words here are wrong");
+            outcome.expect_status(3).expect_stderr("1 of the 2048 words compared are wrong");
         }
     });
 }
@@ -140,7 +141,7 @@ fn the_timed_pass_keeps_to_the_look_ahead() {
                 .rank_env("GUPS_LOOK_AHEAD", "1")
         };
         watched("--samples 1 --exchange buckets,rma --no-verify").run().success();
-        // The replay is not bound by it, which shows that the watch works.
+        // The replay is not bound by it, which shows that the library detects a violation.
         watched("--samples 1").run().expect_stderr("updates are held at once");
     });
 }
@@ -158,13 +159,16 @@ fn classic_output_has_the_lines_that_parsers_look_for() {
     outcome.expect_stdout(&lines);
 }
 
+/// The fault slows only the second case, which is still running long after the first has a row.
 #[test]
 fn a_stopped_rank_times_out() {
-    let job = global("--samples 1000000 --timeout 6s").ranks(2);
-    let mut job = job.spawn();
-    job.wait_for_stdout("update rate");
-    job.signal_rank(1, Signal::STOP);
-    job.wait().expect_status(4).expect_stderr("rank 1 (process");
+    with_faults(|faults| {
+        let job = global("--exchange buckets,rma --samples 100 --timeout 6s").ranks(2);
+        let mut job = job.rank_env("LD_PRELOAD", faults).rank_env("GUPS_FAULT", "slow").spawn();
+        job.wait_for_stdout("update rate");
+        job.signal_rank(1, Signal::STOP);
+        job.wait().expect_status(4).expect_stderr("rank 1 (process");
+    });
 }
 
 #[test]
@@ -176,10 +180,17 @@ fn launches_that_cannot_work_are_refused_once() {
     ] {
         assert_eq!(job.run().expect_status(2).expect_stderr(words).errors().len(), 1);
     }
-    if let Some(job) = global("").ranks(2).foreign_launcher() {
-        let outcome = job.run().expect_status(2).expect_stderr("a world of 1 rank");
-        assert!(outcome.stdout.is_empty(), "{outcome}");
-    }
+}
+
+#[test]
+fn the_launcher_of_another_library_is_refused() {
+    let Some(job) = global("").ranks(2).foreign_launcher() else {
+        assert!(std::env::var_os("CI").is_none(), "CI needs both Open MPI and MPICH");
+        eprintln!("skipped: no launcher of another MPI library is installed");
+        return;
+    };
+    let outcome = job.run().expect_status(2).expect_stderr("a world of 1 rank");
+    assert!(outcome.stdout.is_empty(), "{outcome}");
 }
 
 #[test]
