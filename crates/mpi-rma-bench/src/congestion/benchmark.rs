@@ -67,7 +67,7 @@ const LOAD_PATTERN: Axis<PatternName> = PATTERN
 
 pub const CONGESTION: Benchmark<MpiRuntime> = Benchmark {
     name: "congestion",
-    about: "How much a pair of ranks slows down when the other ranks load the network",
+    about: "Measure how much a pair of ranks slows down when the other ranks load the network",
     axes: &[
         &PROBE_METRIC,
         &PUT_OR_GET,

@@ -28,7 +28,7 @@ const BANDWIDTH_WINDOW: u64 = 16;
 
 pub const LINKS: Benchmark<MpiRuntime> = Benchmark {
     name: "links",
-    about: "Latency and bandwidth between every pair of ranks, to find slow hosts and links",
+    about: "Measure latency and bandwidth between every pair of ranks, to find slow hosts and links",
     axes: &[
         &IS_LATENCY,
         &ROUND,
