@@ -1,7 +1,7 @@
 //! This module defines the steps of a script. Arrays are named by their index in the script, and
 //! positions in an array count elements.
 
-use super::{Contents, Reduction};
+use super::Reduction;
 use std::time::Duration;
 
 /// The ranks that take a step, or that have an array.
@@ -14,6 +14,30 @@ pub enum Ranks {
 impl Ranks {
     pub fn includes(self, rank: usize) -> bool {
         self == Self::All || self == Self::Only(rank)
+    }
+}
+
+/// The values that an array is filled with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// Pseudo-random values from this seed.
+    Random(u64),
+    /// Element `i` is `first + per_rank * rank + i % period`.
+    Sequence { first: usize, per_rank: usize, period: usize },
+}
+
+impl Contents {
+    pub const fn constant(value: usize) -> Self {
+        Self::Sequence { first: value, per_rank: 0, period: 1 }
+    }
+
+    /// Returns what a source buffer is overwritten with once its operation is locally complete.
+    pub(super) fn after_reuse(array: usize) -> Self {
+        Self::Random(100 + array as u64)
+    }
+
+    pub(super) fn is_random(self) -> bool {
+        matches!(self, Self::Random(_))
     }
 }
 

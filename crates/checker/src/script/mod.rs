@@ -14,12 +14,11 @@ mod scalar;
 mod values;
 mod verify;
 
-pub use action::{Action, AtomicityCheck, Effect, Location, Ranks, Step};
+pub use action::{Action, AtomicityCheck, Contents, Effect, Location, Ranks, Step};
 pub use builder::{Array, GUARD, Script, WINDOW};
 pub use counter::{COUNTER, CounterTest, CounterUpdate, LoopBody, prepare_counter};
 pub use element::{Class, Element};
 pub(crate) use execute::ACKNOWLEDGEMENT_TIMEOUT;
 pub use execute::{Executor, execute};
 pub use reduction::Reduction;
-pub use values::Contents;
 pub(crate) use values::HASH_MULTIPLIERS;

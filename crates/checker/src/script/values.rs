@@ -2,7 +2,7 @@
 //! the result.
 
 use super::element::Number;
-use super::{Effect, Location, Reduction, Script};
+use super::{Contents, Effect, Location, Reduction, Script};
 
 /// The constants of the hash that generates random values, both here and in reproducers.
 pub(crate) const HASH_MULTIPLIERS: [u64; 3] =
@@ -10,29 +10,6 @@ pub(crate) const HASH_MULTIPLIERS: [u64; 3] =
 
 /// The search for good values stops here. A `bool` has so few values that it needs many tries.
 const MAX_SALT: u64 = 1 << 14;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Contents {
-    /// Pseudo-random values from this seed.
-    Random(u64),
-    /// Element `i` is `first + per_rank * rank + i % period`.
-    Sequence { first: usize, per_rank: usize, period: usize },
-}
-
-impl Contents {
-    pub const fn constant(value: usize) -> Self {
-        Self::Sequence { first: value, per_rank: 0, period: 1 }
-    }
-
-    /// Returns what a source buffer is overwritten with once its operation is locally complete.
-    pub(super) fn after_reuse(array: usize) -> Self {
-        Self::Random(100 + array as u64)
-    }
-
-    pub(super) fn is_random(self) -> bool {
-        matches!(self, Self::Random(_))
-    }
-}
 
 impl<C> Script<C> {
     pub(crate) fn salted(&self, seed: u64) -> u64 {

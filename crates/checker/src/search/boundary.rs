@@ -1,9 +1,8 @@
 //! This module finds the extent of a bug. It varies the minimal failing case to learn which values
 //! of each dimension fail and which pass.
 
-use super::diagnosis::{Evidence, Investigation};
+use super::diagnosis::{Evidence, Investigation, MinimalCase};
 use super::history::{Bug, Outcome};
-use super::minimise::MinimalCase;
 use crate::space::{Coverage, IndexedDimension, OP, Point, Region, Space, TEST, ValueSet};
 use bench_core::Collective;
 use results::findings::Symptom;

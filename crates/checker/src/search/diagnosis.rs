@@ -4,7 +4,6 @@
 //! Every step is therefore ordered so that as few cases as possible fail.
 
 use super::history::{Bug, CaseRunner, History, MAX_RETRIES, Outcome, Trial};
-use super::minimise::MinimalCase;
 use crate::space::{OP, Point, TEST};
 use bench_core::Collective;
 use results::findings::Symptom;
@@ -60,6 +59,12 @@ pub(super) enum Evidence {
     Passes,
     /// The case was skipped, is flaky, or fails because of another bug.
     Inconclusive,
+}
+
+pub(super) struct MinimalCase {
+    pub point: Point,
+    /// The dimensions that must differ from their defaults for the case to fail.
+    pub required_dimensions: Vec<usize>,
 }
 
 pub struct Investigation<'a, 'space> {

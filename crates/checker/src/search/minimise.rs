@@ -5,16 +5,10 @@
 //! those cases pass and passing is cheap. If no small subset fails, it falls back on delta debugging
 //! at the finest granularity, and resets the failing case's values one at a time.
 
-use super::diagnosis::{Evidence, Investigation};
+use super::diagnosis::{Evidence, Investigation, MinimalCase};
 use crate::space::Point;
 use bench_core::Collective;
 use itertools::Itertools;
-
-pub(super) struct MinimalCase {
-    pub point: Point,
-    /// The dimensions that must differ from their defaults for the case to fail.
-    pub required_dimensions: Vec<usize>,
-}
 
 impl Investigation<'_, '_> {
     pub(super) fn minimise(&mut self, failed: Point) -> Collective<MinimalCase> {

@@ -2,7 +2,7 @@
 //! problem, and prunes illegal values by arc consistency (the AC-3 algorithm).
 
 use super::points::DimensionSet;
-use super::{AnyDimension, Coverage, IndexedDimension, Point, Region, Rules, ValueSet};
+use super::{Coverage, IndexedDimension, Point, Region, ValueSet};
 use bench_core::{Error, Params, Result};
 use itertools::Itertools;
 use std::ops::Range;
@@ -45,35 +45,15 @@ pub struct Space {
     /// For each dimension, the values that other dimensions must have for it to apply.
     pub(super) preconditions: Vec<Vec<Restriction>>,
     pub(super) interactions: Vec<Interaction>,
-    /// The values that [`Rules::same_code_path`] marked.
+    /// The values that `Rules::same_code_path` marked.
     pub same_code_path: Vec<Restriction>,
     /// The cases that the command line allows.
     pub requested: Region,
 }
 
 impl Space {
-    /// With `defaults_only`, a dimension whose option was not used has only its default value.
-    pub fn new(
-        base: &Params,
-        dimensions: &[&dyn AnyDimension],
-        declare_rules: impl FnOnce(&mut Rules),
-        defaults_only: bool,
-    ) -> Result<Self> {
-        let mut space = Self {
-            base: base.clone(),
-            dimensions: dimensions.iter().map(|dimension| dimension.indexed(base)).collect(),
-            constraints: vec![Vec::new(); dimensions.len()],
-            preconditions: vec![Vec::new(); dimensions.len()],
-            interactions: Vec::new(),
-            same_code_path: Vec::new(),
-            requested: Region::EMPTY,
-        };
-        declare_rules(&mut Rules { space: &mut space });
-        space.requested = space.requested_region(defaults_only)?;
-        Ok(space)
-    }
-
-    fn requested_region(&self, defaults_only: bool) -> Result<Region> {
+    /// Returns the legal cases that the command line allows.
+    pub(super) fn requested_region(&self, defaults_only: bool) -> Result<Region> {
         let mut region = Region::only(Point::default());
         for (index, dimension) in self.dimensions.iter().enumerate() {
             region[index] = dimension.requested_values(defaults_only)?;

@@ -1,25 +1,11 @@
 //! This module declares a dimension of the search: a command-line axis, its possible values, how
 //! thoroughly each value is tested, and the words that describe it in a finding's title.
 
-use super::indexed::{IndexedDimension, ValueClass};
+use super::indexed::{Coverage, IndexedDimension, ValueClass};
 use super::points::{MAX_VALUES, ValueSet};
 use bench_core::{AnyAxis, Axis, Params, Request, parse};
 use clap::ValueEnum;
 use std::hash::Hash;
-
-/// How thoroughly the default selection tests a value. A value that is given on the command line
-/// always has `Full` coverage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coverage {
-    /// The value is tested in all pairs, and in the larger combinations that the rules ask for.
-    Full,
-    /// The value is slow or seldom reveals a bug, so it is tested in pairs only.
-    PairsOnly,
-    /// The value is very slow, so it is tested in a few cases that are otherwise the default case.
-    Isolated,
-    /// The value is not selected. The search still uses it to find the extent of a bug.
-    Unselected,
-}
 
 /// A name for several values, such as "unsigned integers", and a test for membership.
 type NamedClass<T> = (&'static str, fn(T) -> bool);

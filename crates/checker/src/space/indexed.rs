@@ -1,12 +1,25 @@
 //! This module holds a dimension whose values have been replaced by their indices, so that the
 //! search can treat all dimensions alike.
 
-use super::Coverage;
 use super::points::{MAX_VALUES, ValueSet};
 use bench_core::{Error, Params, Result};
 
 type ReadValue = dyn Fn(&Params) -> u8;
 type WriteValue = dyn Fn(&Params, u8) -> Params;
+
+/// How thoroughly the default selection tests a value. A value that is given on the command line
+/// always has `Full` coverage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// The value is tested in all pairs, and in the larger combinations that the rules ask for.
+    Full,
+    /// The value is slow or seldom reveals a bug, so it is tested in pairs only.
+    PairsOnly,
+    /// The value is very slow, so it is tested in a few cases that are otherwise the default case.
+    Isolated,
+    /// The value is not selected. The search still uses it to find the extent of a bug.
+    Unselected,
+}
 
 /// A named set of values that are likely to fail together, such as "unsigned integers".
 pub struct ValueClass {

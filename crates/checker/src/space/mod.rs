@@ -14,7 +14,8 @@ mod rules;
 
 pub(crate) use constraints::{OP, Space, TEST};
 pub(crate) use covering::pairwise_covering;
-pub use dimension::{AnyDimension, Coverage, Dimension};
+pub use dimension::{AnyDimension, Dimension};
+pub use indexed::Coverage;
 pub(crate) use indexed::IndexedDimension;
 pub(crate) use points::{Point, Region, ValueSet};
 pub(crate) use product::{cartesian_product, isolated_cases};

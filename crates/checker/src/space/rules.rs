@@ -4,12 +4,35 @@
 //! Every legality rule relates exactly two dimensions, which keeps constraint propagation cheap.
 
 use super::constraints::{Constraint, Interaction, Restriction, Space, TEST};
-use super::{AnyDimension, Dimension, ValueSet};
-use bench_core::AnyAxis;
+use super::{AnyDimension, Dimension, Region, ValueSet};
+use bench_core::{AnyAxis, Params, Result};
 
 /// Adds a program's rules to its space of test cases.
 pub struct Rules<'a> {
-    pub(super) space: &'a mut Space,
+    space: &'a mut Space,
+}
+
+impl Space {
+    /// With `defaults_only`, a dimension whose option was not used has only its default value.
+    pub fn new(
+        base: &Params,
+        dimensions: &[&dyn AnyDimension],
+        declare_rules: impl FnOnce(&mut Rules),
+        defaults_only: bool,
+    ) -> Result<Self> {
+        let mut space = Self {
+            base: base.clone(),
+            dimensions: dimensions.iter().map(|dimension| dimension.indexed(base)).collect(),
+            constraints: vec![Vec::new(); dimensions.len()],
+            preconditions: vec![Vec::new(); dimensions.len()],
+            interactions: Vec::new(),
+            same_code_path: Vec::new(),
+            requested: Region::EMPTY,
+        };
+        declare_rules(&mut Rules { space: &mut space });
+        space.requested = space.requested_region(defaults_only)?;
+        Ok(space)
+    }
 }
 
 impl Rules<'_> {

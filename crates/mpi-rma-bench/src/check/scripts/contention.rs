@@ -1,7 +1,7 @@
 //! This module builds the tests in which all ranks update one counter at the same time, either with
 //! atomic operations or under a lock.
 
-use super::empty_script;
+use super::common::empty_script;
 use super::epoch::Epoch;
 use crate::check::calls::{Call, Operand, RmaCall, reduction_name};
 use crate::check::dimensions::{OP, REDUCE, SYNC, TEST, Test};

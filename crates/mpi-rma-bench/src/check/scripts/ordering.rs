@@ -1,9 +1,9 @@
 //! This module builds the test of accumulate ordering. One origin issues overlapping accumulates with
 //! no synchronisation between them, and they must take effect in the order in which they were issued.
 
+use super::common::{ORIGIN, ORIGIN_RANK, empty_script};
 use super::epoch::Epoch;
 use super::operation::add_operation;
-use super::{ORIGIN, ORIGIN_RANK, empty_script};
 use crate::check::calls::Call;
 use crate::check::dimensions::{OP, REDUCE, SYNC, TARGET_TYPE};
 use crate::check::shape::Shape;

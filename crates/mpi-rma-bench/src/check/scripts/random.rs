@@ -4,7 +4,7 @@
 //!
 //! The order of the draws defines the program that a seed stands for, so it must not change.
 
-use super::empty_script;
+use super::common::empty_script;
 use super::epoch::Epoch;
 use super::operation::add_operation;
 use crate::check::calls::Call;

@@ -1,9 +1,9 @@
 //! This module builds the test of a single operation. At the first moment that the standard allows, the
 //! origin reuses its buffers or the target reads its window.
 
+use super::common::{ORIGIN, ORIGIN_RANK, empty_script};
 use super::epoch::Epoch;
 use super::operation::{add_operation, reduction_of};
-use super::{ORIGIN, ORIGIN_RANK, empty_script};
 use crate::check::calls::Call;
 use crate::check::dimensions::{
     ASSERTIONS, BACKLOG, DISPLACEMENT, Displacement, EARLY_FREE, ONLY_TARGET_HAS_WINDOW, OP,

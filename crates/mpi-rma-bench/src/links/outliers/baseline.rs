@@ -1,10 +1,18 @@
 //! This module tests links against a baseline. It uses the median and the median absolute deviation
 //! (MAD) of the logarithms of the costs, which a few slow links cannot distort.
 
-use super::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::link::Link;
 use itertools::Itertools;
 use results::stats::median;
+
+/// A host or a rank is suspected only if its cost exceeds the baseline by this ratio.
+pub const SLOW_ENDPOINT_RATIO: f64 = 1.25;
+
+/// A single link is suspected only if its cost exceeds the baseline by this ratio.
+pub const SLOW_LINK_RATIO: f64 = 1.5;
+
+/// Fewer links than this cannot serve as a baseline.
+pub const MIN_BASELINE_LINKS: usize = 3;
 
 /// This factor turns the MAD of a normal distribution into its standard deviation.
 const MAD_TO_STANDARD_DEVIATION: f64 = 1.4826;

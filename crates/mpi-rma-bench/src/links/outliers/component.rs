@@ -1,6 +1,6 @@
 //! This module names the parts of the machine that can make a link slow.
 
-use super::{Outlier, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
+use super::baseline::{Baseline, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::hosts::Hosts;
 use crate::links::link::Link;
 use crate::links::schedule::Pair;
@@ -37,6 +37,22 @@ impl Component {
             Self::Host(_) | Self::Rank(_) => SLOW_ENDPOINT_RATIO,
             Self::Link(_) => SLOW_LINK_RATIO,
         }
+    }
+}
+
+/// A component that is much slower than the baseline.
+#[derive(Clone, Copy, Debug)]
+pub struct Outlier {
+    pub component: Component,
+    pub cost: f64,
+    pub baseline_cost: f64,
+    /// For a link, the number of other slow links between the same two hosts.
+    pub more_links: usize,
+}
+
+impl Outlier {
+    pub(super) fn new(component: Component, cost: f64, baseline: &Baseline) -> Self {
+        Self { component, cost, baseline_cost: baseline.median_cost, more_links: 0 }
     }
 }
 

@@ -8,7 +8,8 @@ mod component;
 #[cfg(test)]
 mod tests;
 
-pub use component::{Component, SuspectedComponents};
+pub use baseline::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
+pub use component::{Component, Outlier, SuspectedComponents};
 
 use super::hosts::{Hosts, Locality};
 use super::link::{Link, group_by_end, median_cost};
@@ -16,30 +17,6 @@ use super::schedule::Pair;
 use baseline::Baseline;
 use itertools::Itertools;
 use std::collections::HashSet;
-
-/// A host or a rank is suspected only if its cost exceeds the baseline by this ratio.
-pub const SLOW_ENDPOINT_RATIO: f64 = 1.25;
-
-/// A single link is suspected only if its cost exceeds the baseline by this ratio.
-pub const SLOW_LINK_RATIO: f64 = 1.5;
-
-/// Fewer links than this cannot serve as a baseline.
-pub const MIN_BASELINE_LINKS: usize = 3;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Outlier {
-    pub component: Component,
-    pub cost: f64,
-    pub baseline_cost: f64,
-    /// For a link, the number of other slow links between the same two hosts.
-    pub more_links: usize,
-}
-
-impl Outlier {
-    fn new(component: Component, cost: f64, baseline: &Baseline) -> Self {
-        Self { component, cost, baseline_cost: baseline.median_cost, more_links: 0 }
-    }
-}
 
 /// Finds the outliers among links that all have the same locality. Only the `unbiased` links set the
 /// baseline. The `slowest` links were selected for being slow, and can only be outliers themselves.

@@ -1,6 +1,5 @@
 //! This module finds the reasons why a run of `links` may have missed a slow component.
 
-use super::{count_cases, total_link_count};
 use crate::links::hosts::{Hosts, Locality};
 use crate::links::link::{Link, median_cost};
 use crate::links::matrix::LinkMatrix;
@@ -99,6 +98,16 @@ pub fn distrust_reasons(
         reasons.push(DistrustReason::Skipped { cases: skipped });
     }
     reasons
+}
+
+pub fn count_cases(results: &Results, status: CaseStatus) -> usize {
+    results.cases.iter().filter(|case| case.status == status).count()
+}
+
+/// Returns the number of pairs of ranks in the job.
+pub fn total_link_count(results: &Results) -> usize {
+    let ranks = results.environment.ranks.len();
+    ranks * ranks.saturating_sub(1) / 2
 }
 
 fn has_warning(case: &CaseRecord, code: WarningCode) -> bool {

@@ -8,7 +8,7 @@ use super::axes::FAIL_ON_SLOW;
 use super::hosts::Hosts;
 use super::matrix::LinkMatrix;
 use bench_core::{Conclusion, Error, Request};
-use distrust::{DistrustReason, distrust_reasons};
+use distrust::{DistrustReason, count_cases, distrust_reasons, total_link_count};
 use itertools::Itertools;
 use results::units::{self, plural, significant};
 use results::{CaseStatus, Part, Results, Suspect, Warning, WarningCode};
@@ -53,16 +53,6 @@ pub fn conclude(request: &Request, results: &Results) -> Conclusion {
     text += &format!("\n{}\n", lines.join("\n"));
     let failure = if fails_on_slow { verdict_error(&confirmed, &reasons) } else { None };
     Conclusion { text, warnings, failure }
-}
-
-fn count_cases(results: &Results, status: CaseStatus) -> usize {
-    results.cases.iter().filter(|case| case.status == status).count()
-}
-
-/// Returns the number of pairs of ranks in the job.
-fn total_link_count(results: &Results) -> usize {
-    let ranks = results.environment.ranks.len();
-    ranks * ranks.saturating_sub(1) / 2
 }
 
 /// `--fail-on-slow` passes only if nothing is slow and the verdict can be trusted.

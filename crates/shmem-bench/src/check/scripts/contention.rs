@@ -1,7 +1,7 @@
 //! This module builds the tests in which every thread of every PE updates one counter atomically.
 
+use super::common::{empty_script, initialize_window, quiet_and_barrier};
 use super::operation::to_operand;
-use super::{empty_script, initialize_window, quiet_and_barrier};
 use crate::check::dimensions::{OP, TEST, Test};
 use crate::check::interpreter::{Call, Operand, RemoteAccess};
 use bench_core::{Params, Result};

@@ -4,8 +4,8 @@
 //!
 //! The order of the draws defines the program that a seed stands for, so it must not change.
 
+use super::common::{empty_script, initialize_window, quiet_and_barrier, verify_all};
 use super::operation::add_operation;
-use super::{empty_script, initialize_window, quiet_and_barrier, verify_all};
 use crate::check::dimensions::{
     CONTEXT_KIND, DATATYPE, MEMORY, OP, ORIGIN_STRIDE, STRIDES, TARGET_STRIDE,
 };

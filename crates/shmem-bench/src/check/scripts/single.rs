@@ -1,8 +1,8 @@
 //! This module builds the test of a single operation. At the first moment that the standard allows, the
 //! origin reuses its buffers or reads the target's memory.
 
+use super::common::{ORIGIN, ORIGIN_PE, empty_script, initialize_window, verify_all};
 use super::operation::add_operation;
-use super::{ORIGIN, ORIGIN_PE, empty_script, initialize_window, verify_all};
 use crate::check::datatype::RoutineEffect;
 use crate::check::dimensions::{COMPLETING_CALL, CompletingCall, OP};
 use crate::check::interpreter::Call;

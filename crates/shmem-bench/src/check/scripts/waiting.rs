@@ -1,8 +1,10 @@
 //! This module builds the two tests in which the target waits for a flag that PE 0 sets: the test of
 //! `shmem_fence`, and the test of the wait routines themselves.
 
+use super::common::{
+    ORIGIN, ORIGIN_PE, empty_script, initialize_window, quiet_and_barrier, verify_all,
+};
 use super::operation::{add_operation, to_operand};
-use super::{ORIGIN, ORIGIN_PE, empty_script, initialize_window, quiet_and_barrier, verify_all};
 use crate::check::datatype::RoutineEffect;
 use crate::check::dimensions::{COMPARISON, DATATYPE, OP, TEST, Test, WAIT_ROUTINE, WaitRoutine};
 use crate::check::interpreter::{Call, Condition};
