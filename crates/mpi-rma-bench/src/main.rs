@@ -6,7 +6,6 @@
 
 mod axes;
 mod bandwidth;
-mod case;
 mod check;
 mod congestion;
 mod gpu;

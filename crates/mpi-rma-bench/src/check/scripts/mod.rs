@@ -1,0 +1,26 @@
+//! This module builds the script for each kind of MPI test.
+
+mod common;
+mod contention;
+mod epoch;
+mod operation;
+mod ordering;
+mod random;
+mod single;
+
+pub use random::draw_window_params;
+
+use super::calls::Call;
+use super::dimensions::{TEST, Test};
+use bench_core::{Params, Result};
+use checker::Script;
+
+pub fn build(params: &Params) -> Result<Script<Call>> {
+    match TEST.of(params) {
+        Test::Single => Ok(single::script(params)),
+        Test::Ordering => Ok(ordering::script(params)),
+        Test::Contention | Test::Mixed => contention::atomics_script(params),
+        Test::Exclusion => contention::exclusion_script(params),
+        Test::Random => Ok(random::script(params)),
+    }
+}
