@@ -31,7 +31,9 @@ pub use output::{OutputFile, OutputLocks, terminal, text_table};
 pub use plan::axes::{AnyAxis, Axis, Backend, Job, Params, Request, Setting};
 pub use plan::{Benchmark, Case, Classic, Column, Conclusion, Plan, Ranks, axes, limits};
 pub use recovery::{Compiling, Interrupts, case_log, each_index, failures, try_each_index};
-pub use recovery::{exit_now, give_up, say, signal_name, survive_size_limit};
+pub use recovery::{
+    catch_file_size_signal, exit_now, exit_with_error, print_to_stderr, signal_name,
+};
 
 pub use host::*;
 pub use measure::{Measure, clock};

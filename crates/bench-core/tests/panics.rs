@@ -66,7 +66,7 @@ fn program() -> Program<TwoThreads> {
         drop_ins: Vec::new(),
         backends: Vec::new(),
         library: || None,
-        respelt: &[],
+        option_aliases: &[],
     }
 }
 

@@ -66,7 +66,7 @@ fn run(command: Command) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    bench_core::survive_size_limit();
+    bench_core::catch_file_size_signal();
     let outcome = launch::cli::parse_arguments::<Cli>().and_then(|cli| run(cli.command));
     launch::cli::exit_code(outcome)
 }

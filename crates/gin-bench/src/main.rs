@@ -43,7 +43,7 @@ fn program() -> Program<GinRuntime> {
         library: mpi_runtime::library,
         #[cfg(not(feature = "mpi"))]
         library: || None,
-        respelt: &[],
+        option_aliases: &[],
     }
 }
 

@@ -196,7 +196,7 @@ impl Transport for GinTransport<'_> {
     }
 
     /// A flush guarantees only that a put's source has been read. Its signal guarantees arrival.
-    fn promise(&self) -> CompletionGuarantee {
+    fn guarantee(&self) -> CompletionGuarantee {
         const SIGNAL: &str = "the wait for the signal";
         const STRONG_SIGNAL: &str = "the wait for a later strong signal";
         let (call, arrival) = match self.completion() {
@@ -281,7 +281,7 @@ impl Transport for GinTransport<'_> {
         }
     }
 
-    fn next_promise(&mut self, workers: &mut Workers) -> Collective<bool> {
+    fn next_guarantee(&mut self, workers: &mut Workers) -> Collective<bool> {
         self.finish_issued(workers.rank.team)?;
         self.completion_index = (self.completion_index + 1) % self.completions.len();
         Ok(self.completion_index != 0)

@@ -34,7 +34,7 @@ fn program() -> Program<runtime::GupsRuntime> {
         library: mpi_runtime::library,
         #[cfg(not(feature = "mpi"))]
         library: || None,
-        respelt: &[],
+        option_aliases: &[],
     }
 }
 

@@ -2,7 +2,7 @@
 //! itself only stores a count.
 
 use bench_core::Rank;
-use results::{Unit, units::figure};
+use results::{Unit, units::format_value};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -39,7 +39,7 @@ impl Progress {
             while stopped.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
                 let fraction = steps_done.load(Relaxed) as f64 / steps as f64;
                 let status = describe(fraction, start.elapsed());
-                bench_core::say(format_args!("{activity}: {status}"));
+                bench_core::print_to_stderr(format_args!("{activity}: {status}"));
             }
         });
         progress
@@ -56,7 +56,7 @@ fn describe(fraction_done: f64, elapsed: Duration) -> String {
     let percent = (100.0 * fraction_done).floor();
     let seconds_left = elapsed.as_secs_f64() * (1.0 - fraction_done) / fraction_done;
     if seconds_left.is_finite() {
-        format!("{percent:.0}% done, about {} left", figure(seconds_left, &Unit::Seconds))
+        format!("{percent:.0}% done, about {} left", format_value(seconds_left, &Unit::Seconds))
     } else {
         format!("{percent:.0}% done")
     }

@@ -56,7 +56,7 @@ fn program() -> Program<MpiRuntime> {
         drop_ins,
         backends: vec![runtime::BACKEND],
         library: mpi_runtime::library,
-        respelt: mt_rma_msgrate::OPTION_SPELLINGS,
+        option_aliases: mt_rma_msgrate::OPTION_SPELLINGS,
     }
 }
 

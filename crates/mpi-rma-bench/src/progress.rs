@@ -15,7 +15,7 @@ use mpi_runtime::Op;
 use one_sided::BurstWorkload;
 use one_sided::benchmarks::{base_benchmark, describe_case, prepare_workload};
 use results::stats::median;
-use results::units::figure;
+use results::units::format_value;
 use results::{MetricName, Unit, Warning, WarningCode};
 use std::time::Duration;
 
@@ -184,7 +184,7 @@ fn no_progress_warning(compute_seconds: f64) -> Warning {
     let message = format!(
         "the library has no asynchronous progress: operations waited until their target had \
          computed for {} and called MPI again, so the result measures that wait; {}",
-        figure(compute_seconds, &Unit::Seconds),
+        format_value(compute_seconds, &Unit::Seconds),
         mpi_runtime::library().unwrap_or_default().profile().progress_advice,
     );
     Warning::new(WarningCode::NoAsyncProgress, message)

@@ -2,7 +2,7 @@
 
 use crate::Mpi;
 use crate::call::{call, check_thread, to_c};
-use bench_core::{Error, Result, give_up};
+use bench_core::{Error, Result, exit_with_error};
 use gpu_runtime::{Buffer, Gpu};
 use memmap2::{Advice, MmapMut, MmapRaw};
 use std::marker::PhantomData;
@@ -180,6 +180,6 @@ impl<'mpi> Allocation<'mpi> {
 /// A copy within bounds fails only if the GPU is lost, and the job cannot recover from that.
 fn abort_job_on_error(copy_result: Result<(), String>) {
     if let Err(cause) = copy_result {
-        give_up(Error::system(cause));
+        exit_with_error(Error::system(cause));
     }
 }

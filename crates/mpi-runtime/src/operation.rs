@@ -84,12 +84,12 @@ impl Op {
         matches!(self, Self::Fop | Self::Cas)
     }
 
-    // TEMPORARY ALIAS of `without_request`
+    #[deprecated(note = "gone")]
     pub fn plain(self) -> Self {
         self.without_request()
     }
 
-    // TEMPORARY ALIAS of `uses`
+    #[deprecated(note = "gone")]
     pub fn buffers(self) -> [bool; 3] {
         LocalBuffer::ALL.map(|buffer| self.uses(buffer))
     }

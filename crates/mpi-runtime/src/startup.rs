@@ -56,7 +56,7 @@ impl Startup {
         let output = capture.finish();
         for line in output.lines() {
             if ["WARN", "ERROR", "arning"].iter().any(|marker| line.contains(marker)) {
-                bench_core::say(format_args!("{line}"));
+                bench_core::print_to_stderr(format_args!("{line}"));
             }
         }
         (value, parse_provider(&output))

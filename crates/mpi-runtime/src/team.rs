@@ -6,7 +6,7 @@
 use crate::Mpi;
 use crate::call::{all_to_c, call, to_c};
 use crate::waiting::BarrierWork;
-use bench_core::{Result, Team, give_up};
+use bench_core::{Result, Team, exit_with_error};
 use mpi::ffi;
 use mpi::traits::Communicator as _;
 use std::ffi::c_int;
@@ -40,7 +40,7 @@ impl Mpi {
         let mut request = unsafe { ffi::RSMPI_REQUEST_NULL };
         let outcome = start(&mut request).and_then(|()| self.wait(request, between_polls));
         if let Err(error) = outcome {
-            give_up(error);
+            exit_with_error(error);
         }
     }
 
@@ -90,8 +90,9 @@ impl Mpi {
             total_bytes += length;
         }
         let mut gathered = vec![0u8; total_bytes];
-        let counts = all_to_c(lengths.iter().copied()).unwrap_or_else(|error| give_up(error));
-        let offsets = all_to_c(offsets).unwrap_or_else(|error| give_up(error));
+        let counts =
+            all_to_c(lengths.iter().copied()).unwrap_or_else(|error| exit_with_error(error));
+        let offsets = all_to_c(offsets).unwrap_or_else(|error| exit_with_error(error));
         // An empty slice has the address 1, which Open MPI would take for `MPI_IN_PLACE`.
         let send = if bytes.is_empty() { ptr::null() } else { bytes.as_ptr() };
         let receive = if gathered.is_empty() { ptr::null_mut() } else { gathered.as_mut_ptr() };

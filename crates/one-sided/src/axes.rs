@@ -98,6 +98,6 @@ pub fn relate_threads(plan: &mut Plan) {
     let first = &plan.cases[0];
     let has_baseline = first.threads == 1 && is_threaded(&first.params);
     if has_baseline && first.measure.headline() != MetricName::Latency {
-        plan.relate_to_one_thread();
+        plan.use_one_thread_as_baseline();
     }
 }

@@ -29,10 +29,8 @@ mod transport;
 mod workload;
 
 pub use check::TargetCheck;
-pub use check::TargetCheck as Watch; // TEMPORARY ALIAS
 pub use footprint::{Destination, Footprint};
 pub use manual_pack::CallOffsets;
-pub use manual_pack::CallOffsets as Walk; // TEMPORARY ALIAS
 pub use offsets::{GUARD_BYTES, PAGE_GUARD_BYTES};
 pub use operation::{Buffer, Burst, CompletionGuarantee, Memory, Operation};
 pub use operation::{Stream, TargetUpdated, Update};
@@ -45,4 +43,3 @@ pub use transport::Transport;
 pub use workload::BurstWorkload;
 
 #[allow(deprecated)]
-pub use {operation::Promise, traffic::ADDRESSING, workload::Bursts}; // TEMPORARY ALIAS

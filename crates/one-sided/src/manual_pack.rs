@@ -36,7 +36,7 @@ impl CallOffsets {
 
 impl Burst {
     pub fn calls_per_message(&self) -> usize {
-        if !self.by_hand {
+        if !self.manual_pack {
             return 1;
         }
         // Packing removes the gaps of the local buffers, but not those of the target.
@@ -90,7 +90,7 @@ impl Burst {
 
     fn is_packed(&self, buffer: Buffer) -> bool {
         let has_gaps = |buffer: Buffer| self.spacings[buffer as usize].has_gaps();
-        self.by_hand && self.packs && has_gaps(buffer) && !has_gaps(Buffer::Target)
+        self.manual_pack && self.packs && has_gaps(buffer) && !has_gaps(Buffer::Target)
     }
 
     /// Calls `copy` with the strided bytes and the packed bytes of each message.

@@ -155,7 +155,7 @@ impl Traffic {
             local_thread_stride: self.own_bytes(Buffer::Origin),
             in_turn: self.in_turn && self.routes.targets.len() > 1,
             spacings: self.spacings.unwrap_or([Spacing::CONTIGUOUS; 4]),
-            by_hand: self.by_hand,
+            manual_pack: self.manual_pack,
             packs: self.is_on_host,
             streams: self.routes.targets.iter().enumerate().map(stream).collect(),
         }

@@ -96,7 +96,7 @@ pub struct Burst {
     /// Where the payload lies in each `Buffer`. Sizes and message strides count only the payload.
     pub spacings: [Spacing; 4],
     /// Whether the benchmark handles gaps itself, with contiguous calls, and not the library.
-    pub by_hand: bool,
+    pub manual_pack: bool,
     /// Whether the benchmark may then pack messages, which needs local buffers in host memory.
     pub packs: bool,
     /// One entry for each target.

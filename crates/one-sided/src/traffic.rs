@@ -18,25 +18,6 @@ const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(1);
 const SLOWEST_SECONDS_PER_CALL: f64 = 1e-5;
 const SLOWEST_BYTES_PER_SECOND: f64 = 1e8;
 
-#[deprecated(note = "use LoopSpec::addressing and Traffic::with_loop")]
-pub const ADDRESSING: Axis<Addressing> = Axis::internal("addressing").default(Addressing::InPlace);
-
-#[deprecated(note = "use LoopSpec::completes_each_target and Traffic::with_loop")]
-pub const IN_TURN: Axis<bool> = Axis::internal("in_turn").default(false);
-
-#[deprecated(note = "use LoopSpec::refill_bytes and Traffic::with_loop")]
-pub const REFILL: Axis<usize> = Axis::internal("refill");
-
-// TEMPORARY ALIAS: when the three axes above go, use `LoopSpec::IN_PLACE` in place of this call.
-#[allow(deprecated)]
-fn loop_from_hidden_axes(params: &Params) -> LoopSpec {
-    LoopSpec {
-        addressing: params.get(&ADDRESSING),
-        completes_each_target: params.get(&IN_TURN),
-        refill_bytes: params.find(&REFILL),
-    }
-}
-
 pub const OFFSET: Axis<u64> = Axis::numbers(
     "offset",
     "Bytes by which the target address is misaligned, such as 0,1,4 or 0:63:+1 [default: 0]",
@@ -94,8 +75,8 @@ pub struct Traffic {
     pub slot_multiple: usize,
     /// See `LoopSpec::refill_bytes`.
     pub(crate) refill: Option<usize>,
-    /// See `Burst::by_hand`.
-    pub(crate) by_hand: bool,
+    /// See `Burst::manual_pack`.
+    pub(crate) manual_pack: bool,
     /// How long the check waits for data whose arrival is not guaranteed yet.
     pub(crate) landing: Duration,
 }
@@ -133,11 +114,11 @@ impl Traffic {
             is_for_kernel: false,
             slot_multiple: 1,
             refill: None,
-            by_hand: false,
+            manual_pack: false,
             // The other ranks see no progress during this wait, and must not time out first.
             landing: ARRIVAL_TIMEOUT.min(params.request.options.timeout() * 3 / 4),
         };
-        traffic.with_loop(loop_from_hidden_axes(params))
+        traffic.with_loop(LoopSpec::IN_PLACE)
     }
 
     /// The same messages in the timed loop that `spec` describes.

@@ -12,7 +12,7 @@ use std::ops::Range;
 /// | Phase | Methods, in order |
 /// |---|---|
 /// | 1. Check the data | [`run_checked`](Self::run_checked), several times |
-/// | 2. Check each completion guarantee | [`issue`](Self::issue), [`complete`](Self::complete), [`watch`](Self::watch), [`next_promise`](Self::next_promise); repeated while that returns true |
+/// | 2. Check each completion guarantee | [`issue`](Self::issue), [`complete`](Self::complete), [`watch`](Self::watch), [`next_guarantee`](Self::next_guarantee); repeated while that returns true |
 /// | 3. Warm up and sample | [`run`](Self::run), once for each batch; then [`run_one_way`](Self::run_one_way) under `--tails` |
 /// | 4. Check again | As in phases 1 and 2 |
 /// | 5. Free the resources | [`close`](Self::close) |
@@ -22,9 +22,9 @@ use std::ops::Range;
 ///
 /// Phase 2 is one iteration of [`run`](Self::run), split at each point where the library gives a
 /// guarantee, so that the check can test it before a later call hides a bug. Operations may be in
-/// flight only from `issue` until `next_promise` returns.
+/// flight only from `issue` until `next_guarantee` returns.
 ///
-/// A simple transport implements `memory`, `promise`, `run`, `issue`, `complete` and `close`.
+/// A simple transport implements `memory`, `guarantee`, `run`, `issue`, `complete` and `close`.
 pub trait Transport {
     /// Returns the memory that holds a thread's part of a buffer, and the offset of that part.
     /// Returns `None` if the operation has no such buffer on this rank.
@@ -51,7 +51,7 @@ pub trait Transport {
     }
 
     /// What the transport's synchronisation guarantees, and after which calls.
-    fn promise(&self) -> CompletionGuarantee;
+    fn guarantee(&self) -> CompletionGuarantee;
 
     /// The operations that the transport issued while it connected. They count as warm-up.
     fn set_up_work(&self) -> Work {
@@ -92,7 +92,7 @@ pub trait Transport {
     ///
     /// A transport with several guarantees to test selects the next one and returns true. After
     /// the last one it selects the first again and returns false.
-    fn next_promise(&mut self, _workers: &mut Workers) -> Collective<bool> {
+    fn next_guarantee(&mut self, _workers: &mut Workers) -> Collective<bool> {
         Ok(false)
     }
 

@@ -130,14 +130,14 @@ impl<T: Transport> BurstWorkload<T> {
         let packing_modes: &[bool] =
             if traffic.spacings.is_some() { &[false, true] } else { &[false] };
         for &manual_pack in packing_modes {
-            traffic.by_hand = manual_pack;
+            traffic.manual_pack = manual_pack;
             let mut check = Check { transport: &mut *self.transport, traffic: &traffic, workers };
             let outcome = check.run(extent, first_round)?;
             let prefix = if manual_pack { "with manual packing, " } else { "" };
             combined
                 .keep_first_fault(outcome.checked.fault.map(|fault| format!("{prefix}{fault}")));
             combined.work += outcome.checked.work;
-            self.completion_is_untested |= outcome.looked_late;
+            self.completion_is_untested |= outcome.read_after_barrier;
             self.next_round = outcome.next_round;
         }
         Ok(combined)
@@ -181,7 +181,7 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         }
         let mut timings = Vec::new();
         for (manual_pack, series) in [(false, "by_library"), (true, "by_hand")] {
-            self.burst.by_hand = manual_pack;
+            self.burst.manual_pack = manual_pack;
             for timing in self.run_batch(workers, iterations)? {
                 timings.push(timing.named(series));
             }
@@ -189,11 +189,11 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         Ok(timings)
     }
 
-    fn singles(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+    fn batch_for_tails(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         let next_stream = self.burst.streams.iter().cycle().nth(self.single_batches);
         let streams = Vec::from_iter(next_stream.copied());
         self.single_batches += 1;
-        let burst = Burst { messages: 1, by_hand: false, streams, ..self.burst.clone() };
+        let burst = Burst { messages: 1, manual_pack: false, streams, ..self.burst.clone() };
         self.transport.run_one_way(workers, &burst, iterations)
     }
 

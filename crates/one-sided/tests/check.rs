@@ -101,7 +101,7 @@ impl Transport for Simulated<'_> {
         if buffer == Buffer::Target { self.locals.len() } else { 1 }
     }
 
-    fn promise(&self) -> CompletionGuarantee {
+    fn guarantee(&self) -> CompletionGuarantee {
         CompletionGuarantee {
             call: "the burst",
             target: Some(TargetUpdated::AtTarget("the burst")),
@@ -184,7 +184,7 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
         drop_ins: Vec::new(),
         backends: Vec::new(),
         library: || None,
-        respelt: &[],
+        option_aliases: &[],
     };
     let is_swap = operation.update == Update::CompareSwap;
     let size = if is_swap { operation.element } else { 24 }.to_string();

@@ -37,7 +37,7 @@ impl Transport for NewTransport {
         None
     }
 
-    fn promise(&self) -> CompletionGuarantee {
+    fn guarantee(&self) -> CompletionGuarantee {
         CompletionGuarantee { call: "flush", target: None, carries_team: false }
     }
 
@@ -118,7 +118,7 @@ fn plan(arguments: &str) -> Plan {
         drop_ins: Vec::new(),
         backends: vec!["new"],
         library: || None,
-        respelt: &[],
+        option_aliases: &[],
     };
     let words: Vec<_> = ["new-bench"].into_iter().chain(arguments.split(' ')).collect();
     let (_, plan) = program.plan(&words, 2, 1).unwrap();

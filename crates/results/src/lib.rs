@@ -24,12 +24,10 @@ pub use check_summary::check_summary;
 pub use destination::{Destination, append_whole, copy_file, replace_file};
 pub use file::{FileError, FileFormat, decode, parse, read, read_bytes, read_text, read_with};
 pub use json::{MAX_FILE_BYTES, write_json};
-pub use libraries as library; // TEMPORARY ALIAS
 pub use migration::migrate;
 pub use records::*;
 pub use vocabulary::{Better, CaseStatus, MetricName, Unit, Verified, WarningCode};
 
-pub use records::LinkResult as LinkFigure; // TEMPORARY ALIAS
 #[deprecated(note = "use WorkerMetrics")]
 pub type WorkerFigures = WorkerMetrics;
 #[deprecated(note = "use RankMetrics")]

@@ -63,7 +63,7 @@ impl Scale {
 }
 
 /// Formats a value with its unit, such as `34.2 M/s`, `61.0 ns` or `3.10 %`.
-pub fn figure(value: f64, unit: &Unit) -> String {
+pub fn format_value(value: f64, unit: &Unit) -> String {
     let scale = Scale::of(value, unit);
     format!("{} {}", scale.number(value), scale.unit)
 }
@@ -120,7 +120,7 @@ mod tests {
             (-0.031, "1", "-3.10 %"),
             (0.0, "1", "0 %"),
         ] {
-            assert_eq!(figure(value, &unit.to_owned().into()), text);
+            assert_eq!(format_value(value, &unit.to_owned().into()), text);
         }
     }
 

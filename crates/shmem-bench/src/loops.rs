@@ -223,7 +223,7 @@ fn block_transfer(op: StridedOp, burst: &Burst) -> BlockTransfer {
     let remote_spacing = burst.spacings[Buffer::Target as usize];
     let element_bytes = local_spacing.block.max(remote_spacing.block);
     let bytes = burst.size / burst.calls_per_message();
-    let call = if burst.by_hand {
+    let call = if burst.manual_pack {
         BlockCall::Contiguous { bytes }
     } else {
         BlockCall::Strided {

@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         drop_ins: drop_ins::all(),
         backends: backend::built_in(),
         library: || Some(shmem_runtime::linked_openshmem()),
-        respelt: &[],
+        option_aliases: &[],
     };
     program.main()
 }

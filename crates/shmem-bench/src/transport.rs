@@ -204,7 +204,7 @@ impl Transport for ShmemTransport<'_> {
         if self.is_in_region(buffer) { self.contexts.len() } else { 1 }
     }
 
-    fn promise(&self) -> CompletionGuarantee {
+    fn guarantee(&self) -> CompletionGuarantee {
         let after_quiet = Some(TargetUpdated::AtOrigin("shmem_quiet"));
         let (call, target) = match self.timed_loop.op {
             Op::Transfer(TransferOp::Put) => ("shmem_putmem", after_quiet),

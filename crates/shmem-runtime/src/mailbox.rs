@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::implementation::{Implementation, Segment};
 use crate::region::Region;
 use crate::with_sender;
-use bench_core::{Error, Result, Team, exit_now, give_up};
+use bench_core::{Error, Result, Team, exit_now, exit_with_error};
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -44,7 +44,7 @@ impl Mailbox {
         }
         let mut slots = self.slots.borrow_mut();
         let offset = SLOT_BYTES * self.rank();
-        slots.memory().write(offset, bytes).unwrap_or_else(|error| give_up(error));
+        slots.memory().write(offset, bytes).unwrap_or_else(|error| exit_with_error(error));
         let others = receivers.filter(|&pe| pe != self.rank());
         let destinations = others.map(|pe| BurstTarget { pe, local: offset, remote: offset });
         let shape = BurstShape::one_message(bytes.len());
@@ -63,7 +63,7 @@ impl Mailbox {
         for (pe, &length) in lengths.iter().enumerate() {
             let mut message = vec![0; length];
             let outcome = slots.memory().read(SLOT_BYTES * pe, &mut message);
-            outcome.unwrap_or_else(|error| give_up(error));
+            outcome.unwrap_or_else(|error| exit_with_error(error));
             received.push(message);
         }
         // No PE may start the next round until all have read their slots.

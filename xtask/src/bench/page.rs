@@ -4,7 +4,7 @@ use super::reading::Reading;
 use super::rows::{ROWS, Row, Target};
 use anyhow::{Result, bail};
 use itertools::{Itertools, MinMaxResult::MinMax};
-use results::{Unit, stats::median, units::figure};
+use results::{Unit, stats::median, units::format_value};
 
 const BEGIN: &str = "<!-- begin cargo xtask bench -->\n";
 const END: &str = "<!-- end cargo xtask bench -->";
@@ -31,7 +31,7 @@ fn line(Measured { row, farside, baseline }: &Measured) -> String {
     let with_unit = |value: f64| match row.farside.reading {
         Reading::Instructions { .. } => format!("{value:.1}"),
         Reading::PeakMemory => format!("{:.0} MiB", value / f64::from(1 << 20)),
-        _ => figure(value, &Unit::PerSecond),
+        _ => format_value(value, &Unit::PerSecond),
     };
     let ratios = farside.iter().zip(baseline).map(|(farside, baseline)| farside / baseline);
     let range = match ratios.minmax() {

@@ -9,7 +9,7 @@ use crate::output::text::{self, Style};
 use crate::report;
 use itertools::{Itertools, chain};
 use maud::{Markup, html};
-use results::units::{Scale, figure, plural};
+use results::units::{Scale, format_value, plural};
 
 const HEADINGS: [&str; 5] = ["Case", "Limit", ">Value", ">Margin", "Verdict"];
 
@@ -39,14 +39,14 @@ fn margin(limit: &JudgedLimit) -> String {
 /// A limit, with the value of its worst case.
 fn row(limit: &JudgedLimit) -> [String; 5] {
     let worst = limit.cases.first().and_then(|case| case.value.as_ref());
-    let value = worst.map_or("-".to_owned(), |value| figure(value.value, &value.unit));
+    let value = worst.map_or("-".to_owned(), |value| format_value(value.value, &value.unit));
     [limit.case.clone(), demand(limit), value, margin(limit), limit.verdict.to_string()]
 }
 
 fn describe(case: &JudgedCase) -> String {
     let value = case.value.as_ref().map(|value| {
         let scale = Scale::of(value.value, &value.unit);
-        let median = figure(value.value, &value.unit);
+        let median = format_value(value.value, &value.unit);
         match text::interval([value.low, value.high], |end| scale.number(end)) {
             None => median,
             Some(interval) if case.launches == 1 => {

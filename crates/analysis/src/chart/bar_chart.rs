@@ -4,7 +4,7 @@ use super::canvas::{COLOURS, TEXT_COLOUR, css_colour};
 use super::figure::{Figure, data_heading};
 use maud::{Markup, html};
 use results::Metric;
-use results::units::figure;
+use results::units::format_value;
 use serde_json::json;
 
 // These lengths are in the units of the SVG's view box.
@@ -60,7 +60,7 @@ fn draw_bar(Bar { label, metric }: &Bar, top: usize, largest: f64) -> Markup {
             path d=(error_bar) stroke=(text_colour) fill="none" {}
         }
         text x=(WIDTH - MARGIN) y=(top + 31) text-anchor="end" fill=(text_colour) {
-            (figure(metric.value, &metric.unit))
+            (format_value(metric.value, &metric.unit))
         }
     }
 }

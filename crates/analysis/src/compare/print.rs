@@ -5,7 +5,7 @@ use super::side::SideSummary;
 use super::verdict::{JudgedCase, Verdict};
 use crate::output::text::{self, Style};
 use itertools::Itertools;
-use results::units::{figure, plural, significant};
+use results::units::{format_value, plural, significant};
 use std::collections::BTreeSet;
 
 pub fn text(comparison: &Comparison, style: Style) -> String {
@@ -38,7 +38,7 @@ fn side_row(side: &SideSummary) -> [String; 3] {
 
 fn case_row(case: &JudgedCase) -> [String; 6] {
     let value = |value: Option<f64>, is_imported: bool| {
-        let value = figure(value?, case.unit.as_ref()?);
+        let value = format_value(value?, case.unit.as_ref()?);
         Some(if is_imported { value + " (imported)" } else { value })
     };
     let is_fraction = case.difference.is_some();

@@ -3,7 +3,7 @@
 use super::text;
 use crate::dataset::{CaseResults, Estimate, Setup};
 use itertools::Itertools;
-use results::units::{Scale, figure};
+use results::units::{Scale, format_value};
 
 pub const HEADINGS: [&str; 6] = ["Case", ">Value", "Interval", "Check", "Remarks", ">Launches"];
 
@@ -32,7 +32,7 @@ pub fn row(case: &CaseResults) -> [String; 6] {
 
 /// The headline value with its unit.
 pub fn value(estimate: &Estimate) -> String {
-    figure(estimate.value(), &estimate.headline.unit)
+    format_value(estimate.value(), &estimate.headline.unit)
 }
 
 /// The interval of the headline value, in the unit that `value` shows.

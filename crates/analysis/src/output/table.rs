@@ -1,7 +1,7 @@
 //! Lays out a table for a terminal, with one line for each row and with coloured verdicts.
 
 use anstyle::Style;
-use bench_core::terminal::{BAD, DOUBTFUL, GOOD};
+use bench_core::terminal::{BAD, CAUTION, GOOD};
 use bench_core::text_table::{self, TextColumn};
 
 /// A column whose heading starts with `>` is aligned to the right.
@@ -18,7 +18,7 @@ pub fn table(headings: &[&str], rows: Vec<Vec<String>>) -> String {
 fn verdict_colour(cell: &str) -> Option<Style> {
     match cell.split([' ', ':']).next()? {
         "ok" | "checked" | "passed" | "faster" | "better" => Some(GOOD),
-        "undecided" | "unchecked" | "data" | "untrusted" | "missing" | "tie" => Some(DOUBTFUL),
+        "undecided" | "unchecked" | "data" | "untrusted" | "missing" | "tie" => Some(CAUTION),
         "failed" | "slower" | "worse" | "WRONG" => Some(BAD),
         _ => None,
     }

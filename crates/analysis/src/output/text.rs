@@ -56,7 +56,7 @@ pub fn ending(path: &Path) -> String {
 }
 
 pub fn warn(message: &str) {
-    let word = terminal::paint(terminal::DOUBTFUL, "Warning:");
+    let word = terminal::paint(terminal::CAUTION, "Warning:");
     eprintln!("{}", terminal::message(&format!("{word} {}", one_line(message))));
 }
 

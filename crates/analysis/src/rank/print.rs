@@ -5,7 +5,7 @@ use super::ranking::{ContenderStatus, ContenderSummary, Ranking};
 use crate::output::text::{self, Style};
 use itertools::{Itertools, chain};
 use results::Unit;
-use results::units::{figure, significant, size};
+use results::units::{format_value, significant, size};
 
 pub fn text(ranking: &Ranking, style: Style) -> String {
     let contenders = &ranking.contenders;
@@ -85,7 +85,7 @@ fn remarks(curve: &Curve) -> impl Iterator<Item = String> {
     });
     let jumps = curve.jumps.iter().map(|jump| {
         let [small, large] = jump.between.map(size);
-        let [before, after] = jump.values.map(|value| figure(value, &curve.unit));
+        let [before, after] = jump.values.map(|value| format_value(value, &curve.unit));
         format!(
             "Jump in {} between {small} and {large}: from {before} to {after}, {} times the time \
              expected.",

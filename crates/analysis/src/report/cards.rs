@@ -9,7 +9,7 @@ use crate::output::cases::interval_meaning;
 use crate::output::text::joined;
 use itertools::Itertools;
 use maud::{Markup, html};
-use results::units::{figure, plural};
+use results::units::{format_value, plural};
 use results::{Unit, WarningCode};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -127,7 +127,7 @@ fn card(cases: &[Measured]) -> Markup {
         .card {
             h3 { (title(chosen)) }
             @if in_each_setup.len() == 1 {
-                p.big { (figure(chosen.metric.value, &chosen.metric.unit)) }
+                p.big { (format_value(chosen.metric.value, &chosen.metric.unit)) }
             } @else {
                 (setup_bars(&in_each_setup))
             }
@@ -147,7 +147,7 @@ fn setup_bars(in_each_setup: &[&Measured]) -> Markup {
         @for Measured { setup, metric, .. } in in_each_setup {
             @let percent = (metric.value / largest).max(0.0) * 100.0;
             p.bar {
-                b { (figure(metric.value, &metric.unit)) } " " (setup.name)
+                b { (format_value(metric.value, &metric.unit)) } " " (setup.name)
                 i style=(format!("width:{percent:.0}%")) {}
             }
         }
@@ -169,12 +169,12 @@ fn small_print(in_each_setup: &[&Measured]) -> String {
 
 fn link_card(matrix: &LinkMatrix) -> Markup {
     let Measured { setup, case, estimate, metric } = matrix.example;
-    let worst = figure(matrix.worst(), &metric.unit);
+    let worst = format_value(matrix.worst(), &metric.unit);
     let links = plural(matrix.measured_links, "link");
     html! {
         .card {
             h3 { "Typical link " (metric_title(&estimate.headline.metric)) }
-            p.big { (figure(matrix.median, &metric.unit)) }
+            p.big { (format_value(matrix.median, &metric.unit)) }
             p.small {
                 b { (case.benchmark()) } " " (matrix.parameters())
                 "; the worst of " (links) " has " (worst) " (" (setup.name) ")"

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use results::Better;
 use results::stats::median;
-use results::units::{Scale, figure, plural};
+use results::units::{Scale, format_value, plural};
 use std::collections::BTreeMap;
 
 /// With up to this many ranks, each cell has room to print its value.
@@ -183,8 +183,8 @@ impl<'a> LinkMatrix<'a> {
             strips: strips(&cells, &colour_scale, text_scale.as_ref()),
             links: upper_triangle(&cells, &first_ranks),
             ranks: first_ranks,
-            best: figure(colour_scale.best, &metric.unit),
-            worst: figure(colour_scale.worst, &metric.unit),
+            best: format_value(colour_scale.best, &metric.unit),
+            worst: format_value(colour_scale.worst, &metric.unit),
             metric: estimate.headline.metric.as_str(),
             unit: metric.unit.as_str(),
         };

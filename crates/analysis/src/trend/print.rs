@@ -5,7 +5,7 @@ use crate::grouping::grouped;
 use crate::output::text::{self, Style, abridged, day};
 use crate::statistics::change_points::MIN_RUNS_PER_LEVEL;
 use itertools::Itertools;
-use results::units::{figure, plural};
+use results::units::{format_value, plural};
 use std::collections::BTreeSet;
 
 pub const CASE_HEADINGS: [&str; 5] = ["Case", ">Before", ">After", ">Change", "Now"];
@@ -44,8 +44,8 @@ impl Day {
         for (case, point) in change_points {
             cases.push([
                 case.name.clone(),
-                figure(point.before, &case.unit),
-                figure(point.after, &case.unit),
+                format_value(point.before, &case.unit),
+                format_value(point.after, &case.unit),
                 text::change(point.change, &case.unit),
                 point.direction.to_owned(),
             ]);

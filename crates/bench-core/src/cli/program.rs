@@ -23,33 +23,33 @@ pub struct Program<R: 'static> {
     pub library: fn() -> Option<LinkedLibrary>,
     /// Each entry has another tool's spelling of an option, which clap cannot parse, and then the
     /// spelling that replaces it.
-    pub respelt: &'static [(&'static str, &'static str)],
+    pub option_aliases: &'static [(&'static str, &'static str)],
 }
 
 /// What a command line asks the program to do.
-pub(crate) enum Asked<'a, R: 'static> {
+pub(crate) enum ParsedCommand<'a, R: 'static> {
     /// Print this text, such as the help, and exit.
     Text(String),
     Run(&'a Benchmark<R>, Box<Request>),
 }
 
 impl<R> Program<R> {
-    pub(crate) fn parse(&self, arguments: &[OsString]) -> Result<Asked<'_, R>> {
+    pub(crate) fn parse(&self, arguments: &[OsString]) -> Result<ParsedCommand<'_, R>> {
         let drop_in = self.find_drop_in(arguments);
         let arguments = arguments.iter().map(|argument| self.translate(argument, drop_in));
         let matches = match self.command(drop_in).try_get_matches_from(arguments) {
             Ok(matches) => matches,
             // Clap returns the help and the version as errors that belong on stdout.
-            Err(text) if !text.use_stderr() => return Ok(Asked::Text(text.to_string())),
+            Err(text) if !text.use_stderr() => return Ok(ParsedCommand::Text(text.to_string())),
             Err(error) => return Err(usage_error(error)),
         };
         let options = Options::from_arg_matches(&matches).map_err(usage_error)?;
         if options.build_info {
-            return Ok(Asked::Text(self.build_info()));
+            return Ok(ParsedCommand::Text(self.build_info()));
         }
         if let Some(folder) = &options.write_docs {
             write_manual(self.command(None), folder)?;
-            return Ok(Asked::Text(String::new()));
+            return Ok(ParsedCommand::Text(String::new()));
         }
 
         let mut benchmark = drop_in.unwrap_or(&self.root);
@@ -70,7 +70,7 @@ impl<R> Program<R> {
         if let Some(drop_in) = drop_in {
             apply_drop_in_defaults(&mut request, drop_in.name);
         }
-        Ok(Asked::Run(benchmark, Box::new(request)))
+        Ok(ParsedCommand::Run(benchmark, Box::new(request)))
     }
 
     /// Returns the drop-in under whose name the program was started, if there is one.
@@ -83,12 +83,12 @@ impl<R> Program<R> {
     fn translate(&self, argument: &OsString, drop_in: Option<&Benchmark<R>>) -> OsString {
         let Some(text) = argument.to_str() else { return argument.clone() };
         let (name, value) = text.split_at(text.find('=').unwrap_or(text.len()));
-        for (foreign_name, own_name) in self.respelt {
+        for (foreign_name, own_name) in self.option_aliases {
             if name == *foreign_name {
                 return format!("{own_name}{value}").into();
             }
         }
-        match drop_in.and_then(|benchmark| (benchmark.respell)(text)) {
+        match drop_in.and_then(|benchmark| (benchmark.rewrite_argument)(text)) {
             Some(translated) => translated.into(),
             None => argument.clone(),
         }

@@ -29,17 +29,17 @@ impl<M: Measure> Measure for WithBaseline<M> {
         self.main.headline()
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
-        self.main.figure(&series_of_two(samples, MAIN_SERIES))
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
+        self.main.main_metric(&series_of_two(samples, MAIN_SERIES))
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         // The wrapped measure must see only its own series.
         let all_samples = std::mem::take(&mut record.samples);
         record.samples = series_of_two(&all_samples, MAIN_SERIES);
-        self.main.add_figures(record);
+        self.main.add_metrics(record);
 
-        let baseline = self.main.figure(&series_of_two(&all_samples, BASELINE_SERIES));
+        let baseline = self.main.main_metric(&series_of_two(&all_samples, BASELINE_SERIES));
         record.metrics.insert(self.metric.clone(), baseline);
         record.samples = all_samples;
     }

@@ -13,10 +13,10 @@ pub trait Measure: Send + Sync {
     fn headline(&self) -> MetricName;
 
     /// Computes the main metric. The stopping rule also calls this while sampling is under way.
-    fn figure(&self, samples: &[Sample]) -> Metric;
+    fn main_metric(&self, samples: &[Sample]) -> Metric;
 
     /// Adds the other metrics to a record that has all its samples.
-    fn add_figures(&self, record: &mut CaseRecord);
+    fn add_metrics(&self, record: &mut CaseRecord);
 
     /// The columns that the default table shows after the main metric, as headings with their metrics.
     fn columns(&self) -> Vec<(&'static str, MetricName)>;

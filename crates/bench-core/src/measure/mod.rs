@@ -22,8 +22,3 @@ pub use per_rank::{PerRankTimes, RankStatistic};
 pub use rates::{
     BANDWIDTH, LATENCY, LOAD_LATENCY, MESSAGE_RATE, ROUND_TRIP, Rate, STEP_LATENCY, UPDATE_RATE,
 };
-
-pub use baseline::WithBaseline as Beside; // TEMPORARY ALIAS
-pub use batch::sum_of_timings as added_up; // TEMPORARY ALIAS
-pub use per_rank::PerRankTimes as OwnTimes; // TEMPORARY ALIAS
-pub use per_rank::RankStatistic as Spread; // TEMPORARY ALIAS

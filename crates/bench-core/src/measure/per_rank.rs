@@ -56,11 +56,11 @@ impl Measure for PerRankTimes {
         Latency
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
         self.step_time(samples, self.headline)
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         for (name, statistic) in [
             (FastestRank, RankStatistic::Fastest),
             (SlowestRank, RankStatistic::Slowest),

@@ -91,11 +91,11 @@ impl Measure for Rate {
         self.main.clone()
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
         self.metric(&self.main, &samples.iter().map(Totals::of).collect_vec())
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         let samples = &record.samples;
         let moves_bytes = samples[0].bytes > 0;
         let metrics = |totals: &[Totals]| self.metrics(totals, moves_bytes);
@@ -194,7 +194,7 @@ mod tests {
         let sample = Sample { seconds: 8.0, operations: 48, bytes: 96, series: None, workers };
         let mut record = CaseRecord { samples: vec![sample], ..CaseRecord::default() };
 
-        MESSAGE_RATE.by_rank().add_figures(&mut record);
+        MESSAGE_RATE.by_rank().add_metrics(&mut record);
 
         let rates = record.ranks.iter().map(|rank| (rank.rank, rank.metrics[&MessageRate].value));
         assert_eq!(rates.collect_vec(), [(1, 8.0), (2, 2.0), (4, 4.0)]);

@@ -3,7 +3,7 @@
 use super::footnotes::Footnotes;
 use super::progress::ProgressLine;
 use super::{Stdout, Table, terminal};
-use crate::recovery::process::say;
+use crate::recovery::process::print_to_stderr;
 use crate::run::Event;
 use crate::{Case, Classic, Error, Result};
 use results::{CaseRecord, CaseStatus, Verified, Warning, WarningCode};
@@ -36,9 +36,9 @@ pub struct Console {
 
 /// Prints a warning on stderr.
 pub fn warn(warning: &Warning) {
-    let label = terminal::paint(terminal::DOUBTFUL, "Warning:");
+    let label = terminal::paint(terminal::CAUTION, "Warning:");
     let line = format!("{label} {} [{}]", warning.message, warning.code);
-    say(format_args!("{}", terminal::message(&line)));
+    print_to_stderr(format_args!("{}", terminal::message(&line)));
 }
 
 /// Makes the warning that says why a case cannot run.
@@ -73,7 +73,7 @@ impl Console {
     }
 
     /// Handles an event of the run loop.
-    pub fn on(&mut self, event: Event) -> Result<()> {
+    pub fn handle_event(&mut self, event: Event) -> Result<()> {
         match event {
             Event::CaseBegins(index, ..) => {
                 self.rows_to_skip = None;

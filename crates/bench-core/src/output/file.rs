@@ -38,7 +38,7 @@ impl OutputFile {
     }
 
     /// Checks that the file can be written, so that a bad path is refused before anything is measured.
-    pub fn try_out(&self) -> Result<()> {
+    pub fn check_writable(&self) -> Result<()> {
         let path = self.path.display();
         let refusal = |cause: &str| Error::usage(format!("cannot write --output {path}: {cause}"));
         let unwritable = |error: io::Error| match error.kind() {

@@ -4,7 +4,7 @@
 use super::Stdout;
 use super::earlier_results::EarlierResults;
 use crate::recovery::case_log::{self, Ending, Entry, RunState};
-use crate::recovery::process::say;
+use crate::recovery::process::print_to_stderr;
 use crate::run::Event;
 use crate::{Error, OutputFile, OutputLocks, Request, Result};
 use results::layout::failed_rerun_file;
@@ -41,7 +41,7 @@ struct Overwritten {
 }
 
 /// What a launch starts from.
-pub struct Opening {
+pub struct InitialState {
     pub results: Results,
     /// After a relaunch, this is the number of records that earlier launches have printed.
     pub printed: Option<usize>,
@@ -55,7 +55,7 @@ fn lock() -> MutexGuard<'static, Option<Journal>> {
 
 /// Starts the journal. For each output file that already exists, the run is recorded at once, in
 /// that file or beside it. Otherwise the old file would look like this run's if this run were killed.
-pub fn open(opening: Opening, request: &Request, stdout: Stdout) -> Result<()> {
+pub fn open(opening: InitialState, request: &Request, stdout: Stdout) -> Result<()> {
     let options = &request.options;
     let state = RunState {
         opened: SystemTime::now(),
@@ -96,7 +96,7 @@ pub fn open(opening: Opening, request: &Request, stdout: Stdout) -> Result<()> {
 }
 
 /// Handles an event of the run loop.
-pub fn on(event: Event) -> Result<()> {
+pub fn handle_event(event: Event) -> Result<()> {
     let Some(journal) = &mut *lock() else { return Ok(()) };
     match event {
         Event::CaseBegins(_, _, blank_records) => {
@@ -151,7 +151,7 @@ pub fn log_ending(ending: Ending) {
 
 /// Saves the results from any thread, just before the process exits. If `fails_case` is true, the
 /// case that was running is recorded as failed.
-pub fn rescue(error: &Error, fails_case: bool) {
+pub fn save_before_exit(error: &Error, fails_case: bool) {
     if fails_case {
         log_ending(Ending::Died(error.clone()));
     }
@@ -159,7 +159,7 @@ pub fn rescue(error: &Error, fails_case: bool) {
     if let Some(mut journal) = global.take()
         && let Err(error) = journal.end_abruptly(error, fails_case)
     {
-        say(format_args!("Error: {error}"));
+        print_to_stderr(format_args!("Error: {error}"));
     }
     // The lock is never released, so that the main thread cannot go on and end the run differently.
     std::mem::forget(global);

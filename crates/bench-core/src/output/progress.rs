@@ -6,7 +6,7 @@
 
 use super::terminal::is_dumb_terminal;
 use crate::host::reaches_terminal;
-use crate::recovery::process::printing;
+use crate::recovery::process::while_printing;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -62,5 +62,5 @@ impl ProgressLine {
 fn draw(line: &str) {
     const ERASE_TO_END_OF_LINE: &str = "\x1b[K";
     let text = format!("{line}{ERASE_TO_END_OF_LINE}\r");
-    let _ = printing(|| std::io::stderr().write_all(text.as_bytes()));
+    let _ = while_printing(|| std::io::stderr().write_all(text.as_bytes()));
 }

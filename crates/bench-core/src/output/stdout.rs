@@ -1,7 +1,7 @@
 //! This module keeps a private copy of stdout, so that what libraries print cannot corrupt JSON or
 //! CSV output.
 
-use crate::recovery::process::printing;
+use crate::recovery::process::while_printing;
 use crate::{Error, Format, Result};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -35,7 +35,7 @@ impl Stdout {
     pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
         let mut out = BufWriter::new(&*file);
-        let written = printing(|| {
+        let written = while_printing(|| {
             write(&mut out)?;
             out.flush()
         });

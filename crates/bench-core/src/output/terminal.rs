@@ -19,7 +19,7 @@ const FALLBACK_WIDTH: usize = 80;
 
 pub const HEADING: Style = Style::new().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 static STDOUT_WIDTH: LazyLock<Option<usize>> = LazyLock::new(|| stream_width(libc::STDOUT_FILENO));

@@ -31,7 +31,7 @@ pub struct Benchmark<R: 'static> {
     pub help_order: &'static [&'static str],
     /// For a drop-in, this rewrites an argument whose syntax clap cannot parse. It returns `None`
     /// for an argument that needs no change.
-    pub respell: fn(&str) -> Option<String>,
+    pub rewrite_argument: fn(&str) -> Option<String>,
     pub ranks: Ranks,
     /// Resolves `--backend` as far as one rank can. It is called after the watchdog has started,
     /// but before the runtime has.
@@ -66,7 +66,7 @@ impl<R> Benchmark<R> {
             own_axes: &[],
             slowest: &[],
             help_order: &[],
-            respell: |_| None,
+            rewrite_argument: |_| None,
             ranks: Ranks::Pairs,
             backend,
             case,

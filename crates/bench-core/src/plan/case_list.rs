@@ -23,7 +23,7 @@ impl Plan {
     }
 
     /// Makes each case's baseline the same case with one thread, which must run before it.
-    pub fn relate_to_one_thread(&mut self) {
+    pub fn use_one_thread_as_baseline(&mut self) {
         for case in &mut self.cases {
             let baseline_name = case.params.with(&THREADS, Some(1)).name(case.benchmark);
             let ideal_speed_up = case.threads as f64;

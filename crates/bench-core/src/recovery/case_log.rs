@@ -5,7 +5,7 @@
 //! the number of cases. The log lies beside the file, and is removed once the file is complete.
 
 use super::failures;
-use super::process::say;
+use super::process::print_to_stderr;
 use crate::output::earlier_results::{self, EarlierResults};
 use crate::output::file::{CSV, JSON};
 use crate::{Error, Format, OutputFile, OutputLocks, Result};
@@ -117,7 +117,7 @@ impl RunState {
         OutputLocks::remove_stale(files);
         for earlier in &self.earlier_results {
             if let Some(note) = earlier.closing_note(&self.results) {
-                say(format_args!("{note}"));
+                print_to_stderr(format_args!("{note}"));
             }
         }
         saved
@@ -162,7 +162,7 @@ impl RunState {
     pub fn fail_current_case(&mut self) {
         let Some(Ending::Died(error)) = &self.ending else { return };
         for record in &mut self.current {
-            failures::strip(record, error);
+            failures::mark_unmeasured(record, error);
         }
         let index = self.insertion_index();
         self.results.cases.splice(index..index, self.current.drain(..));
@@ -174,7 +174,7 @@ impl RunState {
 }
 
 /// Sets the log that [`append_to_own_log`] writes to.
-pub(crate) fn adopt(log: &Path) {
+pub(crate) fn set_own_log(log: &Path) {
     OWN_LOG.get_or_init(|| c_path(log));
 }
 

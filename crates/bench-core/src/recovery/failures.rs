@@ -10,7 +10,7 @@ use results::{CaseRecord, CaseStatus, Verified};
 const TIMED_OUT: &str = "timed_out";
 
 /// Marks a record as skipped or failed, and removes anything that could be taken for a result.
-pub(crate) fn strip(record: &mut CaseRecord, error: &Error) {
+pub(crate) fn mark_unmeasured(record: &mut CaseRecord, error: &Error) {
     record.status = match error.kind {
         ErrorKind::Unsupported => CaseStatus::Skipped,
         _ => CaseStatus::Failed,
@@ -104,7 +104,7 @@ mod tests {
 
     fn case_with(error: Error) -> CaseRecord {
         let mut record = CaseRecord { name: "x".into(), ..CaseRecord::default() };
-        strip(&mut record, &error);
+        mark_unmeasured(&mut record, &error);
         record
     }
 

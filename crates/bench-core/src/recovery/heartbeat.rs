@@ -171,18 +171,18 @@ impl Heartbeat {
             threads: AtomicUsize::new(1),
             activity: Mutex::new(Activity { rank, phase: "init", ..Activity::default() }),
         });
-        heartbeat.adopt_thread();
+        heartbeat.attach_to_thread();
         heartbeat
     }
 
     /// Makes this the heartbeat that [`Self::of_this_thread`] returns on the calling thread.
-    pub fn adopt_thread(self: &Arc<Self>) {
+    pub fn attach_to_thread(self: &Arc<Self>) {
         CURRENT.set(Some(self.clone()));
     }
 
     /// Does the same for a worker thread, which also gets the loop counter with its index.
-    pub fn adopt_worker(self: &Arc<Self>, thread: usize) {
-        self.adopt_thread();
+    pub fn attach_to_worker(self: &Arc<Self>, thread: usize) {
+        self.attach_to_thread();
         WORKER.set(thread);
     }
 
@@ -225,7 +225,7 @@ impl Heartbeat {
     }
 
     /// Describes the rank, case and phase, for the start of an error message.
-    pub fn place(&self) -> String {
+    pub fn location(&self) -> String {
         let Activity { rank, case, phase, .. } = &*self.activity();
         match case {
             Some(case) => format!("rank {rank}, case {case}, phase {phase}"),

@@ -6,7 +6,7 @@
 //! sends such a request, but the watchdog thread must not call it, and it does not work while the
 //! library hangs in its start-up or finalize. So this module sends the request itself.
 
-use super::process::{exit_now, printing};
+use super::process::{exit_now, while_printing};
 use rustix::fs::{FileType, fstat};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -35,7 +35,7 @@ pub fn connect() {
 /// signal handler may call it.
 pub fn end_job(status: u8) {
     if let Some(Some(hydra)) = HYDRA.get() {
-        printing(|| hydra.abort(status, DRAIN_TIMEOUT));
+        while_printing(|| hydra.abort(status, DRAIN_TIMEOUT));
         exit_now(status);
     }
 }

@@ -14,5 +14,5 @@ mod setup_difference;
 pub(crate) mod watchdog;
 
 pub use heartbeat::{Compiling, each_index, try_each_index};
-pub use process::{Interrupts, exit_now, say, signal_name, survive_size_limit};
-pub use watchdog::give_up;
+pub use process::{Interrupts, catch_file_size_signal, exit_now, print_to_stderr, signal_name};
+pub use watchdog::exit_with_error;

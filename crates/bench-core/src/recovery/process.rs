@@ -54,7 +54,7 @@ impl Interrupts {
 
 /// Makes a write beyond `ulimit -f` return an error, instead of killing the process with SIGXFSZ.
 /// The signal is caught rather than ignored, because child processes would inherit an ignored one.
-pub fn survive_size_limit() {
+pub fn catch_file_size_signal() {
     signal_hook::flag::register(SIGXFSZ, Arc::default()).expect("SIGXFSZ may be caught");
 }
 
@@ -73,7 +73,7 @@ pub(crate) fn current_action(signal: i32) -> libc::sigaction {
 
 /// Calls `start_library`, and then restores the handlers of the termination signals. Open MPI's
 /// OpenSHMEM, for example, installs a handler for SIGTERM that does nothing.
-pub(crate) fn keeping_signals<T>(start_library: impl FnOnce() -> T) -> T {
+pub(crate) fn preserving_signal_handlers<T>(start_library: impl FnOnce() -> T) -> T {
     let saved_actions = TERMINATION_SIGNALS.map(current_action);
     let library = start_library();
     for (signal, action) in TERMINATION_SIGNALS.into_iter().zip(&saved_actions) {
@@ -85,13 +85,13 @@ pub(crate) fn keeping_signals<T>(start_library: impl FnOnce() -> T) -> T {
 
 /// Prints a line on stderr in a single write, so that the lines of different ranks do not mix.
 /// Unlike `eprintln!`, it never panics.
-pub fn say(line: std::fmt::Arguments) {
-    let _ = printing(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+pub fn print_to_stderr(line: std::fmt::Arguments) {
+    let _ = while_printing(|| std::io::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
 /// Calls `write`, which writes to stdout or stderr. If that blocks on a slow reader, the watchdog
 /// does not treat it as a hang.
-pub(crate) fn printing<T>(write: impl FnOnce() -> T) -> T {
+pub(crate) fn while_printing<T>(write: impl FnOnce() -> T) -> T {
     PRINTING_THREADS.fetch_add(1, Relaxed);
     let written = write();
     PRINTING_THREADS.fetch_sub(1, Relaxed);

@@ -2,7 +2,7 @@
 //! by the supervisor.
 
 use super::case_log::RunState;
-use super::process::say;
+use super::process::print_to_stderr;
 use super::setup_difference::setup_difference;
 use crate::output::earlier_results::{EarlierResults, has_failed_rerun};
 use crate::{Error, Options, OutputFile, Plan, Result};
@@ -14,7 +14,7 @@ use std::path::Path;
 
 /// What this launch takes over from earlier ones.
 #[derive(Default)]
-pub struct Earlier {
+pub struct EarlierLaunch {
     /// For each case of the plan, this has its records if it need not run again. It is empty for a
     /// new run.
     pub cases: Vec<Option<Vec<CaseRecord>>>,
@@ -33,7 +33,11 @@ struct ContinuedRun {
 
 /// Copies the finished cases of an earlier launch into `results`, which has no cases yet. The plan
 /// of a search has a single placeholder case, and all earlier records count as that case's.
-pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Earlier> {
+pub fn load_earlier_launch(
+    plan: &Plan,
+    is_search: bool,
+    results: &mut Results,
+) -> Result<EarlierLaunch> {
     let options = &plan.request.options;
     let continued = if options.relaunch {
         Some(relaunched_run(options)?)
@@ -44,7 +48,7 @@ pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Ear
     };
     let Some(ContinuedRun { results: earlier, printed, other_runs }) = continued else {
         let other_runs = find_other_runs(options.output.iter())?;
-        return Ok(Earlier { other_runs, ..Earlier::default() });
+        return Ok(EarlierLaunch { other_runs, ..EarlierLaunch::default() });
     };
     results.command = earlier.command;
     results.started = earlier.started;
@@ -55,7 +59,7 @@ pub fn recall(plan: &Plan, is_search: bool, results: &mut Results) -> Result<Ear
         match_records_to_plan(plan, earlier.cases)?
     };
     results.cases = cases.iter().flatten().flatten().cloned().collect();
-    Ok(Earlier { cases, printed, other_runs })
+    Ok(EarlierLaunch { cases, printed, other_runs })
 }
 
 /// Finds the records of each planned case. A case that lacks any of its records runs again. It is
@@ -134,7 +138,7 @@ fn resumed_run(
         return Err(Error::usage("--resume continues from a file; add --output FILE.json"));
     };
     if !output.exists() {
-        say(format_args!("There is no {} yet, so every case runs.", output.display()));
+        print_to_stderr(format_args!("There is no {} yet, so every case runs.", output.display()));
         return Ok(None);
     }
     let rerun = failed_rerun(output, current);
@@ -177,7 +181,7 @@ fn failed_rerun(output: &Path, current: &Results) -> Option<Results> {
     if setup_difference(&rerun, current).is_some() {
         return None;
     }
-    say(format_args!(
+    print_to_stderr(format_args!(
         "Resuming the run in {}, which is later than the one in {}.",
         path.display(),
         output.display()

@@ -8,7 +8,9 @@ use super::case_log::Ending;
 use super::hang_detector::{HangDetector, RANK_0_HEAD_START};
 use super::heartbeat::{Activity, Allowance, Heartbeat};
 use super::neighbours::publish_progress;
-use super::process::{Interrupts, exit_now, is_printing, say, signal_name, termination_signals};
+use super::process::{
+    Interrupts, exit_now, is_printing, print_to_stderr, signal_name, termination_signals,
+};
 use super::{crash, hydra};
 use crate::host::launcher_awaits_reader;
 use crate::output::journal;
@@ -61,14 +63,16 @@ pub fn start(heartbeat: &Arc<Heartbeat>, timeout: Duration) -> Result<()> {
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("no cause given");
         let location = panic.location().map(ToString::to_string).unwrap_or_default();
-        give_up(Error::system(format!("internal error, please report it: {cause} ({location})")))
+        exit_with_error(Error::system(format!(
+            "internal error, please report it: {cause} ({location})"
+        )))
     }));
 
     let heartbeat = heartbeat.clone();
     let run = move || {
         // Keep the write end open. Otherwise `read` returns at once with end of file.
         let _write_end = write_end;
-        heartbeat.adopt_thread();
+        heartbeat.attach_to_thread();
         watch(&heartbeat, timeout, &interrupts, &read_end)
     };
     std::thread::Builder::new().name("watchdog".to_owned()).spawn(run).map_err(failed)?;
@@ -76,7 +80,7 @@ pub fn start(heartbeat: &Arc<Heartbeat>, timeout: Duration) -> Result<()> {
 }
 
 /// Updates the rank's case and phase from an event of the run loop.
-pub fn on(heartbeat: &Heartbeat, event: Event) {
+pub fn handle_event(heartbeat: &Heartbeat, event: Event) {
     match event {
         Event::CaseBegins(_, case, _) => {
             heartbeat.activity().case = Some(case.name());
@@ -120,7 +124,7 @@ fn watch(
 
         if let Some(error) = stall_error(&detector, &activity, timeout) {
             exit_on_signal_if_output_blocks(interrupts.clone());
-            give_up(error);
+            exit_with_error(error);
         }
     }
 }
@@ -137,7 +141,7 @@ fn stall_error(detector: &HangDetector, activity: &Activity, timeout: Duration) 
         return None;
     }
     let timeout = activity.allowance.timeout.unwrap_or(timeout);
-    let time = units::figure(timeout.as_secs_f64(), &Unit::Seconds);
+    let time = units::format_value(timeout.as_secs_f64(), &Unit::Seconds);
     let mut message = format!("timed out: nothing advanced for {time}");
     for (rank, pid) in activity.neighbours.stopped().take(MAX_STOPPED_RANKS_NAMED) {
         message += &format!("; rank {rank} (process {pid}) is stopped");
@@ -173,9 +177,9 @@ fn handle_interrupt(heartbeat: &Heartbeat, signal: i32) -> ! {
         journal::log_ending(Ending::Stopped(signal as u8));
     }
     if heartbeat.activity().rank == 0 {
-        let message = format!("{}: ended by {}", heartbeat.place(), signal_name(signal));
-        journal::rescue(&Error::system(&message), false);
-        say(format_args!("Error: {message}"));
+        let message = format!("{}: ended by {}", heartbeat.location(), signal_name(signal));
+        journal::save_before_exit(&Error::system(&message), false);
+        print_to_stderr(format_args!("Error: {message}"));
     } else {
         std::thread::sleep(RANK_0_HEAD_START);
     }
@@ -184,7 +188,7 @@ fn handle_interrupt(heartbeat: &Heartbeat, signal: i32) -> ! {
 
 /// Installs the crash handlers for the time in which cases run. A crash is then delayed until the
 /// results are saved, unless a supervisor will save them.
-pub fn guard_cases(rank: usize, is_supervised: bool) {
+pub fn catch_crashes_in_cases(rank: usize, is_supervised: bool) {
     let max_delay = if is_supervised {
         Duration::ZERO
     } else if rank == 0 {
@@ -197,9 +201,9 @@ pub fn guard_cases(rank: usize, is_supervised: bool) {
 
 fn handle_crash(heartbeat: &Heartbeat, signal: i32) -> ! {
     let error = Error::system(format!("crashed with {}", signal_name(signal)));
-    let error = error.at(heartbeat.place());
-    journal::rescue(&error, true);
-    say(format_args!("Error: {error}"));
+    let error = error.at(heartbeat.location());
+    journal::save_before_exit(&error, true);
+    print_to_stderr(format_args!("Error: {error}"));
     if heartbeat.activity().rank > 0 {
         std::thread::sleep(RANK_0_HEAD_START);
     }
@@ -207,12 +211,12 @@ fn handle_crash(heartbeat: &Heartbeat, signal: i32) -> ! {
 }
 
 /// Reports an error of the calling thread's rank, saves the results so far, and exits.
-pub fn give_up(mut error: Error) -> ! {
+pub fn exit_with_error(mut error: Error) -> ! {
     if let Some(heartbeat) = Heartbeat::of_this_thread() {
-        error = error.at(heartbeat.place());
+        error = error.at(heartbeat.location());
     }
-    say(format_args!("Error: {error}"));
-    journal::rescue(&error, true);
+    print_to_stderr(format_args!("Error: {error}"));
+    journal::save_before_exit(&error, true);
     match final_status() {
         None | Some(0) => exit_job(error.status()),
         // The run had already failed, and that failure matters more.
@@ -228,7 +232,7 @@ fn exit_job(status: u8) -> ! {
 
 /// Records the run's exit status before the library shuts down, and installs handlers so that a
 /// crash during finalize does not hide that status.
-pub fn guard_finalize(status: u8) {
+pub fn catch_crashes_in_finalize(status: u8) {
     extern "C" fn handle_crash_in_finalize(_signal: i32) {
         const MESSAGE: &[u8] =
             b"Error: the library crashed in finalize, after the results were saved\n";

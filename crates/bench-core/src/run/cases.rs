@@ -3,7 +3,7 @@
 use super::one_case::{PrepareCase, measure_case};
 use super::{Event, Listener, StoppingRule};
 use crate::measure::add_efficiency;
-use crate::recovery::failures::strip;
+use crate::recovery::failures::mark_unmeasured;
 use crate::{Case, Collective, ErrorKind, JobError, Rank, SharedError};
 use results::{CaseRecord, Metric};
 use std::collections::HashMap;
@@ -55,7 +55,7 @@ pub fn run_cases<'a>(
         };
         for record in &mut records {
             if let Some(error) = &error {
-                strip(record, error);
+                mark_unmeasured(record, error);
             } else {
                 baselines.remember(record);
                 baselines.add_efficiency(record, case);

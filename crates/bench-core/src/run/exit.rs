@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::host::Launcher;
-use crate::recovery::process::say;
+use crate::recovery::process::print_to_stderr;
 use std::time::Duration;
 
 /// How long a process that prints nothing waits, so that the launcher does not kill the one that does.
@@ -10,7 +10,7 @@ const TIME_TO_PRINT: Duration = Duration::from_millis(500);
 
 /// Prints an error, and returns its exit status.
 pub fn report_error(error: &Error) -> u8 {
-    say(format_args!("Error: {error}"));
+    print_to_stderr(format_args!("Error: {error}"));
     error.status()
 }
 

@@ -34,7 +34,7 @@ impl<R> FollowUp<'_, R> {
     pub fn measure(&self, case: &Case) -> Collective<Vec<CaseRecord>> {
         let mut records = Vec::new();
         let mut keep_records = |event: Event| {
-            watchdog::on(self.rank.heartbeat, event);
+            watchdog::handle_event(self.rank.heartbeat, event);
             if let Event::CaseEnded(_, ended) = event {
                 records = ended.to_vec();
             }

@@ -27,7 +27,7 @@ pub fn run_rank<R: Runtime>(
         Ok(()) => None,
         Err(JobError::Shared(SharedError(error))) => Some(error),
         Err(JobError::Local(error)) => {
-            let error = error.at(heartbeat.place());
+            let error = error.at(heartbeat.location());
             if !invocation.can_fail_without_abort(team) {
                 abort_job(team, &error);
             }
@@ -50,7 +50,7 @@ pub fn run_rank<R: Runtime>(
     let is_remote = !is_root && !heartbeat.activity().neighbours.includes(0);
     heartbeat.enter_with("finalize", Allowance::for_work(0.0, 0, is_remote));
     let status = errors.first().map_or(0, Error::status);
-    watchdog::guard_finalize(status);
+    watchdog::catch_crashes_in_finalize(status);
     runtime.finish();
     status
 }
@@ -76,7 +76,7 @@ fn set_up_and_measure<R: Runtime>(
 /// Ends the job after an error that the other ranks do not know of. It saves the results first.
 fn abort_job(team: &dyn Team, error: &Error) -> ! {
     report_error(error);
-    journal::rescue(error, true);
+    journal::save_before_exit(error, true);
     hydra::end_job(error.status());
     team.abort(error.status())
 }

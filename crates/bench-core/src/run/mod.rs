@@ -42,6 +42,3 @@ pub use workers::{Rank, Timing, Work, Worker, Workers};
 pub use workload::{Checked, Observations, Workload};
 
 pub(crate) use sampling::MIN_SAMPLES;
-pub use search_runner::SearchRunner as Trials; // TEMPORARY ALIAS
-#[allow(deprecated)]
-pub use standalone::run_bare; // TEMPORARY ALIAS

@@ -56,8 +56,8 @@ pub fn implausible_rate_warning(record: &CaseRecord, case: &Case, rank: &Rank) -
         "each thread moved {}, but memcpy reaches only {} on this host, even in cache; the library \
          may be skipping work or completing operations early, so keep the data check on, and do not \
          publish this result",
-        units::figure(measured_rate, &Unit::BytesPerSecond),
-        units::figure(fastest_copy, &Unit::BytesPerSecond),
+        units::format_value(measured_rate, &Unit::BytesPerSecond),
+        units::format_value(fastest_copy, &Unit::BytesPerSecond),
     );
     Some(Warning::new(WarningCode::Implausible, message))
 }

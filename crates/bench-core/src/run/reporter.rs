@@ -5,9 +5,9 @@ use super::Event;
 use super::invocation::Invocation;
 use super::search::Conclude;
 use crate::measure::controls::Controls;
-use crate::output::journal::{self, Opening};
+use crate::output::journal::{self, InitialState};
 use crate::output::{Console, Rows, Table};
-use crate::recovery::process::say;
+use crate::recovery::process::print_to_stderr;
 use crate::recovery::{failures, resume};
 use crate::{Benchmark, Case, Conclusion, Error, Format, Options, OutputLocks, Plan, Result};
 use results::{CaseRecord, Results, WarningCode};
@@ -50,7 +50,7 @@ impl Reporter {
         let is_search = benchmark.search.is_some();
 
         let locks = lock_outputs(options, &results)?;
-        let earlier = resume::recall(plan, is_search, &mut results)?;
+        let earlier = resume::load_earlier_launch(plan, is_search, &mut results)?;
         if !is_search {
             results.not_reached = Some(plan.cases.iter().flat_map(Case::record_names).collect());
         }
@@ -68,11 +68,11 @@ impl Reporter {
             Console::open(stdout, rows, plan.cases.len(), &results.warnings, earlier.printed)?;
         if !options.relaunch {
             for other_run in &earlier.other_runs {
-                say(format_args!("{}", other_run.opening_note()));
+                print_to_stderr(format_args!("{}", other_run.opening_note()));
             }
         }
 
-        let opening = Opening {
+        let opening = InitialState {
             results,
             printed: earlier.printed,
             earlier_results: earlier.other_runs,
@@ -88,11 +88,11 @@ impl Reporter {
     }
 
     /// Saves and then prints an event. Returns whether the run should continue.
-    pub fn on(&mut self, event: Event) -> Result<bool> {
+    pub fn handle_event(&mut self, event: Event) -> Result<bool> {
         // A row is printed even if saving it failed.
-        let saved = journal::on(event);
+        let saved = journal::handle_event(event);
         if self.prints_cases {
-            self.console.on(event)?;
+            self.console.handle_event(event)?;
         }
         saved?;
         Ok(self.console.stdout.has_reader() || self.continues_without_reader)

@@ -47,18 +47,16 @@ pub(crate) fn refuse_sampling(options: &Options) -> Result<()> {
 /// The measure of a case that is only checked, and so has no metric.
 pub struct NoMetric;
 
-pub use NoMetric as NoFigure; // TEMPORARY ALIAS
-
 impl Measure for NoMetric {
     fn headline(&self) -> MetricName {
         MetricName::default()
     }
 
-    fn figure(&self, _: &[Sample]) -> Metric {
+    fn main_metric(&self, _: &[Sample]) -> Metric {
         unreachable!("a search takes no samples")
     }
 
-    fn add_figures(&self, _: &mut CaseRecord) {}
+    fn add_metrics(&self, _: &mut CaseRecord) {}
 
     fn columns(&self) -> Vec<(&'static str, MetricName)> {
         Vec::new()

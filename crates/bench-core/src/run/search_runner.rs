@@ -2,7 +2,7 @@
 
 use super::{Event, Listener};
 use crate::plan::preflight;
-use crate::recovery::failures::strip;
+use crate::recovery::failures::mark_unmeasured;
 use crate::recovery::heartbeat::Allowance;
 use crate::{
     Case, Collective, Error, ErrorKind, JobError, Observations, Rank, SharedError, Workers,
@@ -50,7 +50,7 @@ impl SearchRunner<'_, '_> {
             }
             Err(JobError::Shared(SharedError(skip))) if skip.kind == ErrorKind::Unsupported => {
                 for record in &mut records {
-                    strip(record, &skip);
+                    mark_unmeasured(record, &skip);
                 }
             }
             // The library may be in any state. A local error aborts the job, and the supervisor then
@@ -99,7 +99,10 @@ fn record_outcome(record: &mut CaseRecord, by_rank: &[Observations]) {
     record.verified = Verified::Passed;
     for (rank, observations) in by_rank.iter().enumerate() {
         if let Some(fault) = &observations.checked.fault {
-            strip(record, &Error::wrong_data(format!("wrong data on rank {rank}: {fault}")));
+            mark_unmeasured(
+                record,
+                &Error::wrong_data(format!("wrong data on rank {rank}: {fault}")),
+            );
             record.details.extend(observations.details.clone());
             return;
         }

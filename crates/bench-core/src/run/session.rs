@@ -39,15 +39,15 @@ pub fn run_session<R: Runtime>(
         Ok(None)
     };
     if let Some(log) = plan.request.options.case_log() {
-        case_log::adopt(&log);
+        case_log::set_own_log(&log);
     }
-    watchdog::guard_cases(rank.team.rank(), invocation.is_supervised());
+    watchdog::catch_crashes_in_cases(rank.team.rank(), invocation.is_supervised());
     let (mut reporter, resumed) = rank.team.agree(opened)?.unzip();
 
     let mut emit = |event: Event| {
-        watchdog::on(rank.heartbeat, event);
+        watchdog::handle_event(rank.heartbeat, event);
         match &mut reporter {
-            Some(reporter) => reporter.on(event),
+            Some(reporter) => reporter.handle_event(event),
             None => Ok(true),
         }
     };
@@ -73,7 +73,7 @@ pub fn run_session<R: Runtime>(
         }
         Err(JobError::Shared(SharedError(error))) => Ending::failed(error),
         Err(JobError::Local(error)) if invocation.can_fail_without_abort(rank.team) => {
-            Ending::failed(error.at(rank.heartbeat.place()))
+            Ending::failed(error.at(rank.heartbeat.location()))
         }
         Err(local_error) => return Err(local_error),
     };

@@ -92,7 +92,7 @@ fn check_outputs_are_writable(team: &dyn Team, options: &Options) -> Result<()> 
     if team.rank() != 0 {
         return Ok(());
     }
-    options.output.iter().try_for_each(OutputFile::try_out)
+    options.output.iter().try_for_each(OutputFile::check_writable)
 }
 
 /// Describes the job as it really started. This is a collective call.

@@ -4,11 +4,13 @@ use super::exit::{report_error, report_error_once_per_host};
 use super::invocation::Invocation;
 use super::lifecycle::run_rank;
 use super::planning::{expected_plan, plan_for_job};
-use crate::cli::program::{Asked, Program};
+use crate::cli::program::{ParsedCommand, Program};
 use crate::host::Launcher;
 use crate::output::{Stdout, skipped, warn};
 use crate::recovery::heartbeat::Heartbeat;
-use crate::recovery::process::{keeping_signals, printing, survive_size_limit};
+use crate::recovery::process::{
+    catch_file_size_signal, preserving_signal_handlers, while_printing,
+};
 use crate::recovery::{hydra, watchdog};
 use crate::{Benchmark, Error, Plan, Result, Runtime, StartThread, Team, ThreadTeam};
 use results::Warning;
@@ -21,7 +23,7 @@ use std::time::Duration;
 impl<R: Runtime> Program<R> {
     /// Runs the program with the process's command line.
     pub fn main(&self) -> ExitCode {
-        survive_size_limit();
+        catch_file_size_signal();
         let arguments: Vec<_> = std::env::args_os().collect();
         let outcome = self.run(&arguments, Launcher::detect());
         outcome.unwrap_or_else(|error| report_error(&error)).into()
@@ -31,21 +33,21 @@ impl<R: Runtime> Program<R> {
     pub fn plan(&self, words: &[&str], ranks: usize, cpus: usize) -> Result<(&Benchmark<R>, Plan)> {
         let arguments: Vec<_> = words.iter().map(OsString::from).collect();
         match self.parse(&arguments)? {
-            Asked::Run(benchmark, request) => {
+            ParsedCommand::Run(benchmark, request) => {
                 Ok((benchmark, plan_for_job(benchmark, *request, ranks, cpus)?))
             }
-            Asked::Text(text) => Err(Error::usage(text)),
+            ParsedCommand::Text(text) => Err(Error::usage(text)),
         }
     }
 
     /// Returns the exit status, or an error that occurred before the ranks could communicate.
     fn run(&self, arguments: &[OsString], launcher: Launcher) -> Result<u8> {
         let (benchmark, parsed) = match self.parse(arguments) {
-            Ok(Asked::Text(text)) => {
+            Ok(ParsedCommand::Text(text)) => {
                 print_on_rank_0(launcher, &text, &[]);
                 return Ok(0);
             }
-            Ok(Asked::Run(benchmark, request)) => (benchmark, Ok(*request)),
+            Ok(ParsedCommand::Run(benchmark, request)) => (benchmark, Ok(*request)),
             Err(error) => (&self.root, Err(error)),
         };
         let request = parsed.clone().unwrap_or_default();
@@ -102,7 +104,7 @@ fn run_as_process<R: Runtime>(
     heartbeat: &Arc<Heartbeat>,
 ) -> Result<u8> {
     let plan = invocation.expected_plan.clone();
-    match keeping_signals(|| R::start(plan.clone().ok())) {
+    match preserving_signal_handlers(|| R::start(plan.clone().ok())) {
         Ok(runtime) => Ok(run_rank(invocation, runtime, heartbeat)),
         // An error in the request came first, so it is the one to report.
         Err(start_error) => Err(plan.err().unwrap_or(start_error)),
@@ -119,11 +121,12 @@ fn run_as_threads<R: Runtime>(
 ) -> u8 {
     let statuses = ThreadTeam::run(count, |team| {
         let heartbeat = if team.rank() == 0 {
-            root_heartbeat.adopt_thread();
+            root_heartbeat.attach_to_thread();
             root_heartbeat.clone()
         } else {
             let heartbeat = Heartbeat::start(team.rank());
-            watchdog::start(&heartbeat, timeout).unwrap_or_else(|error| watchdog::give_up(error));
+            watchdog::start(&heartbeat, timeout)
+                .unwrap_or_else(|error| watchdog::exit_with_error(error));
             heartbeat
         };
         run_rank(invocation, start(team), &heartbeat)
@@ -159,7 +162,7 @@ fn print_on_rank_0(launcher: Launcher, text: &str, warnings: &[Warning]) {
         return;
     }
     // It is not an error if the reader has closed the pipe.
-    let _ = printing(|| std::io::stdout().write_all(text.as_bytes()));
+    let _ = while_printing(|| std::io::stdout().write_all(text.as_bytes()));
     for warning in warnings {
         warn(warning);
     }

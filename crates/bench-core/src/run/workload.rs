@@ -26,7 +26,11 @@ pub trait Workload {
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>>;
 
     /// Runs a batch of the pass for `--tails`, in which each iteration is timed by itself.
-    fn singles(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+    fn batch_for_tails(
+        &mut self,
+        workers: &mut Workers,
+        iterations: u64,
+    ) -> Collective<Vec<Timing>> {
         self.batch(workers, iterations)
     }
 

@@ -6,6 +6,5 @@ mod local;
 mod self_test;
 
 pub use collective::Team;
-pub use local::SingleRank as Solo; // TEMPORARY ALIAS
 pub use local::{SingleRank, ThreadTeam};
 pub(crate) use self_test::test_collectives;

@@ -73,7 +73,7 @@ pub fn plan(root: Benchmark<Unstarted>, arguments: &str) -> Result<Plan> {
         drop_ins: Vec::new(),
         backends: Vec::new(),
         library: || None,
-        respelt: &[],
+        option_aliases: &[],
     };
     let words: Vec<_> = ["test"].into_iter().chain(arguments.split_whitespace()).collect();
     program.plan(&words, 2, 1).map(|(_, plan)| plan)

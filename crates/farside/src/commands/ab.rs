@@ -9,7 +9,7 @@ use bench_core::{Error, Interrupts, Result};
 use launch::cli::{exit_if_nonzero, print_to_stderr};
 use launch::rounds::{self, LaunchIndex, PreparedLaunch, Schedule};
 use launch::supervisor::SupervisedRun;
-use results::units::{figure, plural};
+use results::units::{format_value, plural};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut case_failure = None;
     let launched = launch_rounds(&mut rounds, &mut case_failure, args, &interrupts);
     text::show_progress("");
-    let elapsed = figure(started.elapsed().as_secs_f64(), &results::Unit::Seconds);
+    let elapsed = format_value(started.elapsed().as_secs_f64(), &results::Unit::Seconds);
 
     let stop_reason = if launched.is_err() {
         "a launch failed"

@@ -114,7 +114,7 @@ pub fn wait_error(report: BlockReport, args: &LoopArgs, connection: &dyn Connect
     } else {
         format!(": expected {expected}, seen {seen}")
     };
-    let waited = units::figure(args.timeout as f64 / 1e9, &Unit::Seconds);
+    let waited = units::format_value(args.timeout as f64 / 1e9, &Unit::Seconds);
     let advice = connection.timeout_advice();
     Error::timed_out(format!(
         "timed out: waited {waited} for {subject} on context {context} {when}{values}; {advice}"

@@ -32,12 +32,12 @@ impl Measure for DispatchAndCombine {
         MetricName::Latency
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
         let total = |phases: &[Sample]| phases.iter().map(|phase| self.latency(phase)).sum();
         summarise(samples.chunks(2).map(total), Unit::Seconds, Better::Lower)
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         let names = [(DispatchLatency, DispatchBandwidth), (CombineLatency, CombineBandwidth)];
         for (phase, (latency_name, bandwidth_name)) in names.into_iter().enumerate() {
             let samples = series_of_two(&record.samples, phase);

@@ -18,16 +18,16 @@ impl Measure for RateWithCeiling {
         UPDATE_RATE.headline()
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
-        UPDATE_RATE.figure(&series_of_two(samples, UPDATES))
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
+        UPDATE_RATE.main_metric(&series_of_two(samples, UPDATES))
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         let all_samples = std::mem::take(&mut record.samples);
-        let ceiling = UPDATE_RATE.figure(&series_of_two(&all_samples, CEILING));
+        let ceiling = UPDATE_RATE.main_metric(&series_of_two(&all_samples, CEILING));
         // The usual metrics must be computed from the samples of the updates alone.
         record.samples = series_of_two(&all_samples, UPDATES);
-        UPDATE_RATE.add_figures(record);
+        UPDATE_RATE.add_metrics(record);
         add_efficiency(record, &ceiling, 1.0, false);
         // Both passes of a batch have the same number of indices, so their times can be divided.
         let pairs = all_samples.chunks_exact(2);

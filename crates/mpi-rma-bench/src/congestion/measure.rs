@@ -24,7 +24,7 @@ impl CongestionMeasure {
         let message_size = first_sample.bytes / first_sample.operations;
         let operations = record.param_u64("window_size").unwrap_or(1);
         let bytes = operations * message_size;
-        self.probe_rate.figure(&[Sample { seconds, operations, bytes, ..Sample::default() }])
+        self.probe_rate.main_metric(&[Sample { seconds, operations, bytes, ..Sample::default() }])
     }
 
     fn add_tail_metrics(&self, record: &mut CaseRecord) {
@@ -51,15 +51,15 @@ impl Measure for CongestionMeasure {
         CongestionFactor
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
         let batches = samples.chunks(SAMPLES_PER_BATCH);
         let factors = batches.map(|batch| batch[LOADED].seconds / batch[ALONE].seconds);
         stats::summarise(factors, Unit::Factor, Better::Lower)
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         for (name, series) in [(Alone, ALONE), (Loaded, LOADED)] {
-            let metric = self.probe_rate.figure(&series_of_two(&record.samples, series));
+            let metric = self.probe_rate.main_metric(&series_of_two(&record.samples, series));
             record.metrics.insert(name, metric);
         }
         self.add_tail_metrics(record);

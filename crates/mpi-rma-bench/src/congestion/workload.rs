@@ -5,7 +5,7 @@ use crate::transport::MpiTransport;
 use bench_core::measure::overlap::OverlappedTransfer;
 use bench_core::{
     Checked, Collective, Observations, Result, Team, Timing, Work, Worker, Workers, Workload,
-    give_up,
+    exit_with_error,
 };
 use mpi_runtime::Mpi;
 use one_sided::{BurstWorkload, Transport};
@@ -64,7 +64,7 @@ impl<'a> CongestionWorkload<'a> {
                     if let Some(epochs) = &mut epochs {
                         epochs
                             .run(|| work += work_per_burst)
-                            .unwrap_or_else(|error| give_up(error));
+                            .unwrap_or_else(|error| exit_with_error(error));
                     }
                 };
                 for _ in 0..WARM_UP_BURSTS {

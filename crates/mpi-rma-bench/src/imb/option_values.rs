@@ -135,7 +135,7 @@ pub fn parse_on_or_off(text: &str) -> Parsed<bool> {
 }
 
 /// IMB's long options have one hyphen. This gives them the second one that clap needs.
-pub fn respell(argument: &str) -> Option<String> {
+pub fn rewrite_argument(argument: &str) -> Option<String> {
     let name = argument.strip_prefix('-')?;
     if name.len() > 1 && name.starts_with(char::is_alphabetic) {
         return Some(format!("--{name}"));

@@ -25,7 +25,7 @@ const IMB_RMA: Benchmark<MpiRuntime> = Benchmark {
     about: "The MPI-3 one-sided tests of the Intel MPI Benchmarks. Options take one hyphen or two",
     axes: AXES,
     slowest: &["benchmark", "ranks"],
-    respell: option_values::respell,
+    rewrite_argument: option_values::rewrite_argument,
     ranks: Ranks::AtLeast(2),
     review,
     classic: Some(|plan| Box::new(Tables::new(plan))),

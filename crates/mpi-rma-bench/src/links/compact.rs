@@ -84,7 +84,7 @@ impl CompactRound {
         let PendingSamples { hosts, by_pair } = std::mem::take(&mut *self.pending());
         let mut links = Vec::new();
         for (&pair, samples) in pairs.iter().zip(by_pair) {
-            links.push(Link::new(pair, &rate.figure(&samples)));
+            links.push(Link::new(pair, &rate.main_metric(&samples)));
         }
         let mut dropped = 0;
         if !self.stores_all_links {
@@ -95,7 +95,7 @@ impl CompactRound {
                 links.extend(slowest.into_iter().take(MAX_STORED_LINKS));
             }
         }
-        let better = rate.figure(&record.samples).better;
+        let better = rate.main_metric(&record.samples).better;
         record.links = links.iter().map(|link| link.to_stored(better)).collect();
         record.details.insert(PAIRS_DETAIL.to_owned(), pairs.len().into());
         if dropped > 0 {

@@ -22,12 +22,12 @@ impl Measure for PairMeasure {
         self.rate.headline()
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
-        self.rate.figure(samples)
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
+        self.rate.main_metric(samples)
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
-        self.rate.add_figures(record);
+    fn add_metrics(&self, record: &mut CaseRecord) {
+        self.rate.add_metrics(record);
         if let Some(compact) = &self.compact {
             compact.store_links(&self.rate, &self.pairing.pairs(self.rank_count), record);
         }

@@ -91,7 +91,7 @@ pub fn buffer_location(text: &str) -> Parsed<BufferLocation> {
 
 /// Rewrites the arguments that clap cannot read. The values of `-z` and `-c` are optional, so OSU
 /// takes them only when they are attached to the option, as in `-z50,95`.
-pub fn respell(argument: &str) -> Option<String> {
+pub fn rewrite_argument(argument: &str) -> Option<String> {
     if let Some(list) = argument.strip_prefix("-z")
         && list.starts_with(char::is_numeric)
     {

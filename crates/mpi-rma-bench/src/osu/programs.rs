@@ -28,7 +28,7 @@ pub fn drop_ins() -> impl Iterator<Item = Benchmark<MpiRuntime>> {
         about: program.title,
         axes: options::AXES,
         help_order: options::HELP_ORDER,
-        respell: parse::respell,
+        rewrite_argument: parse::rewrite_argument,
         ranks: Ranks::Exactly(2),
         review,
         classic: Some(table),

@@ -68,7 +68,7 @@ pub fn review(plan: &mut Plan) -> Result<()> {
     if let Some(samples) = plan.samples {
         require_intervals_for_verdict(&plan.request, samples)?;
     }
-    plan.relate_to_one_thread();
+    plan.use_one_thread_as_baseline();
     review_plan::<MpiLoop>(plan)
 }
 

@@ -3,7 +3,7 @@
 
 use bench_core::{Error, Request, Setting, parse};
 use results::MetricName::Efficiency;
-use results::units::{figure, plural};
+use results::units::{format_value, plural};
 use results::{CaseRecord, CaseStatus, Metric, Unit, WarningCode};
 use std::collections::HashMap;
 
@@ -66,12 +66,12 @@ fn slow_threads_error(cases: &[CaseRecord], limit: f64) -> Option<Error> {
         "{} ran below the limit of {} of the one-thread rate; the slowest, rank {} thread {} in {}, \
          reached {} (at most {})",
         plural(slow_threads.len(), "thread"),
-        figure(limit, &Unit::Fraction),
+        format_value(limit, &Unit::Fraction),
         slowest.rank,
         slowest.thread,
         slowest.case_name,
-        figure(slowest.efficiency.value, &Unit::Fraction),
-        figure(slowest.efficiency.high?, &Unit::Fraction),
+        format_value(slowest.efficiency.value, &Unit::Fraction),
+        format_value(slowest.efficiency.high?, &Unit::Fraction),
     )))
 }
 
@@ -137,7 +137,7 @@ fn inconclusive_reason(
             return Some(format!(
                 "a thread reached {}, below the limit, but its interval is too wide to be sure; \
                  raise --samples or --budget",
-                figure(efficiency.value, &Unit::Fraction)
+                format_value(efficiency.value, &Unit::Fraction)
             ));
         }
     }

@@ -1,7 +1,9 @@
 //! This module creates the windows of each group of ranks that a pattern connects. Every group has
 //! its own communicator, so that its fences involve no other ranks.
 
-use bench_core::{Collective, Error, JobError, Observations, Rank, Result, say, terminal};
+use bench_core::{
+    Collective, Error, JobError, Observations, Rank, Result, print_to_stderr, terminal,
+};
 use itertools::Itertools;
 use mpi_runtime::{Communicator, Mpi, Window, WindowMemory};
 use one_sided::Routes;
@@ -89,6 +91,6 @@ fn print_advice_once(rank: &Rank, error: &Error) {
     if let Some(advice) = mpi_runtime::library().and_then(|library| library.profile().window_advice)
     {
         let line = terminal::message(&format!("Warning: {advice} [skipped]"));
-        PRINTED.call_once(|| say(format_args!("{line}")));
+        PRINTED.call_once(|| print_to_stderr(format_args!("{line}")));
     }
 }

@@ -15,7 +15,7 @@ pub fn describe_messages<'a>(
     let op = params.get(&OP);
     let datatype = element_type(params, integer_types, burst.operation);
     let [origin, result, target] = shapes(params, op.without_request() == Op::Get);
-    let packs = burst.by_hand && burst.packs;
+    let packs = burst.manual_pack && burst.packs;
     Messages {
         op,
         reduce: reduction(burst.operation.update),
@@ -54,7 +54,7 @@ fn buffer_access(burst: &Burst, buffer: Buffer, shape: Shape, datatype: Datatype
     let elements = burst.size / burst.calls_per_message() / element_bytes;
     let spacing = burst.spacings[buffer as usize];
     // With manual packing the program steps over the gaps, so MPI sees only contiguous data.
-    let shape = if burst.by_hand { Shape::Contiguous } else { shape };
+    let shape = if burst.manual_pack { Shape::Contiguous } else { shape };
     let layout =
         type_layout(shape, elements, spacing.block / element_bytes, spacing.stride / element_bytes);
     let offsets = burst.call_offsets(buffer);

@@ -266,7 +266,7 @@ impl Transport for MpiTransport<'_> {
         if buffer == Buffer::Target { self.layout.threads_per_window } else { 1 }
     }
 
-    fn promise(&self) -> CompletionGuarantee {
+    fn guarantee(&self) -> CompletionGuarantee {
         self.role.guarantee()
     }
 

@@ -53,7 +53,7 @@ pub struct Outcome {
     pub checked: Checked,
     /// Whether this rank, as a target, could read its memory only after a barrier. If so, remote
     /// completion was not tested.
-    pub looked_late: bool,
+    pub read_after_barrier: bool,
     /// The number of the round with which a later check must begin.
     pub next_round: u64,
 }
@@ -82,17 +82,17 @@ impl Check<'_, '_> {
             let mut check = Check { transport: self.transport, traffic, workers: self.workers };
             check.check_atomicity(*threads_per_counter, &mut checked)?;
         }
-        let mut looked_late = false;
+        let mut read_after_barrier = false;
         // Once any rank has found wrong data, a broken guarantee would look just the same.
         while !rank.team.all_gather(&checked.fault.is_some()).contains(&true) {
-            looked_late |= self.check_completion(round, &mut checked)?;
+            read_after_barrier |= self.check_completion(round, &mut checked)?;
             round.number += 1;
-            let has_more_guarantees = self.transport.next_promise(self.workers)?;
+            let has_more_guarantees = self.transport.next_guarantee(self.workers)?;
             if !has_more_guarantees {
                 break;
             }
         }
-        Ok(Outcome { checked, looked_late, next_round: round.number })
+        Ok(Outcome { checked, read_after_barrier, next_round: round.number })
     }
 
     /// Collective. Runs one short round, which tests only that the right bytes arrive.
@@ -146,7 +146,7 @@ impl Check<'_, '_> {
     fn check_delivery(&mut self, round: Round, checked: &mut Checked) -> Collective<()> {
         let burst = self.prepare(round)?;
         self.run_burst(&burst, round.first_thread, checked)?;
-        let guarantee = self.transport.promise();
+        let guarantee = self.transport.guarantee();
         if checked.fault.is_none() {
             checked.fault = self.delivery_error(round, Buffer::Result, Some(guarantee.call))?;
         }
@@ -190,7 +190,7 @@ impl Check<'_, '_> {
     /// Returns whether this rank, as a target, could read its memory only after a barrier.
     fn check_completion(&mut self, round: Round, checked: &mut Checked) -> Collective<bool> {
         let rank = self.workers.rank;
-        let guarantee = self.transport.promise();
+        let guarantee = self.transport.guarantee();
         let updates_target = self.traffic.operation.update != Update::None;
         let remote_guarantee = if updates_target { guarantee.target } else { None };
         let mut channel = None;
@@ -213,7 +213,7 @@ impl Check<'_, '_> {
 
         let read_after_barrier = target_check.is_pending();
         let wrong_at_completion = target_check.into_outcome()?;
-        let may_be_late = self.transport.promise().target.is_none();
+        let may_be_late = self.transport.guarantee().target.is_none();
         let wrong_at_end = self.wrong_byte_after_waiting(round, Buffer::Target, may_be_late)?;
 
         // The same operation was correct in the earlier rounds, which left its source alone.

@@ -12,6 +12,3 @@ pub use axes::{AXES, SignalLayout, case};
 pub use endpoint::{Counter, SignalTransport};
 pub use workload::SignalWorkload;
 
-pub use axes::SignalLayout as Layout; // TEMPORARY ALIAS
-pub use endpoint::SignalTransport as Signals; // TEMPORARY ALIAS
-pub use workload::SignalWorkload as Signalled; // TEMPORARY ALIAS

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// rounded to four significant digits.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "LinkFigure"))]
-pub struct LinkResult(pub usize, pub usize, pub f64, pub f64);
+pub struct LinkResult(usize, usize, f64, f64);
 
 impl LinkResult {
     pub fn new(ranks: [usize; 2], value: f64, best_case: f64) -> Self {

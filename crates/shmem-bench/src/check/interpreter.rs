@@ -1,7 +1,7 @@
 //! This module defines the OpenSHMEM calls that a script of `check` can contain, and executes them.
 
 use super::datatype::Datatype;
-use bench_core::{Collective, Error, Result, Runtime, give_up};
+use bench_core::{Collective, Error, Result, Runtime, exit_with_error};
 use checker::script::{Executor, Script, WINDOW};
 use shmem_runtime::typed::{Comparison, ContextKind, Elements, Function, FunctionTable, Routine};
 use shmem_runtime::typed::{SYMMETRIC_ARRAY, Session};
@@ -176,11 +176,17 @@ impl Executor for Interpreter<'_> {
     type Call = Call;
 
     fn write(&mut self, array: usize, offset: usize, bytes: &[u8]) {
-        self.session.memory(array).write(offset, bytes).unwrap_or_else(|error| give_up(error));
+        self.session
+            .memory(array)
+            .write(offset, bytes)
+            .unwrap_or_else(|error| exit_with_error(error));
     }
 
     fn read(&mut self, array: usize, offset: usize, bytes: &mut [u8]) {
-        self.session.memory(array).read(offset, bytes).unwrap_or_else(|error| give_up(error));
+        self.session
+            .memory(array)
+            .read(offset, bytes)
+            .unwrap_or_else(|error| exit_with_error(error));
     }
 
     fn call(&self, call: &Call, thread: usize, slot: usize) -> Result<()> {

@@ -45,7 +45,7 @@ impl Measure for Overlap {
         MetricName::Overlap
     }
 
-    fn figure(&self, samples: &[Sample]) -> Metric {
+    fn main_metric(&self, samples: &[Sample]) -> Metric {
         let overlaps = samples.chunks(Series::COUNT).map(|round| {
             let time = |series: Series| Totals::of(&round[series as usize]).latency();
             (time(Series::Put) + time(Series::Work) - time(Series::Both)) / time(Series::Put)
@@ -53,7 +53,7 @@ impl Measure for Overlap {
         stats::summarise(overlaps, Unit::Fraction, Better::Higher)
     }
 
-    fn add_figures(&self, record: &mut CaseRecord) {
+    fn add_metrics(&self, record: &mut CaseRecord) {
         let samples = &record.samples;
         let both = Series::Both.time(samples);
         let issue = Series::Issue.time(samples);

@@ -12,7 +12,3 @@ mod rounds;
 pub use compute::{arithmetic, compute_for, without_unwinding};
 pub use metrics::Overlap;
 pub use rounds::{OverlapRounds, OverlappedTransfer, nanoseconds_per_call};
-
-pub use rounds::OverlapRounds as Rounds; // TEMPORARY ALIAS
-pub use rounds::OverlappedTransfer as Transfer; // TEMPORARY ALIAS
-pub use rounds::nanoseconds_per_call as nanoseconds_a_call; // TEMPORARY ALIAS

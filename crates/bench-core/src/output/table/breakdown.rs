@@ -58,5 +58,5 @@ pub fn thread_lines(record: &CaseRecord) -> Vec<String> {
 }
 
 fn metric_text(metric: &Metric) -> String {
-    units::figure(metric.value, &metric.unit)
+    units::format_value(metric.value, &metric.unit)
 }

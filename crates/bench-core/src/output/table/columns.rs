@@ -223,7 +223,7 @@ impl Source {
             }
             Self::Metric(name) => {
                 let metric = record.metrics.get(name)?;
-                Some(units::figure(metric.value, &metric.unit))
+                Some(units::format_value(metric.value, &metric.unit))
             }
             Self::ConfidenceInterval => {
                 let metric = record.headline_metric()?;

@@ -118,7 +118,7 @@ fn notes(cases: &[Case], environment: &Environment, columns: Option<&Columns>) -
     if cases[0].has_tails
         && let Some(seconds) = environment.clock_cost
     {
-        let overhead = units::figure(seconds, &Unit::Seconds);
+        let overhead = units::format_value(seconds, &Unit::Seconds);
         notes.push(format!(
             "Percentiles are of single operations, and include a timer overhead of {overhead}."
         ));

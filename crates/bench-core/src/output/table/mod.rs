@@ -8,7 +8,7 @@ mod columns;
 mod heading;
 mod transport;
 
-use super::terminal::{self, BAD, DOUBTFUL, GOOD, HEADING, paint};
+use super::terminal::{self, BAD, CAUTION, GOOD, HEADING, paint};
 use crate::Case;
 use columns::Columns;
 use heading::Heading;
@@ -83,7 +83,7 @@ impl Table {
         text += &columns.row(record);
         text += &format!("  {}", status(record));
         for number in footnotes {
-            text += &format!(" {}", paint(DOUBTFUL, &format!("*{number}")));
+            text += &format!(" {}", paint(CAUTION, &format!("*{number}")));
         }
         if let Some(transport) = transport::of_case(record)
             && section.transport.as_ref() != Some(&transport)
@@ -134,9 +134,9 @@ fn status(record: &CaseRecord) -> String {
             format!("skipped: {}", record.reason.as_deref().unwrap_or_default())
         }
         (CaseStatus::Failed, _) => paint(BAD, "FAILED"),
-        (_, Verified::Passed) if is_completion_untested => paint(DOUBTFUL, "data only"),
+        (_, Verified::Passed) if is_completion_untested => paint(CAUTION, "data only"),
         (_, Verified::Passed) => paint(GOOD, "checked"),
-        _ => paint(DOUBTFUL, "unchecked"),
+        _ => paint(CAUTION, "unchecked"),
     }
 }
 

@@ -129,7 +129,7 @@ impl<'rank> BatchRunner<'_, 'rank, '_> {
         (self.emit)(Event::Phase(phase_name, allowance))?;
         let timings = if phase == Phase::Tails {
             self.workers.times_laps = true;
-            let outcome = self.workload.singles(self.workers, iterations);
+            let outcome = self.workload.batch_for_tails(self.workers, iterations);
             self.workers.times_laps = false;
             outcome?
         } else {

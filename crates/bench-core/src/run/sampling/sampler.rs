@@ -126,7 +126,7 @@ fn take_samples(
 /// The distance from the main metric to the further end of its interval, as a fraction of the metric.
 /// It is infinite while there are too few samples for an interval.
 fn relative_error(record: &CaseRecord, measure: &dyn Measure) -> f64 {
-    let metric = measure.figure(&record.samples);
+    let metric = measure.main_metric(&record.samples);
     let distance_to =
         |end: Option<f64>| end.map_or(f64::INFINITY, |end| (end - metric.value).abs());
     let base = measure.precision_base(&metric).max(f64::MIN_POSITIVE);
@@ -150,9 +150,9 @@ fn measure_tails(
 }
 
 fn add_metrics(record: &mut CaseRecord, measure: &dyn Measure) {
-    measure.add_figures(record);
+    measure.add_metrics(record);
     add_percentiles(record);
-    record.metrics.insert(measure.headline(), measure.figure(&record.samples));
+    record.metrics.insert(measure.headline(), measure.main_metric(&record.samples));
 }
 
 fn add_warnings(
@@ -177,8 +177,8 @@ fn short_batch_warning(summary: &SamplingSummary) -> Warning {
     let message = format!(
         "a timed batch takes only {}, and the timing overhead is {}; raise the number of iterations \
          or --budget",
-        units::figure(summary.batch_seconds, &Unit::Seconds),
-        units::figure(summary.overhead_seconds, &Unit::Seconds),
+        units::format_value(summary.batch_seconds, &Unit::Seconds),
+        units::format_value(summary.overhead_seconds, &Unit::Seconds),
     );
     Warning::new(WarningCode::ShortBatch, message)
 }
@@ -187,7 +187,7 @@ fn imprecise_warning(tolerance: f64) -> Warning {
     let message = format!(
         "the samples are noisy, so the 95% interval extends more than {} from the result; raise \
          --budget, or stop other work on the machine",
-        units::figure(tolerance, &Unit::Fraction)
+        units::format_value(tolerance, &Unit::Fraction)
     );
     Warning::new(WarningCode::Imprecise, message)
 }

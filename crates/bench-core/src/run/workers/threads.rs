@@ -36,7 +36,7 @@ impl<'a> Workers<'a> {
         let mut workers = Self { rank, pool, pinned_threads: Vec::new(), times_laps: false };
         heartbeat.threads.store(threads, Relaxed);
         workers.pinned_threads = workers.each(&mut vec![(); threads], |worker, ()| {
-            heartbeat.adopt_worker(worker.thread);
+            heartbeat.attach_to_worker(worker.thread);
             PinnedThread { id: gettid(), cpu: cpus[worker.thread % cpus.len()] }
         });
         Ok(workers)

@@ -36,7 +36,7 @@ pub fn check_writable(args: &Args) -> Result<()> {
             continue;
         }
         match result_file {
-            Some(file) => file.try_out()?,
+            Some(file) => file.check_writable()?,
             None => Destination::of(path)
                 .and_then(|destination| destination.check_writable())
                 .map_err(|error| refusal(&error.to_string()))?,

@@ -37,7 +37,7 @@ pub fn section(title: &str, diagnoses: &[Diagnosis]) -> String {
     for Diagnosis { subject, found, fix } in diagnoses {
         lines.push(terminal::wrap(&format!("  {subject:width$}  {found}"), &indent));
         if let Some(fix) = fix {
-            let label = terminal::paint(terminal::DOUBTFUL, "Fix:");
+            let label = terminal::paint(terminal::CAUTION, "Fix:");
             lines.push(terminal::wrap(&format!("{indent}{label} {fix}"), &indent));
         }
     }

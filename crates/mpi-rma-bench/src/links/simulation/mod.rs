@@ -68,7 +68,7 @@ fn simulate_case(case: &Case, host_names: &[String], slowdown: Slowdown) -> Vec<
     let mut records = case.blank_records();
     for (record, sample) in records.iter_mut().zip_eq(samples) {
         record.samples = vec![sample];
-        rate.add_figures(record);
+        rate.add_metrics(record);
         if let Some(compact) = &compact {
             compact.store_links(&rate, &pairs, record);
         }
@@ -82,7 +82,7 @@ fn simulate_retest(results: &mut Results, is_serial: bool, slowdown: Slowdown) {
     for trial in retest.trials() {
         let rate = if trial.is_latency { LATENCY } else { BANDWIDTH };
         let pairs = trial.pairing.pairs(results.environment.ranks.len());
-        let measure = |pair| Link::new(pair, &rate.figure(&[sample(pair, slowdown)]));
+        let measure = |pair| Link::new(pair, &rate.main_metric(&[sample(pair, slowdown)]));
         measured.insert(trial, pairs.into_iter().map(measure).collect());
     }
     results.suspects = retest.judge(&measured);
