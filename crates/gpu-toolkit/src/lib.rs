@@ -13,8 +13,3 @@ pub use architectures::{cuda_architectures, hip_architectures};
 pub use build_script::{Result, out_dir, report, run, variable};
 pub use devices::Vendor;
 pub use search::{Cuda, Nccl, Search};
-
-#[deprecated(note = "use gpu_toolkit::Vendor::Amd.is_detected()")]
-pub fn has_amd_gpu() -> bool {
-    Vendor::Amd.is_detected()
-}
