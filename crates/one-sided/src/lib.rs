@@ -42,4 +42,3 @@ pub use traffic::Traffic;
 pub use transport::Transport;
 pub use workload::BurstWorkload;
 
-#[allow(deprecated)]

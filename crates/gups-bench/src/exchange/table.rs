@@ -9,6 +9,7 @@ use crate::memory::{Prefetch, with_hint};
 use crate::runtime::GupsRuntime;
 use bench_core::{Collective, Observations, Params, Rank, Result, Team, Worker};
 use mpi_runtime::Mpi;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 pub struct DistributedTable<'a> {

@@ -13,9 +13,7 @@ use crate::{Completion, Epochs, LocalBuffer, Op, Window};
 use bench_core::Result;
 use contiguous::ContiguousCalls;
 use general::GeneralCalls;
-use mpi::ffi;
 use resolved::ResolvedDestination;
-use std::ffi::{c_int, c_void};
 
 /// Messages that have been checked against their buffers and their window, and can be sent any
 /// number of times.
