@@ -37,8 +37,10 @@ impl<R, C: 'static> Search<R> for Checks<R, C> {
         let space = self.space(settings)?;
         self.open_files(settings, &space)?;
         let mut names = Vec::new();
-        for point in self.select_cases(settings, &space).points {
-            let params = space.to_params(point);
+        let points = self.select_cases(settings, &space).points;
+        // Writing thousands of reproducers takes long, so this loop reports progress to the watchdog.
+        bench_core::try_each_index(points.len(), |index| -> Result<()> {
+            let params = space.to_params(points[index]);
             let name = params.name(self.benchmark);
             if let Some(folder) = settings.find(&REPRODUCERS)
                 && let Some(reproducer) = Reproducer::new(self, &params)
@@ -46,7 +48,8 @@ impl<R, C: 'static> Search<R> for Checks<R, C> {
                 reproducer.save(folder, names.len() + 1, std::slice::from_ref(&name))?;
             }
             names.push(name);
-        }
+            Ok(())
+        })?;
         Ok(names)
     }
 

@@ -10,6 +10,3 @@ mod table;
 
 pub use build_info::{Api, BuildInfo, LinkedLibrary};
 pub use profile::{Family, Profile, Quirk};
-
-#[deprecated(note = "use LinkedLibrary")]
-pub type Library = LinkedLibrary;

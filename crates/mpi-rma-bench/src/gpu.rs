@@ -77,11 +77,6 @@ impl MemoryKind {
         self.vendor().map(CallNames::of)
     }
 
-    #[deprecated(note = "use call_names")]
-    pub fn maker(self) -> Option<&'static CallNames> {
-        self.call_names()
-    }
-
     /// Returns whether this is GPU memory that the CPU cannot access.
     pub fn is_device_memory(self) -> bool {
         matches!(self, Self::Cuda | Self::Rocm)

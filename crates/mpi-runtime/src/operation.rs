@@ -83,16 +83,6 @@ impl Op {
     pub fn moves_one_element(self) -> bool {
         matches!(self, Self::Fop | Self::Cas)
     }
-
-    #[deprecated(note = "gone")]
-    pub fn plain(self) -> Self {
-        self.without_request()
-    }
-
-    #[deprecated(note = "gone")]
-    pub fn buffers(self) -> [bool; 3] {
-        LocalBuffer::ALL.map(|buffer| self.uses(buffer))
-    }
 }
 
 /// The values of `MPI_Op` that timed operations use.

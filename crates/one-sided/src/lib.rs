@@ -41,4 +41,3 @@ pub use timed_loop::{Addressing, LoopSpec};
 pub use traffic::Traffic;
 pub use transport::Transport;
 pub use workload::BurstWorkload;
-

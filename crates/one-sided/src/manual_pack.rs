@@ -62,16 +62,6 @@ impl Burst {
         }
     }
 
-    #[deprecated(note = "use calls_per_message")]
-    pub fn calls(&self) -> usize {
-        self.calls_per_message()
-    }
-
-    #[deprecated(note = "use call_offsets")]
-    pub fn walk(&self, buffer: Buffer) -> CallOffsets {
-        self.call_offsets(buffer)
-    }
-
     /// Packs one stream's messages in one thread's origin buffer, before the calls are made.
     pub fn pack(&self, origin: &mut [u8], stream_offset: usize) {
         let spacing = self.spacings[Buffer::Origin as usize];

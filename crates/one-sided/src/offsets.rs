@@ -160,9 +160,4 @@ impl Traffic {
             streams: self.routes.targets.iter().enumerate().map(stream).collect(),
         }
     }
-
-    #[deprecated(note = "use check_burst")]
-    pub fn burst(&self) -> Burst {
-        self.check_burst()
-    }
 }

@@ -125,9 +125,6 @@ pub struct CompletionGuarantee {
     pub carries_team: bool,
 }
 
-#[deprecated(note = "use CompletionGuarantee")]
-pub type Promise = CompletionGuarantee;
-
 /// The call after which the target's memory is up to date, and which rank makes that call.
 #[derive(Clone, Copy, Debug)]
 pub enum TargetUpdated {

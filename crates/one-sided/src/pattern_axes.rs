@@ -115,11 +115,6 @@ pub fn skip_reason(params: &Params) -> Option<String> {
     None
 }
 
-#[deprecated(note = "use skip_reason")]
-pub fn obstacle(params: &Params) -> Option<String> {
-    skip_reason(params)
-}
-
 /// The number of ranks that communicate. A case that is skipped for its count gets the nearest
 /// possible one, so that it can still be described.
 fn active_ranks(params: &Params) -> usize {

@@ -23,9 +23,6 @@ pub enum Notice {
     Seen,
 }
 
-#[deprecated(note = "use Notice")]
-pub type Word = Notice;
-
 pub struct SideChannel {
     socket: UdpSocket,
     rank: u64,
@@ -86,16 +83,6 @@ impl SideChannel {
     pub fn has_received(&mut self, notice: Notice, peers: &[usize]) -> bool {
         self.receive_pending();
         peers.iter().all(|&peer| self.received.contains(&(peer, notice as u64)))
-    }
-
-    #[deprecated(note = "use notify")]
-    pub fn tell(&self, notice: Notice, peers: &[usize]) {
-        self.notify(notice, peers);
-    }
-
-    #[deprecated(note = "use has_received")]
-    pub fn has_heard(&mut self, notice: Notice, peers: &[usize]) -> bool {
-        self.has_received(notice, peers)
     }
 
     /// Returns whether every peer's `Hello` arrived in time.

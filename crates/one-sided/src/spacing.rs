@@ -12,9 +12,6 @@ pub struct Spacing {
 impl Spacing {
     pub const CONTIGUOUS: Self = Self { block: 1, stride: 1 };
 
-    #[deprecated(note = "use CONTIGUOUS")]
-    pub const ADJACENT: Self = Self::CONTIGUOUS;
-
     pub fn has_gaps(self) -> bool {
         self.stride > self.block
     }
@@ -24,11 +21,6 @@ impl Spacing {
     pub fn offset_of(self, payload_byte: usize) -> usize {
         let block_offset = (payload_byte / self.block).saturating_mul(self.stride);
         block_offset.saturating_add(payload_byte % self.block)
-    }
-
-    #[deprecated(note = "use offset_of")]
-    pub fn place(self, payload_byte: usize) -> usize {
-        self.offset_of(payload_byte)
     }
 
     /// How many bytes of payload lie before an offset in the buffer.

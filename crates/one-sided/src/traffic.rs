@@ -2,7 +2,7 @@
 //! their peers. The module `offsets` computes their addresses.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
-use crate::{Addressing, LoopSpec, Operation, Pattern, Routes, Spacing, Update};
+use crate::{LoopSpec, Operation, Pattern, Routes, Spacing, Update};
 use crate::{pattern_axes, shapes};
 use bench_core::axes::{SIZE, Shown, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};

@@ -10,9 +10,6 @@ use bench_core::{Checked, Collective, Observations, Timing, Work, Workers, Workl
 use results::{Warning, WarningCode};
 use std::time::Duration;
 
-#[deprecated(note = "use BurstWorkload")]
-pub type Bursts<T> = BurstWorkload<T>;
-
 pub struct BurstWorkload<T> {
     pub transport: Box<T>,
     pub traffic: Traffic,
@@ -189,7 +186,11 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         Ok(timings)
     }
 
-    fn batch_for_tails(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+    fn batch_for_tails(
+        &mut self,
+        workers: &mut Workers,
+        iterations: u64,
+    ) -> Collective<Vec<Timing>> {
         let next_stream = self.burst.streams.iter().cycle().nth(self.single_batches);
         let streams = Vec::from_iter(next_stream.copied());
         self.single_batches += 1;

@@ -75,16 +75,6 @@ impl Destination {
         temporary.as_file().write_all(&[b' '; 4096])
     }
 
-    #[deprecated(note = "use check_overwrite")]
-    pub fn admit(&self, new_format: Option<FileFormat>) -> Result<(), &'static str> {
-        self.check_overwrite(new_format)
-    }
-
-    #[deprecated(note = "use check_writable")]
-    pub fn try_out(&self) -> io::Result<()> {
-        self.check_writable()
-    }
-
     fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         let write_content = |file: &File| {
             let mut out = BufWriter::new(file);

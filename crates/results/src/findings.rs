@@ -92,9 +92,4 @@ impl Finding {
         details.push(("for --known", &self.id));
         details
     }
-
-    #[deprecated(note = "use details")]
-    pub fn particulars(&self) -> Vec<(&'static str, &str)> {
-        self.details()
-    }
 }

@@ -27,8 +27,3 @@ pub use json::{MAX_FILE_BYTES, write_json};
 pub use migration::migrate;
 pub use records::*;
 pub use vocabulary::{Better, CaseStatus, MetricName, Unit, Verified, WarningCode};
-
-#[deprecated(note = "use WorkerMetrics")]
-pub type WorkerFigures = WorkerMetrics;
-#[deprecated(note = "use RankMetrics")]
-pub type RankFigures = RankMetrics;

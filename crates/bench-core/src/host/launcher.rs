@@ -63,11 +63,6 @@ impl Launcher {
     pub fn started_several(self) -> bool {
         self.size > 1 && self.variable != SLURM_ALLOCATION_SIZE
     }
-
-    #[deprecated(note = "use started_several")]
-    pub fn several(self) -> bool {
-        self.started_several()
-    }
 }
 
 fn number_in(variable: &str) -> Option<usize> {

@@ -25,12 +25,3 @@ pub use memory::{MemoryDemand, MemoryLimits, address_space_left, half_of_memory}
 pub(crate) use pin::Pin;
 pub use placement::{Distance, PlacementRequest};
 pub use topology::Topology;
-
-#[deprecated(note = "use MemoryDemand")]
-pub type Demand = MemoryDemand;
-
-#[deprecated(note = "use MemoryLimits::read() and MemoryLimits::check")]
-pub fn memory_test() -> impl Fn(MemoryDemand) -> crate::Result<()> {
-    let limits = MemoryLimits::read();
-    move |demand| limits.check(demand)
-}

@@ -11,9 +11,6 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::sync::LazyLock;
 use textwrap::{Options, WordSplitter, WrapAlgorithm};
 
-#[deprecated(note = "use stdout_width, or bench_core::text_table")]
-pub const WIDTH: usize = FALLBACK_WIDTH;
-
 /// The width that is assumed for a terminal that does not report one.
 const FALLBACK_WIDTH: usize = 80;
 

@@ -42,14 +42,3 @@ pub fn run_standalone<'a>(
     let outcome = run().map_err(|failure| failure.error().clone());
     StandaloneRun { records, outcome }
 }
-
-#[deprecated(note = "use run_standalone")]
-pub fn run_bare<'a>(
-    (team, clock): (&dyn Team, &dyn Clock),
-    cases: &'a [Case],
-    prepare: &PrepareCase<'a>,
-    rule: StoppingRule,
-) -> (Vec<CaseRecord>, Result<()>) {
-    let run = run_standalone(team, clock, cases, prepare, rule);
-    (run.records, run.outcome)
-}

@@ -63,11 +63,6 @@ impl Checked {
             self.fault = fault;
         }
     }
-
-    #[deprecated(note = "use keep_first_fault")]
-    pub fn note(&mut self, fault: Option<String>) {
-        self.keep_first_fault(fault);
-    }
 }
 
 /// What one rank reports about a case besides its timings. If several ranks report the same key or

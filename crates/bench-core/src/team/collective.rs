@@ -70,21 +70,6 @@ impl dyn Team + '_ {
         tell_watchdog(None);
         agreed
     }
-
-    #[deprecated(note = "use broadcast_value")]
-    pub fn announce<T: Serialize + DeserializeOwned>(&self, value: Option<T>) -> T {
-        self.broadcast_value(value)
-    }
-
-    #[deprecated(note = "use gather_values")]
-    pub fn collect<T: Serialize + DeserializeOwned>(&self, value: &T) -> Vec<T> {
-        self.gather_values(value)
-    }
-
-    #[deprecated(note = "use all_gather")]
-    pub fn exchange<T: Serialize + DeserializeOwned>(&self, value: &T) -> Vec<T> {
-        self.all_gather(value)
-    }
 }
 
 /// The error of the lowest rank that has one. It names that rank, unless it is rank 0.

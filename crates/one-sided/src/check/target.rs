@@ -50,11 +50,6 @@ impl<'a> TargetCheck<'a> {
         self.pending.is_some()
     }
 
-    #[deprecated(note = "use is_pending")]
-    pub fn is_due(&self) -> bool {
-        self.is_pending()
-    }
-
     /// Reads and compares this rank's memory, if the guarantee now applies. It does not wait.
     pub fn poll(&mut self, memory: &mut dyn Memory, start: usize) {
         let origins = &self.round.traffic.routes.origins;
@@ -88,11 +83,6 @@ impl<'a> TargetCheck<'a> {
             (self.round.tick)();
             std::thread::yield_now();
         }
-    }
-
-    #[deprecated(note = "use wait_for_targets")]
-    pub fn stay_silent(&mut self, memory: &mut dyn Memory, start: usize) {
-        self.wait_for_targets(memory, start);
     }
 
     pub(crate) fn into_outcome(self) -> Result<Option<WrongByte>> {

@@ -11,4 +11,3 @@ mod workload;
 pub use axes::{AXES, SignalLayout, case};
 pub use endpoint::{Counter, SignalTransport};
 pub use workload::SignalWorkload;
-

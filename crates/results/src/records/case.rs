@@ -105,16 +105,6 @@ impl CaseRecord {
         }
     }
 
-    #[deprecated(note = "use param_text")]
-    pub fn word(&self, key: &str) -> String {
-        self.param_text(key)
-    }
-
-    #[deprecated(note = "use param_u64")]
-    pub fn count(&self, key: &str) -> Option<u64> {
-        self.param_u64(key)
-    }
-
     /// The number of timed batches. Each batch gives one sample in each of the case's series.
     pub fn batches(&self) -> usize {
         let Some(first) = self.samples.first() else { return 0 };

@@ -99,10 +99,5 @@ pub fn redact(results: &mut Results) {
     }
 }
 
-#[deprecated(note = "use redact")]
-pub fn screen(results: &mut Results) {
-    redact(results);
-}
-
 #[cfg(test)]
 mod tests;
