@@ -10,7 +10,7 @@ use crate::transport::GinTransport;
 use bench_core::{Case, Collective, Params, Result, Workers, Workload, limits, measure};
 use gpu_kernels::gin::host::Segments;
 use gpu_kernels::gin::{ConnectionConfig, Loop, MemoryType, Op};
-use one_sided::axes::with_ranks;
+use one_sided::axes::with_per_rank_results;
 use one_sided::{BurstWorkload, pattern_axes};
 
 pub fn describe(mut params: Params) -> Result<Case> {
@@ -24,20 +24,22 @@ pub fn describe(mut params: Params) -> Result<Case> {
     }
 
     let (name, measure) = match spec.loop_type {
-        Loop::Ping => ("gin/ping", with_ranks(measure::LATENCY, &params)),
-        Loop::PingPong => ("gin/ping-pong", with_ranks(measure::ROUND_TRIP, &params)),
+        Loop::Ping => ("gin/ping", with_per_rank_results(measure::LATENCY, &params)),
+        Loop::PingPong => ("gin/ping-pong", with_per_rank_results(measure::ROUND_TRIP, &params)),
         Loop::AllToAll => {
             // A GPU times all of its blocks together, and a CPU thread times only its own block.
             let blocks_per_timing = if spec.backend.runs_on_gpu { spec.blocks as usize } else { 1 };
             let in_flight = blocks_per_timing * routes.most.targets;
             ("gin/all-to-all", measure::STEP_LATENCY.with_in_flight(in_flight))
         }
-        _ if spec.op == Op::Signal => ("gin/bw", with_ranks(measure::MESSAGE_RATE, &params)),
-        _ => ("gin/bw", with_ranks(measure::BANDWIDTH, &params)),
+        _ if spec.op == Op::Signal => {
+            ("gin/bw", with_per_rank_results(measure::MESSAGE_RATE, &params))
+        }
+        _ => ("gin/bw", with_per_rank_results(measure::BANDWIDTH, &params)),
     };
     let mut case = Case::new(name, params.clone(), measure);
 
-    let messages = messages_per_target * routes.most_areas() as u64;
+    let messages = messages_per_target * routes.max_peers_per_rank() as u64;
     let iterations = case.iterations.max(case.warmup).unwrap_or(1);
     let batch_factors = [2 * routes.senders as u64, iterations, messages, spec.size.max(1)];
     limits::product("the bytes of a batch", &batch_factors)?;

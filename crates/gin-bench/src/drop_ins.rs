@@ -59,7 +59,7 @@ const fn drop_in(
 
 /// Unlike the commands, a drop-in accepts sizes for a signal.
 fn review_drop_in(plan: &mut Plan) -> Result<()> {
-    pattern_axes::warn_of_odd_counts(plan);
+    pattern_axes::warn_of_unpaired_ranks(plan);
     review::warn_of_ignored_options(plan);
     Ok(())
 }

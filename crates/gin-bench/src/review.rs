@@ -12,7 +12,7 @@ use one_sided::pattern_axes;
 use results::{Warning, WarningCode};
 
 pub fn review(plan: &mut Plan) -> Result<()> {
-    pattern_axes::warn_of_odd_counts(plan);
+    pattern_axes::warn_of_unpaired_ranks(plan);
     // The classic format prints a row for each size even for a signal.
     if plan.request.format() != Format::Classic {
         reject_sizes_of_signals(plan)?;

@@ -20,8 +20,8 @@ pub fn warn_of_cas_crash(plan: &mut Plan) {
     if plan.cases.iter().any(is_affected) && library_has(Quirk::CasCrashes) && !has_workaround {
         warn(
             plan,
-            "Open MPI 4 can crash in cas on an allocated window within one host; use --window-kind \
-             create, or launch with --mca osc_rdma_priority 50",
+            "Open MPI 4 can crash in MPI_Compare_and_swap on an MPI_Win_allocate window within one \
+             host; use --window-kind create, or launch with --mca osc_rdma_priority 50",
         );
     }
 }

@@ -140,8 +140,8 @@ impl Workload for ProgressWorkload<'_> {
         self.bursts.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.bursts.check_again(workers)
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_after_sampling(workers)
     }
 
     /// Lengthens the computation if the operations are slow.

@@ -100,8 +100,8 @@ impl Workload for WithComponent<'_> {
         self.workload.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.workload.check_again(workers)
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.workload.check_after_sampling(workers)
     }
 
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {

@@ -1,4 +1,8 @@
-//! This module declares the axes and defaults that the one-sided programs have in common.
+//! This module declares the axes that the one-sided programs have in common. An axis is a parameter
+//! whose option takes a list of values, and the benchmark runs every combination of them.
+//!
+//! As in OSU's programs, "window" here means the messages between two synchronisations. It is not
+//! an `MPI_Win`.
 
 use crate::pattern_axes;
 use bench_core::axes::{ITERATIONS, SIZE, THREADS};
@@ -23,7 +27,7 @@ pub const MESSAGE_SIZES: Axis<u64> = SIZE
     .help("Message sizes in bytes, such as 8,4k or 1:1M [default: 1:1M]")
     .unless_given(|params| default_sizes(1 << 20, params));
 
-pub const WINDOWS_PER_SAMPLE: Axis<u64> = ITERATIONS
+pub const BURSTS_PER_SAMPLE: Axis<u64> = ITERATIONS
     .help("Windows in each sample [default: chosen so that timer overhead is negligible]");
 
 /// Builds `TransportSetup::AXES` from a runtime's own axes, which come first, and the axes that
@@ -41,7 +45,7 @@ macro_rules! with_common_axes {
             &$crate::axes::THREAD_COUNTS,
             &$crate::axes::MESSAGE_SIZES,
             &$crate::axes::PAIRS,
-            &$crate::axes::WINDOWS_PER_SAMPLE,
+            &$crate::axes::BURSTS_PER_SAMPLE,
             &$crate::axes::TAILS,
         ]
     };
@@ -65,15 +69,16 @@ pub fn asks_for(location: Location, params: &Params) -> bool {
     params.request.given(&LOCATION).is_some_and(|given| given.contains(&location))
 }
 
-/// Adds each rank's results and their fairness to a measure, if the user chose a pattern or its ranks.
-pub fn with_ranks(measure: Rate, params: &Params) -> Rate {
+/// Adds each rank's results and their fairness to a measure, if the user gave `--pattern` or
+/// `--active-ranks`.
+pub fn with_per_rank_results(measure: Rate, params: &Params) -> Rate {
     if pattern_axes::is_chosen(params) { measure.by_rank() } else { measure }
 }
 
 /// The sizes to run if `--sizes` is not given. With more peers they stop below `largest`, so that a
 /// rank needs no more memory than it does in a pair.
 pub fn default_sizes(largest: u64, params: &Params) -> Vec<u64> {
-    let peers = pattern_axes::routes(params).most_areas() as u64;
+    let peers = pattern_axes::routes(params).max_peers_per_rank() as u64;
     doubling((largest / peers).max(8))
 }
 
@@ -94,7 +99,7 @@ pub fn is_threaded(params: &Params) -> bool {
 }
 
 /// Adds the scaling efficiency to each rate, if the run has cases with one thread and with more.
-pub fn relate_threads(plan: &mut Plan) {
+pub fn add_thread_scaling(plan: &mut Plan) {
     let first = &plan.cases[0];
     let has_baseline = first.threads == 1 && is_threaded(&first.params);
     if has_baseline && first.measure.headline() != MetricName::Latency {

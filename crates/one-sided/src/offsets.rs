@@ -35,7 +35,7 @@ impl Traffic {
 
     /// How many messages each area can have if all of a buffer's areas share `bytes`.
     fn messages_in(&self, bytes: usize) -> usize {
-        let bytes_per_area = bytes / self.threads / self.routes.most_areas();
+        let bytes_per_area = bytes / self.threads / self.routes.max_peers_per_rank();
         bytes_per_area / self.spread(self.size).max(1)
     }
 
@@ -91,7 +91,7 @@ impl Traffic {
         if !self.is_for_kernel {
             return self.routes.most.origins * self.area_bytes();
         }
-        let bytes = self.routes.most_areas() * self.area_bytes();
+        let bytes = self.routes.max_peers_per_rank() * self.area_bytes();
         if self.threads == 1 { bytes } else { bytes.next_multiple_of(self.size.max(1)) }
     }
 

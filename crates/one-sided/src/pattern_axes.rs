@@ -86,7 +86,7 @@ fn round_down_to_pairs(params: &Params, mut counts: Vec<u64>) -> Result<Vec<u64>
 }
 
 /// Adds a warning if pairs cannot use all the ranks that the user asked for.
-pub fn warn_of_odd_counts(plan: &mut Plan) {
+pub fn warn_of_unpaired_ranks(plan: &mut Plan) {
     let request = &plan.request;
     let whole_job = [job_size(request)];
     let counts = request.given(&ACTIVE_RANKS).unwrap_or(&whole_job);

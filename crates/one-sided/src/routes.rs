@@ -97,8 +97,8 @@ impl Routes {
         self.target_ranks().into_iter().chain(self.origins.iter().copied()).unique().collect()
     }
 
-    /// The largest number of areas in any buffer of any rank.
-    pub fn most_areas(&self) -> usize {
+    /// The most origins, or the most targets, that any one rank has.
+    pub fn max_peers_per_rank(&self) -> usize {
         self.most.origins.max(self.most.targets)
     }
 }

@@ -78,7 +78,7 @@ pub struct Traffic {
     /// See `Burst::manual_pack`.
     pub(crate) manual_pack: bool,
     /// How long the check waits for data whose arrival is not guaranteed yet.
-    pub(crate) landing: Duration,
+    pub(crate) arrival_timeout: Duration,
 }
 
 impl Traffic {
@@ -116,7 +116,7 @@ impl Traffic {
             refill: None,
             manual_pack: false,
             // The other ranks see no progress during this wait, and must not time out first.
-            landing: ARRIVAL_TIMEOUT.min(params.request.options.timeout() * 3 / 4),
+            arrival_timeout: ARRIVAL_TIMEOUT.min(params.request.options.timeout() * 3 / 4),
         };
         traffic.with_loop(LoopSpec::IN_PLACE)
     }
@@ -164,7 +164,7 @@ impl Traffic {
 
     /// One library call may complete a whole window, so the watchdog must allow this long for it.
     fn slowest_burst_seconds(&self) -> f64 {
-        let peers = self.routes.most_areas();
+        let peers = self.routes.max_peers_per_rank();
         let messages = self.window_size as f64 * self.threads as f64 * peers as f64;
         let call_seconds = SLOWEST_SECONDS_PER_CALL * self.blocks() as f64;
         let transfer_seconds = self.size as f64 / SLOWEST_BYTES_PER_SECOND;
@@ -173,7 +173,7 @@ impl Traffic {
 
     fn refuse_overflow(&self, iterations: u64) -> Result<()> {
         // The minimum of 4 covers the four buffers of one rank.
-        let streams = (self.routes.senders * self.routes.most_areas()).max(4);
+        let streams = (self.routes.senders * self.routes.max_peers_per_rank()).max(4);
         let message_span = self.spread(self.size.max(self.stride)).saturating_add(self.offset);
         let factors = [
             message_span as u64,

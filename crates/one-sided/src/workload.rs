@@ -1,7 +1,12 @@
-//! This module implements the workload of any one-sided benchmark that repeats a burst of messages.
+//! This module times one-sided messages and verifies their data, for any transport.
 //!
-//! It runs the data check before and after the samples. Around each timed batch it also writes and
-//! reads sentinel bytes, which show whether that batch moved its data.
+//! - A *burst* is a number of messages followed by one synchronisation.
+//! - A *batch* is a number of bursts that are timed together. One batch gives one sample.
+//! - A *round* of the data check is one untimed burst with known contents, which are then compared.
+//!
+//! Several rounds run before the first sample, and a few more after the last. Those cannot show that
+//! the timed batches moved data too. So before each batch, a few bytes of the destination, called
+//! *sentinels*, are set to a wrong value. After the batch they must hold the right value again.
 
 use crate::check::{Check, Extent};
 use crate::sentinels::Sentinels;
@@ -17,12 +22,15 @@ pub struct BurstWorkload<T> {
     pub burst: Burst,
     /// What the timed loop writes. A benchmark whose batches do not repeat `burst` replaces it.
     pub footprint: Footprint,
-    /// Memory that is written before each batch. See `LoopSpec::refill_bytes`.
+    /// Writing this before each batch evicts as much from the caches as OSU's programs do. It is
+    /// never read, and it is empty in other benchmarks.
     scratch: Vec<u8>,
-    /// Whether this rank, as a target, could read its memory only after a barrier.
+    /// The check tells a target over UDP that the origin's synchronisation has returned. This is
+    /// true if that notice came too late, so that remote completion was not tested.
     completion_is_untested: bool,
-    /// The number of batches of single operations so far. Each goes to the next target.
-    single_batches: usize,
+    /// The number of batches so far in which `--tails` timed each operation by itself. Each such
+    /// batch goes to the next target.
+    tail_batches: usize,
     /// The number of batches that have begun, including those of the warm-up.
     batches: u64,
     /// The outcome of the checks after those batches.
@@ -46,7 +54,7 @@ impl<T: Transport> BurstWorkload<T> {
             traffic,
             burst,
             completion_is_untested: false,
-            single_batches: 0,
+            tail_batches: 0,
             batches: 0,
             batch_checks: Checked::default(),
             next_round: 0,
@@ -67,6 +75,7 @@ impl<T: Transport> BurstWorkload<T> {
     /// Both methods access the memory under `--no-verify` too, so that the caches are in the same
     /// state with and without the check.
     pub fn begin_batch(&mut self, workers: &mut Workers) -> Collective<()> {
+        // Sentinels cannot confirm a batch that leaves all memory unchanged, so a round runs instead.
         if self.traffic.changes_no_memory() && self.batches > 0 {
             self.check_between_batches(workers)?;
         }
@@ -87,15 +96,15 @@ impl<T: Transport> BurstWorkload<T> {
     }
 
     /// Reads the sentinels after a batch in which each of this rank's origins sent `bursts` bursts.
-    /// `check_again` reports the first wrong value. This call is collective.
+    /// `check_after_sampling` reports the first wrong value. This call is collective.
     pub fn confirm_batch(&mut self, workers: &mut Workers, bursts: u64) -> Collective<()> {
         // An origin may complete its operations only when it releases its locks, after the batch.
         workers.rank.team.barrier();
         let should_report = workers.rank.verify && self.batch_checks.fault.is_none();
-        let timeout = if should_report { self.traffic.landing } else { Duration::ZERO };
+        let timeout = if should_report { self.traffic.arrival_timeout } else { Duration::ZERO };
         let sentinels =
             Sentinels { traffic: &self.traffic, footprint: &self.footprint, batch: self.batches };
-        let tick = workers.rank.ticker();
+        let tick = workers.rank.progress_reporter();
         let fault = sentinels.first_error(&mut *self.transport, bursts, timeout, tick)?;
         if should_report && let Some(fault) = fault {
             self.batch_checks.fault = Some(format!("after timed batch {}, {fault}", self.batches));
@@ -103,7 +112,7 @@ impl<T: Transport> BurstWorkload<T> {
         Ok(())
     }
 
-    /// Runs one round of the check. It replaces the sentinels if a batch changes no memory.
+    /// Runs one round of the data check between two batches.
     fn check_between_batches(&mut self, workers: &mut Workers) -> Collective<()> {
         if workers.rank.verify {
             let had_passed = self.batch_checks.fault.is_none();
@@ -155,7 +164,7 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         Ok(checked)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
         let mut checked = std::mem::take(&mut self.batch_checks);
         let any_rank_failed =
             workers.rank.team.all_gather(&checked.fault.is_some()).contains(&true);
@@ -168,11 +177,13 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         Ok(checked)
     }
 
+    /// Nothing is tuned here. This reports the messages that setting up the transport sent.
     fn tune(&mut self, _: &mut Workers) -> Collective<Work> {
         Ok(self.transport.set_up_work())
     }
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
+        // Strided data is timed twice: with the library's datatypes, and with manual packing.
         if self.traffic.spacings.is_none() {
             return self.run_batch(workers, iterations);
         }
@@ -191,9 +202,10 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         workers: &mut Workers,
         iterations: u64,
     ) -> Collective<Vec<Timing>> {
-        let next_stream = self.burst.streams.iter().cycle().nth(self.single_batches);
+        // A stream holds the messages to one target.
+        let next_stream = self.burst.streams.iter().cycle().nth(self.tail_batches);
         let streams = Vec::from_iter(next_stream.copied());
-        self.single_batches += 1;
+        self.tail_batches += 1;
         let burst = Burst { messages: 1, manual_pack: false, streams, ..self.burst.clone() };
         self.transport.run_one_way(workers, &burst, iterations)
     }
@@ -220,7 +232,7 @@ impl<T: Transport> Workload for BurstWorkload<T> {
 
 fn completion_untested() -> Warning {
     let message = "the data arrived, but the check could not test whether the synchronisation \
-                   waits for it, because the origin's UDP datagram did not reach the target in \
-                   time; allow UDP between the hosts, and give each rank a CPU of its own";
+                   waits for it, because the notice that the check sends over UDP reached the \
+                   target too late; allow UDP between the hosts, and give each rank a CPU of its own";
     Warning::new(WarningCode::CompletionUntested, message)
 }

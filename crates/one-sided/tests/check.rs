@@ -74,7 +74,7 @@ fn apply(operation: Operation, target: &mut [u8], [origin, result, compare]: [&m
     }
     for (index, element) in target.chunks_mut(width).enumerate() {
         let [given, expected] =
-            [&origin, &compare].map(|it| integer(&it[index * width..][..width]));
+            [&origin, &compare].map(|buffer| integer(&buffer[index * width..][..width]));
         let value = match (operation.update, integer(element)) {
             (Update::Replace, _) => given,
             (Update::Add, old) => old.wrapping_add(given),
@@ -145,7 +145,8 @@ impl Transport for Simulated<'_> {
                 } else if fault == Fault::ResultOverrun(id) {
                     locals[Buffer::Result as usize][here + size] = 0;
                 }
-                let locals = locals.each_mut().map(|it| it.get_mut(here..).unwrap_or_default());
+                let locals =
+                    locals.each_mut().map(|buffer| buffer.get_mut(here..).unwrap_or_default());
                 if !is_lost(id, iteration) {
                     apply(burst.operation, &mut target[at..][..size], locals);
                 }
@@ -320,7 +321,7 @@ fn a_byte_next_to_any_slot_is_guarded() {
 
 /// A compare-and-swap that fetches nothing and stores the same value leaves nothing to confirm.
 fn confirmable_operations() -> impl Iterator<Item = Operation> {
-    operations().filter(|it| it.fetches || it.update != Update::CompareSwap)
+    operations().filter(|operation| operation.fetches || operation.update != Update::CompareSwap)
 }
 
 #[test]
@@ -335,11 +336,11 @@ fn a_batch_that_loses_or_truncates_its_messages_is_named() {
 
 #[test]
 fn a_sum_must_have_every_term() {
-    for operation in operations().filter(|it| it.update == Update::Increment) {
+    for operation in operations().filter(|warning| warning.update == Update::Increment) {
         let error = error_of(operation, Fault::LostIteration(3));
         assert!(error.contains("expected 0x0a, found 0x05"), "{operation:?}: {error}");
     }
-    for operation in operations().filter(|it| it.update == Update::Add) {
+    for operation in operations().filter(|warning| warning.update == Update::Add) {
         let error = error_of(operation, Fault::LostIteration(3));
         assert!(error.contains("after timed batch 3, "), "{operation:?}: {error}");
     }

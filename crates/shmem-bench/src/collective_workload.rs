@@ -223,7 +223,7 @@ impl Workload for CollectiveWorkload<'_> {
         Ok(checked)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
         let mut checked = Checked { fault: self.batch_error.take(), ..Checked::default() };
         self.check_round(3, 0, workers.rank, &mut checked)?;
         Ok(checked)

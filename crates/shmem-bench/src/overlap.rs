@@ -127,8 +127,8 @@ impl Workload for OverlapWorkload<'_> {
         self.bursts.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.bursts.check_again(workers)
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_after_sampling(workers)
     }
 
     fn tune(&mut self, workers: &mut Workers) -> Collective<Work> {

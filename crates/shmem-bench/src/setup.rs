@@ -146,7 +146,7 @@ impl TransportSetup for TimedLoop {
     fn timed_burst(&self, traffic: &Traffic) -> Burst {
         let mut burst = traffic.timed_burst();
         // With more peers, threads that are this close would reach into other origins' areas.
-        let has_one_area = traffic.routes.most_areas() == 1 && !traffic.is_one_location;
+        let has_one_area = traffic.routes.max_peers_per_rank() == 1 && !traffic.is_one_location;
         if self.local_memory == LocalMemory::Private && has_one_area {
             burst.thread_stride = traffic.size + CACHE_LINE;
             burst.local_thread_stride = burst.thread_stride;

@@ -1,4 +1,4 @@
-//! The harness under a real launcher.
+//! Tests that jobs start under a real launcher.
 
 use std::time::Duration;
 use test_support::Job;

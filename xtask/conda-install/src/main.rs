@@ -1,4 +1,4 @@
-//! `conda-install CACHE PREFIX PACKAGE...`: makes PREFIX a conda environment of conda-forge's packages.
+//! `conda-install CACHE PREFIX PACKAGE...` installs conda-forge's packages into the folder PREFIX.
 
 use anyhow::{Context, Result, bail};
 use rattler::install::Installer;

@@ -25,7 +25,8 @@ fn options(name: &str) -> &'static str {
 #[test]
 fn the_table_of_every_osu_and_imb_name_imports_as_the_results_of_its_run() {
     let installed = Installed::new();
-    let (log, mut count) = (installed.path("job.out"), 0);
+    let log = installed.path("job.out");
+    let mut count = 0;
     for program in ["mpi-rma-bench", "shmem-bench"] {
         let binary = installed.path(&format!("bin/{program}"));
         let names = Binary::inspect(&binary).unwrap().info.drop_ins;
@@ -59,7 +60,7 @@ fn the_table_of_every_osu_and_imb_name_imports_as_the_results_of_its_run() {
                 let reason = case["reason"].as_str().unwrap_or_default();
                 let has_no_value = reason.contains("too small") || reason.contains("disturbed");
                 assert!(
-                    has_no_value || error.is_some_and(|it| it < 0.51 * last_digit),
+                    has_no_value || error.is_some_and(|error| error < 0.51 * last_digit),
                     "{case}\n{outcome}"
                 );
             }

@@ -34,10 +34,12 @@ fn set_ups_take_turns_and_a_plan_resumes_and_is_ranked() {
     assert!(!installed.path("results").exists());
 
     suite("").expect_stdout("4 launches to run, which will take");
-    let (plain, tuned) = (installed.results("plain/put.1"), installed.results("tuned one/put.2"));
+    let plain = installed.results("plain/put.1");
+    let tuned = installed.results("tuned one/put.2");
     assert_eq!(tuned.label.as_deref(), Some("tuned one"));
     assert_eq!(
-        [&plain, &tuned].map(|it| it.environment.variables.contains_key("UCX_RNDV_THRESH")),
+        [&plain, &tuned]
+            .map(|results| results.environment.variables.contains_key("UCX_RNDV_THRESH")),
         [false, true]
     );
     fs::remove_file(installed.path("results/plain/put.2.json")).unwrap();

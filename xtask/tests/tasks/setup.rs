@@ -40,7 +40,8 @@ fn the_suite_builds_xtask_and_the_programs_with_the_same_features() {
         outcome.stdout.lines().map(str::to_owned).collect::<BTreeSet<_>>()
     };
     let programs = format!("-p farside -p {}", launch::BENCHMARKS.join(" -p "));
-    let (programs, workspace) = (features(&programs), features("--workspace"));
+    let programs = features(&programs);
+    let workspace = features("--workspace");
     let twice: Vec<_> = programs.difference(&workspace).collect();
     assert!(programs.len() > 50 && twice.is_empty(), "built twice: {twice:?}");
 }

@@ -26,7 +26,9 @@ fn on_cluster(installed: &Installed, script: &str) -> Option<Outcome> {
 
 fn hosts(installed: &Installed, file: &str) -> Vec<String> {
     let results = installed.results(file);
-    assert!(results.complete && results.environment.launcher.is_some_and(|it| it.contains("srun")));
+    assert!(
+        results.complete && results.environment.launcher.is_some_and(|text| text.contains("srun"))
+    );
     results.environment.ranks.into_iter().map(|rank| rank.host).collect()
 }
 

@@ -70,7 +70,7 @@ fn ctrl_c_keeps_what_was_measured_and_leaves_no_process() {
     let sweep = "--only rma-latency,gups -- --sizes 8:64k:+8 --samples 20";
     let mut suite = installed.suite(sweep).spawn();
     let file = installed.path("results/rma-latency.json");
-    suite.wait_for(|_| results::read(&file).is_ok_and(|it| !it.cases.is_empty()));
+    suite.wait_for(|_| results::read(&file).is_ok_and(|results| !results.cases.is_empty()));
     suite.signal(Signal::INT);
     let outcome = suite.wait().expect_status(130).expect_stdout("did not finish: interrupted");
     assert_eq!(outcome.left_behind, 0, "{outcome}");

@@ -23,7 +23,7 @@ fn assert_cases(results: &Results, sizes: std::ops::Range<u64>, failed: &[u64], 
         let has_failed = failed.contains(&case.param_u64("size").unwrap());
         assert_eq!(case.status == CaseStatus::Failed, has_failed, "{case:?}");
         assert_eq!(case.metrics.is_empty(), has_failed, "{case:?}");
-        assert_eq!(case.reason.iter().any(|it| it.contains(reason)), has_failed, "{case:?}");
+        assert_eq!(case.reason.iter().any(|text| text.contains(reason)), has_failed, "{case:?}");
     }
 }
 
@@ -45,7 +45,7 @@ fn every_other_case_is_measured_once() {
         let outcome = job.run().expect_status(status);
         assert_cases(&results::read(&file).unwrap(), 8..12, failed, reason);
         let printed =
-            ["back end", "  checked", "FAILED"].map(|it| outcome.stdout.matches(it).count());
+            ["back end", "  checked", "FAILED"].map(|text| outcome.stdout.matches(text).count());
         assert_eq!(printed, [1, 4 - failed.len(), failed.len()], "{outcome}");
         assert_eq!(std::fs::read_dir(installed.path("out")).unwrap().count(), 1, "a log is left");
         std::fs::remove_file(&file).unwrap();
@@ -118,6 +118,7 @@ fn a_suite_goes_on_within_a_step() {
     let suite = installed.suite("--quick --only rma-bw -- --sizes 8,16 --samples 1");
     let outcome = with_fault(&installed, "die rank=0 from=8 signal=11", suite).run();
     outcome.expect_status(1).expect_stdout("rma-bw: ended with status 1: 2 of 4 cases failed");
-    let measured = installed.results("rma-bw").cases.into_iter().map(|it| !it.metrics.is_empty());
+    let measured =
+        installed.results("rma-bw").cases.into_iter().map(|case| !case.metrics.is_empty());
     assert!(measured.eq([false, true, false, true]));
 }

@@ -1,4 +1,4 @@
-//! The verdict on one limit and on each of its cases, as every format shows them.
+//! Defines the verdict on one limit and on each of its cases, as every format shows them.
 
 use super::judgement::Verdict;
 use results::{Metric, MetricName};

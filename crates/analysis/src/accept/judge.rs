@@ -186,7 +186,7 @@ impl<'a> Judge<'a> {
         if evidence.is_from_stand_in
             && !limit.pattern.spells_out(&format!("backend:{}", evidence::backend(case)))
         {
-            return Some(Cause::StandInBackend);
+            return Some(Cause::UnnamedCpuOrPeerBackend);
         }
         // Nobody knows where a step would have run that left no file.
         let has_run = !evidence.located.setup.launches.is_empty();
@@ -272,7 +272,7 @@ impl<'a> Judge<'a> {
         let mut launches = 0;
         let reading = &self.readings[&limit.metric.as_ref()][judged.item];
         if let Reading::Value { metric, launches: pooled_launches, .. } = reading
-            && matches!(cause, None | Some(Cause::WithinInterval | Cause::TooFewLaunches))
+            && matches!(cause, None | Some(Cause::LimitInsideInterval | Cause::TooFewLaunches))
         {
             value = Some(metric.clone());
             launches = *pooled_launches;
@@ -324,7 +324,9 @@ fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
             "in compact form, a link has only its latency or its bandwidth; limit that metric"
                 .to_owned()
         }
-        Cause::WithinInterval => "the limit lies within its interval; launch more often".to_owned(),
+        Cause::LimitInsideInterval => {
+            "the limit lies within its interval; launch more often".to_owned()
+        }
         Cause::TooFewLaunches => {
             let count = if launches == 1 {
                 "one launch".to_owned()
@@ -333,7 +335,7 @@ fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
             };
             format!("the limit is too close to decide from {count}; launch it 5 times")
         }
-        Cause::StandInBackend => {
+        Cause::UnnamedCpuOrPeerBackend => {
             let backend = evidence::backend(case);
             format!(
                 "the {backend} back end is not GIN; run on NCCL, or name backend:{backend} in the limit"

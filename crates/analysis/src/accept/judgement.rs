@@ -1,4 +1,5 @@
-//! Judges one piece of evidence against one limit.
+//! Judges one measured result against one limit of a contract. The result, called evidence, is that of
+//! one case in one set-up, or that of one link.
 
 use super::evidence::Evidence;
 use super::limit::{Bound, Limit};
@@ -6,10 +7,10 @@ use crate::dataset::{DataCheck, Outcome};
 use results::{Metric, MetricName, Unit};
 use serde::Serialize;
 
-/// From this many launches, the interval across launches decides a limit by itself.
+/// With at least this many launches, the confidence interval is used as it is. With fewer it is widened.
 const ENOUGH_LAUNCHES: usize = 5;
 
-/// The share by which another launch commonly differs from a single one. The interval of a single
+/// The relative difference that is common between two launches. The interval of a single
 /// launch is far narrower than that, because it covers only the variation within the launch.
 const LAUNCH_VARIATION: f64 = 0.2;
 
@@ -34,22 +35,27 @@ impl std::fmt::Display for Verdict {
 pub enum Cause {
     /// The case has no value, and its outcome says why.
     NoValue,
+    /// The run did not verify its data.
     Unchecked,
     /// The case has the limit's metric in another set-up, but not in this one.
     LacksMetric,
-    /// A compact round keeps only the headline metric of each link.
+    /// `links --compact` stores only the main metric of each link, and the limit names another.
     NotKeptForLinks,
-    WithinInterval,
+    /// The bound lies inside the confidence interval of the value.
+    LimitInsideInterval,
+    /// The value is too close to the bound for so few launches.
     TooFewLaunches,
-    StandInBackend,
+    /// A GIN case ran on the `host` or `peer` back end, and the limit does not name that back end.
+    UnnamedCpuOrPeerBackend,
+    /// The limit requires a network, and the traffic stayed within one host.
     NoNetwork,
 }
 
 #[derive(Clone, Copy)]
 pub struct Judgement {
     pub verdict: Verdict,
-    /// How far the value is inside the nearer bound, as a share of that bound. For a fraction it
-    /// is the difference.
+    /// How far the value is inside the nearer bound, as a share of that bound. For a metric that is
+    /// itself a fraction, such as overlap, it is the absolute difference.
     pub margin: Option<f64>,
     pub cause: Option<Cause>,
 }
@@ -143,7 +149,7 @@ pub fn judge(limit: &Limit, reading: &Reading) -> Result<Option<Judgement>, Stri
     let cause = match verdict {
         Verdict::Failed | Verdict::Passed => None,
         Verdict::Undecided if verdict_for(interval(metric)) == verdict => {
-            Some(Cause::WithinInterval)
+            Some(Cause::LimitInsideInterval)
         }
         Verdict::Undecided => Some(Cause::TooFewLaunches),
     };

@@ -1,4 +1,4 @@
-//! One side of a comparison: its dataset, and the summary of it that the answer includes.
+//! Holds one side of a comparison: its dataset, and the summary of it that the answer includes.
 
 use crate::Dataset;
 use crate::dataset::{Basis, Inputs, ProblemKind, ReadOptions};

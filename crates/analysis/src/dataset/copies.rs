@@ -1,4 +1,5 @@
-//! Drops copies of a launch, which would look like several launches that agree perfectly.
+//! Drops duplicate result files. Two files from one `mpirun` would otherwise look like two launches
+//! that agree perfectly.
 
 use super::identity::SetupId;
 use super::inputs::Inputs;
@@ -11,11 +12,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// Imported tables have no date, and a few values with two decimals are often equal by chance.
+/// An imported table counts as a duplicate only if it has at least this many equal values. Such a table
+/// has no date, and a few values with two decimals are often equal by chance.
 const FEWEST_IMPORTED_VALUES: usize = 8;
 
 impl Inputs {
-    /// Drops each launch that repeats another launch of the same source and set-up.
+    /// Drops each launch that has the same set-up, start time, command and values as another.
     ///
     /// A copy may have been saved while the launch was still running, or before it was resumed. It
     /// then holds only some of the cases. If it also holds a failure that the other file lacks,
@@ -24,6 +26,7 @@ impl Inputs {
         let launches = &mut self.launches;
         let fullest_first = (0..launches.len()).sorted_by_key(|&index| {
             let Launch { results, origin, .. } = &launches[index];
+            // Of two equal files, the one that a suite's manifest lists is kept.
             let is_planned = origin.planned_step.is_some();
             Reverse((results.complete, results.cases.len(), is_planned))
         });
@@ -78,7 +81,7 @@ fn original(
 fn fingerprints(launch: &Launch) -> Vec<u64> {
     let results = &launch.results;
     let mut of_launch = DefaultHasher::new();
-    // A copy may lie outside the folder that its manifest describes.
+    // The name that a plan gave the set-up is ignored, because a copy in another folder lacks it.
     let setup = SetupId { plan_setup: None, ..SetupId::of(launch, false) };
     (setup, results.started, &results.command).hash(&mut of_launch);
     if results.cases.is_empty() {

@@ -1,4 +1,4 @@
-//! The one place where result files are found, read, grouped, judged for trust and pooled.
+//! Finds, reads, groups and pools result files, and decides which results can be trusted.
 //!
 //! | Step | Module |
 //! |---|---|

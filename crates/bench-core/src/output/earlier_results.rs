@@ -66,10 +66,10 @@ impl EarlierResults {
         let rerun_file = failed_rerun_file(output);
         if matches!(Content::of(&rerun_file), Content::Results | Content::Other) {
             return Err(Error::usage(format!(
-                "{} holds earlier results, so this run needs the name {} until it has measured a \
-                 case, and that name is in use; rename that file, or give another --output",
-                output.display(),
-                rerun_file.display()
+                "{0} already exists, and this run would write there first to protect the earlier \
+                 results in {1}; rename {0}, or give another --output",
+                rerun_file.display(),
+                output.display()
             )));
         }
         let mut copy_number = 1;

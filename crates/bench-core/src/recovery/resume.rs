@@ -91,7 +91,10 @@ fn match_records_to_plan(
 }
 
 fn unknown_case(record: &CaseRecord) -> Error {
-    cannot_resume(format!("this run has no case {} as measured on {}", record.name, record.backend))
+    cannot_resume(format!(
+        "the saved results hold {} on the back end {}, which this command does not run",
+        record.name, record.backend
+    ))
 }
 
 fn cannot_resume(cause: impl std::fmt::Display) -> Error {
@@ -116,8 +119,8 @@ fn read_log(options: &Options) -> Option<RunState> {
 fn relaunched_run(options: &Options) -> Result<ContinuedRun> {
     let Some(mut state) = read_log(options) else {
         return Err(Error::system(
-            "cannot continue after the relaunch, because the log of finished cases is missing; \
-             run the benchmark again",
+            "the benchmark was restarted after a crash or hang, but its log of finished cases is \
+             missing or unreadable; run the benchmark again",
         ));
     };
     state.fail_current_case();

@@ -74,7 +74,7 @@ pub fn measure_case<'a>(
         if rank.verify {
             emit(Event::Phase("check", allowance))?;
             workers.rank = untimed_rank;
-            let mut checked = workload.check_again(workers)?;
+            let mut checked = workload.check_after_sampling(workers)?;
             workers.rank = rank;
             checked.fault = checked.fault.map(|fault| format!("{FAILED_LATER}: {fault}"));
             second_check = agree_on_check(team, &checked);

@@ -37,7 +37,7 @@ pub trait Workload {
     /// Repeats the check after the samples, because a library may start to fail only after many
     /// operations. It also reports any batch that left wrong data. A workload that wraps another must
     /// forward this call.
-    fn check_again(&mut self, _workers: &mut Workers) -> Collective<Checked> {
+    fn check_after_sampling(&mut self, _workers: &mut Workers) -> Collective<Checked> {
         Ok(Checked::default())
     }
 

@@ -96,7 +96,7 @@ impl<'a, 'space> Investigation<'a, 'space> {
         // If the minimal case proves to be flaky, the next round of minimisation passes over it.
         while !self.history.is_flaky(failed) {
             let minimal = self.minimise(failed)?;
-            if self.is_wrong_data_form_of(minimal.point, failed) {
+            if self.shows_same_bug_as_wrong_data(minimal.point, failed) {
                 return Ok(Diagnosis::CausedByWrongData(minimal.point));
             }
             if !self.needs_confirmation(&minimal, failed) || self.reproduces(minimal.point, 1)? {
@@ -164,7 +164,7 @@ impl<'a, 'space> Investigation<'a, 'space> {
 
     /// Whether `failed` crashed or hung, while its simpler form only gave wrong data because of a bug
     /// that may affect `failed` too.
-    pub(super) fn is_wrong_data_form_of(&self, simpler: Point, failed: Point) -> bool {
+    pub(super) fn shows_same_bug_as_wrong_data(&self, simpler: Point, failed: Point) -> bool {
         let gave_wrong_data = self.history.outcome(Trial::first(simpler))
             == Some(Outcome::Failed(Symptom::WrongData));
         let affects_only_simpler = |bug: &Bug| {

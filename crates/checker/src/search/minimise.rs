@@ -18,11 +18,13 @@ impl Investigation<'_, '_> {
             if subset.len() > self.budget.max_subset_size {
                 break;
             }
+            // This takes the values in `subset` from the failed case. It is `None` for an illegal case.
             let Some(simpler) = self.combine(failed, &subset, default) else {
                 continue;
             };
             let fails = self.test(simpler)? == Evidence::Fails;
-            if fails || self.is_wrong_data_form_of(simpler, failed) {
+            // A bug that crashes or hangs in one case may only give wrong data in a simpler one.
+            if fails || self.shows_same_bug_as_wrong_data(simpler, failed) {
                 return Ok(MinimalCase { point: simpler, required_dimensions: subset });
             }
         }

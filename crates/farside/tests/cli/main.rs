@@ -1,4 +1,4 @@
-//! The `farside` program, run as a user runs it.
+//! These tests run the `farside` program as a user does.
 
 mod analysis;
 mod released;

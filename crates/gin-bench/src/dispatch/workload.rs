@@ -52,7 +52,7 @@ impl<'a> DispatchWorkload<'a> {
         args.timeout += transfer_at_100_mb_per_second.as_nanos() as u64;
         let first_put = first_put::test_if_new(&*connection, &args, workers)?;
 
-        let tick = rank.ticker();
+        let tick = rank.progress_reporter();
         let routing = Routing::new(params, rank.team.rank(), &tick);
         let workload =
             Self { connection, args, routing, first_put, batches: 0, timed_mismatch: None };
@@ -94,7 +94,7 @@ impl<'a> DispatchWorkload<'a> {
     /// Each rank reads its buffer as soon as its signals have arrived, before any rank has flushed.
     fn check_rounds(&self, rounds: &[u64], workers: &mut Workers) -> Collective<Checked> {
         let team = workers.rank.team;
-        let tick = workers.rank.ticker();
+        let tick = workers.rank.progress_reporter();
         let mut checked = Checked::default();
         for &round in rounds {
             let buffer = self.buffer(round, &tick);
@@ -132,12 +132,13 @@ fn total_length(lists: &AssignmentLists) -> usize {
 impl Workload for DispatchWorkload<'_> {
     fn check(&mut self, workers: &mut Workers) -> Collective<Checked> {
         let checked = self.check_rounds(&ROUNDS_BEFORE_SAMPLING, workers)?;
-        self.buffer(TIMED_ROUND, &workers.rank.ticker()).write_tokens()?;
+        self.buffer(TIMED_ROUND, &workers.rank.progress_reporter()).write_tokens()?;
         Ok(checked)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let guard_mismatch = self.buffer(TIMED_ROUND, &workers.rank.ticker()).check_guards()?;
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        let guard_mismatch =
+            self.buffer(TIMED_ROUND, &workers.rank.progress_reporter()).check_guards()?;
         let earlier_mismatch = self.timed_mismatch.take().or(guard_mismatch);
         let checked = self.check_rounds(&[ROUND_AFTER_SAMPLING], workers)?;
         Ok(Checked { work: checked.work, fault: earlier_mismatch.or(checked.fault) })
@@ -150,7 +151,7 @@ impl Workload for DispatchWorkload<'_> {
 
     fn batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.batches += 1;
-        let tick = workers.rank.ticker();
+        let tick = workers.rank.progress_reporter();
         let mut timings = Vec::new();
         for (loop_type, name) in PHASES {
             let args = LoopArgs { loop_type, iterations, ..self.args };

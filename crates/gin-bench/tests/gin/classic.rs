@@ -41,7 +41,8 @@ fn each_drop_in_prints_the_table_of_nccl_tests() {
                 time if is_bandwidth => vec![500.0 * moved / 1048576.0 / time, 500.0 / 1e6 / time],
                 time => vec![time * 1e6 / 500.0 / 2.0],
             };
-            let printed: Vec<f64> = line.split_whitespace().map(|it| it.parse().unwrap()).collect();
+            let printed: Vec<f64> =
+                line.split_whitespace().map(|cell| cell.parse().unwrap()).collect();
             assert_eq!((&printed[..2], line.len()), (&[size.into(), 500.0][..], lines[2].len()));
             assert!(
                 printed[2..].iter().zip(expected).all(|(a, b)| (a - b).abs() < 6e-4),

@@ -43,7 +43,7 @@ fn all_thirteen_benchmarks_run_checked_on_each_back_end() {
             let gpu = if in_process && backend != "nccl" { "Fake GPU 0" } else { "Fake GPU 1" };
             assert_eq!(results.environment.ranks[1].gpu.as_deref(), Some(gpu));
             for kernel in log.iter().filter_map(|line| line.strip_prefix("load ")) {
-                assert!(images::usage(usage).any(|it| it.kernel == kernel));
+                assert!(images::usage(usage).any(|usage| usage.kernel == kernel));
             }
         }
     }
@@ -120,7 +120,7 @@ fn auto_takes_the_best_back_end_that_works_and_warns_if_a_better_one_failed() {
         let results = outcome.success().results();
         assert_eq!(results.cases[0].name, format!("gin/ping/backend:{chosen}/op:put/size:8"));
         assert_eq!(
-            results.warnings.iter().any(|it| it.code == WarningCode::PassedOver),
+            results.warnings.iter().any(|warning| warning.code == WarningCode::PassedOver),
             chosen != "nccl"
         );
     }

@@ -27,7 +27,7 @@ fn all_thirteen_benchmarks_run_checked() {
         "gin/ping-pong/backend:host/op:signal",
         "gin/bw/backend:host/op:put_counter/ctas:1/threads:1/size:4100",
     ] {
-        assert!(names.iter().any(|it| it == name), "{name} is not among {names:?}");
+        assert!(names.iter().any(|listed| listed == name), "{name} is not among {names:?}");
     }
 }
 
@@ -35,7 +35,7 @@ fn all_thirteen_benchmarks_run_checked() {
 fn with_no_arguments_all_three_kinds_run() {
     let outcome = pair("--budget 5ms").with_results().run().success();
     let mut kinds: Vec<_> =
-        outcome.results().cases.iter().map(|it| it.benchmark().to_owned()).collect();
+        outcome.results().cases.iter().map(|case| case.benchmark().to_owned()).collect();
     kinds.dedup();
     assert_eq!(kinds, ["gin/ping", "gin/ping-pong", "gin/bw"]);
 }
@@ -75,7 +75,7 @@ fn both_directions_of_every_block_count_over_one_span() {
     let case = outcome.results().cases.remove(0);
     let sample = &case.samples[0];
     assert_eq!((sample.operations, sample.workers.len()), (2 * 2 * 32 * 10, 4));
-    assert_eq!(sample.seconds, sample.workers.iter().map(|it| it.end).fold(0.0, f64::max));
+    assert_eq!(sample.seconds, sample.workers.iter().map(|worker| worker.end).fold(0.0, f64::max));
 }
 
 #[test]

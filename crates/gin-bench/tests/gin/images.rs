@@ -40,11 +40,12 @@ fn kernels_for_1024_threads_fit_their_registers_and_no_other_kernel_spills() {
     for (reports, image, counts) in
         [(PEER_RESOURCE_USAGE, PEER_KERNELS, [5, 17]), (NCCL_RESOURCE_USAGE, NCCL_KERNELS, [7, 21])]
     {
-        let (wide, others): (Vec<_>, Vec<_>) = usage(reports)
-            .partition(|it| it.kernel.starts_with("bw_") && !it.kernel.ends_with("_small_block"));
+        let (wide, others): (Vec<_>, Vec<_>) = usage(reports).partition(|usage| {
+            usage.kernel.starts_with("bw_") && !usage.kernel.ends_with("_small_block")
+        });
         let architectures = image.architectures().len() - 1;
         assert_eq!([wide.len(), others.len()], counts.map(|count| count * architectures));
-        assert!(wide.iter().all(|it| it.registers <= 64), "{wide:#?}");
-        assert!(others.iter().all(|it| it.spilled_bytes == 0), "{others:#?}");
+        assert!(wide.iter().all(|usage| usage.registers <= 64), "{wide:#?}");
+        assert!(others.iter().all(|usage| usage.spilled_bytes == 0), "{others:#?}");
     }
 }

@@ -16,7 +16,7 @@ pub struct CpuChains {
 impl CpuChains {
     pub fn new(table: Arc<Table>, cycle: Cycle, chains: u64, workers: &Workers) -> Self {
         let store_link = |from: u64, to| table[from as usize].store(to, Relaxed);
-        cycle.for_each_link(store_link, workers.rank.ticker());
+        cycle.for_each_link(store_link, workers.rank.progress_reporter());
         Self { table, positions: cycle.positions(chains, 0).collect() }
     }
 }

@@ -20,7 +20,7 @@ impl GpuChains {
         let words_per_line = cycle.words_per_line as usize;
         let mut link_of_line = vec![0; cycle.links as usize];
         let record_link = |from: u64, to| link_of_line[from as usize / words_per_line] = to;
-        cycle.for_each_link(record_link, workers.rank.ticker());
+        cycle.for_each_link(record_link, workers.rank.progress_reporter());
 
         let mut start = 0;
         for links in link_of_line.chunks(LINES_PER_COPY) {

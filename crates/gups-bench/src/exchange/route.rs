@@ -71,7 +71,8 @@ mod tests {
     #[test]
     fn every_update_reaches_its_owner_on_any_number_of_ranks() {
         for ranks in 1..70 {
-            for route in [None, Some(1), Some(2), Some(3), Some(32)].map(|it| Route::new(ranks, it))
+            for route in
+                [None, Some(1), Some(2), Some(3), Some(32)].map(|stages| Route::new(ranks, stages))
             {
                 let mut pairs = (0..ranks * ranks).map(|pair| (pair / ranks, pair % ranks));
                 assert!(

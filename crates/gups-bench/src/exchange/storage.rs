@@ -165,7 +165,7 @@ fn shared_table<'a>(
     let segment_words = if rank.team.rank() == 0 { SharedTable::segment_words(words) } else { 0 };
     let window = shared_window(mpi, rank, segment_words)?;
     let table = rank.team.agree(SharedTable::new(window, words, pages))?;
-    table.collapse_into_huge_pages(distribution.own_words.clone(), rank.ticker());
+    table.collapse_into_huge_pages(distribution.own_words.clone(), rank.progress_reporter());
     rank.team.barrier();
     Ok(table)
 }

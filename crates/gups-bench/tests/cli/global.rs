@@ -67,7 +67,7 @@ fn updates_hop_in_stages_on_ranks_that_are_no_power_of_two() {
     let all = cases(global("--stages 1,2,9 --samples 1").ranks(7));
     let count = |case: &results::CaseRecord, key: &str| case.details[key].to_string();
     let routes =
-        all.iter().map(|case| ["stages_used", "messages_per_round"].map(|it| count(case, it)));
+        all.iter().map(|case| ["stages_used", "messages_per_round"].map(|key| count(case, key)));
     assert_eq!(Vec::from_iter(routes), [["1", "6"], ["2", "4"], ["3", "3"]]);
     all.iter().for_each(|case| assert_follows_the_rules(case, 1));
 }

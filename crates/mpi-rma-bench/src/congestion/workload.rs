@@ -92,9 +92,9 @@ impl Workload for CongestionWorkload<'_> {
         Ok(merge_checks(probes, load))
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        let probes = self.probes.check_again(workers)?;
-        let load = self.load.check_again(workers)?;
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        let probes = self.probes.check_after_sampling(workers)?;
+        let load = self.load.check_after_sampling(workers)?;
         Ok(merge_checks(probes, load))
     }
 

@@ -109,7 +109,7 @@ mod tests {
             ("-8\n", "line 1: '-8' is negative"),
             ("sizes\n", "holds no length"),
         ] {
-            assert!(read(text).is_err_and(|it| it.contains(cause)), "{text}");
+            assert!(read(text).is_err_and(|text| text.contains(cause)), "{text}");
         }
     }
 }

@@ -65,8 +65,8 @@ impl Workload for PassivePutWorkload<'_> {
         self.bursts.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.bursts.check_again(workers)
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_after_sampling(workers)
     }
 
     /// The busy target computes for as long as one repetition took with an idle target.

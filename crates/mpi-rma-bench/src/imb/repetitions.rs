@@ -73,8 +73,8 @@ impl Workload for Repeated<'_> {
         self.inner.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.inner.check_again(workers)
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.inner.check_after_sampling(workers)
     }
 
     /// IMB's trial run warms a size up more than its warm-up does, so this makes the same trial.

@@ -75,8 +75,8 @@ impl Workload for TransferWorkload<'_> {
         self.bursts.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
-        self.bursts.check_again(workers)
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
+        self.bursts.check_after_sampling(workers)
     }
 
     fn batch(&mut self, workers: &mut Workers, repetitions: u64) -> Collective<Vec<Timing>> {

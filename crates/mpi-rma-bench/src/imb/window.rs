@@ -72,7 +72,7 @@ impl Workload for WindowWorkload<'_> {
         Ok(Checked { work, fault: self.wrong_data.take() })
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
         self.check(workers)
     }
 

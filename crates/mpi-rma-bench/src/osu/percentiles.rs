@@ -45,10 +45,10 @@ impl Workload for WithPercentiles<'_> {
         self.bursts.check(workers)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
         // The check runs the same loop, which would replace the last batch's times with its own.
         let iteration_seconds = std::mem::take(&mut self.bursts.transport.iteration_seconds);
-        let checked = self.bursts.check_again(workers)?;
+        let checked = self.bursts.check_after_sampling(workers)?;
         self.bursts.transport.iteration_seconds = iteration_seconds;
         Ok(checked)
     }

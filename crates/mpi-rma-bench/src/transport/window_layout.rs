@@ -1,11 +1,13 @@
-//! This module computes how many windows a rank has, and how large each must be.
+//! This module computes how many MPI windows a rank has, and how large each must be.
+//!
+//! A window holds one *part* for each thread that shares it. A part holds one *area* for each origin.
 
 use bench_core::Params;
 use bench_core::axes::THREADS;
 use one_sided::axes::{LOCATION, Location};
 use one_sided::{Peers, Traffic};
 
-/// Every window is a whole number of pages.
+/// The size of a window is rounded up to a multiple of this when the window is allocated.
 pub const PAGE_BYTES: usize = 4096;
 
 #[derive(Clone, Copy)]
@@ -38,8 +40,9 @@ impl WindowLayout {
     pub fn window_bytes(self, peers: Peers) -> usize {
         match peers {
             Peers { origins: 0, targets: 0 } => 0,
-            // As in OSU's programs, a rank that only sends has a window like that of a pair's target.
+            // As in OSU's programs, a rank that only sends still has a window. It has one area for each thread.
             Peers { origins: 0, .. } => self.threads_per_window * self.area_bytes,
+            // The last thread's part needs room only for the origins that this rank has.
             Peers { origins, .. } => {
                 (self.threads_per_window - 1) * self.part_bytes + origins * self.area_bytes
             }

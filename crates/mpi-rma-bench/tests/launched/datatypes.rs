@@ -53,9 +53,10 @@ fn a_request_that_completes_early_is_caught() {
     let cases = sweep("early=request").run().expect_status(3).results().cases;
     assert!(
         cases.len() == 8
-            && cases
+            && cases.iter().all(|case| case
+                .reason
                 .iter()
-                .all(|it| it.reason.iter().any(|it| it.contains("MPI_Waitall returned before"))),
+                .any(|text| text.contains("MPI_Waitall returned before"))),
         "{cases:?}"
     );
     sweep("").run().success();

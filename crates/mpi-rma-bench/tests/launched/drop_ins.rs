@@ -30,7 +30,8 @@ fn osu_put_bw_prints_osus_table_with_true_megabytes() {
         job("-m 2:4 -x 5 -i 10 -W 8 -w dynamic -s lock_all -c").named("osu_put_bw").run().success();
     let cases = outcome.results().cases;
     let row = |index: usize| {
-        let (sample, size) = (&cases[index].samples[0], 2 << index);
+        let sample = &cases[index].samples[0];
+        let size = 2 << index;
         assert_eq!((sample.bytes, cases[index].untimed["warmup"].operations), (size * 80, 40));
         format!(
             "{size:<10}{:>20.2}                Pass\n",

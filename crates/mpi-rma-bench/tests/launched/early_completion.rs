@@ -77,7 +77,10 @@ fn a_row_says_data_only_if_the_completion_test_could_not_run() {
     let case = outcome.results().cases.remove(0);
     assert_eq!(case.verified, Verified::Passed);
     assert!(case.details.contains_key("target_looked"), "{outcome}");
-    assert!(case.warnings.iter().any(|it| it.code == WarningCode::CompletionUntested), "{outcome}");
+    assert!(
+        case.warnings.iter().any(|warning| warning.code == WarningCode::CompletionUntested),
+        "{outcome}"
+    );
 }
 
 #[test]

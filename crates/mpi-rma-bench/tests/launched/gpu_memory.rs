@@ -44,7 +44,8 @@ const QUICK: &str = "--samples 1 --iterations 2";
 #[track_caller]
 fn assert_checked(outcome: Outcome, cases: usize) {
     let outcome = outcome.success();
-    let passed = outcome.results().cases.into_iter().filter(|it| it.verified == Verified::Passed);
+    let passed =
+        outcome.results().cases.into_iter().filter(|case| case.verified == Verified::Passed);
     assert_eq!(passed.count(), cases, "{outcome}");
 }
 
@@ -63,7 +64,7 @@ fn open_mpi_5_passes_check_on_device_memory_and_so_does_the_c_program() {
     let Some(job) = through_ucx() else { return };
     let options = "check --plain --test single --op put,get --window-kind create --origin-memory cuda --target-memory cuda";
     let results = job.clone().args(options).args("--count 1,8KiB+").run().success().results();
-    assert!(results.findings.is_some_and(|it| it.is_empty()) && results.complete);
+    assert!(results.findings.is_some_and(|findings| findings.is_empty()) && results.complete);
 
     let folder = tempfile::tempdir().unwrap();
     let list = Job::new(BINARY).args(options).args("--count 7 --list --reproducers");
@@ -99,7 +100,8 @@ fn every_benchmark_takes_gpu_memory_on_a_gpu_for_each_rank() {
         let job = on_open_gpus(Job::new(BINARY)).rank_env("FAKE_LOG", log.path()).args(command);
         let job = job.args("--origin-memory rocm --target-memory rocm --assume-gpu-aware");
         let outcome = job.args("--samples 1 --budget 1ms").run().success();
-        let (results, log) = (outcome.results(), std::fs::read_to_string(log).unwrap());
+        let results = outcome.results();
+        let log = std::fs::read_to_string(log).unwrap();
         let is_good = |case: &results::CaseRecord| {
             case.verified == Verified::Passed && case.name.contains("/target_memory:rocm")
         };
@@ -146,5 +148,7 @@ fn what_would_crash_is_refused_with_the_remedy() {
     let results = on_gpus(latency("host,rocm")).args(QUICK).run().success().results();
     let statuses = Vec::from_iter(results.cases.iter().map(|case| case.status));
     assert_eq!(statuses, [CaseStatus::Ok, CaseStatus::Skipped]);
-    assert!(!results.cases[0].warnings.iter().any(|it| it.code == WarningCode::KnownFault));
+    assert!(
+        !results.cases[0].warnings.iter().any(|warning| warning.code == WarningCode::KnownFault)
+    );
 }

@@ -103,7 +103,8 @@ fn files_choose_benchmarks_and_lengths() {
     let [names, lengths] = ["names", "lengths"].map(|name| folder.path().join(name));
     std::fs::write(&names, "# ours\r\nexchange_put\r\n\r\nOne_put_all\r\n").unwrap();
     std::fs::write(&lengths, "100\n7\n").unwrap();
-    let (names, lengths) = (names.display(), lengths.display());
+    let names = names.display();
+    let lengths = lengths.display();
     assert_eq!(
         listed(&format!("-input {names} -msglen {lengths} -exclude One_put_all")),
         ["Exchange_put/ranks:2/size:100", "Exchange_put/ranks:2/size:7"].map(str::to_lowercase)

@@ -159,8 +159,11 @@ fn links_finds_a_planted_slow_rank_among_eight() {
     let results = outcome.expect_stdout("rank 5 on ").results();
     assert_eq!(results.cases.len(), 2 * 28);
     // Rank 5 is the origin for half of a link's operations.
-    let named: Vec<_> =
-        results.warnings.iter().filter(|it| it.code.as_str().starts_with("slow-")).collect();
+    let named: Vec<_> = results
+        .warnings
+        .iter()
+        .filter(|warning| warning.code.as_str().starts_with("slow-"))
+        .collect();
     assert_eq!(named.len(), 2, "{named:?}");
     for Warning { code, message } in named {
         assert_eq!(*code, WarningCode::SlowRank);

@@ -33,8 +33,8 @@ fn progress(variables: &[(&str, &str)]) -> (results::CaseRecord, Option<String>)
     let job = variables.iter().fold(job, |job, (name, value)| job.env(name, value));
     let job = job.args("progress --op put --sizes 8 --samples 3 --compute 200ms");
     let case = job.run().success().results().cases.remove(0);
-    let warning = case.warnings.iter().find(|it| it.code == WarningCode::NoAsyncProgress);
-    let warning = warning.map(|it| it.message.clone());
+    let warning = case.warnings.iter().find(|warning| warning.code == WarningCode::NoAsyncProgress);
+    let warning = warning.map(|warning| warning.message.clone());
     (case, warning)
 }
 
@@ -57,6 +57,6 @@ fn a_put_that_waits_for_its_target_is_named_with_the_librarys_switch() {
     }
     let (case, warning) = progress(&by_messages);
     let switch = if job.is_open_mpi() { "OMPI_MCA_osc=" } else { "MPIR_CVAR_ASYNC_PROGRESS=1" };
-    assert!(warning.is_some_and(|it| it.contains(switch)), "{case:?}");
+    assert!(warning.is_some_and(|text| text.contains(switch)), "{case:?}");
     assert!(case.value(Latency) > Some(0.1) && case.value(TargetIdle) < Some(0.05), "{case:?}");
 }

@@ -51,6 +51,9 @@ fn a_busy_process_on_the_targets_cpu_disturbs_a_case() {
     let outcome = running.wait().success().expect_stdout("checked *1");
     let outcome = outcome.expect_stderr("[disturbed]");
     let case = outcome.results().cases.remove(0);
-    assert!(case.warnings.iter().any(|it| it.code == WarningCode::Disturbed), "{outcome}");
+    assert!(
+        case.warnings.iter().any(|warning| warning.code == WarningCode::Disturbed),
+        "{outcome}"
+    );
     assert!(matches!(case.details["cpu_wait_share"], Value::Number(0.2..)), "{outcome}");
 }

@@ -1,7 +1,8 @@
-//! This module turns a case's parameters and timed loop into a `Case`, and later into its workload.
+//! This module plans one measurement, which is called a case, from its parameters. When the case is
+//! about to run, it opens the transport and allocates the buffers.
 
 use super::TransportSetup;
-use crate::axes::{relate_threads, with_ranks};
+use crate::axes::{add_thread_scaling, with_per_rank_results};
 use crate::{BurstWorkload, Traffic, pattern_axes, shapes};
 use bench_core::measure::Rate;
 use bench_core::{Case, Collective, Measure, Params, Plan, Result, Workers};
@@ -24,6 +25,7 @@ pub fn describe_case(
         case.skip = Some(reason);
     }
     if case.skip.is_none() {
+        // This adds the case's time and memory estimates, and may also mark it as skipped.
         traffic.describe(&mut case)?;
     }
     if case.skip.is_none() {
@@ -32,21 +34,21 @@ pub fn describe_case(
     Ok(case)
 }
 
-/// Like [`describe_case`], and adds each rank's results if the user chose a pattern.
+/// Like [`describe_case`], and adds each rank's results if the user gave `--pattern` or `--active-ranks`.
 pub fn describe_rate_case(
     name: &'static str,
     measure: Rate,
     setup: &impl TransportSetup,
     params: Params,
 ) -> Result<Case> {
-    let measure = with_ranks(measure, &params);
+    let measure = with_per_rank_results(measure, &params);
     describe_case(name, measure, setup, params)
 }
 
 /// Relates threaded cases to their one-thread baselines, and adds the warnings about the whole run.
 pub fn review_plan<S: TransportSetup>(plan: &mut Plan) -> Result<()> {
-    relate_threads(plan);
-    pattern_axes::warn_of_odd_counts(plan);
+    add_thread_scaling(plan);
+    pattern_axes::warn_of_unpaired_ranks(plan);
     S::review(plan)
 }
 

@@ -63,7 +63,7 @@ impl Check<'_, '_> {
     pub fn run(&mut self, extent: Extent, first_round: u64) -> Collective<Outcome> {
         let traffic = self.traffic;
         let rank = self.workers.rank;
-        let tick = &rank.ticker();
+        let tick = &rank.progress_reporter();
         let mut checked = Checked::default();
         let mut round = Round::short(traffic, rank.team.rank(), first_round, tick);
         if extent == Extent::Full {
@@ -98,7 +98,7 @@ impl Check<'_, '_> {
     /// Collective. Runs one short round, which tests only that the right bytes arrive.
     pub fn run_one_round(&mut self, number: u64, checked: &mut Checked) -> Collective<()> {
         let rank = self.workers.rank;
-        let tick = &rank.ticker();
+        let tick = &rank.progress_reporter();
         let round = Round::short(self.traffic, rank.team.rank(), number, tick);
         self.check_delivery(round, checked)
     }
@@ -255,7 +255,7 @@ impl Check<'_, '_> {
         let Some((mut memory, start)) = self.transport.memory(area.buffer, area.thread) else {
             return Ok(());
         };
-        region.write(&mut *memory, start + area.offset, word, self.workers.rank.ticker())
+        region.write(&mut *memory, start + area.offset, word, self.workers.rank.progress_reporter())
     }
 
     fn first_wrong_byte(&mut self, round: Round, buffer: Buffer) -> Result<Option<WrongByte>> {
@@ -277,7 +277,7 @@ impl Check<'_, '_> {
         buffer: Buffer,
         may_be_late: bool,
     ) -> Result<Option<WrongByte>> {
-        let timeout = if may_be_late { self.traffic.landing } else { Duration::ZERO };
+        let timeout = if may_be_late { self.traffic.arrival_timeout } else { Duration::ZERO };
         let deadline = real_seconds() + timeout.as_secs_f64();
         loop {
             let is_last_attempt = real_seconds() >= deadline;

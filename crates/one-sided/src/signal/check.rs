@@ -94,7 +94,7 @@ fn run_rounds<T: SignalTransport>(
             let word = |index| words(index).before;
             if own_rank == origin {
                 let region = Region::contiguous(bytes);
-                region.write(&mut endpoint.transport.slots(), 0, word, rank.ticker())?;
+                region.write(&mut endpoint.transport.slots(), 0, word, rank.progress_reporter())?;
                 endpoint.transport.send(messages, layout.size)?;
                 endpoint.wait_for(Counter::Acknowledgements, 1)?;
                 checked.work += Work::new(messages as u64, layout.size as u64);

@@ -39,7 +39,7 @@ impl<T: SignalTransport> Workload for SignalWorkload<T> {
         Ok(check::before_sampling(&mut self.endpoint, self.layout, workers.rank)?)
     }
 
-    fn check_again(&mut self, workers: &mut Workers) -> Collective<Checked> {
+    fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
         // A target must have read the last batch's stamps before new messages replace them.
         workers.rank.team.barrier();
         let again = check::after_sampling(&mut self.endpoint, self.layout, workers.rank)?;

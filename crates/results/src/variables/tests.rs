@@ -1,3 +1,5 @@
+//! Tests which variables are recorded, and that secrets in them are hidden.
+
 use super::*;
 use proptest::prelude::*;
 

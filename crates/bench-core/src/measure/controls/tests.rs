@@ -1,3 +1,5 @@
+//! Tests the control measurements.
+
 use super::trials::{MIN_TRIALS, median_seconds};
 use super::*;
 use crate::host::PlacementRequest;

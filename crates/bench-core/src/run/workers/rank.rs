@@ -24,7 +24,7 @@ impl<'a> Rank<'a> {
     }
 
     /// Returns a function that does what [`Self::tick`] does, and that any thread may call.
-    pub fn ticker(&self) -> impl Fn() + Sync + use<'a> {
+    pub fn progress_reporter(&self) -> impl Fn() + Sync + use<'a> {
         let heartbeat = self.heartbeat;
         || heartbeat.tick()
     }

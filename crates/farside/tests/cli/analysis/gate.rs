@@ -107,7 +107,7 @@ fn enough_undisturbed_launches_decide_a_disturbed_case() {
 #[test]
 fn the_baselines_value_is_its_own_and_the_ratio_is_explained() {
     let test_folder = with_baseline(7);
-    test_folder.save("old/wild.json", &launch([case(RATE, 0.5)]));
+    test_folder.save("old/outlier.json", &launch([case(RATE, 0.5)]));
     test_folder.save_launches("same", 8, |noise| launch([case(RATE, noise)]));
     test_folder.save_launches("slow", 8, |noise| launch([case(RATE, noise / 3.0)]));
     test_folder.save("other.json", &launch([case(OVERLAP, 0.5)]));

@@ -144,7 +144,8 @@ fn an_echo_that_is_lost_is_not_blamed_on_the_signal() {
 
 #[test]
 fn a_lost_signal_or_count_times_out_with_the_values_and_nccls_back_end() {
-    let (action, data) = ("lose_action", "drop");
+    let action = "lose_action";
+    let data = "drop";
     let cases = [
         (
             "ping --op signal",

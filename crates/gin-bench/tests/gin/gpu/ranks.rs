@@ -14,7 +14,10 @@ fn run(job: Job, backend: &str) -> Outcome {
 #[track_caller]
 fn assert_checked(outcome: Outcome) {
     let outcome = outcome.success();
-    assert!(outcome.results().cases.iter().all(|it| it.verified == Verified::Passed), "{outcome}");
+    assert!(
+        outcome.results().cases.iter().all(|case| case.verified == Verified::Passed),
+        "{outcome}"
+    );
 }
 
 #[test]

@@ -19,8 +19,8 @@ fn every_legal_combination(command: &str, switches: &[&str]) -> BTreeSet<String>
         for case in outcome.success().results().cases {
             if case.status != CaseStatus::Skipped {
                 assert_eq!(case.verified, Verified::Passed, "{}", case.name);
-                let timed = case.samples.iter().map(|it| [it.operations, it.bytes]);
-                let untimed = case.untimed.values().map(|it| [it.operations, it.bytes]);
+                let timed = case.samples.iter().map(|work| [work.operations, work.bytes]);
+                let untimed = case.untimed.values().map(|work| [work.operations, work.bytes]);
                 reported = timed.chain(untimed).fold(reported, add);
                 operations.insert(case.params["op"].to_string());
             }

@@ -78,8 +78,9 @@ fn nccls_proxy_thread_gets_all_of_the_ranks_cpus_and_one_is_too_few() {
         let (outcome, log) = on_fake(job);
         assert_logged(&log, &[&format!("the proxy thread inherits {count} CPUs")]);
         let warnings = outcome.success().results().cases.remove(0).warnings;
-        let warns = warnings.iter().any(|it| {
-            it.code == WarningCode::Oversubscribed && it.message.contains("NCCL's proxy thread")
+        let warns = warnings.iter().any(|warning| {
+            warning.code == WarningCode::Oversubscribed
+                && warning.message.contains("NCCL's proxy thread")
         });
         assert_eq!(warns, count == 1);
     }

@@ -27,7 +27,7 @@ pub fn conclude(request: &Request, results: &Results) -> Conclusion {
     let mut lines = warnings.iter().map(|warning| warning.message.clone()).collect_vec();
     let failed_cases = count_cases(results, CaseStatus::Failed);
     if failed_cases > 0 {
-        lines.push(format!("There is no result for {} that FAILED.", plural(failed_cases, "case")));
+        lines.push(format!("{} FAILED and gave no result.", plural(failed_cases, "case")));
     } else if confirmed.is_empty() {
         lines.push("No slow host, rank or link was found.".to_owned());
     }
@@ -100,7 +100,8 @@ fn hosts_note(results: &Results) -> String {
     match names[..] {
         [host] => format!("All ranks ran on one host, {host}, so no network was tested."),
         [_, _] => {
-            "The ranks ran on 2 hosts, so there is no second route to compare theirs with.".into()
+            "The ranks ran on 2 hosts. Finding a slow connection between hosts takes 3 or more."
+                .into()
         }
         _ => format!("The ranks ran on {} hosts.", names.len()),
     }

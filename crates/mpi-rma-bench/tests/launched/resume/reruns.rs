@@ -40,7 +40,7 @@ impl Folder {
 
     fn names(&self) -> Vec<String> {
         let entries = fs::read_dir(self.folder.path()).unwrap();
-        let mut names = Vec::from_iter(entries.map(|it| it.unwrap().file_name()));
+        let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name()));
         names.sort();
         names.into_iter().map(|name| name.into_string().unwrap()).collect()
     }
@@ -177,7 +177,7 @@ fn an_output_with_the_longest_name_is_kept_too() {
 fn nothing_is_replaced_if_the_earlier_results_cannot_be_kept() {
     let folder = Folder::with_results();
     fs::write(folder.path("r.failed.json"), "notes").unwrap();
-    assert_refused(folder.job("count").run(), "r.failed.json until it has measured a case");
+    assert_refused(folder.job("count").run(), "r.failed.json already exists");
 
     fs::rename(folder.path("r.failed.json"), folder.path("earlier")).unwrap();
     folder.job("count").run().expect_status(1).expect_stderr("cannot keep the earlier results");
