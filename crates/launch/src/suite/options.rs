@@ -38,9 +38,6 @@ pub struct Options {
     /// Print each launch's full tables instead of writing them to DIR/suite.log
     #[arg(long)]
     pub verbose: bool,
-    /// This released flag is still accepted. The output is now brief by default
-    #[arg(long, hide = true)]
-    pub brief: bool,
     #[command(flatten)]
     pub launch: LaunchOptions,
     /// Options to pass to every benchmark, such as --label or --timeout
