@@ -14,19 +14,27 @@ pub struct Stamps {
 }
 
 impl Stamps {
+    /// The number of messages that have a slot. A window that does not fit uses only the first slot.
+    fn messages(&self) -> usize {
+        let SignalLayout { window, slots, .. } = self.layout;
+        if slots == window { slots } else { 1 }
+    }
+
+    /// A message is stamped once in this many batches.
+    fn period(&self) -> usize {
+        self.messages().div_ceil(MAX_STAMPED_MESSAGES)
+    }
+
     /// The offset in the slots of each stamped byte.
     fn offsets(&self) -> impl Iterator<Item = usize> {
-        let SignalLayout { size, window, slots, .. } = self.layout;
-        // A window that does not fit uses only the first slot.
-        let messages = if slots == window { slots } else { 1 };
-        let step = messages.div_ceil(MAX_STAMPED_MESSAGES);
-        let chosen = (self.batch % step..messages).step_by(step);
+        let size = self.layout.size;
+        let chosen = (self.batch % self.period()..self.messages()).step_by(self.period());
         chosen.flat_map(move |message| [message * size, (message + 1) * size - 1])
     }
 
     /// The stamp differs from the same messages' previous stamp, and from the initial contents.
     fn value(&self) -> u8 {
-        (2 + self.batch % 251) as u8
+        (2 + (self.batch / self.period()) % 251) as u8
     }
 
     pub fn write(&self, source: &mut impl Memory) -> Result<()> {
@@ -54,5 +62,23 @@ impl Stamps {
             }
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_never_gets_the_same_stamp_twice_in_a_row() {
+        for window in [1, 64, 251 * MAX_STAMPED_MESSAGES] {
+            let layout = SignalLayout { size: 8, window, slots: window, is_ping_pong: false };
+            for batch in 0..600 {
+                let first = Stamps { layout, batch };
+                let next = Stamps { layout, batch: batch + first.period() };
+                assert!(first.offsets().eq(next.offsets()));
+                assert_ne!(first.value(), next.value(), "window {window}, batch {batch}");
+            }
+        }
     }
 }
