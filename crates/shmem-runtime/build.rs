@@ -72,6 +72,7 @@ fn main() {
 
     println!("cargo::rustc-env=FARSIDE_OSHCC={}", wrapper.path.display());
     let is_open_mpi = wrapper.values_of("-l").contains(&"oshmem");
+    // This is the size of the symmetric static data. `src/global.rs` says why it differs.
     let default_mebibytes = if is_open_mpi { "201" } else { "9" };
     let global_mebibytes = env::var("FARSIDE_GLOBAL_MIB").unwrap_or(default_mebibytes.into());
     println!("cargo::rustc-env=FARSIDE_GLOBAL_MIB={global_mebibytes}");

@@ -1,5 +1,11 @@
 //! This module declares the axes of the benchmarks: the seventeen options of the GIN tests in
 //! nccl-tests, and Farside's own.
+//!
+//! An *axis* is a parameter whose option takes a list of values, and a benchmark runs every
+//! combination of them. GIN is NCCL's GPU-initiated networking, and GDAKI is the implementation of
+//! it in which the GPU drives the NIC directly. A *block* is a CUDA thread block, and each block
+//! sends on its own *context*, which is an independent channel to the other ranks. An *exchange* is
+//! a loop in which every rank sends to every other rank.
 
 use crate::sweep::{self, DEFAULT_BUFFER_BYTES, Sweep};
 use bench_core::axes::{self as common, BACKEND, SIZE, THREADS};

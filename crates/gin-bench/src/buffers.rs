@@ -2,6 +2,10 @@
 //!
 //! The timed kernel uses the addresses of nccl-tests, at which messages overlap. The data check
 //! runs the same kernel, but gives every message a slot of its own.
+//!
+//! - A *slot* is the memory of one message, and a *guard* is bytes that no kernel may change.
+//! - A *route* is one target of a rank, with the offsets of the messages to it.
+//! - A *marker* is the last word of a message. In a ping-pong of plain puts, the receiver polls it.
 
 use crate::axes::BUFFER_BYTES;
 use crate::kernel_spec::KernelSpec;
@@ -40,6 +44,8 @@ pub fn checked_traffic(spec: &KernelSpec, params: &Params, rank: usize) -> Traff
 
     let per_iteration = spec.messages_per_route as usize;
     let wanted_messages = CHECKED_MESSAGES.min(CHECKED_BYTES / traffic.size.max(1));
+    // Choose at least two iterations. Then reduce that to the slots that fit, in whole iterations
+    // if one fits.
     traffic.window_size = per_iteration * (wanted_messages / per_iteration).max(2);
     let slots_that_fit = traffic.slots();
     traffic.window_size = slots_that_fit - slots_that_fit % per_iteration.min(slots_that_fit);

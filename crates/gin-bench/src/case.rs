@@ -1,4 +1,8 @@
 //! This module describes a case of `ping`, `ping-pong`, `bw` or `all-to-all`, and prepares it.
+//!
+//! A *block* is a CUDA thread block, and a *batch* is the timed iterations of one sample.
+//! Describing a case records its name, metric and resources before anything runs. Preparing it
+//! connects the ranks.
 
 use crate::axes::{BLOCK_THREADS, BLOCKS, IN_PROCESS};
 use crate::backend::Capabilities;

@@ -1,4 +1,7 @@
 //! This module declares the options of the mixture-of-experts benchmark, and sizes its buffer.
+//!
+//! Each rank has *tokens*, which are vectors of bfloat16 values, and an equal share of the
+//! *experts*. Each token is sent to `top_k` experts. A *row* is one copy of a token in the buffer.
 
 use crate::axes::{BLOCKS, DEPTH};
 use bench_core::parse::{self, List, Parsed};

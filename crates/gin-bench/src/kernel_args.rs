@@ -1,4 +1,9 @@
 //! This module builds the arguments of the timed kernel, and of the kernel that follows it.
+//!
+//! A *credit check* is NCCL's test that a send queue has a free entry. A loop that skips it must
+//! flush often enough that the queue cannot overflow. The *watchdog* ends a process that has
+//! stopped reporting progress. `device/gin/abi.h` in the crate `gpu-kernels` describes each
+//! argument.
 
 use crate::kernel_spec::KernelSpec;
 use bench_core::Params;
@@ -71,6 +76,8 @@ fn iterations_between_flushes(spec: &KernelSpec) -> u64 {
     iterations.max(1)
 }
 
+/// Returns the interval between progress reports, in iterations, minus one. The interval is a power
+/// of two, so the kernel needs no division.
 fn progress_mask(spec: &KernelSpec, targets: u64) -> u64 {
     let bytes_per_iteration = targets * u64::from(spec.messages_per_route) * spec.size.max(64);
     let iterations = (PROGRESS_BYTES / bytes_per_iteration).clamp(1, PROGRESS_ITERATIONS);

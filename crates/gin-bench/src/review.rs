@@ -1,4 +1,6 @@
 //! This module reviews a plan for options that were given but have no effect.
+//!
+//! The *plan* is the list of cases to run. The *classic* format is the table of nccl-tests.
 
 use crate::axes::{
     AGGREGATE, DEPTH, LOCAL_MEMORY, OP, REMOTE_MEMORY, SHARING, SKIP_CREDIT_CHECK, STRONG_SIGNAL,

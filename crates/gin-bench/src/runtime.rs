@@ -1,4 +1,7 @@
 //! This module starts the ranks, opens the back end among them, and shuts both down.
+//!
+//! The ranks are MPI processes, or threads under `--in-process`. The *back end* (`nccl`, `peer` or
+//! `host`) owns the buffers and runs the kernels.
 
 use crate::axes::{THREAD_RANKS, is_in_process};
 use crate::backend::{self, BackendKind, Connection, Connector};

@@ -1,4 +1,7 @@
 //! This module says why a combination of options cannot run.
+//!
+//! A request is written to a NIC's *send queue*, and the *doorbell* tells the NIC to read the
+//! queue. A *credit check* waits for a free entry in that queue.
 
 use crate::axes::IN_PROCESS;
 use crate::kernel_spec::KernelSpec;

@@ -1,5 +1,12 @@
 //! This module implements `Transport` over a GIN connection. Each batch is one kernel launch, and a
 //! second kernel then checks that exactly the right number of signals and counts arrived.
+//!
+//! - GIN is NCCL's GPU-initiated networking. A *batch* is the timed iterations of one sample.
+//! - A *signal* is incremented at the target when a put's data has arrived. A *counter* is
+//!   incremented at the origin when a put's source has been read.
+//! - A *route* is one target, with the offsets of the messages to it. The timed loop and the data
+//!   check have different routes, because the check gives each message its own memory, or *slot*.
+//! - A *marker* is the last word of a message. In a ping-pong of plain puts, the receiver polls it.
 
 use crate::backend::{Connection, agree_on_wait};
 use crate::buffers::{self, TimedAreas};

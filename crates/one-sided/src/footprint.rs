@@ -1,5 +1,9 @@
 //! Lists the bytes of a rank's memory that the timed loop writes, so that they can be checked
 //! after each batch.
+//!
+//! A *batch* is the timed iterations of one sample, and a *burst* is the messages of one iteration.
+//! A buffer has a *part* for each thread. A *guard* is the bytes just after a destination, which
+//! the timed loop must leave unchanged.
 
 use crate::offsets::GUARD_BYTES;
 use crate::{Buffer, Burst, Traffic, Transport, Update};
@@ -110,7 +114,8 @@ impl Footprint {
                 let free_bytes = destination.offset - previous.end(traffic);
                 previous.guard_bytes = previous.guard_bytes.min(free_bytes);
             }
-            // With blocks, the bytes after a result may be those that it is unpacked from.
+            // With strided data, the bytes after a result may hold its packed copy, so they cannot
+            // be a guard.
             let is_unpacked = destination.buffer == Buffer::Result && traffic.spacings.is_some();
             let guard_bytes = if is_unpacked { 0 } else { GUARD_BYTES };
             spans.push(Span { destination, operations, guard_bytes });

@@ -5,6 +5,10 @@
 //! gaps, each block is therefore sent by a call of its own. The same holds if the local buffers are
 //! on a GPU. Otherwise the origin packs every message before its calls, and unpacks what it fetched
 //! after them. A local buffer has a second half for the packed messages, laid out like the first.
+//!
+//! A strided buffer holds equal *blocks* with a *gap* after each, and its `Spacing` gives their
+//! sizes. A *burst* is the messages between two synchronisations, and a *stream* is those of them
+//! that go to one target.
 
 use crate::{Buffer, Burst};
 

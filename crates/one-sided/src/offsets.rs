@@ -5,6 +5,10 @@
 //! addresses as the benchmark that it replaces. The check gives each message a *slot* of its own,
 //! and surrounds the slots with *guard* bytes, which no operation may change. The check's areas are
 //! larger, so they decide how much memory is allocated.
+//!
+//! A *burst* is the messages between two synchronisations, and a *round* of the check is one burst
+//! with known contents. A *full* round has as many slots as fit in `SLOT_BYTES`, up to the window
+//! size. A *short* round may have fewer, to save time.
 
 use crate::traffic::SLOT_BYTES;
 use crate::{Buffer, Burst, Routes, Spacing, Stream, Traffic};

@@ -1,5 +1,8 @@
 //! This module holds what the drop-ins for the OSU Micro-Benchmarks share: the syntax of their
 //! sizes, and the table that ReFrame, EESSI and Ramble parse.
+//!
+//! A *drop-in* is a benchmark that runs under the name of an OSU program, such as `osu_put_bw`, and
+//! has its options and output. A case's *headline* is its main metric.
 
 use bench_core::axes::SIZE;
 use bench_core::parse::{self, List, Parsed, Step};

@@ -1,5 +1,9 @@
 //! This module declares the options that choose a communication pattern and its ranks, and builds a
 //! case's pattern from them.
+//!
+//! Each is an *axis*: a parameter that takes a list of values, with one case for each. The *active*
+//! ranks are those that communicate. They are the lowest ranks of the job, and the others stay
+//! idle.
 
 use crate::{Pattern, Routes, pattern};
 use bench_core::{Axis, Distance, Params, Plan, Ranks, Request, Result, parse};

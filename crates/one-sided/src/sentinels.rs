@@ -1,8 +1,13 @@
-//! Confirms that a timed batch moved its data.
+//! Confirms that a timed batch moved its data. A batch is the iterations of one sample, and each
+//! iteration sends one burst of messages.
 //!
 //! A sentinel is a few bytes that the timed loop is about to write. Before the batch they get a
 //! value that the batch must change, and afterwards they are read. Each costs the batch a cache
 //! miss, so a long window has them in only some messages, and the next batch has them in others.
+//!
+//! A `Span` is the memory that a burst writes for one thread and peer. The *guard* is the bytes
+//! just after it, which must not change. The *fill* is the byte that the buffers hold everywhere
+//! else.
 
 use crate::check::region::integer_from_le_bytes;
 use crate::footprint::{Destination, Footprint, Span};

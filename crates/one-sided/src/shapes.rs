@@ -2,6 +2,9 @@
 //!
 //! Every shape but the contiguous one describes the same blocks and gaps. Their results therefore
 //! differ only by how well the library handles each kind of description.
+//!
+//! A *block* is a run of contiguous bytes, and the *stride* is the distance from the start of one
+//! block to the next. A buffer's `Spacing` is that pair of numbers.
 
 use crate::Spacing;
 use bench_core::axes::{SIZE, Shown};

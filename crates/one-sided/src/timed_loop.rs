@@ -1,4 +1,7 @@
 //! This module describes how a timed loop addresses and completes its messages.
+//!
+//! A *window* is the messages between two synchronisations, and a *batch* is the timed iterations
+//! of one sample.
 
 /// Where the messages of one window lie in their buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,10 @@
 //! This module describes one case's messages as one rank sees them: their size, their number and
 //! their peers. The module `offsets` computes their addresses.
+//!
+//! - A *window* or *burst* is the messages between two synchronisations.
+//! - A buffer has a *part* for each thread, and a part has an *area* for each peer.
+//! - The data check gives each message its own *slot* in an area. A *round* of the check is one
+//!   burst with known contents.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
 use crate::{LoopSpec, Operation, Pattern, Routes, Spacing, Update};
@@ -47,7 +52,8 @@ pub struct Traffic {
     pub(crate) stride: usize,
     /// The bytes by which the first message is misaligned at the target.
     pub(crate) offset: usize,
-    /// The room that is reserved for that offset. The check's counter keeps it with an offset of 0.
+    /// The bytes that each area reserves for that offset. The check of atomicity sets the offset to
+    /// 0 but keeps this, so that the areas do not move.
     pub(crate) slack: usize,
     /// Rounds the size of an area up, so that threads share no page or cache line.
     pub(crate) padded: fn(usize) -> usize,

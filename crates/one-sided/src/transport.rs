@@ -1,4 +1,8 @@
 //! This module defines `Transport`, through which the shared workload and data check use a library.
+//!
+//! A *burst* is a group of messages followed by one synchronisation, and a *batch* is the bursts
+//! that are timed for one sample. A thread's *part* is its share of a buffer. `--tails` adds
+//! batches that time each operation separately, for percentiles of the latency.
 
 use crate::{Buffer, Burst, CompletionGuarantee, Memory, TargetCheck};
 use bench_core::{Collective, Observations, Result, Team, Timing, Work, Workers};

@@ -1,5 +1,7 @@
 //! This module declares `atomics`, which times windows of atomic operations on separate integers,
 //! and prints the table of `osu_oshm_atomics`.
+//!
+//! A *window* is the operations of one iteration of the timed loop.
 
 use crate::axes::{MESSAGE_SIZE, OP, Op};
 use crate::backend::{self, Needs};

@@ -1,4 +1,8 @@
 //! This module declares the axes that several of the benchmarks here share.
+//!
+//! An *axis* is a parameter whose option takes a list of values, and a benchmark runs every
+//! combination of them. A *PE* (processing element) is OpenSHMEM's word for a rank. A *context* is
+//! an OpenSHMEM handle whose operations are ordered and completed independently of other contexts.
 
 use bench_core::axes::{ITERATIONS, SIZE, TAILS, THREADS};
 use bench_core::parse::{self, List, Parsed, word_of};

@@ -1,5 +1,8 @@
 //! This module runs OSU's loop for collectives, which times each call separately, and checks the
 //! data that the calls deliver.
+//!
+//! A *batch* is the timed calls of one sample. A *round* of the check is one untimed call, with
+//! data that depends on the round's number.
 
 use bench_core::{Checked, Collective, Observations, Rank, Result, Team, Timing, Work};
 use bench_core::{Workers, Workload};
@@ -243,6 +246,7 @@ impl Workload for CollectiveWorkload<'_> {
                 let start = clock.now();
                 call();
                 time_in_calls += clock.now() - start;
+                // No PE may start the next call until every PE has finished with the buffers.
                 if !is_barrier {
                     self.shmem.barrier();
                 }

@@ -3,6 +3,9 @@
 //!
 //! Each loop is compiled once for each kind of context and each operation, and is chosen before the
 //! first iteration. So no message pays for a branch on either.
+//!
+//! A *burst* is the messages of one iteration, and a *stream* is those of them that go to one
+//! target. A *quiet* is `shmem_quiet`, which completes a context's operations at their targets.
 
 use crate::axes::Op;
 use bench_core::{Result, Worker};

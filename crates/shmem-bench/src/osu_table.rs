@@ -1,4 +1,6 @@
 //! This module lists OSU's programs for puts and gets, and prints the titles of their tables.
+//!
+//! The *classic* output is the table in OSU's format. A case's *headline* is its main metric.
 
 use crate::axes::{OP, Op};
 use bench_core::{Classic, Params, Plan};

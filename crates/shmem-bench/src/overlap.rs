@@ -1,5 +1,8 @@
 //! This module declares `put-overlap` and `get-overlap`, which measure how much of a non-blocking
 //! transfer proceeds during computation, and prints the table of `osu_oshm_put_overlap`.
+//!
+//! This module supplies only the transfer. `OverlapRounds` runs the computation and times the
+//! transfer with it, and `BurstWorkload` checks the data.
 
 use crate::axes::{MEMORY, Op};
 use crate::runtime::ShmemRuntime;

@@ -1,5 +1,8 @@
 //! This module declares `put-rate`, which measures the rate of non-blocking puts from several
 //! threads, and prints the table of `put_ctx_mbw_mr`.
+//!
+//! `put_ctx_mbw_mr` is rocSHMEM's benchmark of the threaded put rate. In one iteration, each thread
+//! sends a *window* of puts to each target, and then completes them with a quiet.
 
 use crate::axes::{CONTEXT, Contexts, LOCATIONS, Op};
 use crate::runtime::ShmemRuntime;

@@ -1,4 +1,7 @@
 //! This module starts the SHMEM library with the contexts and memory that a plan needs.
+//!
+//! The *plan* is the list of cases to run. *Global* memory is symmetric static data, as opposed to
+//! the symmetric heap.
 
 use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY, MEMORY};
 use crate::backend;

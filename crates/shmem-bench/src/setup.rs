@@ -1,5 +1,8 @@
 //! This module connects SHMEM to the shared one-sided benchmarks. For a timed loop it gives the
 //! traffic, the memory that is needed, and the reasons why a library cannot run it.
+//!
+//! The *traffic* is the size, number and peers of one PE's messages, and a *burst* is the messages
+//! of one iteration. A buffer has a *part* for each thread, and a part has an *area* for each peer.
 
 use crate::axes::{self, MEMORY, OP, Op};
 use crate::backend::{self, Needs};
@@ -63,6 +66,7 @@ impl TransportSetup for TimedLoop {
 
         let adds = matches!(operation.update, Update::Add | Update::Increment);
         let swaps = operation.fetches && operation.update != Update::None;
+        // For these operations the data check also tests that concurrent updates are atomic.
         if adds || (swaps && traffic.is_one_location) {
             traffic.counter = Some((operation, traffic.threads));
         }
@@ -113,6 +117,8 @@ impl TransportSetup for TimedLoop {
         }
 
         // Every PE has the same symmetric region, but touches only the areas of its own peers.
+        // A put or get has one local buffer. Other operations are allowed three: origin, result and
+        // compare.
         let local_buffers = if matches!(self.op, Op::Transfer(_)) { 1 } else { 3 };
         let bytes_per_peer = traffic.threads * traffic.area_bytes();
         let peers_by_rank = traffic.routes.peers.clone();

@@ -1,5 +1,8 @@
 //! This module declares `signal`, which compares OpenSHMEM's put with a signal against a put, a
 //! fence and an atomic flag.
+//!
+//! The ranks form pairs. A signal is an increment of a counter in the peer's memory, a *slot* is
+//! the memory of one message, and a *guard* is bytes that no put may change.
 
 use crate::backend::OPENSHMEM;
 use crate::runtime::ShmemRuntime;

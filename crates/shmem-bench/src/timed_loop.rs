@@ -1,5 +1,8 @@
 //! This module describes a case's timed loop. Each command and each drop-in builds this description
 //! from its arguments, and the code that runs the loop does not know which of them built it.
+//!
+//! A *drop-in* is a benchmark that runs under another program's name, such as `osu_oshm_put`. A
+//! *quiet* is `shmem_quiet`, which completes earlier operations at their targets.
 
 use crate::axes::Op;
 use one_sided::LoopSpec;

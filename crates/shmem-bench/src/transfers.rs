@@ -1,4 +1,7 @@
 //! This module gives the shared `latency`, `bw` and `rate` their SHMEM defaults and classic output.
+//!
+//! The *classic* output is the table in OSU's format. The *window* is the operations between two
+//! calls of `shmem_quiet`.
 
 use crate::osu_table::size_table;
 use crate::runtime::ShmemRuntime;

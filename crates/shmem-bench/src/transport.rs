@@ -1,4 +1,9 @@
 //! This module implements `Transport` over SHMEM regions and contexts.
+//!
+//! A *region* is one allocation that the library can move. It is *symmetric* if other PEs can
+//! access it, and *private* if not. A buffer has a *part* for each thread, and a part has an *area*
+//! for each peer. A *burst* is the messages of one iteration, and a *stream* is those of them that
+//! go to one target.
 
 use crate::axes::{CONTEXT, Contexts, MEMORY, Op};
 use crate::loops::{HostBuffers, ThreadBurst, local_buffer};
@@ -219,6 +224,8 @@ impl Transport for ShmemTransport<'_> {
 
     fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {
         let op = self.timed_loop.op;
+        // The check overwrites a blocking put's source before any quiet, so `complete` makes that
+        // call.
         let quiet = !self.is_blocking_put();
         let outcomes = workers.each(&mut self.thread_bursts(burst), |worker, thread| {
             thread.run(op, burst, quiet, worker, 1)?;

@@ -1,4 +1,7 @@
 //! This part of the build script links the shim and rocSHMEM into one shared library.
+//!
+//! The *shim* is a small C++ file that gives rocSHMEM a C interface. The program embeds the shared
+//! library, and loads it at run time.
 
 use gpu_toolkit::{Result, Search, hip_architectures, run, variable};
 use std::path::PathBuf;

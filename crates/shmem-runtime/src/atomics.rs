@@ -1,4 +1,7 @@
 //! This module sends bursts of atomic operations, one on each message's integer.
+//!
+//! A *burst* is a number of equally spaced messages to each of a list of PEs. A `Sender` holds one
+//! whose bounds have been checked.
 
 use crate::burst::{Addresses, BurstShape, Sender};
 use crate::calls::{AtomicOp, AtomicOperands, ContextCalls};

@@ -1,5 +1,8 @@
 //! This module sends bursts of puts or gets. It checks a burst's bounds and thread once, so that
 //! each message costs only the library's call.
+//!
+//! A *burst* is a number of equally spaced messages to each of a list of PEs (ranks). A *region* is
+//! one allocation that the library can move. A *quiet* completes all operations on a context.
 
 use crate::calls::{ContextCalls, ContextHandle, CreatedContext, DefaultContext, ShimContext};
 use crate::context::Context;

@@ -1,4 +1,7 @@
 //! This module maps each communication call to the library function for each kind of context.
+//!
+//! A *context* is a handle whose operations are completed independently of other contexts. The
+//! *shim* is a small library that gives rocSHMEM a C interface, as a table of function pointers.
 
 use crate::ffi;
 use std::ffi::{c_int, c_longlong, c_void};

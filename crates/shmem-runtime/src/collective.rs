@@ -1,4 +1,7 @@
 //! This module wraps OpenSHMEM's collectives over all PEs, on elements of 4 bytes.
+//!
+//! The standard requires two symmetric arrays from the caller: `pSync` for synchronisation, and
+//! `pWrk` as scratch space for a reduction.
 
 use crate::ffi;
 use crate::implementation::Segment;
@@ -45,6 +48,7 @@ impl CollectiveLayout {
             pwrk_bytes: 0,
         };
         match op {
+            // For these two, the source and the result are the same bytes.
             CollectiveOp::Barrier | CollectiveOp::Broadcast => layout.result_offset = 0,
             CollectiveOp::Collect | CollectiveOp::Fcollect => layout.result_bytes *= n_pes,
             CollectiveOp::Reduce => {

@@ -1,5 +1,8 @@
 //! This module holds the symmetric static data. A library registers all of it with the network card
 //! when it starts.
+//!
+//! *Symmetric* data exists on every PE, and other PEs can access it. To *hide* a range is to remove
+//! all access to its pages with `mprotect`.
 
 use rustix::mm::{MprotectFlags, mprotect};
 

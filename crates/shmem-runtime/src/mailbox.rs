@@ -1,5 +1,9 @@
 //! This module implements the harness's `Team` with puts and barriers alone, so that it works on
 //! every SHMEM library.
+//!
+//! A `Team` is the barrier, broadcast and gather with which the ranks coordinate a run. Every PE
+//! has one *slot* for each sender. In a *round*, the senders put into their slots, and the
+//! receivers read them between two barriers.
 
 use crate::burst::{BurstShape, BurstTarget, PreparedBurst, TransferOp};
 use crate::context::Context;

@@ -1,4 +1,7 @@
 //! This module starts OpenSHMEM, and manages its memory and contexts.
+//!
+//! A `Quirk` is a known bug or special requirement of a library, and a `Profile` lists those of one
+//! library. *Global* memory is symmetric static data, as opposed to the symmetric heap.
 
 use crate::calls::{ContextHandle, CreatedContext, DefaultContext};
 use crate::environment::set_variable;

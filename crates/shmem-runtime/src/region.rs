@@ -1,4 +1,7 @@
 //! This module wraps a block of memory that the library can move.
+//!
+//! *Symmetric* memory is allocated by all PEs together, and other PEs can access it. *Private*
+//! memory can only be the local buffer of an operation.
 
 use crate::implementation::{CopyDirection, Implementation, Segment, Storage};
 use bench_core::{Result, Team};

@@ -1,7 +1,7 @@
 //! This module starts rocSHMEM, and manages its heap in GPU memory and its host contexts.
 //!
 //! rocSHMEM has a C++ interface, so the calls go through a small shared library, the shim
-//! (`rocshmem/shim.cpp`). This code has been tested only with a stand-in for the shim, never on a GPU.
+//! (`rocshmem/shim.cpp`). This code has been tested only with a mock of the shim, never on a GPU.
 
 use crate::calls::{ContextHandle, ShimContext, call_shim};
 use crate::environment::set_variable;
@@ -39,6 +39,7 @@ const ALIGNMENT: usize = 256;
 
 pub(crate) struct StartedRocShmem {
     shim: &'static farside_rocshmem,
+    /// What the shim reported at start-up: the PE numbers, the GPU and the library's name.
     facts: farside_facts,
     /// rocSHMEM 2.0 never merges freed blocks, so a sweep of sizes would fragment its heap. This is
     /// one block of that heap, which is used as a stack.

@@ -1,4 +1,8 @@
 //! This module starts and stops a SHMEM library, and hands out its memory and contexts.
+//!
+//! A *PE* (processing element) is a rank. *Symmetric* memory is allocated by all PEs together, and
+//! other PEs can access it. The `Mailbox` carries the messages with which the ranks coordinate a
+//! run.
 
 use crate::backend::BackendKind;
 use crate::context::Context;

@@ -1,5 +1,8 @@
 //! This module transfers messages that have gaps, either with `iput` and `iget` or with one blocking
 //! put or get for each block.
+//!
+//! A *block* is a contiguous piece of such a message. `iput` and `iget` are OpenSHMEM's strided put
+//! and get. A *burst* is the messages that a `Sender` sends to each of its destinations.
 
 use crate::burst::{Addresses, Sender};
 use crate::calls::{ContextCalls, StridedArguments, StridedFunctions};

@@ -1,4 +1,8 @@
 //! This module defines the two traits that a back end implements, and the errors of failed waits.
+//!
+//! Each thread block sends on its own *context*, which has signals and a counter. A *signal* is
+//! incremented at the target when a put's data has arrived. The *counter* is incremented at the
+//! origin when a put's source has been read. Every wait in a kernel has a timeout.
 
 use crate::team::AnyTeam;
 use bench_core::{

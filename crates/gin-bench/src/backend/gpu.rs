@@ -1,4 +1,8 @@
 //! This module is the `nccl` and `peer` back ends, which run the loops on an NVIDIA GPU.
+//!
+//! `nccl` sends through NCCL's GPU-initiated networking (GIN). `peer` uses ordinary loads and
+//! stores to the other ranks' GPU memory. `Team::agree` is a collective call that gives every rank
+//! an error if any rank has one.
 
 use super::connection::{Connection, Connector, MessagesOfBlock, observed_transport, wait_error};
 use super::kind::BackendKind;

@@ -1,4 +1,7 @@
 //! This module is the `host` back end, which runs the loops on CPU threads over shared memory.
+//!
+//! Each rank owns one *segment* of that memory, which holds its signals, counters and buffer. One
+//! CPU thread does the work of one GPU thread block.
 
 use super::connection::{Connection, Connector, MessagesOfBlock, observed_transport, wait_error};
 use crate::team::AnyTeam;

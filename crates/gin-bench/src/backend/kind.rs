@@ -1,4 +1,7 @@
 //! This module lists the back ends, and states what each can do.
+//!
+//! A *back end* is a way to run the benchmarks' loops. Only `nccl` uses GIN, which is NCCL's
+//! GPU-initiated networking. The others run the same loops without a NIC.
 
 use bench_core::{Backend, Request, Result};
 use gpu_kernels::gin::MAX_LOAD_STORE_RANKS;

@@ -1,4 +1,8 @@
 //! This module writes the tokens, and compares every row and list with what it should hold.
+//!
+//! A *token* is a vector of bfloat16 values, and a *row* is one copy of it in the buffer. An
+//! *assignment* says that a token goes to one expert. There is a *list* of assignments for each
+//! pair of a rank and a thread block. The *inbox* holds the rows that this rank's experts receive.
 
 use super::routing::Routing;
 use crate::backend::Connection;

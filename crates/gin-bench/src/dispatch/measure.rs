@@ -1,4 +1,7 @@
 //! This module computes the latency and bandwidth of each phase, and the latency of both together.
+//!
+//! The *dispatch* phase sends a copy of each token, called a *row*, to each of its experts. The
+//! *combine* phase returns the rows and sums them. The samples of each phase form one *series*.
 
 use bench_core::Measure;
 use bench_core::measure::series_of_two;

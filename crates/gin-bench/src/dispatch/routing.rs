@@ -1,5 +1,8 @@
 //! This module assigns each token to its experts, pseudo-randomly. Any rank can compute any other
 //! rank's assignments, so it knows what it should receive.
+//!
+//! The experts are divided evenly among the ranks, and a rank's tokens among its thread blocks.
+//! Each token goes to `top_k` different experts, and each such pair is an *assignment*.
 
 use crate::axes::BLOCKS;
 use crate::experts::{self, EXPERTS, SEED, SKEW, TOKENS, TOP_K};

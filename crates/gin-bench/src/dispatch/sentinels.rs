@@ -3,6 +3,9 @@
 //! A sentinel is the first or the last word of a row that the kernel is about to write. It is
 //! cleared beforehand, and no token contains a word that is zero. A guard is a known pattern in
 //! memory that no kernel should write.
+//!
+//! A *row* is one copy of a token in the buffer, and the *inbox* holds the rows that this rank's
+//! experts receive.
 
 use super::check::{Mismatch, TokenBuffer};
 use bench_core::Result;

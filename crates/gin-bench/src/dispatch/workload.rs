@@ -1,4 +1,8 @@
 //! This module launches the dispatch and combine kernels, for the data check and for the samples.
+//!
+//! The *dispatch* kernel sends a copy of each token, called a *row*, to each of its experts. The
+//! *combine* kernel returns the rows and sums them. A *batch* times one launch of each. A *round*
+//! of the check runs one iteration of each, and compares every row.
 
 use super::check::{Mismatch, TokenBuffer};
 use super::routing::{AssignmentLists, Routing};

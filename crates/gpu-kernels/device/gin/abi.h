@@ -1,5 +1,10 @@
 // This header has every type and constant that Rust and the GIN loops share. bindgen generates
 // src/gin/sys.rs from it.
+//
+// GIN is NCCL's GPU-initiated networking. Each thread block sends on its own context, which is an
+// independent channel to the other ranks with two signals and a counter. To post a request is to
+// write it to a send queue, and the doorbell tells the NIC to read that queue. A slot is the memory
+// of one message.
 #pragma once
 
 #include <stdint.h>

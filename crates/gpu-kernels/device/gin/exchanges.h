@@ -1,5 +1,9 @@
 // This header has the loops in which every rank sends to every other rank, and then waits for a
 // signal from each. A block communicates only with the block of the same index on the other ranks.
+//
+// Dispatch and combine are the traffic of a mixture of experts. A row is one copy of a token, and
+// an assignment sends a token to one expert. ExpertBuffers in abi.h describes the lists and the
+// inbox.
 #pragma once
 
 #include <string.h>

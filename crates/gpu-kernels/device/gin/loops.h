@@ -1,5 +1,9 @@
 // This header has the loops of the thirteen GIN benchmarks in nccl-tests. Each can run over one
 // route or over several.
+//
+// A route is one target rank, with the offsets of the messages to it. A marker is the last word of
+// a message, which the receiver polls in a ping-pong of plain puts. steps.h describes Transport and
+// Block, and abi.h describes the flags.
 #pragma once
 
 #include "steps.h"

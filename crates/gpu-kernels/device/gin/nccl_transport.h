@@ -1,4 +1,7 @@
 // This header has the transport over NCCL's GPU-initiated networking.
+//
+// steps.h lists the methods of a transport. NCCL has several back ends: with the proxy a CPU thread
+// posts the GPU's requests, and with GDAKI the GPU drives the NIC directly.
 #pragma once
 
 #include <nccl_device.h>

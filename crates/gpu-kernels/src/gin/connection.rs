@@ -1,4 +1,6 @@
 //! This module describes a connection among the ranks: its buffers and its GIN contexts.
+//!
+//! GIN is NCCL's GPU-initiated networking. Each thread block sends on its own context.
 
 /// One of a rank's two buffers. They are the same buffer if they have the same `MemoryType`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

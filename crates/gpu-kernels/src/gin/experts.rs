@@ -1,4 +1,7 @@
 //! This module lays out the arrays of the mixture-of-experts loops within one buffer.
+//!
+//! A *token* is a vector of bfloat16 values, and a *row* is one copy of it. An *assignment* sends a
+//! token to one of its `top_k` experts. `ExpertBuffers` in `device/gin/abi.h` describes each array.
 
 use super::sys::{Assignment, ExpertBuffers};
 

@@ -1,5 +1,8 @@
 //! This module validates a kernel launch. The launchers are safe to call because they validate
 //! every launch first.
+//!
+//! A *route* is one target, with the offsets of the messages to it, and a *slot* is the memory of
+//! one message. `LoopArgs` in `device/gin/abi.h` gives the formula for a message's address.
 
 use super::experts::ExpertShape;
 use super::sys::{Loop, LoopArgs, Op, Route};

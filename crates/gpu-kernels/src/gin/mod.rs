@@ -1,6 +1,7 @@
 //! This module launches the GIN loops of `device/gin/kernels.h`, on a CPU or on an NVIDIA GPU.
 //!
-//! `device/gin/abi.h` documents the types that it shares with the loops.
+//! GIN is NCCL's GPU-initiated networking. `device/gin/abi.h` documents the types that this module
+//! shares with the loops.
 
 mod connection;
 mod experts;

@@ -1,4 +1,8 @@
 //! This module names the GUPS kernels, and chooses the size of the grid for a launch.
+//!
+//! The kernels update a table at random indices, and their rate is given in GUPS (giga-updates per
+//! second). A *family* is the kernels that make one kind of update. They differ in how many updates
+//! each thread has *in flight*, that is, begins before it finishes the first.
 
 use super::sys::{BLOCK_THREADS, UpdateArgs};
 use crate::Result;

@@ -2,6 +2,8 @@
 //!
 //! A `Device` only allocates memory and runs a kernel. Everything else, from the size of the grid
 //! to the bounds of an index, is decided in shared code that tests can reach without a GPU.
+//!
+//! GUPS (giga-updates per second) is the rate of updates to random words of a large table.
 
 #[cfg(feature = "cuda")]
 pub mod cuda;

@@ -1,4 +1,6 @@
 //! This module owns a GUPS table in GPU memory, and launches the kernels that access it.
+//!
+//! GUPS (giga-updates per second) is the rate of updates to random 64-bit words of the table.
 
 use super::gpu::{CHASE, FILL, Gpu, Grid, IN_FLIGHT, kernel_name};
 use super::sys::UpdateArgs;

@@ -1,5 +1,8 @@
 //! This module plans one measurement, which is called a case, from its parameters. When the case is
 //! about to run, it opens the transport and allocates the buffers.
+//!
+//! A *setup* is a runtime's description of the case's timed loop. The *traffic* is the size, number
+//! and peers of one rank's messages. The *transport* holds the buffers and makes the library calls.
 
 use super::TransportSetup;
 use crate::axes::{add_thread_scaling, with_per_rank_results};

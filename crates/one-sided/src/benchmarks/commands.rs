@@ -1,4 +1,7 @@
 //! This module declares the commands `latency`, `bw` and `rate` for any runtime.
+//!
+//! A *window* here is the messages between two synchronisations. A *drop-in* is a benchmark that
+//! runs under the name of another program, such as `osu_put_bw`, and takes that program's options.
 
 use super::{Command, TransportSetup, describe_rate_case, prepare_workload, review_plan};
 use crate::axes::{STREAMING_WINDOW, WINDOW_SIZE};
@@ -35,7 +38,8 @@ impl Command {
     }
 }
 
-/// If one synchronisation completes the messages to all targets, each message takes the time of all.
+/// If one synchronisation completes the messages to all targets, they are in flight together. The
+/// latency of each is then the time of the whole iteration.
 fn latency_measure(spec: LoopSpec, params: &Params) -> Rate {
     if spec.completes_each_target {
         return measure::LATENCY;

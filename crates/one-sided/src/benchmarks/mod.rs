@@ -5,6 +5,9 @@
 //! [`TransportSetup`], which lists its axes and opens the transport for a case. Its program then
 //! lists [`latency`], [`bandwidth`] and [`rate`] among its commands. To change a command's
 //! defaults, the program replaces fields of the returned `Benchmark`.
+//!
+//! A *runtime* is a communication library, such as MPI or OpenSHMEM. An *axis* is a parameter whose
+//! option takes a list of values.
 
 mod case;
 mod commands;

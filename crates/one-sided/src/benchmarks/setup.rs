@@ -1,4 +1,8 @@
 //! This module defines what a runtime supplies to get the shared benchmarks.
+//!
+//! A *runtime* is a communication library, such as MPI or OpenSHMEM. An *axis* is a parameter whose
+//! option takes a list of values. A *drop-in* is a benchmark that runs under the name of another
+//! program, such as `osu_put_bw`.
 
 use crate::{Addressing, Burst, LoopSpec, Traffic, Transport};
 use bench_core::Workers;

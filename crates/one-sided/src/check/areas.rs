@@ -1,5 +1,10 @@
 //! Says what each area of a rank's buffers must hold in one round of the check, and finds the
-//! first byte that is wrong. The module `offsets` defines parts, areas and slots.
+//! first byte that is wrong.
+//!
+//! A buffer has a *part* for each thread, a part has an *area* for each peer, and an area has a
+//! *slot* for each message. No operation may change the *guard* bytes around the slots, or the
+//! *gaps* between the blocks of a strided message. A *round* sends one untimed message for each
+//! slot, and then compares the memory.
 
 use super::contents::{Contents, Word};
 use super::region::{CHUNK_BYTES, Region, first_difference};

@@ -1,4 +1,7 @@
 //! Generates the test data of the check: what each buffer holds before and after an operation.
+//!
+//! A *round* is one untimed pass of the check, and a *slot* is the memory of one message. Each word
+//! is a hash of its position, so origin and target compute the same data without communicating.
 
 use crate::{Buffer, Operation, Update};
 

@@ -4,6 +4,9 @@
 //! on, in order, and exactly one thread succeeds in each step. In both cases, the updates that took
 //! effect must have fetched every value below the final one exactly once. With a swap, each update
 //! stores a unique value, and every value but the last must be fetched exactly once.
+//!
+//! All the updates are sent in one *burst*, a group of messages with one synchronisation at its
+//! end. An *area* is the memory that one thread uses for one peer in one buffer.
 
 use super::areas::{Area, areas};
 use super::region::integer_from_le_bytes;

@@ -3,6 +3,11 @@
 //! The check has three steps. It first tests that the right bytes arrive. For an atomic operation,
 //! it then tests that no update of a shared counter is lost. Last, it tests that each completion
 //! guarantee holds as soon as the call that gives it returns.
+//!
+//! The check runs in *rounds*. A round writes known data, sends one *burst* (a group of messages
+//! and one synchronisation), and compares the memory. Each message has its own *slot*, and the
+//! slots of one thread for one peer form an *area*. A *short* round uses only a few MiB of slots,
+//! and a *full* round uses all of them.
 
 mod areas;
 pub(crate) mod contents;
@@ -174,6 +179,8 @@ impl Check<'_, '_> {
             let description = wrong.description;
             Some(format!("early completion: {call} returned before {guarantee}: {description}"))
         };
+        // A byte that still has its old value may only be late. If it becomes right after a wait,
+        // the completing call returned too early.
         let may_be_late = first.is_unchanged || completing_call.is_none();
         Ok(match self.wrong_byte_after_waiting(round, buffer, may_be_late)? {
             None => early_completion(first),

@@ -1,4 +1,7 @@
 //! Writes generated test data into a region of a buffer, one chunk at a time.
+//!
+//! A *region* is a range of a buffer. In a strided buffer it alternates between *blocks*, which
+//! hold the message data (the *payload*), and *gaps*, which hold a fixed byte.
 
 use crate::{Memory, Spacing};
 use bench_core::Result;

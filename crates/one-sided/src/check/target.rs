@@ -1,4 +1,8 @@
 //! Has a target read its memory at the moment when the library guarantees that it is updated.
+//!
+//! Often that guarantee comes from a call at the origin, such as a flush. The origin then tells the
+//! target over UDP (`SideChannel`), and stays out of the library until the target has answered or a
+//! timeout has passed. A further library call could deliver late data, and so hide the bug.
 
 use super::areas::{Round, WrongByte, areas};
 use crate::side_channel::{Notice, SideChannel};

@@ -1,4 +1,7 @@
 //! Declares the options of `signal`, and derives the sizes of its buffers from them.
+//!
+//! A *window* is the messages that the origin sends before it waits for an acknowledgement. A
+//! *slot* is the memory of one message.
 
 use crate::axes::{PAIRS, WINDOW_SIZE};
 use crate::traffic::SLOT_BYTES;

@@ -1,5 +1,8 @@
 //! Checks that a signal never arrives before its data. The target copies the data as soon as it
 //! sees the signal, with no library call in between.
+//!
+//! In each *round*, the origin writes new data into its *slots* (the memory of one message each)
+//! and sends it. The target waits for the signals, compares its own slots, and acknowledges.
 
 use super::endpoint::Endpoint;
 use super::{Counter, SignalLayout, SignalTransport, guards};

@@ -1,4 +1,7 @@
 //! Defines what a library must provide to one rank of a pair.
+//!
+//! A signal is an increment of a counter in the peer's memory. A *slot* is the memory of one
+//! message.
 
 use crate::Memory;
 use bench_core::Result;

@@ -1,5 +1,8 @@
 //! Writes and checks the guard bytes on either side of the slots that a rank receives into.
 //! Nothing rewrites them, so reading them once after sampling covers the checks and every batch.
+//!
+//! A *guard* has a known value, so a change shows that a put wrote out of bounds. A *slot* is the
+//! memory of one message.
 
 use super::{Counter, SignalLayout};
 use crate::{Buffer, GUARD_BYTES, Memory};

@@ -1,5 +1,8 @@
 //! Confirms that a timed batch moved its data. The origin writes the batch's number at both ends of
 //! some messages beforehand, and the target must find it there afterwards.
+//!
+//! A *batch* is the timed iterations of one sample, and the *stamp* is one byte that is derived
+//! from its number. A *slot* is the memory of one message.
 
 use super::{Counter, SignalLayout};
 use crate::{Buffer, Memory};

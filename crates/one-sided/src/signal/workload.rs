@@ -1,5 +1,9 @@
 //! Runs the timed loops of `signal`: a ping-pong for the latency, and acknowledged windows of
 //! messages for the rate.
+//!
+//! A *window* is the messages before each acknowledgement, and a *batch* is the timed iterations of
+//! one sample. `Stamps` marks a few bytes before each batch, to confirm that the batch delivered
+//! them.
 
 use super::endpoint::{Counter, Endpoint, SignalTransport};
 use super::{SignalLayout, check, stamps::Stamps};
@@ -54,6 +58,7 @@ impl<T: SignalTransport> Workload for SignalWorkload<T> {
         if self.is_origin || is_ping_pong {
             stamps.write(&mut endpoint.transport.slots())?;
         }
+        // If the buffer has no room for a whole window, every message uses the same bytes.
         let stride = if slots == window { size } else { 0 };
         // Only the origin reports work, and it counts both directions of a ping-pong.
         let messages = if !self.is_origin {

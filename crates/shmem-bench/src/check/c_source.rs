@@ -1,4 +1,8 @@
 //! This module supplies the OpenSHMEM part of a reproducer in C.
+//!
+//! A *reproducer* is a stand-alone program that shows a bug. The crate `checker` prints it from a
+//! *script*, which is a test case's arrays and steps. A `Dialect` gives it the C text that depends
+//! on the library. The *window* is the script's symmetric array, which other PEs access.
 
 use super::dimensions::comparison_name;
 use super::interpreter::{Call, Condition, Operand, RemoteAccess, ScriptSetup};

@@ -1,4 +1,6 @@
 //! This module describes OpenSHMEM's element types and routines in the terms of the checker's model.
+//!
+//! The *model* is the checker's own computation of what the memory must hold after each operation.
 
 use checker::script::{Class, Element, Reduction};
 use clap::builder::PossibleValue;

@@ -1,5 +1,10 @@
 //! This module declares the parameters of an OpenSHMEM test case. `rules` says which combinations are
 //! legal.
+//!
+//! Each parameter is a `Dimension`. Its `phrase` and `label` give its words in the title of a
+//! *finding*, which is the report of one bug. Its `classes` name sets of values that are likely to
+//! fail together. Its `coverage` says how thoroughly the selected cases combine a value with
+//! others.
 
 use super::datatype::{Datatype, LONG, RoutineEffect};
 use bench_core::{Axis, parse::word_of};

@@ -1,4 +1,8 @@
 //! This module defines the OpenSHMEM calls that a script of `check` can contain, and executes them.
+//!
+//! A *script* is a test case's arrays and steps. Its *window* is the symmetric array, which other
+//! PEs access. A `Session` owns the arrays and contexts, and makes the library calls. In a loop,
+//! each repetition on each thread has its own number, called its *slot*.
 
 use super::datatype::Datatype;
 use bench_core::{Collective, Error, Result, Runtime, exit_with_error};

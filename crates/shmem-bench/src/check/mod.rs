@@ -1,5 +1,8 @@
 //! This module implements `check` for OpenSHMEM. It declares the test cases for the crate `checker`,
 //! builds a script for each, and runs the scripts on the library or prints them as C.
+//!
+//! A *script* is a test case's arrays and steps. While it runs, the checker compares the memory
+//! with what a reference model predicts.
 
 mod c_source;
 mod datatype;

@@ -1,5 +1,9 @@
 //! This module says which OpenSHMEM test cases are legal, and which combinations of values need more
 //! than pairwise coverage.
+//!
+//! Pairwise coverage means that every legal pair of values of two parameters occurs in some case.
+//! `only_if` makes parameters apply only for some values of another parameter, and `allow`
+//! restricts the pairs of values of two parameters.
 
 use super::datatype::RoutineEffect;
 use super::dimensions::*;

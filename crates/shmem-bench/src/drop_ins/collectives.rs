@@ -1,5 +1,8 @@
 //! This module declares the drop-ins for OSU's five OpenSHMEM collective programs: their options,
 //! their counts and their table.
+//!
+//! A *drop-in* runs when this program is started under the name of the OSU program. The *counts*
+//! are the numbers of warm-up and timed iterations.
 
 use crate::backend::{self, Needs};
 use crate::collective_workload::{CollectiveWorkload, ELEMENT_BYTES};

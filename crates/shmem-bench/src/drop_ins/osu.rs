@@ -1,5 +1,9 @@
 //! This module declares the drop-ins for OSU's point-to-point OpenSHMEM programs: latency, message
 //! rate, bandwidth, overlap and atomics.
+//!
+//! A *drop-in* runs when this program is started under the name of the OSU program. It is made of
+//! *axes*, which are the parameters of its cases. Most have no option here, because OSU fixes their
+//! values. A *window* is the operations of one iteration.
 
 use crate::atomics::{self, ATOMIC_LOOP, ATOMIC_OP, ATOMIC_WINDOW, ATOMICS};
 use crate::axes::{CONTEXT, MEMORY, OP, Op};

@@ -1,4 +1,5 @@
-// shim.h over the real rocSHMEM. hipcc device-links the two into one shared library.
+// This file implements shim.h with calls to rocSHMEM. hipcc links it and rocSHMEM's device code
+// into one shared library.
 
 #include "shim.h"
 

@@ -2,6 +2,11 @@
 //!
 //! An `Endpoint` owns all the memory that a kernel or a NIC can access. It frees that memory only
 //! when all ranks have agreed that nothing is in flight, and otherwise leaks it.
+//!
+//! The `nccl` back end sends through NCCL's GPU-initiated networking (GIN). The `peer` back end
+//! loads from and stores to the other ranks' GPU memory. A *route* is one target, with the offsets
+//! of the messages to it. A *report* is where a thread block records its progress and any failed
+//! wait.
 
 use super::kernels::{Kernels, TransportParameters, kernel_name};
 use super::nccl::{Communicator, GinType, Registration};

@@ -1,4 +1,7 @@
 //! This module loads the GIN kernels, launches one, and monitors it from the host until it ends.
+//!
+//! Each thread block has a *report* in GPU memory. It holds a progress counter, and describes any
+//! wait that failed.
 
 use crate::Result;
 use crate::gin::MAX_BLOCK_THREADS;

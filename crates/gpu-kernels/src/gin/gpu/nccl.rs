@@ -1,4 +1,8 @@
 //! This module manages NCCL's communicator, device communicator and windows for the `nccl` back end.
+//!
+//! GIN is NCCL's GPU-initiated networking. A *device communicator* is the handle through which a
+//! kernel uses it, and a *window* is a buffer that is registered for it. A *context* is an
+//! independent channel with its own send queues, and each thread block uses one.
 
 use super::kernels::TransportParameters;
 use super::nccl_library::NcclLibrary;

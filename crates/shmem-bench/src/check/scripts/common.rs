@@ -1,4 +1,7 @@
 //! This module holds the pieces that the scripts of several tests share.
+//!
+//! A *script* is a test case's arrays and steps. Its *window* is the symmetric array, which other
+//! PEs access.
 
 use crate::check::dimensions::DATATYPE;
 use crate::check::interpreter::Call;

@@ -1,4 +1,6 @@
 //! This module builds the script for each kind of OpenSHMEM test.
+//!
+//! A *script* is a test case's arrays and steps, which can be run on the library or printed as C.
 
 mod common;
 mod contention;
@@ -25,6 +27,7 @@ pub fn build(params: &Params) -> Result<Script<Call>> {
 }
 
 pub fn script_setup(params: &Params) -> ScriptSetup {
+    // A random program draws these parameters from its seed, so the same draws are repeated here.
     let params = &if TEST.of(params) == Test::Random {
         random::draw_setup_params(params, &mut ProgramRng::new(params))
     } else {

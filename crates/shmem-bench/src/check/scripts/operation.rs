@@ -1,4 +1,7 @@
 //! This module adds one operation to a script: its buffers, its call, and its effect on the model.
+//!
+//! A *script* is a test case's arrays and steps, and its *window* is the symmetric array that other
+//! PEs access. The *model* is the checker's own computation of what the memory must hold.
 
 use crate::check::datatype::RoutineEffect;
 use crate::check::dimensions::{OP, ORIGIN_STRIDE, TARGET_STRIDE, TEST, Test};
@@ -72,6 +75,7 @@ pub fn add_operation(
     };
     script.step(Ranks::All, Action::UpdateModel(effect));
     script.call(Ranks::Only(pe), Call::Access(access));
+    // Record the case that tests this operation alone, for a script that has several.
     if TEST.of(params) != Test::Single {
         script.component_cases.push(TEST.with(params, Test::Single));
     }

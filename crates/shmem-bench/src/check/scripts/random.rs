@@ -3,6 +3,9 @@
 //! later rounds work on their results.
 //!
 //! The order of the draws defines the program that a seed stands for, so it must not change.
+//!
+//! The *window* is the symmetric array that both PEs access. Each round ends with a quiet and a
+//! barrier.
 
 use super::common::{empty_script, initialize_window, quiet_and_barrier, verify_all};
 use super::operation::add_operation;

@@ -21,6 +21,7 @@ pub fn script(params: &Params) -> Script<Call> {
     initialize_window(&mut script);
     let position = script.guard_length();
     let effect = add_operation(&mut script, params, ORIGIN_PE, position);
+    // With unlucky data, an operation that was dropped or read late would leave the right result.
     script.change_values_until(|script| script.would_detect_bugs_in(&effect));
     if guarantee == Guarantee::Local && routine.blocks() {
         script.reuse_buffers(&effect, "the call");
