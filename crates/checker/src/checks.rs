@@ -1,4 +1,8 @@
 //! This module defines what a program must declare to get a `check` command.
+//!
+//! A *dimension* is one parameter of a test case, such as the operation. A *test* is a kind of test
+//! program, such as a single operation or contention. A *script* is the program of one case, stored
+//! as data. A *reproducer* is a script printed as a standalone C program.
 
 use crate::dimensions::{LENGTH, PROGRAM, SEED};
 use crate::options::PLAIN;

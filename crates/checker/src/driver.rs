@@ -1,5 +1,9 @@
 //! This module connects a program's checks to the harness. It selects the cases, lists or runs them,
 //! and hands the findings back.
+//!
+//! The harness's plan has only a placeholder case, whose parameters carry the run's settings. The
+//! real cases come from the *space* of all legal test cases, in which a `Point` is one case. The
+//! *leader*, rank 0, does the search, and the other ranks run the cases that it announces.
 
 use crate::checks::Checks;
 use crate::findings::{KnownBug, Report, read_known_bugs};

@@ -8,6 +8,9 @@
 //! 2. `script` runs each case on the library, and compares the memory with a reference model.
 //! 3. `search` minimises each failing case, and finds out which other cases have the same bug.
 //! 4. `findings` describes each bug, and `reproducer` prints its minimal case as a C program.
+//!
+//! A *dimension* is one parameter of a test case, such as the operation or the datatype. A *script*
+//! is the case's small test program, stored as data. A *finding* is a bug as it is reported.
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 

@@ -2,6 +2,9 @@
 //!
 //! A case's name holds only a seed and a program number. The generator, and the order in which values
 //! are drawn from it, must therefore never change.
+//!
+//! A random program is a sequence of *rounds*. The operations of one round may be in flight
+//! together, so each uses a different *segment* of the window.
 
 use crate::Dimension;
 use crate::dimensions::{

@@ -1,5 +1,9 @@
 //! This module runs test cases on all ranks of the job. Rank 0 does the search and broadcasts each
 //! case, and the other ranks run whatever it announces.
+//!
+//! A `Point` is a test case, a *trial* is one run of it, and its *script* is its test program. A
+//! trial that has a record from an earlier launch is not run again, so the search can continue
+//! after a crash.
 
 use crate::checks::Checks;
 use crate::options::ATTEMPT;
@@ -97,6 +101,8 @@ fn declare_resources<C>(case: &mut Case, script: &Script<C>) {
     let target = script.target;
     let origin_bytes = script.total_bytes(0) as u64;
     let target_bytes = script.total_bytes(target) as u64;
+    // The datatype may have a block for each element, so this estimates the most blocks. In a huge
+    // array, a block is a run of equal elements.
     let blocks = script.arrays[WINDOW].length / script.run_length;
     let block_seconds = (SLOWEST_SECONDS_PER_BLOCK * blocks as f64).min(MAX_SECONDS_FOR_BLOCKS);
     case.slowest_iteration = target_bytes as f64 / SLOWEST_BYTES_PER_SECOND + block_seconds;

@@ -1,4 +1,8 @@
 //! This module declares the options that several of this program's benchmarks share.
+//!
+//! An *axis* is a parameter whose option takes a list of values, and every combination of them
+//! runs. A `main` axis appears in every case name, and `only_for` limits an axis to some cases. A
+//! *shape* is the layout of a buffer's datatype, such as a vector.
 
 use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::runtime::THREAD_LEVEL;

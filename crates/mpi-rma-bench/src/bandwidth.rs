@@ -1,5 +1,8 @@
 //! This module declares `bw` and `bibw`. Like OSU's programs, they send a window of messages from
 //! consecutive addresses between two synchronisations.
+//!
+//! Here a "window" is a number of messages, and not an `MPI_Win`. The `classic` output is a table
+//! in OSU's format.
 
 use crate::axes::{SYNC, default_sync};
 use crate::osu_title;

@@ -2,6 +2,10 @@
 //!
 //! A benchmark describes its timed loop as an `MpiLoop`. The module `setup` turns that description
 //! into a case, and `transport` makes the MPI calls.
+//!
+//! To *describe* a case is to work out its name, metrics and resources, without communicating. To
+//! *prepare* it is to create its windows and buffers. A *drop-in* takes the place of another
+//! suite's program, such as `osu_put_bw`, when the binary is started under that name.
 #![forbid(unsafe_code)]
 
 mod axes;

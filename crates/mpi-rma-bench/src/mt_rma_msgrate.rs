@@ -1,5 +1,8 @@
 //! This module is the drop-in for MPICH's `mt_rma_msgrate`. It is `rate` with that program's fixed
 //! counts: four threads however many CPUs there are, and one sample of 1000 epochs.
+//!
+//! A *drop-in* takes the place of another program when the binary is started under that name. It
+//! takes that program's options, and its `classic` output is that program's report.
 
 use crate::axes::{EPOCHS, THREAD_COUNT};
 use crate::rate::{self, MAX_SLOWDOWN, RATE, RATE_LEVEL, RATE_SIZE, RATE_SYNC, RateReport};

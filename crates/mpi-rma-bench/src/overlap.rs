@@ -1,4 +1,8 @@
 //! This module declares `overlap`, which computes between issuing an operation and synchronising.
+//!
+//! A *burst* is the operation with its synchronisation, and a *batch* is the timed work for one
+//! sample. The shared `OverlapRounds` chooses how long to compute and does the timing. This module
+//! gives it MPI's passive epochs, and checks the data.
 
 use crate::axes::{EPOCHS, ONE_MESSAGE, sizes_for_op};
 use crate::runtime::MpiRuntime;

@@ -1,5 +1,10 @@
 //! This module declares `progress`, which tests for asynchronous progress. It times a passive-target
 //! operation while the target computes and makes no MPI call.
+//!
+//! Each sample has two timed *batches* of operations: one with a busy target, and one with an idle
+//! target for comparison. Without asynchronous progress, an operation waits until the busy target
+//! calls MPI again. `bursts` is the ordinary workload, which supplies the windows and the data
+//! check.
 
 use crate::axes::{ONE_MESSAGE, OP, sizes_for_op};
 use crate::runtime::MpiRuntime;
@@ -121,6 +126,7 @@ impl ProgressWorkload<'_> {
                 Ok(Work::new(operations, burst.size as u64))
             })
         })?;
+        // The origin's wait before its first operation is not part of the result.
         for span in &mut timing.spans {
             span.start = first_operation_at;
         }

@@ -1,4 +1,8 @@
 //! This module starts MPI at the thread level that the cases need, with this rank's GPU open.
+//!
+//! The harness calls `start` first, `attach` once it knows which ranks share a host, and `admit` to
+//! check the final plan of cases. A `Backend` tells the planning what the library can do. A *quirk*
+//! is a known limitation or peculiarity of a library.
 
 use crate::gpu;
 use bench_core::{Axis, Backend, Collective, Description, Launcher, Plan, Request, Result};

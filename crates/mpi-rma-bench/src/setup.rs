@@ -1,5 +1,10 @@
 //! This module connects MPI to the shared benchmarks of `one_sided`. It derives a case's messages
 //! and memory from its parameters and its `MpiLoop`, and opens the transport.
+//!
+//! An `MpiLoop` describes a timed loop, and the *transport* makes its MPI calls. `Traffic`
+//! describes a case's messages as one rank sees them, and a *burst* is those between two
+//! synchronisations. An *area* is the buffer space for one thread and one peer. A *spacing* is the
+//! block length and stride of a buffer with a derived datatype.
 
 use crate::axes::{self, DATATYPE, OP, REDUCE, WINDOW_KIND};
 use crate::gpu::{self, MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY};

@@ -1,5 +1,9 @@
 //! This module declares `signal`. MPI has no put with a signal, so each message is a put, a flush,
 //! and an atomic increment of a counter at the target.
+//!
+//! The shared `SignalWorkload` does the timing and the data check, and this module makes its MPI
+//! calls. A *slot* is the room for one message in the receiver's window. The window also has one
+//! counter for messages, and one for acknowledgements.
 
 use crate::axes::{LEVEL, WINDOW_KIND};
 use crate::gpu::{self, ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};

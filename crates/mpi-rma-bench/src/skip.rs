@@ -22,6 +22,7 @@ fn operation_conflict(params: &Params, traffic: &Traffic) -> Option<&'static str
     let op = params.get(&OP);
     let size = traffic.size;
     let element_bytes = traffic.operation.element;
+    // A spacing is the block length and stride of a buffer. The span includes the gaps.
     let spans = traffic.spacings.iter().flatten().map(|spacing| spacing.offset_of(size));
     if spans.max().is_some_and(|bytes| bytes / element_bytes > i32::MAX as usize) {
         return Some(

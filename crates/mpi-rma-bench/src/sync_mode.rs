@@ -1,5 +1,8 @@
 //! This module holds the one table of the MPI calls that each `--sync` mode makes. The timed loops,
 //! the data check and the titles are all derived from it.
+//!
+//! An *iteration* is an origin's operations together with their synchronisation calls. A *batch* is
+//! a number of iterations that are timed together.
 
 use bench_core::Result;
 use mpi_runtime::{Completion, Epochs, Lock};

@@ -2,6 +2,10 @@
 //!
 //! Each command and each drop-in builds one. The code that runs the loop sees only this description,
 //! and does not know which program asked for it.
+//!
+//! A *drop-in* imitates another suite's program, such as `osu_put_bw`. An *iteration* is a number
+//! of messages and their synchronisation. As in OSU's programs, those messages are called a
+//! "window". A *batch* is a number of iterations that are timed together.
 
 use crate::axes::{OP, SYNC};
 use crate::gpu::{MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY};

@@ -8,8 +8,9 @@
 //!   An object that needs one has a `free` method, and is leaked if `free` is never called.
 //! - A function that issues one-sided operations also completes them before it returns. If it fails
 //!   or panics in between, it leaks their buffers, which MPI may still be using.
-//! - [`OwningWindow`] is the one exception: its operations stay in flight between calls. It owns
-//!   their buffers until the window is freed, and gives access to them only by copying.
+//! - [`OwningWindow`] and `TemporaryWindow` are the exceptions: their operations stay in flight
+//!   between calls. Their buffers are kept until the window is freed, and meanwhile can be accessed
+//!   only by copying, if at all.
 //!
 //! The MPI library is trusted to report a call that is made outside its epoch.
 //!

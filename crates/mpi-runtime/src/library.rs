@@ -28,6 +28,7 @@ pub(crate) fn short_name(version_text: &str) -> String {
 
 /// Extracts MPICH's device, such as `ch4:ucx`, from the version text.
 pub(crate) fn mpich_device(version_text: &str) -> Option<&str> {
+    // This matches both `MPICH Device:` and `MVAPICH Device:`.
     let (_, device) = version_text.lines().find_map(|line| line.split_once("ICH Device:"))?;
     Some(device.trim())
 }

@@ -1,4 +1,7 @@
 //! This module exchanges two-sided messages of 64-bit words, in steps that all ranks take together.
+//!
+//! A *step* is one exchange. Each rank calls `send` once, and then `receive` until it returns
+//! `None`.
 
 use crate::Mpi;
 use crate::call::{call, check_thread, to_c};

@@ -125,6 +125,7 @@ impl<'mpi> Notifier<'mpi> {
                     result.read()
                 };
                 if current >= value {
+                    // `MPI_Win_sync` makes the messages visible to this rank's own loads.
                     return epochs.sync();
                 }
                 if this.yields_while_waiting {

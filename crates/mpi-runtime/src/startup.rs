@@ -54,6 +54,7 @@ impl Startup {
             return (value, None);
         };
         let output = capture.finish();
+        // The captured output is dropped, except for warnings and errors.
         for line in output.lines() {
             if ["WARN", "ERROR", "arning"].iter().any(|marker| line.contains(marker)) {
                 bench_core::print_to_stderr(format_args!("{line}"));

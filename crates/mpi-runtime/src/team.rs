@@ -2,6 +2,9 @@
 //!
 //! Every collective is non-blocking, so that each rank can choose how it waits. A blocking
 //! collective on one rank would not match a non-blocking one on another.
+//!
+//! A `Team` is the barrier, broadcast and gather with which the benchmark harness coordinates its
+//! ranks, whatever library is being measured.
 
 use crate::Mpi;
 use crate::call::{all_to_c, call, to_c};

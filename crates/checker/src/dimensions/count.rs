@@ -1,4 +1,8 @@
 //! This module declares the dimension `--count`, which sets how much data an operation moves.
+//!
+//! A dimension is one parameter of a test case. Each count is divided into equal blocks, between
+//! which a non-contiguous datatype leaves gaps. In the largest count, a *run* of adjacent elements
+//! shares one value, so that the reference model needs to store only one element for each run.
 
 use crate::script::Element;
 use crate::{Coverage, Dimension};
@@ -79,6 +83,7 @@ impl Count {
             Amount::Elements(blocks) => blocks,
             Amount::Bytes(bytes) => Blocks { count: 128, length: bytes / 128 / element.size() },
             Amount::MoreThanBytes(bytes) => {
+                // 257 blocks of an odd length hold an odd number of elements.
                 let odd_length = (bytes / 256 / element.size()) | 1;
                 Blocks { count: 257, length: odd_length }
             }

@@ -1,4 +1,8 @@
 //! This module declares the dimensions that the checks of MPI and OpenSHMEM share.
+//!
+//! A *dimension* is one parameter of a test case. Its `phrase` and `label` describe failing values
+//! in the title of a bug report, and its `classes` name values that are likely to fail together.
+//! Its `coverage` says how thoroughly the default selection of cases tests each value.
 
 mod count;
 

@@ -1,5 +1,11 @@
 //! This module groups related bugs into one finding, and decides which of a bug's conditions are
 //! worth reporting.
+//!
+//! A *finding* is a bug as it is reported to the user. A `Point` is a test case, a *trial* is one
+//! run of it, and a `Region` is a set of cases, given by a set of values for each dimension. A
+//! bug's *minimal conditions* are the failing values of the dimensions that its simplest failing
+//! case depends on. Its *trigger* is a dimension such as the origin type, if the bug needs one of
+//! the values that the rules mark as sharing a code path, such as any derived type.
 
 use crate::search::{Bug, History, Trial};
 use crate::space::{OP, Point, Region, Space, TEST, ValueSet};

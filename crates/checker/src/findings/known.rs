@@ -1,5 +1,8 @@
 //! This module reads the file of `--known`, which lists the bugs that must not fail the run. The file
 //! is either an earlier result file, or text with the ids of findings.
+//!
+//! A finding is a bug as `check` reports it. Its id names a symptom, such as a crash, and a
+//! `Region`, which is the set of failing cases. A `Point` is one case.
 
 use super::id::{IdPattern, parse_id};
 use crate::search::Bug;

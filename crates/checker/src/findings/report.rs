@@ -1,4 +1,8 @@
 //! This module turns a finished search into findings, warnings, reproducer files and an exit status.
+//!
+//! A *finding* is the report of one bug, or of a group of related bugs. A `Point` is a test case,
+//! and a *trial* is one run of it. A bug is *intermittent* if it recurs in only some runs of a
+//! case. A failure is *flaky* if it could not be reproduced at all.
 
 use super::command::rerun_command;
 use super::group::BugGroup;

@@ -1,5 +1,10 @@
 //! This module writes the title of a finding, such as "MPI_Put under MPI_Win_flush_all, with a struct
 //! target type".
+//!
+//! A finding reports one bug, or a group of related bugs. A bug's `title_region` has the failing
+//! values of each dimension that the title names. The bugs of a group differ in their *trigger*,
+//! such as a derived origin type in one and a derived target type in another. A *class* is a named
+//! set of values, such as "unsigned integers".
 
 use super::group::{BugGroup, ReportedBug};
 use crate::space::{IndexedDimension, OP, TEST, ValueSet};

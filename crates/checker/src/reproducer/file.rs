@@ -1,4 +1,7 @@
 //! This module names the file of a test case's reproducer, and writes it.
+//!
+//! A reproducer is a standalone C program that does the same as the case's script, which is its
+//! test program stored as data.
 
 use super::program::{ProgramOptions, print_program};
 use crate::checks::Checks;

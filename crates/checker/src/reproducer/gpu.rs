@@ -1,4 +1,6 @@
 //! This module lets a reproducer fill and check arrays in GPU memory, by staging them through the host.
+//!
+//! A reproducer is a test case printed as a standalone C program.
 
 use crate::script::{Action, Script, WINDOW};
 

@@ -1,4 +1,7 @@
 //! This module prints the C functions with which a reproducer fills its arrays and checks them.
+//!
+//! A reproducer is a test case printed as a standalone C program. It must compute the same values
+//! as the reference *model*, which holds the contents that each array should have.
 
 use super::block;
 use crate::script::{AtomicityCheck, Class, Element, HASH_MULTIPLIERS, Script};

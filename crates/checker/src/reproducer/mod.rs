@@ -1,5 +1,8 @@
 //! This module prints a script as a standalone C program, which a user can send to the maintainers of
 //! the library. The program needs nothing but the library.
+//!
+//! A script is the test program of one case, stored as data. In its loops, each iteration of each
+//! thread has its own *slot*, which is an index into the local arrays.
 
 mod file;
 mod gpu;

@@ -1,5 +1,9 @@
 //! This module lays out a reproducer: its opening comment, its declarations, the function `check` that
 //! holds the script's steps, and `main`.
+//!
+//! A reproducer is a standalone C program that does the same as a *script*, which is the test
+//! program of one case, stored as data. The *dialect* supplies the C code that depends on the
+//! library.
 
 use super::statements::StatementPrinter;
 use super::{Dialect, block, gpu, helpers};

@@ -1,4 +1,9 @@
 //! This module prints the steps of a script as C statements.
+//!
+//! A *script* is a test program stored as data, and a *step* is one action of one rank or of all.
+//! The *model* holds the contents that each array should have. In C, the model of an array `x` is
+//! the array `expected_x`. In a loop, each iteration of each thread has its own *slot*, which is an
+//! index into the local arrays.
 
 use super::{Dialect, block, helpers};
 use crate::script::{

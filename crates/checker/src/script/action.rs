@@ -1,5 +1,8 @@
 //! This module defines the steps of a script. Arrays are named by their index in the script, and
 //! positions in an array count elements.
+//!
+//! A *script* is a test program stored as data. Each array exists twice: in the real memory that
+//! the library works on, and in the *model*, which holds the contents that the array should have.
 
 use super::Reduction;
 use std::time::Duration;

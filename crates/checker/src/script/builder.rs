@@ -1,4 +1,9 @@
 //! This module defines a script, and the methods that add arrays and steps to it.
+//!
+//! A *script* is a test program stored as data: some arrays, and a list of *steps*, each of which
+//! is one action of one rank or of all. Array 0 is the window, and the others are *local* buffers.
+//! The *model* holds the contents that each array should have, and an `Effect` says how one
+//! operation changes them.
 
 use super::{Action, Contents, Effect, Element, Location, Ranks, Reduction, Step};
 use crate::dimensions::{rank_count, target_rank};

@@ -1,5 +1,8 @@
 //! This module builds the arrays and the final check for a script in which every thread of every rank
 //! updates one shared counter.
+//!
+//! A script is a test program stored as data. Here a *round* is one iteration of its loop. Each
+//! round of each thread has its own *slot* in the arrays of operands and results.
 
 use super::{Action, AtomicityCheck, Contents, GUARD, Location, Ranks, Script, WINDOW};
 use bench_core::{Error, Job, Result};
@@ -85,6 +88,7 @@ impl CounterTest {
         };
         let operands = script.add_array_on_all_ranks("origin", slots + GUARD, operand_values);
         let result_count = body.fetching_calls * slots;
+        // With `Add`, a result that is never written repeats the final value, and fails the check.
         let fetched =
             script.add_array_on_all_ranks("result", result_count, Contents::constant(max_value));
         let mut compare = None;

@@ -1,4 +1,11 @@
 //! This module runs one rank's steps of a script on the library, and keeps the model up to date.
+//!
+//! A *script* is a test program stored as data, and the *model* holds the contents that its arrays
+//! should have. In a loop, each iteration of each thread has its own *slot*, which is an index into
+//! the local arrays. A *run* is a sequence of equal elements that the model stores only once.
+//!
+//! The *side channel* is UDP. The origin uses it to tell the target that an operation should be
+//! complete, because a message through the library might itself complete the operation.
 
 use super::element::Number;
 use super::model::Model;

@@ -1,5 +1,8 @@
 //! This module holds the reference model: the contents that every array would have if the library had
 //! correctly completed all operations so far.
+//!
+//! To keep the model of a huge array small, a *run* of `run_length` adjacent elements shares one
+//! value, which is stored once. In all other scripts a run is one element.
 
 use super::element::Number;
 use super::{Effect, Location, Script};

@@ -1,5 +1,9 @@
 //! This module generates the values in a script's arrays, and chooses them so that a bug would change
 //! the result.
+//!
+//! A *script* is a test program stored as data. Its random values are a hash of the position, the
+//! array's seed and the script's *salt*, so trying another salt gives new values. A *run* is a
+//! sequence of adjacent elements that share one value. It is one element, except in huge arrays.
 
 use super::element::Number;
 use super::{Contents, Effect, Location, Reduction, Script};

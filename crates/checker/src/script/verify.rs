@@ -1,4 +1,7 @@
 //! This module compares the real memory with the model, and describes the first difference.
+//!
+//! The *model* holds the contents that each array should have. It stores one element for each *run*
+//! of `run_length` equal elements, which is 1 except in huge arrays.
 
 use super::execute::{Execution, Executor, expand_runs};
 use super::{AtomicityCheck, Effect, Location, WINDOW};

@@ -1,5 +1,10 @@
 //! This module finds the extent of a bug. It varies the minimal failing case to learn which values
 //! of each dimension fail and which pass.
+//!
+//! A *dimension* is one parameter of a test case, and a `Point` is one case. A `Region` has a set
+//! of values for each dimension. The minimal case is the simplest one found that fails, and its
+//! *required* dimensions are those that must differ from their defaults. A *class* is a named set
+//! of values that are likely to fail together, such as the unsigned integers.
 
 use super::diagnosis::{Evidence, Investigation, MinimalCase};
 use super::history::{Bug, Outcome};
@@ -93,11 +98,11 @@ impl Investigation<'_, '_> {
         if !required.contains(&OP) {
             self.classify_values(&mut boundary, OP)?;
         }
-        // A more familiar example is not worth a new launch.
+        // This step makes more cases fail. After a crash or a hang, each would cost a new launch.
         if self.symptom == Symptom::WrongData {
             example = self.prefer_familiar_values(&boundary, example)?;
         }
-        // With an isolated value, each case may take seconds.
+        // A value with `Coverage::Isolated` is so slow that each case may take seconds.
         let is_slow = |&index: &usize| {
             space.dimensions[index].values_with(&[Coverage::Isolated]).contains(centre[index])
         };

@@ -2,6 +2,10 @@
 //!
 //! A case that passes takes about a millisecond, but one that crashes or hangs costs a new launch.
 //! Every step is therefore ordered so that as few cases as possible fail.
+//!
+//! A `Point` is a test case, and a *trial* is one run of it. The *symptom* is how it fails: with
+//! wrong data, a crash or a hang. A bug is *intermittent* if it recurs in only some runs of a case.
+//! A failure is *flaky* if it cannot be reproduced at all.
 
 use super::history::{Bug, CaseRunner, History, MAX_RETRIES, Outcome, Trial};
 use crate::space::{OP, Point, TEST};

@@ -1,4 +1,8 @@
 //! This module records which test cases have run, and which bugs they revealed.
+//!
+//! A `Point` is a test case. A `Region` is a set of cases, given by a set of values for each
+//! dimension. A *symptom* is wrong data, a crash or a hang. Here a *known* bug is one that this
+//! search has already found, and has nothing to do with `--known`.
 
 use crate::space::{Point, Region, Space};
 use bench_core::Collective;

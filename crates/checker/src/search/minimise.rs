@@ -4,6 +4,9 @@
 //! It first adds small subsets of the failing case's values to the default case, because most of
 //! those cases pass and passing is cheap. If no small subset fails, it falls back on delta debugging
 //! at the finest granularity, and resets the failing case's values one at a time.
+//!
+//! A `Point` is a test case, with one value for each dimension. `Evidence` is the answer to whether
+//! a case shows the bug under investigation.
 
 use super::diagnosis::{Evidence, Investigation, MinimalCase};
 use crate::space::Point;

@@ -1,4 +1,9 @@
 //! This module runs a selection of test cases, and attributes each failure to a bug.
+//!
+//! A `Point` is a test case, and a *trial* is one run of it. A *known* bug is one that this search
+//! has already found. Its `failing_region` is the set of cases that are assumed to fail. Its
+//! `minimal_conditions` are a wider set, which restricts only the dimensions that its simplest
+//! failing case depends on.
 
 use super::diagnosis::{Diagnosis, Investigation};
 use super::history::{Bug, CaseRunner, History, Outcome, Trial};
@@ -91,6 +96,7 @@ fn attribute_failure(
             history.bug_of_trial.insert(Trial::first(simpler), index);
             let bug = &mut history.bugs[index];
             bug.failing_region = bug.minimal_conditions;
+            // The bug can also crash or hang, so no more cases with its conditions are run.
             bug.can_end_launch = true;
             return Ok(index);
         }

@@ -1,5 +1,10 @@
 //! This module finds legal test cases. It treats the space as a binary constraint satisfaction
 //! problem, and prunes illegal values by arc consistency (the AC-3 algorithm).
+//!
+//! A *dimension* is one parameter of a test case, and the *space* is the set of all cases. A
+//! `Point` is one case, as the index of its value in each dimension. A `Region` is a set of cases,
+//! given by a set of values for each dimension. A dimension *applies* to a case if it has a meaning
+//! there, as the reduction has for an accumulate but not for a put.
 
 use super::points::DimensionSet;
 use super::{Coverage, IndexedDimension, Point, Region, ValueSet};

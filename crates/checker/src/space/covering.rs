@@ -1,6 +1,11 @@
 //! This module builds a pairwise covering array: a small set of test cases in which every legal
 //! pair of values occurs at least once. It adds one case at a time and fills it in greedily, in the
 //! manner of the AETG algorithm.
+//!
+//! A `Point` is one case, and a `Region` is a set of cases, given by a set of values for each
+//! dimension. A *combination* is one value for each of a few dimensions. Pairs are covered
+//! separately in each *test*, which is a kind of test program, such as a single operation or
+//! contention.
 
 use super::points::DimensionSet;
 use super::{Coverage, Point, Region, Space, TEST, ValueSet};

@@ -1,5 +1,8 @@
 //! This module declares a dimension of the search: a command-line axis, its possible values, how
 //! thoroughly each value is tested, and the words that describe it in a finding's title.
+//!
+//! A *dimension* is one parameter of a test case, such as the operation. An *axis* is the harness's
+//! name for an option that takes a list of values. A *finding* is a bug as it is reported.
 
 use super::indexed::{Coverage, IndexedDimension, ValueClass};
 use super::points::{MAX_VALUES, ValueSet};

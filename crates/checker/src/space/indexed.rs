@@ -1,5 +1,8 @@
 //! This module holds a dimension whose values have been replaced by their indices, so that the
 //! search can treat all dimensions alike.
+//!
+//! A *dimension* is one parameter of a test case, such as the operation. The *default selection* is
+//! the set of cases that runs without `--full`.
 
 use super::points::{MAX_VALUES, ValueSet};
 use bench_core::{Error, Params, Result};

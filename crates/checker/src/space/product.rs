@@ -1,5 +1,8 @@
 //! This module selects the cases that pairwise covering leaves out: the Cartesian product for
 //! `--full`, and a few cases for each value that is too slow to combine with others.
+//!
+//! A `Point` is one case, and a `Region` is a set of cases, given by a set of values for each
+//! dimension. Splitting the regions by one dimension after another builds the product.
 
 use super::covering::fill_greedily;
 use super::{Coverage, OP, Point, Space};

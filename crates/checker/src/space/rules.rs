@@ -2,6 +2,9 @@
 //! deserve more than pairwise coverage.
 //!
 //! Every legality rule relates exactly two dimensions, which keeps constraint propagation cheap.
+//!
+//! A *dimension* is one parameter of a test case, such as the operation. *Pairwise coverage* means
+//! that every legal pair of values of two dimensions occurs in at least one selected case.
 
 use super::constraints::{Constraint, Interaction, Restriction, Space, TEST};
 use super::{AnyDimension, Dimension, Region, ValueSet};

@@ -1,4 +1,9 @@
 //! This module describes MPI calls as data, so that a script can be both run and printed as C.
+//!
+//! A *script* is the test program of one case, stored as data. Its operations all go to one target.
+//! In a loop, each iteration of each thread has its own *slot* in the local arrays. A *backlog* is
+//! a large number of empty messages to a sleeping target, which makes the library queue the next
+//! operation.
 
 use crate::gpu::MemoryKind;
 use bench_core::parse::word_of;

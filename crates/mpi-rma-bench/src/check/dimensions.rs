@@ -1,4 +1,8 @@
 //! This module declares the parameters of an MPI test case. `rules` says which combinations are legal.
+//!
+//! Each parameter is a *dimension* of the search. Its `phrase` and `label` describe failing values
+//! in the title of a bug report, and its `classes` name values that are likely to fail together.
+//! Its `coverage` says how thoroughly the default selection of cases tests each value.
 
 use super::calls::reduction_name;
 use super::datatypes::{self, PredefinedType};

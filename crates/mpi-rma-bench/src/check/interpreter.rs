@@ -1,4 +1,8 @@
 //! This module makes a script's calls on the MPI library, one at a time.
+//!
+//! A *script* is the test program of one case, stored as data. It names its arrays by index: first
+//! the window, and then the local buffers. In a loop, each iteration of each thread has its own
+//! *slot*, which is an index into the local buffers.
 
 use super::calls::{BACKLOG_TAG, Call, Operand, RmaCall, ScriptSetup};
 use bench_core::{Collective, Result, Runtime};

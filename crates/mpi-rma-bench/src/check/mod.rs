@@ -1,5 +1,8 @@
 //! This module implements `check` for MPI. It declares the test cases for the crate `checker`, builds
 //! a script for each, and runs the scripts on the library or prints them as C.
+//!
+//! A *script* is the test program of one case, stored as data. Its C form is a *reproducer*, a
+//! standalone program that shows a bug to the library's maintainers.
 
 mod c_source;
 mod calls;
@@ -44,8 +47,10 @@ pub const CHECK: Benchmark<MpiRuntime> = Benchmark {
     ..Benchmark::searching(runtime::backend, checker::placeholder_case, &CHECKS)
 };
 
-/// A case with a window of gigabytes uses `MPI_Win_create`. With `MPI_Win_allocate`, a library may
-/// zero all that memory one small page at a time.
+/// Makes a very slow case fast enough for the default selection. A case with a window of gigabytes
+/// uses `MPI_Win_create`, because with `MPI_Win_allocate` a library may zero all that memory one
+/// small page at a time. Its data is checked only at the end. A huge count with any operation but a
+/// put or a get is left to `--full`.
 fn cheaper_case(params: Params) -> Option<Params> {
     let is_huge = COUNT.of(&params).is_huge();
     if is_huge && !matches!(OP.of(&params), Op::Put | Op::Get) {

@@ -1,5 +1,9 @@
 //! This module says which MPI test cases are legal, and which combinations of values need more than
 //! pairwise coverage.
+//!
+//! Pairwise coverage runs each legal pair of values of two parameters at least once. A *test* is a
+//! kind of test program, such as a single operation or contention. `only_if` says in which cases a
+//! parameter has a meaning, and `allow` says which pairs of values are legal.
 
 use super::datatypes::{self, PredefinedType};
 use super::dimensions::*;
@@ -22,6 +26,7 @@ pub fn declare(rules: &mut Rules) {
     declare_extra_coverage(rules);
 
     for shape in [&ORIGIN_TYPE, &TARGET_TYPE, &RESULT_TYPE] {
+        // Bugs that differ only in which buffer has a derived type are reported together.
         rules.same_code_path(shape, |shape| shape != Shape::Contiguous);
     }
     rules.same_code_path(&DATATYPE, PredefinedType::has_padding);

@@ -1,4 +1,7 @@
 //! This module sets up the window that a test case asks for, and runs the case's script on it.
+//!
+//! A *script* is the test program of one case, stored as data. A *flavor* is the MPI call that
+//! creates the window.
 
 use super::calls::{Call, ScriptSetup};
 use super::dimensions::{

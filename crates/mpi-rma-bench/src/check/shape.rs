@@ -1,5 +1,8 @@
 //! This module lays out an operation's buffer in one of several shapes. It describes each layout twice:
 //! as a datatype for MPI, and as a location for the model.
+//!
+//! The *model* holds the contents that each array of a test should have. It does not interpret MPI
+//! datatypes, so a `Location` gives it the same elements as a start, a block length and a stride.
 
 use super::calls::Operand;
 use checker::dimensions::Blocks;

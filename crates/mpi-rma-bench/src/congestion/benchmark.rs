@@ -1,4 +1,8 @@
 //! This module declares the `congestion` benchmark and its options.
+//!
+//! The *probes* are the pairs of ranks that are measured. The *load* is the traffic that all other
+//! ranks generate meanwhile. The *congestion factor* is the probes' time under load divided by
+//! their time on an idle network. A "window size" counts the messages between two flushes.
 
 use super::measure::CongestionMeasure;
 use super::roles::{MIN_RANKS, Roles};

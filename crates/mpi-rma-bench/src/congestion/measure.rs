@@ -1,5 +1,10 @@
 //! This module computes the congestion factor: a probe's time under load divided by its time on an idle
 //! network. It does so for the median and for the 99th percentile.
+//!
+//! The *probes* are the pairs of ranks that are measured, and the *load* is the traffic of all
+//! other ranks. Each *batch* times the probes alone and then under load, so the samples form two
+//! alternating *series*. The *tail* metrics are those at the 99th percentile, and the *headline* is
+//! the main metric.
 
 use bench_core::measure::{Batch, Rate, series_of_two};
 use bench_core::{Measure, Timing, Topology};

@@ -2,6 +2,9 @@
 //!
 //! The probes are the first ranks of each half of the job. If ranks are placed on hosts in blocks, the
 //! probes then have hosts of their own, and each pair of probes spans the machine.
+//!
+//! The *load* is the background traffic under which the probes are measured. A *pattern* says which
+//! ranks send to which.
 
 use bench_core::Params;
 use one_sided::{Pattern, pattern, pattern_axes};

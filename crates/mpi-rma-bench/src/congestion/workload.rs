@@ -1,5 +1,10 @@
 //! This module runs each batch of the probes twice: on an idle network, and under a load that starts
 //! before the batch and ends after it.
+//!
+//! The *probes* are the pairs of ranks that are measured, and the *load* is the traffic of all
+//! other ranks. A *burst* is a number of messages followed by one synchronisation. A *batch* is a
+//! number of bursts that are timed together. A *stream* is the messages of a burst that go to one
+//! target.
 
 use crate::transport::MpiTransport;
 use bench_core::measure::overlap::OverlappedTransfer;

@@ -1,4 +1,8 @@
 //! This module lists IMB's benchmarks, each as an operation, a pattern and a synchronisation mode.
+//!
+//! IMB is the Intel MPI Benchmarks. It runs each benchmark in *groups* of ranks, and the *pattern*
+//! says which ranks of a group send to which. In *aggregate* mode, one synchronisation follows all
+//! repetitions of an operation. In non-aggregate mode, one follows each.
 
 use crate::sync_mode::SyncMode::{self, Fence, Flush, FlushLocal};
 use GroupPattern::{AllToAll, AllToFirst, BothWays, FirstToAll};

@@ -1,4 +1,8 @@
 //! This module prints IMB's banner and tables.
+//!
+//! IMB is the Intel MPI Benchmarks, and *classic* output is output in the original program's
+//! format. A *group* is a set of ranks that run a benchmark together. With `-multi`, several groups
+//! run at once.
 
 use super::catalogue::{BenchmarkKind, GroupPattern, ImbProgram};
 use super::groups;
@@ -193,6 +197,7 @@ fn result_cells(params: &Params, samples: &[Sample], sorted_ranks: &[usize]) -> 
         1e6 * median(measure.times(samples, spread, is_included))
     };
     if benchmark.kind == BenchmarkKind::PassivePut {
+        // The samples alternate between a busy target and an idle one.
         let with_busy_target = microseconds(&series_of_two(samples, 0), RankStatistic::Slowest);
         let with_idle_target = microseconds(&series_of_two(samples, 1), RankStatistic::Slowest);
         return vec![

@@ -1,4 +1,8 @@
 //! This module divides the ranks into IMB's groups, and says which ranks of a group send to which.
+//!
+//! IMB is the Intel MPI Benchmarks. Each *group* runs its own copy of a benchmark, and with
+//! `-multi` several run at once. A *pattern* maps a rank to its targets. A *position* is an index
+//! into the list of ranks in the order of `-map`.
 
 use super::catalogue::GroupPattern;
 use super::options::{BENCHMARK, GROUPS, MAP, RANKS, job_ranks};

@@ -1,4 +1,8 @@
 //! This module declares IMB's options, and the axes that follow from them.
+//!
+//! IMB is the Intel MPI Benchmarks. An *axis* is a parameter with a list of values, and every
+//! combination of them runs. A *setting* has one value for the whole run. A *group* is a set of
+//! ranks that run a benchmark together.
 
 use super::catalogue::{GroupPattern, ImbBenchmark, ImbProgram};
 use super::option_values::{AggregateMode, IterationPolicy, MultiMode, RankMap};

@@ -1,5 +1,8 @@
 //! This module runs IMB's `Truly_passive_put`. Each repetition is a put, a flush and a barrier. It is
 //! timed once with an idle target, and once with a target that computes before each barrier.
+//!
+//! A *batch* is a number of repetitions that are timed together. `bursts` is the ordinary workload
+//! of puts, which supplies the windows and the data check.
 
 use crate::transport::MpiTransport;
 use bench_core::measure::overlap::{OverlappedTransfer, compute_for};

@@ -1,4 +1,8 @@
 //! This module translates each of IMB's benchmarks into an `MpiLoop`, a case and a workload.
+//!
+//! IMB is the Intel MPI Benchmarks. An `MpiLoop` describes the timed loop, and a *workload* runs it
+//! and checks its data. A *batch* is all the repetitions of one message size, and is timed as a
+//! whole. `Traffic` describes a case's messages, and an *area* is the buffer space for one peer.
 
 use super::catalogue::{BenchmarkKind, GroupPattern, ImbBenchmark, ImbProgram};
 use super::classic::{Tables, measure};

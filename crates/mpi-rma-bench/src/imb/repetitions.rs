@@ -1,4 +1,7 @@
 //! This module decides how often each message size is repeated, by IMB's rules, and warms it up.
+//!
+//! A *repetition* is one iteration of a benchmark's loop. A *batch* is all the repetitions of one
+//! size, and is timed as a whole. A *trial* is a batch whose time is not reported.
 
 use super::catalogue::BenchmarkKind;
 use super::option_values::{AggregateMode, IterationPolicy};

@@ -1,5 +1,9 @@
 //! This module runs IMB's transfer benchmarks. It turns a number of repetitions into a burst of
 //! messages at the addresses that IMB uses.
+//!
+//! A *burst* is a number of messages followed by one synchronisation, and a *stream* is those of
+//! them that go to one target. A *batch* is all the repetitions, timed as a whole. The *footprint*
+//! is the bytes that a batch writes, which the data check looks at before and after it.
 
 use super::catalogue::{GroupPattern, ImbBenchmark};
 use super::option_values::AggregateMode;

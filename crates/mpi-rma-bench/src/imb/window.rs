@@ -1,5 +1,8 @@
 //! This module runs IMB's `Window`. Each repetition creates a window, puts one byte into it between
 //! two fences, and frees it.
+//!
+//! A *batch* is a number of repetitions that are timed together. Each rank puts the byte into its
+//! own window.
 
 use bench_core::{Checked, Collective, Observations, Result, Timing, Work, Workers, Workload};
 use mpi_runtime::{Allocation, Communicator, MemorySource, Mpi};
@@ -31,6 +34,7 @@ impl<'mpi> WindowWorkload<'mpi> {
             return workers.time_main_thread(|_| Ok(Work::default()));
         };
         let window_bytes = memory.bytes() - 1;
+        // The window starts with a wrong byte. The source of the put lies just after the window.
         memory.write(0, &[!PAYLOAD]);
         memory.write(window_bytes, &[PAYLOAD]);
 

@@ -1,4 +1,8 @@
 //! This module declares the options of `links`, and works out which rounds they select.
+//!
+//! A *round* is a set of disjoint pairs of ranks that are measured at the same time. All rounds
+//! together cover every pair. A *compact* run stores one record for each round, instead of one for
+//! each pair. An *axis* is a parameter with a list of values, and a *setting* has only one.
 
 use super::schedule::{self, Pairing};
 use bench_core::axes::{SIZE, Shown};

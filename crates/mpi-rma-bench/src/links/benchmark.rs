@@ -1,4 +1,9 @@
 //! This module declares the `links` benchmark. Each of its cases measures one round of disjoint pairs.
+//!
+//! A *link* is the connection between two ranks, and the pairs of a *round* are measured at the
+//! same time. A *compact* round is stored as one record, instead of one for each pair. After all
+//! rounds, each host, rank or link that looks slow is a *suspect*, and is measured again in a few
+//! *trials*.
 
 use super::axes::{
     self, COMPACT, FAIL_ON_SLOW, HIGHER_RANK, IS_LATENCY, LOWER_RANK, ROUND, ROUNDS, SERIAL,

@@ -3,6 +3,11 @@
 //!
 //! The first rounds store every link. That is enough to set the baseline, and to find slow hosts and
 //! ranks. Later rounds can only reveal single slow links, so they store only their slowest links.
+//!
+//! A *round* is a set of disjoint pairs of ranks that are measured at the same time, and a *link*
+//! is one such pair. Its *cost* is its latency, or the inverse of its bandwidth. Its *locality*
+//! says whether it lies within a host or between hosts. The *baseline* is the cost of a typical
+//! link.
 
 use super::hosts::{Hosts, Locality};
 use super::link::{Link, median_cost};
@@ -22,7 +27,7 @@ pub const DROPPED_DETAIL: &str = "left_out";
 /// This many rounds store every link.
 const COMPLETE_ROUNDS: usize = 32;
 
-/// A later round stores between this many links of each locality.
+/// The fewest and the most links of each locality that a later round stores.
 const MIN_STORED_LINKS: usize = 2;
 const MAX_STORED_LINKS: usize = 32;
 

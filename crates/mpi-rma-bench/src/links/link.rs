@@ -1,5 +1,8 @@
 //! This module holds the measurement of one link as a cost, which is a latency or the inverse of a
 //! bandwidth. A higher cost is always worse, so the analysis treats both metrics alike.
+//!
+//! A *link* is the connection between two ranks, which are its *ends*. A *compact round* is one
+//! record for many pairs of ranks that were measured at the same time.
 
 use super::schedule::Pair;
 use itertools::Itertools;

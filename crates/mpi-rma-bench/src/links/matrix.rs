@@ -1,4 +1,8 @@
 //! This module collects the links of a finished run into one matrix for each metric and message size.
+//!
+//! A *link* is the measurement of one pair of ranks, and a *round* measures many pairs at once. A
+//! large job stores *compact* rounds, most of which keep only their slowest links. Those would bias
+//! the *baseline*, which is the result of a typical link, so they are kept apart.
 
 use super::compact::{DROPPED_DETAIL, PAIRS_DETAIL};
 use super::link::Link;

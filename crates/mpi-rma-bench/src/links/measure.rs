@@ -1,4 +1,8 @@
 //! This module turns the timings of one round into samples and records for its pairs.
+//!
+//! A *round* is a set of disjoint pairs of ranks that are measured at the same time. The harness
+//! runs it as one case, whose *parts* are the records that it fills. A *batch* is one timing of all
+//! pairs, and the *headline* is the main metric.
 
 use super::axes::with_pairing;
 use super::compact::CompactRound;

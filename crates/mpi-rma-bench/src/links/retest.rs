@@ -4,6 +4,11 @@
 //! A host or a rank repeats some of its rounds, because a weak network adapter may be slow only under
 //! load. A link is measured alone, which rules out contention. A few typical links are then measured
 //! alone too, as controls.
+//!
+//! A *suspect* is a host, rank or link that looked slow. A *link* is the connection between two
+//! ranks, and a *round* measures many disjoint pairs at once. A *matrix* holds all links for one
+//! metric and message size. A link's *locality* says whether it lies within a host or between
+//! hosts.
 
 use super::hosts::{Hosts, Locality};
 use super::link::{Link, median_cost};
@@ -60,8 +65,9 @@ impl Retest {
         for matrix in LinkMatrix::all_in(results) {
             let planner = Planner { matrix: &matrix, hosts: &hosts, ranks, is_serial };
             let between = planner.plan_group(Locality::BetweenHosts, &SuspectedComponents::of(&[]));
-            // A sample has too few links within a host to reveal a slow host or rank. Their inner
-            // links must not be reported as separate problems.
+            // A run that keeps only some rounds has too few links within a host to reveal a slow
+            // host or rank. So those are found between hosts first, and their links within the host
+            // are then not reported as separate problems.
             let within = planner.plan_group(Locality::WithinHost, &between.components);
             groups.extend([within, between]);
         }

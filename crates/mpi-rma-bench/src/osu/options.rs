@@ -1,4 +1,9 @@
 //! This module declares OSU's options, with OSU's defaults for each program.
+//!
+//! An *axis* is a parameter with a list of values, and every combination of them runs. A *setting*
+//! has one value for the whole run. A *drop-in* is this binary started under the name of one of
+//! OSU's programs. "Window" has both of OSU's meanings: an `MPI_Win` for `-w`, and the messages
+//! between two synchronisations for `-W`.
 
 use super::parse::{self as osu_parse, BufferLocation, CountsBySize};
 use crate::axes::{DATATYPE, OP, REDUCE, SYNC, TARGET, WINDOW_KIND};

@@ -20,6 +20,8 @@ impl CountsBySize {
         let mut ranges = Vec::new();
         let mut add = |largest_size, count| ranges.push(CountRange { largest_size, count });
         for item in text.split(',') {
+            // A count with no size gets the size 0, and relies on `for_size` falling back on the
+            // last range.
             match item.split(':').collect::<Vec<_>>()[..] {
                 [count] if count == text => add(0, parse_count(count)?),
                 [size, count] => add(parse::whole(size)?, parse_count(count)?),

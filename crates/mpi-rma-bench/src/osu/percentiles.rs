@@ -1,4 +1,7 @@
 //! This module implements OSU's `-z`, which reports percentiles of the result of each iteration.
+//!
+//! An iteration is one *burst*, which is a number of messages followed by one synchronisation. A
+//! *batch* is all the iterations of one sample.
 
 use crate::timed_loop::Direction;
 use crate::transport::MpiTransport;

@@ -1,4 +1,8 @@
 //! This module translates each of OSU's programs into an `MpiLoop`, and declares it as a benchmark.
+//!
+//! An `MpiLoop` describes the timed loop. Each program starts from the loop of `latency`, `bw` or
+//! `bibw`, and changes how it reads the clock, where it places memory, and which datatypes it
+//! passes.
 
 use super::options::{self, PERCENTILES, VALIDATION};
 use super::percentiles::WithPercentiles;

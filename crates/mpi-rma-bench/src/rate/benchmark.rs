@@ -1,4 +1,8 @@
 //! This module declares the options and defaults of `rate`.
+//!
+//! A thread's *efficiency* is its message rate divided by the rate per thread of the same case with
+//! one thread in each rank. The *verdict* of `--max-slowdown` fails the run if an efficiency is too
+//! low.
 
 use super::classic::RateReport;
 use super::scaling_hint::scaling_hint;

@@ -1,4 +1,8 @@
 //! This module prints the report of `mt_rma_msgrate`, once for each requested thread count.
+//!
+//! `mt_rma_msgrate` is MPICH's threaded message rate test. A thread's *efficiency* is its message
+//! rate divided by the rate per thread of the same case with one thread in each rank. The report
+//! counts an error for each thread whose efficiency is below the limit of `--max-slowdown`.
 
 use super::verdict::{is_slow, min_efficiency};
 use bench_core::axes::{SIZE, THREADS};

@@ -1,5 +1,7 @@
 //! This module explains poor thread scaling on MPICH, whose threads all share one virtual
 //! communication interface (VCI) unless it is told to create more.
+//!
+//! Scaling is measured by *efficiency*, which is 1 if each thread is as fast as a single thread.
 
 use super::verdict::{has_warning, is_slow};
 use libraries::{Profile, Quirk};

@@ -1,5 +1,8 @@
 //! This module decides the verdict of `--max-slowdown`. A run passes only if every case with several
 //! threads could be judged, and none of its threads was too slow.
+//!
+//! A thread's *efficiency* is its message rate divided by the rate per thread of the same case with
+//! one thread in each rank, which is the *baseline*. A slowdown of 20% is an efficiency of 0.8.
 
 use bench_core::{Error, Request, Setting, parse};
 use results::MetricName::Efficiency;

@@ -1,5 +1,8 @@
 //! This module creates the windows of each group of ranks that a pattern connects. Every group has
 //! its own communicator, so that its fences involve no other ranks.
+//!
+//! A *pattern* says which ranks send to which, and `Routes` is the pattern as one rank sees it. A
+//! *group* is a connected component of the pattern, such as one pair.
 
 use bench_core::{
     Collective, Error, JobError, Observations, Rank, Result, print_to_stderr, terminal,

@@ -1,5 +1,9 @@
 //! This module holds the timed loops, and the single epoch that the data check runs. They take their
 //! synchronisation calls from the table in `sync_mode`.
+//!
+//! A `Role` says whether this rank sends or receives, and in which synchronisation mode. A `Sender`
+//! issues one epoch's messages, and then makes the call that completes them. `access` is the call
+//! that opens an origin's epoch, and `exposure` stands for the calls of a target.
 
 use super::role::Role;
 use crate::sync_mode::{Access, SyncCalls, with_constant_calls};

@@ -1,5 +1,8 @@
 //! This module lets the data check read and write a rank's buffers and its own window, within the
 //! rules of MPI's memory models.
+//!
+//! A *burst* is a number of messages followed by one synchronisation. The check writes known
+//! contents before a burst, and reads them back as soon as the burst should be complete.
 
 use bench_core::Result;
 use mpi_runtime::{Allocation, Lock, Window};

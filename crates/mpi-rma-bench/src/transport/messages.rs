@@ -1,4 +1,9 @@
 //! This module translates a `Burst`, which is independent of MPI, into the arguments of MPI calls.
+//!
+//! A *burst* is the messages between two synchronisations. A buffer's *shape* is the kind of its
+//! datatype, such as a vector, and its *spacing* is its block length and stride. With *manual
+//! packing*, the benchmark uses no derived datatype. It copies the blocks itself, or sends each in
+//! its own call.
 
 use crate::axes::{DATATYPE, OP};
 use crate::timed_loop::IntegerTypes;

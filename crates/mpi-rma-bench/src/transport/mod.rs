@@ -1,5 +1,8 @@
 //! This module implements the `Transport` over MPI windows. It makes every MPI call of the timed
 //! loops and of their data check.
+//!
+//! `Transport` is the interface through which the shared benchmarks of `one_sided` send messages
+//! and reach memory, whatever the library.
 
 mod group;
 mod loops;

@@ -1,4 +1,8 @@
 //! This module describes one rank's part in an epoch, and what its calls guarantee.
+//!
+//! A *burst* is the messages between two synchronisations, and a *stream* is those of them that go
+//! to one target. A *batch* is a number of bursts that are timed together. A *group* is the ranks
+//! that are connected by their messages, such as one pair.
 
 use crate::axes::{OP, SYNC};
 use crate::sync_mode::SyncMode;

@@ -1,4 +1,13 @@
 //! This module owns a case's windows and buffers, and runs bursts of messages on them.
+//!
+//! - A *burst* is a number of messages followed by one synchronisation. A *stream* is those of them
+//!   that go to one target.
+//! - A *batch* is a number of bursts that are timed together.
+//! - A *part* is one thread's share of a window that several threads use.
+//!
+//! `run` times a batch. The data check runs one burst in three steps: `issue` completes it locally,
+//! `complete` makes its remaining synchronisation calls, and `watch` lets the targets read their
+//! windows while the origins still hold any lock that spans the burst.
 
 use super::group::{create_group_windows, rank_in_group, record_transport};
 use super::loops::{PassiveEpochs, run_timed_loop, run_until_local_completion};
@@ -199,6 +208,7 @@ impl<'mpi> MpiTransport<'mpi> {
         let work = Work::new(operations, burst.size as u64);
         self.lock_for_batch(role, role.lock)?;
         self.choose_how_to_wait(role);
+        // This loop has only closing fences, so its first epoch is opened here.
         if role.style == LoopStyle::OneFence {
             for window in &self.windows {
                 window.epochs().fence()?;

@@ -1,5 +1,10 @@
 //! This module is the general path of a `Sender`. It handles requests, derived datatypes, manual
 //! packing, and messages that take several calls.
+//!
+//! With *manual packing*, the caller's code copies non-contiguous data within the local buffers
+//! before the operations or after them, in place of a derived datatype. A message takes several
+//! calls if each of its blocks is sent separately. A *destination* is a target rank, with the
+//! addresses of the first message to it.
 
 use super::resolved::ResolvedDestination;
 use super::{BufferAccess, Buffers, Messages, Packing};

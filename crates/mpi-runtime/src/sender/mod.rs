@@ -1,5 +1,9 @@
 //! This module issues a series of one-sided operations and completes them. It checks their bounds
 //! once, when the `Sender` is created, so that the timed loop does little but call MPI.
+//!
+//! A *destination* is a target rank, with the offsets of the first message to it. Every destination
+//! gets the same number of messages. Simple messages take the fast path in `contiguous`, and all
+//! others the path in `general`.
 
 mod contiguous;
 mod general;

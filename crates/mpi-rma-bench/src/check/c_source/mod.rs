@@ -1,4 +1,5 @@
-//! This module supplies the MPI part of a reproducer in C. This file prints the set-up and clean-up.
+//! This module supplies the MPI part of a reproducer, which is a test case printed as a standalone
+//! C program. This file prints the code that starts MPI, and that creates and frees the window.
 
 mod datatypes;
 mod gpu;

@@ -1,4 +1,7 @@
 //! This module prints a script's MPI calls as C statements.
+//!
+//! A *script* is the test program of one case, stored as data. Printed as C, it is a standalone
+//! program that reproduces a bug.
 
 use super::datatypes::{FREE_TYPES, create_type};
 use crate::check::calls::{BACKLOG_TAG, Call, Operand, RmaCall, ScriptSetup};

@@ -1,5 +1,11 @@
 //! This module builds the tests in which all ranks update one counter at the same time, either with
 //! atomic operations or under a lock.
+//!
+//! Each test is built as a *script*, which is a program stored as data. A *round* is one iteration
+//! of its loop, and each round of each thread has its own *slot* in the local arrays. The *model*
+//! holds the contents that the arrays should have. A script's *component cases* test its operations
+//! one at a time. If one of them has a bug, the script is skipped, so that the bug is reported
+//! once.
 
 use super::common::empty_script;
 use super::epoch::Epoch;

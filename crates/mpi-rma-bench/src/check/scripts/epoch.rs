@@ -1,4 +1,7 @@
 //! This module adds the synchronisation calls that surround a script's operations.
+//!
+//! A *script* is the test program of one case, stored as data. The methods here make no MPI calls.
+//! They append steps to the script, each for one rank or for all.
 
 use crate::check::calls::Call;
 use crate::check::sync_variant::SyncVariant;

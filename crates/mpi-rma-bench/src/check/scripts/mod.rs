@@ -1,4 +1,7 @@
 //! This module builds the script for each kind of MPI test.
+//!
+//! A *script* is the test program of one case, stored as data. It has arrays, MPI calls, and steps
+//! that compare the arrays with a *model* of the contents that they should have.
 
 mod common;
 mod contention;

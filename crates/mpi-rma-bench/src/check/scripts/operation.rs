@@ -1,4 +1,7 @@
 //! This module adds one operation to a script: its buffers, its call, and its effect on the model.
+//!
+//! A *script* is the test program of one case, stored as data. The *model* holds the contents that
+//! its arrays should have. A *shape* is the layout of a buffer's datatype, such as a vector.
 
 use crate::check::calls::{Call, RmaCall, reduction_name};
 use crate::check::dimensions::{OP, ORIGIN_TYPE, REDUCE, RESULT_TYPE, TARGET_TYPE, TEST, Test};
@@ -93,6 +96,7 @@ pub fn add_operation(
     };
     script.step(Ranks::All, Action::UpdateModel(effect));
     script.call(Ranks::Only(rank), Call::Rma(Box::new(call)));
+    // The search skips this script if the same operation alone already has a bug.
     if TEST.of(params) != Test::Single {
         script.component_cases.push(TEST.with(params, Test::Single));
     }

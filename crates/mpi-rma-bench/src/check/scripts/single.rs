@@ -1,5 +1,9 @@
 //! This module builds the test of a single operation. At the first moment that the standard allows, the
 //! origin reuses its buffers or the target reads its window.
+//!
+//! The case's *guarantee* chooses between those two: local or remote completion. With a *backlog*,
+//! the origin first sends many messages to a sleeping target, so that the library must queue the
+//! operation. The test is built as a *script*, which is a program stored as data.
 
 use super::common::{ORIGIN, ORIGIN_RANK, empty_script};
 use super::epoch::Epoch;

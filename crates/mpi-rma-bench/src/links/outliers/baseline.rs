@@ -1,5 +1,9 @@
 //! This module tests links against a baseline. It uses the median and the median absolute deviation
 //! (MAD) of the logarithms of the costs, which a few slow links cannot distort.
+//!
+//! A *link* is the connection between two ranks, and its *cost* is its latency or the inverse of
+//! its bandwidth. The *baseline* summarises the costs of the links that it is compared with. An
+//! *endpoint* is a rank or a host.
 
 use crate::links::link::Link;
 use itertools::Itertools;

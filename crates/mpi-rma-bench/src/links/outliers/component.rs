@@ -1,4 +1,7 @@
 //! This module names the parts of the machine that can make a link slow.
+//!
+//! A *link* is the connection between two ranks, and its *cost* is its latency or the inverse of
+//! its bandwidth. The *baseline* is the median cost that a component is compared with.
 
 use super::baseline::{Baseline, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::hosts::Hosts;

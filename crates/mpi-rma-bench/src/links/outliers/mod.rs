@@ -2,6 +2,10 @@
 //!
 //! It looks for the largest slow component first: hosts, then ranks, then single links. The links that
 //! a slow component explains are left out of the later steps.
+//!
+//! A *link* is the connection between two ranks, and its *cost* is its latency or the inverse of
+//! its bandwidth. Its *route* is the pair of hosts at its ends, and its *locality* says whether
+//! those are the same host. The *baseline* summarises the costs that a component is compared with.
 
 mod baseline;
 mod component;

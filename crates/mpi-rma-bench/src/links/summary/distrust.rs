@@ -1,4 +1,8 @@
 //! This module finds the reasons why a run of `links` may have missed a slow component.
+//!
+//! A *component* is a host, a rank, or a *link* between two ranks, and a *suspect* is one that
+//! looked slow. Links are compared with a *baseline*, which is the median of the links of the same
+//! *locality*: within a host, or between hosts. A *matrix* holds all links for one metric and size.
 
 use crate::links::hosts::{Hosts, Locality};
 use crate::links::link::{Link, median_cost};
@@ -114,8 +118,8 @@ fn has_warning(case: &CaseRecord, code: WarningCode) -> bool {
     case.warnings.iter().any(|warning| warning.code == code)
 }
 
-/// A full run must have a baseline for every link. A sample leaves links out anyway, so it needs a
-/// baseline for only one locality.
+/// A full run must have a baseline for every link. A run that measures or stores only a sample of
+/// the links leaves some out anyway, so it needs a baseline for only one locality.
 fn has_too_few_links(matrix: &LinkMatrix, hosts: &Hosts, total_links: usize) -> bool {
     let counts = Locality::ALL.map(|locality| hosts.select(&matrix.unbiased, locality).len());
     let is_sample = matrix.measured_count < total_links || !matrix.slowest.is_empty();

@@ -1,5 +1,9 @@
 //! This module prints the tables and the verdict at the end of a run of `links`, and decides whether
 //! `--fail-on-slow` fails the run.
+//!
+//! A *suspect* is a host, a rank, or a link between two ranks that looked slow. It was then
+//! measured again, and is *confirmed* if it was still slow, or else *cleared*. A *matrix* holds all
+//! links for one metric and message size.
 
 mod distrust;
 mod table;

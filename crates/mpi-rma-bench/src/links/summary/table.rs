@@ -1,4 +1,8 @@
 //! This module prints a matrix of links as a table. The larger the job, the less detail it shows.
+//!
+//! A *matrix* holds the measurements of the pairs of ranks, called *links*, for one metric and
+//! message size. A link's *cost* is its latency or the inverse of its bandwidth, so that higher is
+//! always worse. Costs are converted back for printing.
 
 use crate::links::hosts::Hosts;
 use crate::links::link::{Link, cost_to_value, group_by_end, median_cost};
