@@ -2,6 +2,9 @@
 //!
 //! [`Dataset`] finds the files, drops copies, groups the launches by set-up, decides which results
 //! can be trusted, and pools them. Every command is a view of it, so all show the same values.
+//!
+//! A *set-up* is the configuration that some launches share, such as their hosts and library. To
+//! *pool* them is to take each case's median over the launches.
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 

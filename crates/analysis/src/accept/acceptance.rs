@@ -1,4 +1,7 @@
-//! Judges every limit of a contract, and the contract as a whole. What was not shown does not pass.
+//! Judges every limit of a contract, and the contract as a whole.
+//!
+//! A *contract* is a file of limits, and a *limit* is a minimum or maximum for a metric of some
+//! cases. A limit that the results neither meet nor break is *undecided*, and does not pass.
 
 use super::answer::{Detail, JudgedLimit};
 use super::evidence::{self, EvidenceIndex};
@@ -36,7 +39,7 @@ pub struct Acceptance {
 }
 
 impl Acceptance {
-    /// An error is a limit that no value could be held against.
+    /// Fails if a limit cannot be applied, because its metric does not exist or its unit is wrong.
     pub fn new(contract: &Contract, dataset: &Dataset, detail: Detail) -> Result<Self> {
         let unmeasured = evidence::unmeasured_cases(dataset);
         let index = EvidenceIndex::new(dataset, &unmeasured);

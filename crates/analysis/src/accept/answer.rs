@@ -1,4 +1,8 @@
 //! Defines the verdict on one limit and on each of its cases, as every format shows them.
+//!
+//! A *limit* is a minimum or maximum for the cases that match a pattern. The *margin* is how far a
+//! value is inside the limit, as a share of the bound, or as a difference if the metric is a
+//! fraction. It is negative for a value outside the limit.
 
 use super::judgement::Verdict;
 use results::{Metric, MetricName};
@@ -11,7 +15,8 @@ pub enum Detail {
     AllCases,
 }
 
-/// Its verdict, margin and reason are those of its worst case, unless evidence is lacking.
+/// One limit with its verdict. The verdict, margin and reason are those of its worst case. But if
+/// no case failed or is undecided, an entry in `lacking` makes the limit undecided.
 #[derive(Serialize)]
 pub struct JudgedLimit {
     pub case: String,

@@ -1,4 +1,7 @@
 //! Derives limits that a known good run passes with room to spare.
+//!
+//! The *headline* metric is a case's main one. A case's *evidence* is its result in each set-up, or
+//! for a case that holds many links, the result of each link.
 
 use super::evidence::{Evidence, EvidenceIndex};
 use super::judgement::deciding_interval;

@@ -1,4 +1,8 @@
-//! Lists everything that a limit can be held against: each case in each set-up, and each link.
+//! Lists the *evidence*, which is every result that a limit can be checked against.
+//!
+//! One item is the result of one case in one set-up. `links --compact` stores a *round* of many
+//! rank pairs as one case, and then each stored pair, or *link*, is an item. An item's *reach* is
+//! the hosts that took part, and whether its traffic crossed a network.
 
 use crate::Dataset;
 use crate::dataset::case_id;
@@ -21,6 +25,7 @@ pub struct Evidence<'a> {
     pub link: Option<usize>,
     /// The index of its hosts in `EvidenceIndex::reaches`.
     pub reach: usize,
+    /// Whether it is a GIN case that ran on one of `STAND_IN_BACKENDS`.
     pub is_from_stand_in: bool,
 }
 

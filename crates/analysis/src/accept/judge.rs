@@ -1,4 +1,9 @@
 //! Judges one limit against all the evidence that it matches.
+//!
+//! A *limit* is a minimum or maximum for the cases whose names match a pattern. Each *item* of
+//! evidence is the result of one case in one set-up, or of one link between two ranks. Its *reach*
+//! is the hosts that took part, and whether its traffic crossed a network. Limits are judged in
+//! parallel, so the record of which items were judged uses atomics.
 
 use super::answer::{Detail, JudgedCase, JudgedLimit};
 use super::evidence::{self, Evidence, EvidenceIndex};
@@ -31,7 +36,8 @@ pub struct Judge<'a> {
     detail: Detail,
     /// For each item of the index, whether some limit has judged it.
     is_covered: Vec<AtomicBool>,
-    /// For each metric that a limit names, the reading of every item of the index.
+    /// For each metric that a limit names, what every item of the index measured for it. The key
+    /// `None` stands for each case's main metric.
     readings: BTreeMap<Option<&'a MetricName>, Vec<Reading<'a>>>,
 }
 
@@ -173,6 +179,8 @@ impl<'a> Judge<'a> {
                     None => without_metric.push(item),
                 }
             }
+            // A pattern may also match cases that never have this metric, and those are ignored.
+            // But a case that has it in one set-up must have it in all.
             if has_metric_somewhere {
                 let judgement = Judgement::undecided(Cause::LacksMetric);
                 judged.extend(without_metric.iter().map(|&item| Judged { item, judgement }));
@@ -241,7 +249,7 @@ impl<'a> Judge<'a> {
         descriptions
     }
 
-    /// An error is a metric that does not exist.
+    /// Fails if the limit names a metric that does not exist.
     fn why_nothing_was_judged(&self, limit: &Limit, matched: &[usize]) -> Result<String, String> {
         if matched.is_empty() {
             return Ok("no case matches; a benchmark's --list prints its cases".to_owned());

@@ -1,4 +1,7 @@
 //! Defines one limit, and builds it from the cells of a TOML table or a CSV row.
+//!
+//! A *limit* is a minimum, a maximum or both, for one metric of the cases whose names match a
+//! pattern.
 
 use super::hosts::parse_hosts;
 use super::pattern::CasePattern;
@@ -21,7 +24,7 @@ pub struct Limit {
     pub place: String,
     pub case: String,
     pub pattern: CasePattern,
-    /// `None` stands for the headline metric of each case.
+    /// `None` stands for the headline metric of each case, which is its main one.
     pub metric: Option<MetricName>,
     pub min: Option<Bound>,
     pub max: Option<Bound>,
@@ -48,7 +51,8 @@ pub fn field(heading: &str) -> String {
 }
 
 impl Limit {
-    /// Where `may_group_by_points`, as in a file with semicolons, 1.500 may mean 1500.
+    /// If `may_group_by_points` is true, a point may separate thousands, as in a CSV file with
+    /// semicolons. An ambiguous number such as 1.500 is then refused.
     pub fn new(place: String, cells: &Cells, may_group_by_points: bool) -> Result<Self, String> {
         let cell = |field: &str| {
             // A spreadsheet may keep the apostrophe that marks a cell as text.

@@ -20,6 +20,8 @@ pub fn parse(text: &str) -> Result<Vec<Limit>, String> {
     let has_heading = |&separator: &u8| {
         text.split(['\r', '\n']).any(|line| rows(line, separator).any(|row| row.is_heading()))
     };
+    // The separator is the one with which some row reads as a heading. Single lines are tried last,
+    // for a file in which an unclosed quote hides the heading.
     let has_heading_over_lines =
         |&separator: &u8| rows(text, separator).any(|row| row.is_heading());
     let separators = || SEPARATORS.into_iter();

@@ -1,4 +1,7 @@
-//! Judges results against the floors and ceilings of a contract.
+//! Judges results against acceptance limits, for `farside accept`.
+//!
+//! A *limit* is a minimum or maximum for one metric of the cases whose names match a pattern. A
+//! *contract* is a file of limits, with the hosts that must have results.
 
 mod acceptance;
 mod answer;

@@ -1,4 +1,4 @@
-//! Writes an acceptance as text, as JUnit XML, and as a page to sign.
+//! Writes the verdicts of `farside accept` as text, as JUnit XML, and as an HTML page to sign.
 
 use super::acceptance::Acceptance;
 use super::answer::{JudgedCase, JudgedLimit};

@@ -1,4 +1,7 @@
 //! Builds a whole comparison: a verdict for each row, the differences in set-up, and the remedies.
+//!
+//! The two *sides* are the old and the new results. A *row* is one case, in one set-up of each
+//! side. A *remedy* tells the user why some rows are undecided, and how to decide them.
 
 use super::pairs::{self, MeasuredPair};
 use super::side::{Side, SideSummary};

@@ -1,4 +1,7 @@
-//! Turns a comparison into an exit status. What was not seen does not pass.
+//! Turns a comparison into an exit status, for `--fail-on-regression` and `--strict`.
+//!
+//! A case is *undecided* if its launches neither show a change nor rule out a slowdown. A
+//! comparison in which no case could be judged does not pass.
 
 use super::comparison::Comparison;
 use super::verdict::{JudgedCase, Verdict};

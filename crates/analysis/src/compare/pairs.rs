@@ -1,4 +1,8 @@
 //! Matches the cases of two sides, and explains why two sides have none in common.
+//!
+//! A *side* is the old or the new results. A *row* is one case, with a *cell* for each side's
+//! results. The *headline* is the case's main metric, and a *scaled* value is its logarithm, or the
+//! value itself for a fraction. An *axis* is a parameter in a case's name.
 
 use super::side::Side;
 use crate::dataset::case_id::{self, HPCC};
@@ -106,6 +110,7 @@ fn differing_axis(sides: [&Side; 2], rows: &[Row]) -> Option<String> {
             old.iter().map(|name| case_id::without(name, axis)).collect();
         new.iter().any(|name| shortened.contains(&case_id::without(name, axis)))
     };
+    // The empty axis removes nothing. If the names match already, no axis is the cause.
     if meet_without(&"") {
         return None;
     }

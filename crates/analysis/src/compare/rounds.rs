@@ -1,4 +1,8 @@
 //! Accumulates the rounds of `farside ab`. A round is one launch of each of two commands.
+//!
+//! A *side* is one of the commands, and a *row* is one case that is matched between them. A row's
+//! *evidence* is the difference between the two values in each round, to which a sequential test is
+//! applied. A row is *settled* once it needs no more rounds.
 
 use super::comparison::{Comparison, Method, Options};
 use super::pairs::{self, MeasuredPair};

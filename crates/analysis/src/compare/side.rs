@@ -1,4 +1,5 @@
-//! Holds one side of a comparison: its dataset, and the summary of it that the answer includes.
+//! Holds one *side* of a comparison, which is the old or the new results, and the summary of it
+//! that the output includes.
 
 use crate::Dataset;
 use crate::dataset::{Basis, Inputs, ProblemKind, ReadOptions};

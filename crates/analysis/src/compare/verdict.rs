@@ -1,4 +1,9 @@
 //! Gives one row of a comparison its verdict.
+//!
+//! A *row* is one case, with the results of the old and the new *side*. Its main metric is the
+//! *headline*. Changes are differences of logarithms, or plain differences for a fraction.
+//! *Rounding* is the error in values that were imported from printed text. A *control* is a fixed
+//! task that each launch times, to show whether the machine itself changed.
 
 use super::machine::{self, ControlChange};
 use super::pairs::MeasuredPair;

@@ -1,9 +1,16 @@
-//! Matches the cases of several sides, such as old and new, without mixing their set-ups.
+//! Matches the cases of several sides without mixing their set-ups.
+//!
+//! A *side* is one of the sets of results that are compared, such as old or new. A *set-up* is the
+//! configuration in which launches ran, and a *fact* is one property of it, such as its hosts or
+//! its library. The result is a table with a column for each side.
 //!
 //! A side may hold a case in several set-ups, for example on ten pairs of nodes. Each then gets a
 //! row of its own, and meets the set-ups of the other sides that agree in the facts that differ
 //! within a side. Facts that differ only between sides, such as the library's version after an
 //! upgrade, are what is being compared, and play no part.
+//!
+//! "NCCL's table" is the output of nccl-tests, which has a row for each message size. A GIN signal
+//! has no size, so its rows there are separate cases that all measure the same thing.
 
 use super::case::{CaseResults, LinkEstimate, Outcome};
 use super::case_id::{CaseId, Namer};
@@ -87,8 +94,9 @@ pub fn align<'a>(
     rows
 }
 
-/// A compact round of `links` has the value of its median link, which would hide one slow link. So
-/// it gets a second row for its worst link. That row names the worst link of the last side.
+/// `links --compact` stores a round of rank pairs as one case, with the value of its median link.
+/// That would hide one slow link, so the case gets a second row for its worst link. That row names
+/// the worst link of the last side.
 fn worst_link_row<'a>(round: &Row<'a>) -> Option<Row<'a>> {
     let mut cells = Vec::new();
     let mut last_link = String::new();
@@ -203,7 +211,8 @@ fn atomic_size_aliases(
     aliases
 }
 
-/// Makes one cell of the cases that one set-up has for a row. Only rows of NCCL's table are several.
+/// Makes one cell of the cases that one set-up has for a row. There are several only if they are
+/// rows of NCCL's table, and then they are pooled.
 fn cell<'a>(rows: &[Located<'a>]) -> Cell<'a> {
     let setup = rows[0].setup;
     let failed = rows.iter().find(|row| row.case.failure().is_some());
@@ -232,6 +241,8 @@ fn survey_benchmarks(cases: &IndexMap<CaseId, Holders>) -> HashMap<String, Surve
         }
         let survey = surveys.entry(super::case_id::benchmark(&id.name).to_owned()).or_default();
         let needed = needed_facts(holders, survey.facts.clone());
+        // `Fact` lists the names, the host and rank counts and the hosts first, so this keeps just
+        // those.
         survey.facts = needed.into_iter().filter(|&fact| fact <= Fact::Hosts).collect();
         survey.first_side_has_several |= holders[0].len() > 1;
     }

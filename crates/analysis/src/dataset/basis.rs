@@ -1,4 +1,6 @@
-//! Says what a verdict rests on: the hosts, back ends and transports behind its values.
+//! Describes the *basis* of a verdict: the hosts, libraries, back ends, transports and GPUs with
+//! which its values were measured. It shows, for example, that a run on one host says nothing about
+//! a network.
 
 use super::case::DataCheck;
 use super::setup::{Located, Setup};

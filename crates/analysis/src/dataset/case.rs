@@ -1,4 +1,9 @@
 //! Defines what the dataset knows about one case in one set-up.
+//!
+//! A *set-up* is the configuration that some launches share, such as their hosts and library. Their
+//! values are *pooled* by taking the median. The *headline* metric is the case's main one, such as
+//! the latency. A *link* is a pair of ranks, and `links --compact` stores a *round* of links, which
+//! are measured together, as one case.
 
 use super::case_id::{self, CaseId};
 use super::reach::Reach;
@@ -18,6 +23,7 @@ pub struct CaseResults {
     pub transport: Option<String>,
     /// What a reader must know about the back end.
     pub note: Option<String>,
+    /// The hosts that took part, and whether the traffic crossed a network.
     pub reach: Arc<Reach>,
     pub outcome: Outcome,
     /// One warning of each kind, from the launches that the outcome rests on.
@@ -28,7 +34,8 @@ pub struct CaseResults {
     pub disturbed_launches: usize,
 }
 
-/// What became of a case. A view matches on this, so it cannot forget a case that has no value.
+/// What became of a case. Each command matches on this, so it cannot forget a case that has no
+/// value.
 #[derive(Clone, Debug)]
 pub enum Outcome {
     /// At least one launch measured a value that can be trusted, and no launch failed.
@@ -118,7 +125,7 @@ impl Estimate {
         self.metrics.get(name)
     }
 
-    /// The headline value of each launch, on the scale on which changes add up.
+    /// The logarithm of the headline value of each launch. A fraction is left as it is.
     pub fn scaled_values(&self) -> Vec<f64> {
         self.values.iter().map(|launch| self.headline.scaled(launch.value)).collect()
     }

@@ -1,4 +1,8 @@
 //! Identifies a case, and takes case names apart.
+//!
+//! A name is a benchmark followed by `key:value` parts, as in `mpi-rma/latency/op:put/size:8`. An
+//! *axis* is one of those keys. "NCCL's table" is the output of nccl-tests, which `gin-bench`
+//! reproduces under its drop-in names.
 
 use itertools::Itertools;
 use results::{Value, Values};

@@ -1,4 +1,8 @@
 //! Groups launches into set-ups, and names the set-ups.
+//!
+//! A *set-up* holds the launches whose values may be pooled, because they ran in the same
+//! configuration. An *argument* is a file or folder on the command line. A *step* is one benchmark
+//! command in a manifest, and a launch is *missing* if the manifest planned it and it left no file.
 
 use super::align::distinguishing_facts;
 use super::case_id::Namer;
@@ -203,6 +207,8 @@ impl Dataset {
                 let needed = distinguishing_facts(&[&holders], BTreeSet::new());
                 let is_informative = !needed.is_subset(&facts);
                 for (index, holder) in holder_indices.into_iter().zip(holders) {
+                    // The name is built from one example case of each set-up. A case that needs a
+                    // further fact replaces the earlier example.
                     if is_informative || !examples.contains_key(&index) {
                         examples.insert(index, holder);
                     }

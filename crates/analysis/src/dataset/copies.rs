@@ -24,6 +24,7 @@ impl Inputs {
     /// that failure is kept.
     pub fn drop_copies(&mut self) {
         let launches = &mut self.launches;
+        // The most complete file is visited first, so that it counts as the original.
         let fullest_first = (0..launches.len()).sorted_by_key(|&index| {
             let Launch { results, origin, .. } = &launches[index];
             // Of two equal files, the one that a suite's manifest lists is kept.
@@ -77,7 +78,8 @@ fn original(
     holders.collect::<Option<Vec<usize>>>()?.into_iter().all_equal_value().ok()
 }
 
-/// One fingerprint for each case. A launch without cases gets one for itself.
+/// One hash for each case, of its result and of the launch's set-up, start time and command. A
+/// launch without cases gets one for itself.
 fn fingerprints(launch: &Launch) -> Vec<u64> {
     let results = &launch.results;
     let mut of_launch = DefaultHasher::new();

@@ -1,4 +1,7 @@
 //! Finds the result files and manifests that a command-line argument stands for.
+//!
+//! A *manifest* lists the launches that `farside suite` or `farside run --launches` planned. An
+//! *archive* is a folder called `earlier`, which holds the files of previous runs.
 
 use crate::import;
 use crate::output::text;

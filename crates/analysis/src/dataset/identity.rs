@@ -1,4 +1,6 @@
-//! Defines what makes two launches belong to the same set-up.
+//! Defines what makes two launches belong to the same *set-up*. Only the launches of one set-up are
+//! pooled into one value. A *plan* is the TOML file of `farside suite`, which may give its set-ups
+//! names.
 
 use super::launch::Launch;
 use super::plans::MissingLaunch;
@@ -11,6 +13,7 @@ use std::collections::{BTreeMap, HashMap};
 /// to each case, and a case that failed does not record its transport.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SetupId {
+    /// A name that keeps apart results which the user gave separately. See `Origin::source`.
     pub source: String,
     pub program: String,
     /// The name of the plan's set-up, if the label does not say it already.

@@ -1,4 +1,7 @@
 //! Collects the launches that the command-line arguments stand for, including the missing ones.
+//!
+//! A launch is *missing* if a manifest planned it and it left no file. A manifest is written by
+//! `farside suite` or `farside run --launches`, and each of its *steps* is one benchmark command.
 
 use super::files::{self, Found, HOW_TO_GET_RESULTS, NO_TABLE};
 use super::launch::{self, FileChecksum, Launch, Origin};

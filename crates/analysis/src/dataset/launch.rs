@@ -16,7 +16,7 @@ pub struct Origin {
     /// The command-line argument that named its file.
     pub argument: PathBuf,
     pub file: PathBuf,
-    /// Launches with different sources are never pooled. A view sets this to keep apart what the
+    /// Launches with different sources are never pooled. A command sets this to keep apart what the
     /// user gave as separate, such as the folders `before` and `after`.
     pub source: String,
     /// The set-up of a plan that the launch belongs to, if a manifest says so.

@@ -10,6 +10,12 @@
 //! | Give each planned case an outcome, and pool its trusted launches | `pooling` |
 //!
 //! `align` then matches the cases of several datasets, and `basis` says what a verdict rests on.
+//!
+//! - A *set-up* is a program with its hosts, ranks, library, tuning variables, back end, transport
+//!   and label.
+//! - To *pool* the launches of a set-up is to give each case one value: the median over them.
+//! - A *manifest* is a file that lists the launches that `farside suite` or `farside run
+//!   --launches` planned.
 
 mod align;
 mod basis;

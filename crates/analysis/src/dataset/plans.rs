@@ -1,4 +1,7 @@
 //! Matches the launches that a manifest planned with the files that exist.
+//!
+//! `farside suite` and `farside run --launches` write the manifest before they launch anything. It
+//! lists *steps*, which are benchmark commands, with the result file of each of their launches.
 
 use super::launch::{Launch, Origin};
 use results::manifest::{Manifest, PlannedStep};

@@ -1,4 +1,9 @@
 //! Decides which launches of a case can be trusted, and pools them into one outcome.
+//!
+//! A launch's value is *trusted* if it is usable, and has no warning that it was disturbed or is
+//! implausible. *Pooling* takes the median of each metric over the trusted launches. The *headline*
+//! metric is the case's main one. A *compact round* is a case of `links --compact`, which holds the
+//! values of many pairs of ranks.
 
 use super::case::{DataCheck, Estimate, Failure, LaunchValue, LinkEstimate, Outcome};
 use super::case_id;
@@ -34,6 +39,7 @@ pub fn pool(records: Vec<Record>) -> Pooled {
         let reason = skipped[0].case.reason.clone().unwrap_or_default();
         return Pooled { outcome: Outcome::Skipped(reason), warnings: Vec::new() };
     }
+    // The cases of `check` measure nothing, so they have no headline metric.
     if ran.iter().all(|record| record.case.headline.as_str().is_empty()) {
         return Pooled { outcome: Outcome::Correct, warnings: warnings(&ran) };
     }
@@ -120,6 +126,7 @@ fn warnings(records: &[Record]) -> Vec<Warning> {
 }
 
 fn data_check(case: &CaseRecord) -> DataCheck {
+    // The detail `target_looked` says that the target read its memory only after a barrier.
     let is_completion_untested = has_warning(case, &WarningCode::CompletionUntested)
         || case.details.contains_key("target_looked");
     match case.verified {
@@ -175,7 +182,8 @@ fn launch_value(record: &Record) -> LaunchValue {
     }
 }
 
-/// Adds up the histograms of single operations, series by series.
+/// Adds up the histograms of single operations. A case that times several kinds of operation has a
+/// histogram for each kind, which is called a series.
 fn distributions(records: &[Record]) -> Vec<Distribution> {
     let mut by_series = IndexMap::<&Option<String>, Distribution>::new();
     for distribution in records.iter().flat_map(|record| &record.case.distributions) {
@@ -229,8 +237,8 @@ pub fn pool_worst_links(round: &Estimate) -> Estimate {
     with_values(round, round.worst_link_values.clone())
 }
 
-/// Pools the estimates of several rows of NCCL's table that all measure the same thing. The rows
-/// of one launch count as one value, which is their median.
+/// Pools the estimates of a GIN signal, which nccl-tests' table measures again in the row of each
+/// message size. The rows of one launch count as one value, which is their median.
 pub fn pool_rows(rows: &[&Estimate]) -> Estimate {
     let by_launch = rows.iter().flat_map(|row| &row.values).into_group_map_by(|value| value.launch);
     let mut values = Vec::new();

@@ -1,4 +1,5 @@
-//! Works out which hosts took part in a case, and whether its traffic crossed a network.
+//! Works out the *reach* of a case: which hosts took part in it, and whether its traffic crossed a
+//! network.
 
 use super::case_id::{self, HPCC};
 use itertools::Itertools;
@@ -33,6 +34,7 @@ enum Participants {
     Pairs(usize),
     /// The first so many ranks all communicate.
     Group(usize),
+    /// Two ranks measure the link between them. The parameters `a` and `b` name them.
     Link([usize; 2]),
 }
 

@@ -1,4 +1,7 @@
-//! Lists everything that some launches recorded about their set-up, and finds where two lists differ.
+//! Lists the settings that some launches recorded, and finds where two such lists differ.
+//!
+//! A *fact* here is any named setting, such as the kernel, the arguments or a tuning variable.
+//! These lists are only shown to the user. They do not decide which launches are pooled.
 
 use crate::output::text::abridged;
 use itertools::Itertools;

@@ -26,12 +26,13 @@ pub struct Setup {
     pub id: SetupId,
     /// A name for people. It differs between any two set-ups that share a case.
     pub name: String,
-    /// The launches, in the order in which they started. Their cases have moved to `cases`.
+    /// The launches, in the order of the command-line arguments, and for each argument in the order
+    /// in which they started. Their cases have moved to `cases`.
     pub launches: Vec<Launch>,
     pub cases: Vec<CaseResults>,
     pub problems: Vec<Problem>,
-    /// If a launch ended early and did not record what it left out: how the names of the cases
-    /// that it may have planned begin.
+    /// Name prefixes, such as `shmem/`, of cases that may be missing. They come from launches that
+    /// ended early and did not record which cases they left out.
     pub unknown_cases: BTreeSet<String>,
     pub settings: Settings,
 }
@@ -271,7 +272,7 @@ impl Located<'_> {
     }
 }
 
-/// How the names begin of cases that a launch may have planned, without reaching or listing them.
+/// The name prefixes of the cases that a launch may have planned, but neither reached nor listed.
 fn unknown_cases(launches: &[Launch]) -> BTreeSet<String> {
     let arguments = |launch: &Launch| settings::arguments(&launch.results.command);
     let names_all_its_cases = |launch: &&Launch| {
@@ -284,6 +285,7 @@ fn unknown_cases(launches: &[Launch]) -> BTreeSet<String> {
     let mut prefixes = BTreeSet::new();
     for launch in cut_short {
         let results = &launch.results;
+        // Another launch with the same arguments already lists every case.
         if !results.command.is_empty() && known_commands.contains(&arguments(launch)) {
             continue;
         }

@@ -1,7 +1,8 @@
 //! Exports results as JUnit XML, with a suite for each launch.
 //!
-//! A check has a test for each finding, which stands for the finding's failed cases, so that a CI
-//! server shows causes. A finding that `--known` accepts counts as skipped.
+//! A *finding* is one library bug that `farside check` found. It becomes one test in place of all
+//! its failed cases, so that a CI server shows causes. A finding that `--known` accepts counts as
+//! skipped.
 
 use crate::Dataset;
 use crate::dataset::{Basis, CaseResults, Inputs, Outcome, ProblemKind, Setup};

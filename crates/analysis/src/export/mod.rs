@@ -1,4 +1,5 @@
-//! Converts results to CSV, Markdown and JUnit XML, and to the JSON that trackers read.
+//! Converts results to CSV, Markdown and JUnit XML, and to the JSON that Bencher and
+//! github-action-benchmark read.
 
 mod junit;
 mod markdown;

@@ -1,4 +1,7 @@
 //! Exports results as CSV: either every launch as it was recorded, or the pooled values.
+//!
+//! A *pooled* value is a case's median over the launches of one set-up, which share their hosts,
+//! library and other settings.
 
 use crate::Dataset;
 use crate::dataset::{CaseResults, Inputs, Located};

@@ -1,4 +1,6 @@
 //! Exports the JSON that Bencher and github-action-benchmark read.
+//!
+//! Both are *trackers*: tools that record benchmark values from commit to commit.
 
 use crate::Dataset;
 use crate::dataset::{Basis, Located, Measured, Outcome};

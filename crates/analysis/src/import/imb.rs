@@ -10,7 +10,7 @@ use results::{CaseRecord, CaseStatus};
 
 /// IMB prints one of these in place of the repetitions of a size that it did not run.
 const SKIP_REASONS: [&str; 3] = ["time-out", "out-of-mem", "int-overflow"];
-/// The first of these columns that a table has is its headline.
+/// The first of these columns that a table has gives the case's main metric.
 const TIME_COLUMNS: [&str; 3] = ["t[usec]", "t_max[usec]", "t_ovrl[usec]"];
 const MICROSECOND: f64 = 1e-6;
 

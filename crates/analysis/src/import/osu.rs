@@ -133,7 +133,7 @@ impl OsuTable {
         is_comment && !comment.is_empty() && self.settings.read(comment, &self.title.to_lowercase())
     }
 
-    /// The overlap if the table has that column, and otherwise the first metric.
+    /// The main metric: the overlap if the table has that column, and otherwise the first metric.
     fn headline(&self) -> Option<MetricName> {
         let metrics = self.table.columns.iter().filter_map(|column| column_metric(column));
         metrics.map(|metric| metric.name).find_or_first(|name| *name == MetricName::Overlap)

@@ -1,4 +1,5 @@
-//! Describes pooled cases in tables for people.
+//! Describes cases in tables for people. A case's value is its main metric, called the *headline*,
+//! as the median over its trusted launches.
 
 use super::text;
 use crate::dataset::{CaseResults, Estimate, Setup};

@@ -1,4 +1,4 @@
-//! Writes text, tables and JUnit XML for the views.
+//! Writes text, tables and JUnit XML for the commands that analyse results.
 
 pub mod cases;
 pub mod junit;

@@ -1,4 +1,8 @@
 //! Decides what is to be ranked: set-ups, or the values of one axis.
+//!
+//! A *contender* is one of the things that are ranked. A *set-up* is a configuration such as a
+//! library on some hosts, and an *axis* is a parameter such as `sync`. When set-ups are ranked,
+//! each launch's *source* holds the name of its contender.
 
 use crate::Dataset;
 use crate::dataset::{Inputs, Located, Origin, Problem, Setup, short_name};

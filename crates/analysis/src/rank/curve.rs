@@ -1,4 +1,8 @@
 //! Joins the rankings of one case at several sizes into ranges, crossovers and jumps.
+//!
+//! A *contender* is one of the set-ups or parameter values that are ranked, and it *leads* at a
+//! size if no other is shown to be better. A *crossover* is a change of leaders between two sizes.
+//! A *jump* is a sudden change in one contender's time from one size to the next.
 
 use super::jumps;
 use super::leaders::{CaseRanking, Entry};

@@ -1,15 +1,20 @@
-//! Sizes between which the time of an operation steps, as it does where a protocol changes.
+//! Finds *jumps*: neighbouring message sizes between which the time of an operation changes
+//! abruptly, as it does where a library switches protocols.
+//!
+//! The time is modelled as a fixed cost plus a cost for each byte. That line is extrapolated across
+//! the gap from the two sizes below it, and from the two above it. There is a jump if both
+//! predictions miss.
 
 /// A size, and the time of one operation of that size.
 pub type Point = (f64, f64);
 
-/// How far a curve must be off its course beside a jump.
+/// The factor by which the times next to a jump must differ from their predictions.
 const NEAR: f64 = 1.25;
 /// Sizes further apart than this factor cannot tell a jump from a bend.
 const WIDEST: f64 = 4.0;
 
-/// The least and most time at `size`, if it is a fixed cost and a cost for each byte that pass
-/// through `near`, and as well as they can through `far`.
+/// The least and the most time predicted at `size`, by a line through `near` and `far`. The slope
+/// is clamped so that neither cost is negative. Without `far`, any such slope is possible.
 fn course(near: Point, far: Option<Point>, size: f64) -> (f64, f64) {
     let steepest = near.1 / near.0;
     let slope = far.map(|far| ((near.1 - far.1) / (near.0 - far.0)).clamp(0.0, steepest));
@@ -17,11 +22,13 @@ fn course(near: Point, far: Option<Point>, size: f64) -> (f64, f64) {
     (a.min(b), a.max(b))
 }
 
-/// Each place in `curve`, which is in order of size, that a jump follows, with the factor by which
-/// the time then exceeds its course. Both sides must be off the other's, so a lone spike is none.
+/// Returns the index of the last point before each jump, and the ratio of the next time to its
+/// prediction. `curve` must be in order of size. A spike at a single size is not a jump.
 pub fn find(curve: &[Point]) -> Vec<(usize, f64)> {
     let jump = |at: usize| {
         let point = |offset: isize| curve.get(at.checked_add_signed(offset)?).copied();
+        // The ratio of the time at `own` to its prediction from `near` and `far`. All three are
+        // offsets from `at`.
         let off = |near: isize, far: isize, own: isize| {
             let (size, time) = point(own)?;
             let (least, most) = course(point(near)?, point(far), size);
@@ -30,9 +37,11 @@ pub fn find(curve: &[Point]) -> Vec<(usize, f64)> {
         let after = |own| off(0, -1, own);
         let before = |own| off(1, 2, own).map(f64::recip);
         let step = after(1)?;
-        // One size further on, the cost of the bytes hides some of it.
+        // One size further from the gap, the cost of the bytes hides part of the jump. So there the
+        // cube root of its factor is enough.
         let far = step.max(step.recip()).cbrt();
         let factors = [(Some(step), NEAR), (before(0), NEAR), (after(2), far), (before(-1), far)];
+        // Each prediction must miss in the direction of the jump.
         let is_off = |(factor, least): (Option<f64>, f64)| {
             factor.is_none_or(|factor| factor.powf((step - 1.0).signum()) > least)
         };

@@ -1,4 +1,8 @@
 //! Finds the leaders of each case. A contender leads unless another is shown to be better.
+//!
+//! A *contender* is one of the set-ups that are ranked, or one value of an *axis*, which is a
+//! parameter such as `sync`. A *row* holds each contender's results for one case. A *curve* is the
+//! cases that differ only in their message size.
 
 use crate::dataset::case_id;
 use crate::dataset::{Estimate, Row};
@@ -43,7 +47,7 @@ pub struct CaseRanking<'a> {
 }
 
 impl Entry<'_> {
-    /// The pooled value, on the scale on which changes add up.
+    /// The logarithm of the median over the launches. A fraction is left as it is.
     pub fn scaled_value(&self) -> f64 {
         self.estimate.headline.scaled(self.estimate.value())
     }
@@ -168,6 +172,7 @@ fn higher(shared: &[SharedCase], index: usize, change: &Change, rule: Rule) -> O
         let is_significant = if side == 1 { low > 0.0 } else { high < 0.0 };
         return is_significant.then_some(side);
     }
+    // The statistical test had too few launches, so simpler rules decide from here on.
     if let Some(share) = rule.threshold {
         return case.higher_by(share);
     }

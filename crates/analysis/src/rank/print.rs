@@ -1,4 +1,8 @@
 //! Writes a ranking as text for a terminal or as Markdown.
+//!
+//! A *contender* is one of the things that are ranked, and a *curve* ranks them over message sizes.
+//! A *crossover* is a change of leader between two sizes, and a *jump* is a sudden change in one
+//! contender's time.
 
 use super::curve::{Curve, Range};
 use super::ranking::{ContenderStatus, ContenderSummary, Ranking};

@@ -1,4 +1,7 @@
 //! Builds a whole ranking: the contenders, the curves, and whatever could not be ranked.
+//!
+//! A *contender* is one of the set-ups or parameter values that are ranked, and the *field* is all
+//! of them. A *curve* ranks them over the message sizes of otherwise equal cases.
 
 use super::contenders::{Contender, Field};
 use super::curve::Curve;

@@ -1,4 +1,5 @@
-//! Shows one headline result for each benchmark, on a card.
+//! Shows one representative result for each benchmark. Each is on a *card*, a small box near the
+//! top of the report. A case's *headline* metric is its main one.
 
 use super::labels::{describe, labels, metric_title};
 use super::links::{self, LinkMatrix};
@@ -23,7 +24,7 @@ pub fn section(dataset: &Dataset) -> Markup {
     }
     let all_cases = links::other_cases(dataset);
     let (emulated, real): (Vec<_>, Vec<_>) = all_cases.partition(|each| is_emulated(each.case));
-    // A value from the CPU back end of GIN is no headline, unless nothing else was measured.
+    // A value from the CPU back end of GIN gets a card only if nothing else was measured.
     let cases = if real.is_empty() { emulated } else { real };
     let benchmarks = grouped(cases, |measured| {
         (measured.case.benchmark(), &measured.estimate.headline.metric, &measured.metric.unit)

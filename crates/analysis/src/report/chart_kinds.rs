@@ -1,4 +1,6 @@
 //! Lists the kinds of line chart in a report, and says which metric each one draws against what.
+//!
+//! A case's *headline* metric is its main one. Its unit decides which charts the case is on.
 
 use super::labels::BYTES_PER_TABLE_WORD;
 use results::{MetricName, Unit};

@@ -1,4 +1,5 @@
-//! Embeds every value in the page as JSON, from which `explore.js` draws the chart that a reader picks.
+//! Embeds every value in the page as JSON, from which `explore.js` draws the chart that a reader
+//! picks. An *axis* here is a parameter of the cases, such as the size.
 
 use super::labels::{Label, describe, labels};
 use super::links;

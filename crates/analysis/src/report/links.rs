@@ -1,4 +1,7 @@
 //! Shows the results of `links` as heat maps, with a cell for each pair of ranks.
+//!
+//! A *link* is one pair of ranks. A case holds either one link, whose ranks are the parameters `a`
+//! and `b`, or a *round* of links that were measured together.
 
 use super::labels::{describe, labels, metric_title};
 use crate::Dataset;

@@ -11,7 +11,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use results::units::plural;
 
-/// A large run of `links` has tens of thousands of rounds.
+/// A large run of `links` has tens of thousands of *rounds*, which are cases that each hold many
+/// pairs of ranks. Only this many are listed.
 const LISTED_ROUNDS: usize = 100;
 
 /// One row of the table of warnings.

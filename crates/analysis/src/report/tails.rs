@@ -1,4 +1,7 @@
 //! Draws the latency of single operations against its percentile.
+//!
+//! The charts show the *tail* of the distribution: the rare slow operations, which an average over
+//! many operations would hide.
 
 use super::labels::{ChartLabels, labels};
 use crate::Dataset;

@@ -4,6 +4,9 @@
 //! of the runs is arbitrary. So the segment that differs most from the other runs counts only if it
 //! differs more than any segment does in a thousand random orders. The parts of the series are then
 //! searched in the same way.
+//!
+//! A *series* is the values of one case in order of time, with one value for each *run*. A *level*
+//! is the median of consecutive runs between two change points.
 
 use itertools::Itertools;
 use results::stats::median;

@@ -9,6 +9,9 @@
 //!
 //! The test stays valid for any number of rounds. It also stays valid when a round is left out
 //! because one of its launches was disturbed, since that does not depend on which command is A.
+//!
+//! A *round* is one launch of command A and one of command B. Its *difference* is between the
+//! logarithms of their values, or between the values themselves for a fraction.
 
 use super::change::{Change, FALSE_ALARMS};
 use itertools::iproduct;

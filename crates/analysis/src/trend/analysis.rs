@@ -1,4 +1,7 @@
 //! Finds the change points of each series, and what changed in the set-up at each of them.
+//!
+//! A *series* is the values of one case over time, with one for each dated *run*. A *change point*
+//! is a run at which the typical value, or *level*, moves and then stays.
 
 use super::history::{History, RunDate, Series};
 use crate::dataset::{Basis, ProblemKind};

@@ -1,4 +1,7 @@
 //! Arranges dated results as series of runs. A run is one launch, or the launches of one suite step.
+//!
+//! A *series* is one case over time. A *step* is one benchmark command of a suite. A *fact* is one
+//! property of the configuration in which a run took place, such as its hosts or its library.
 
 use crate::Dataset;
 use crate::dataset::{Fact, Inputs, Located, Origin, Outcome, ReadOptions, Setup};
@@ -161,6 +164,8 @@ fn alternating_facts(points: &[Point]) -> Vec<Fact> {
                 matches!(fact, Fact::Hosts | Fact::Placement | Fact::Variables);
             let are_long_enough =
                 !is_chosen_by_scheduler || values.len() >= 2 * MIN_RUNS_PER_LEVEL * distinct;
+            // Values take turns if there are at least twice as many stretches of equal values as
+            // there are distinct values.
             are_long_enough && values.iter().dedup().count() >= 2 * distinct
         };
         if grouped(&ran, key).any(takes_turns) {

@@ -1,4 +1,6 @@
 //! Shows a trend as an HTML page, with a chart of each case over time.
+//!
+//! A *change point* is a run at which a case's typical value, or *level*, moved.
 
 use super::analysis::{CaseTrend, Trend};
 use super::print::{CASE_HEADINGS, Day, SETTING_HEADINGS, conclusion, days, period};

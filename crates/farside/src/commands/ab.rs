@@ -1,4 +1,7 @@
 //! `farside ab` runs two commands in random order until it is clear whether their speed differs.
+//!
+//! A *round* launches each command once. After every round, a sequential test decides for each case
+//! whether more rounds are needed.
 
 use super::compare::VerdictArgs;
 use super::shell_command::{FailedLaunch, ResultFolder, ShellCommand};

@@ -1,4 +1,6 @@
 //! `farside rank` ranks set-ups, or the values of one parameter, for each range of message sizes.
+//!
+//! A *set-up* is a configuration in which the benchmarks ran, such as one library on some hosts.
 
 use super::format::Format;
 use super::shell_command::{ResultFolder, ShellCommand};

@@ -1,4 +1,6 @@
 //! This module prepares the shell commands that `ab` and `rank` launch, and reads their results.
+//!
+//! Each command is launched once in every *round*, and each launch writes its own result file.
 
 use analysis::dataset::Launch;
 use analysis::output::text;
@@ -162,7 +164,8 @@ impl ShellCommand {
             }
         }
         match status {
-            // A shell exits with 126 or 127 if it cannot run or find the program.
+            // Farside exits with 2 for a usage error, 3 for wrong data and 4 for a time-out. A
+            // shell exits with 126 or 127 if it cannot run or find the program.
             2 | 126 | 127 => Error::usage(message),
             3 => Error::wrong_data(message),
             4 => Error::timed_out(message),

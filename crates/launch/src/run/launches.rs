@@ -1,4 +1,7 @@
 //! This module launches a benchmark several times, for `farside run --launches`.
+//!
+//! The launches form a *series* with a single *step*, which is the benchmark's command. A
+//! *manifest* file lists them, so that a launch that leaves no result file is noticed.
 
 use super::outputs::Outputs;
 use super::single::{launch_line, temporary_folder};
@@ -138,7 +141,8 @@ impl Benchmark {
         }
     }
 
-    /// Whether it prints classic output, which scripts read from every launch.
+    /// Whether it prints in the format of the program that it replaces, such as OSU's. Scripts read
+    /// that output from every launch, so it is never hidden.
     fn is_classic(&self) -> bool {
         if let Some(format) = last_value("--format", &self.arguments) {
             return format.eq_ignore_ascii_case("classic");

@@ -1,4 +1,5 @@
-//! `farside run` starts one benchmark under its library's launcher and the supervisor.
+//! `farside run` starts one benchmark under its library's launcher and the supervisor. The
+//! supervisor launches it again if a case crashes or hangs.
 
 mod command;
 mod launches;

@@ -1,5 +1,8 @@
 //! This module names the files of `farside run --launches`. Each launch writes a numbered file for
 //! each `--output`.
+//!
+//! The *manifest* is the file that lists the planned launches. A *stem* is an output's path without
+//! its extension.
 
 use crate::arguments::values_of;
 use crate::bail_usage;

@@ -1,4 +1,7 @@
 //! This module runs a benchmark once under the supervisor, for `farside run` without `--launches`.
+//!
+//! The *supervisor* launches the benchmark again if a case crashes or hangs. It learns which case
+//! that was from the *case log*, a file to which the benchmark appends its progress.
 
 use crate::arguments::{INFORMATION_OPTIONS, has_any, only_prints, outputs};
 use crate::cli::{print_line, print_to_stderr};

@@ -1,4 +1,5 @@
-//! This module hands a finished series of launches to the command that reports on it.
+//! This module hands a finished *series*, which is all the launches of one `farside suite` or
+//! `farside run --launches`, to the command that reports on it.
 
 use super::Lock;
 use bench_core::Result;

@@ -74,6 +74,7 @@ fn failure(run: &SupervisedRun) -> Option<Error> {
         }
         return Some(error.clone());
     }
+    // A benchmark exits with 2 for a usage error, 4 for a time-out and 5 for a failed verdict.
     let error = match run.status {
         0 if results.is_some() => return None,
         0 => Error::system(

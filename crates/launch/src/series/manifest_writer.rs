@@ -1,4 +1,7 @@
 //! This module keeps the manifest file up to date while launches run.
+//!
+//! The *manifest* lists the planned launches, with the result file and any error of each. A *step*
+//! is one benchmark command, and *round* N holds launch N of every step.
 
 use super::LaunchSummary;
 use crate::rounds::LaunchIndex;

@@ -1,4 +1,8 @@
 //! This module defines the names of the files that launches write.
+//!
+//! A *step* is one benchmark command, which may be launched several times. A *case log* records the
+//! progress of a running launch. A *failed rerun* is a launch that failed before it measured
+//! anything, and was saved under another name so that earlier results were kept.
 
 use results::layout::failed_rerun_file;
 use std::path::{Path, PathBuf};

@@ -2,6 +2,9 @@
 //!
 //! A result file records less than a manifest does. It has no checksum of the program, none of the
 //! user's launcher options, and only some variables.
+//!
+//! `--resume` uses the comparison, so that it does not mix results that were measured differently.
+//! A *step* is one benchmark command, and a *manifest* is the file that lists the planned launches.
 
 use super::StepLine;
 use super::settings::{host_name, measuring_arguments};

@@ -1,4 +1,7 @@
 //! This module finds the launches that a folder already holds, so that `--resume` can continue them.
+//!
+//! A *step* is one benchmark command, which may be launched several times. The *manifest* is the
+//! file that lists each step's settings and planned launches.
 
 use super::{StepLine, archive, names, recorded_settings, settings};
 use bench_core::{Error, Result};

@@ -1,4 +1,7 @@
 //! This module records the settings that affect a step's results in the manifest, and compares them.
+//!
+//! A *step* is one benchmark command, and the *manifest* is the file that lists its launches.
+//! `--resume` refuses to continue a step whose settings have changed.
 
 use super::StepLine;
 use crate::Variables;

@@ -1,4 +1,7 @@
 //! This module runs a suite, from reading its plan to the end of its last launch.
+//!
+//! A *plan* lists *steps*, which are benchmark commands, and the *set-ups* in which they run. A
+//! *round* launches each step once in each set-up. The *manifest* lists all planned launches.
 
 use super::Options;
 use super::folder::EarlierSuite;

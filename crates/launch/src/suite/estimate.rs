@@ -1,4 +1,5 @@
-//! This module estimates how long a step will take, from its number of cases and its budget.
+//! This module estimates how long one launch of a benchmark command will take, from its number of
+//! cases and its *budget*, which is the time limit for sampling one case.
 
 use crate::arguments::last_value;
 use crate::series::StepLine;

@@ -2,6 +2,9 @@
 //!
 //! A manifest names them. The first release wrote no manifest, so its files are recognised by the
 //! command line that each of them records.
+//!
+//! A *step* is one benchmark command of the suite's plan. A *set-up* is a named configuration in
+//! which the steps run, and has a subfolder of its own.
 
 use super::plan::{LOG_FILE, Plan, SetUp};
 use crate::series::{archive, names, resume, unwritable};

@@ -4,6 +4,10 @@
 //! files of an earlier suite, and `planning` makes the manifest, either new or from the earlier one.
 //! `schedule` orders the launches for the loop in [`crate::rounds`], and `progress` shows how far
 //! they are. The caller prints the summary and writes the report.
+//!
+//! A *plan* is a TOML file that lists *steps*, which are benchmark commands, and *set-ups*, which
+//! are configurations in which the steps run. The *manifest* lists every planned launch and its
+//! file.
 
 mod command;
 mod estimate;

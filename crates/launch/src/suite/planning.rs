@@ -1,4 +1,8 @@
 //! This module decides how many launches each step gets, and which file each launch writes.
+//!
+//! A *step* is one benchmark command of the plan, and the *manifest* lists its launches. With
+//! *short launches*, the time for sampling each case is divided among several launches, because
+//! launches differ from each other more than the samples within one launch do.
 
 use super::Options;
 use super::folder::{EarlierSuite, step_file};

@@ -1,4 +1,7 @@
 //! This module orders the launches of a suite, and records how each of them ended.
+//!
+//! A *step* is one benchmark command, and a *set-up* is a configuration in which it runs. A *round*
+//! launches each step once in each set-up.
 
 use super::progress::ProgressDisplay;
 use super::steps::StepRecord;

@@ -1,4 +1,8 @@
 //! This module builds the command line of a step: its launcher, its program and its arguments.
+//!
+//! A *step* is one benchmark command of a plan, and a *set-up* is a configuration in which it runs.
+//! In a step's `full` and `quick` options, `{ranks}` and `{threads}` become lists of counts that
+//! double, such as `2,4,8`.
 
 use super::Options;
 use super::plan::{Ranks, SetUp, ShortLaunches, Step};

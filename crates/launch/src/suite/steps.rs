@@ -1,4 +1,6 @@
-//! This module prepares each selected step to run in each set-up.
+//! This module prepares each selected step to run in each set-up. A *step* is one benchmark command
+//! of the plan. A *set-up* is a configuration, such as some variables or another build of the
+//! programs.
 
 use super::plan::{Plan, SetUp, ShortLaunches, Step};
 use super::step_line::LineBuilder;
@@ -103,6 +105,7 @@ pub fn prepare(
         let builder = LineBuilder { options, setup, context, any_library, short_launches };
         for &step in &selected {
             let Some(binary) = binaries.get(step.program.as_str()) else { continue };
+            // The extra set-up on one host is only for the MPI and OpenSHMEM benchmarks.
             if setup.is_on_one_host && ["gin-bench", "gups-bench"].contains(&&*step.program) {
                 continue;
             }

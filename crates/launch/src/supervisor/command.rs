@@ -1,4 +1,7 @@
 //! This module describes a command to the supervisor, and adds the options that supervision needs.
+//!
+//! The *supervisor* launches a benchmark again after a case crashes or hangs. It learns which case
+//! that was from the *case log*, a file to which the benchmark appends its progress.
 
 use crate::arguments::{has_any, outputs, prints_document};
 use crate::machine::which;

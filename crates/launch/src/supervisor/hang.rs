@@ -1,4 +1,6 @@
 //! This module detects a launcher that hangs after one of its ranks has died.
+//!
+//! It reads the *case log*, a file in which the benchmark records its cases and how it ended.
 
 use bench_core::case_log::{Ending, RunState};
 use std::path::Path;

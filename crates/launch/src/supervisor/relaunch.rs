@@ -1,4 +1,9 @@
 //! This module launches a command, and decides after each crash or time-out whether to relaunch it.
+//!
+//! The benchmark records the start and end of each case in a file, the *case log*. A relaunch reads
+//! that log and continues after the case that failed. A launch *dies* if it ends before the
+//! benchmark's end and no signal asked it to stop. A *transcript* is a file that takes the
+//! launches' output.
 
 use super::errors::{SIGNAL_STATUS_BASE, describe_death, finalize_error, no_progress_error};
 use super::hang::HangDetector;

@@ -1,4 +1,6 @@
 //! This module launches each program's check, and derives the exit status from the findings.
+//!
+//! A *finding* is one bug in a library, with the cases that show it.
 
 use super::args::{Args, Format};
 use super::outputs::{self, ProgramResults};

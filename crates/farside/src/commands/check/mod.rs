@@ -1,5 +1,6 @@
-//! `farside check` runs the correctness checks of each library under the supervisor, and reports
-//! their findings.
+//! `farside check` runs the correctness checks of each library, and reports the bugs that they
+//! find, which are called *findings*. The supervisor launches a check again after a crash or a
+//! hang.
 
 mod args;
 mod command;

@@ -1,4 +1,7 @@
 //! This module chooses the one case that represents a step in the suite's summary.
+//!
+//! A *step* is one benchmark command of the suite. Its *pooled* cases have the median of its
+//! launches as their value.
 
 use analysis::dataset::CaseResults;
 use analysis::output::cases;

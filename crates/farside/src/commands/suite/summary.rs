@@ -1,4 +1,7 @@
 //! This module writes the summary of a suite: one row for each step, and then any problems.
+//!
+//! A *step* is one benchmark command of the suite. A case's *pooled* value is its median over the
+//! step's launches.
 
 use super::example::{Example, is_gin_without_gpu};
 use analysis::Dataset;

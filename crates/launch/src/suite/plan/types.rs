@@ -18,6 +18,7 @@ pub const LOG_FILE: &str = "suite.log";
 pub struct Plan {
     pub launches: Option<u32>,
     pub ranks: Option<u32>,
+    /// In a job with several nodes, also run the MPI and OpenSHMEM steps within one node.
     #[serde(default)]
     pub also_on_one_host: bool,
     pub short_launches: Option<ShortLaunches>,
