@@ -216,7 +216,7 @@ impl Transport for GinTransport<'_> {
         if self.timed.op.sends_signal() {
             target = Some(TargetUpdated::AtTarget(arrival));
         }
-        CompletionGuarantee { call, target, carries_team: false }
+        CompletionGuarantee { call, target, shares_library_with_harness: false }
     }
 
     /// This ignores the burst, which cannot describe threads that wrap around the buffer.

@@ -122,7 +122,7 @@ pub struct CompletionGuarantee {
     /// The call that gives remote completion, or `None` if the data may still be in flight.
     pub target: Option<TargetUpdated>,
     /// Whether the harness's own messages use the same library, and so might complete operations.
-    pub carries_team: bool,
+    pub shares_library_with_harness: bool,
 }
 
 /// The call after which the target's memory is up to date, and which rank makes that call.

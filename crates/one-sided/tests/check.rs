@@ -105,7 +105,7 @@ impl Transport for Simulated<'_> {
         CompletionGuarantee {
             call: "the burst",
             target: Some(TargetUpdated::AtTarget("the burst")),
-            carries_team: false,
+            shares_library_with_harness: false,
         }
     }
 

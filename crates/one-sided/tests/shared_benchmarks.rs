@@ -38,7 +38,7 @@ impl Transport for NewTransport {
     }
 
     fn guarantee(&self) -> CompletionGuarantee {
-        CompletionGuarantee { call: "flush", target: None, carries_team: false }
+        CompletionGuarantee { call: "flush", target: None, shares_library_with_harness: false }
     }
 
     fn issue(&mut self, _: &mut Workers, _: &Burst) -> Collective<Work> {

@@ -219,7 +219,7 @@ impl Transport for ShmemTransport<'_> {
             Op::Atomic(op) if op.fetches() => ("the atomic operation", None),
             _ => ("shmem_quiet", after_quiet),
         };
-        CompletionGuarantee { call, target, carries_team: true }
+        CompletionGuarantee { call, target, shares_library_with_harness: true }
     }
 
     fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {

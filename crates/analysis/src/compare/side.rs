@@ -2,7 +2,7 @@
 //! that the output includes.
 
 use crate::Dataset;
-use crate::dataset::{Basis, Inputs, ProblemKind, ReadOptions};
+use crate::dataset::{Basis, Inputs, ReadOptions};
 use bench_core::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,10 +48,7 @@ impl Side {
             *most = setup.repeats().max(*most);
         }
         // A launch that measured everything and then failed has lost no value.
-        let incomplete = self
-            .dataset
-            .problems()
-            .filter(|problem| problem.kind != ProblemKind::EndedBadly || problem.is_wrong_data);
+        let incomplete = self.dataset.problems().filter(|problem| problem.affects_results());
         SideSummary {
             title: self.title,
             source: self.source.clone(),

@@ -45,8 +45,8 @@ pub struct Namer {
 
 impl Namer {
     pub fn new<'a>(ids: impl Iterator<Item = &'a CaseId>) -> Self {
-        let with_per_rank_results = ids.filter(|id| id.ranks.is_some()).unique();
-        Self { ambiguous: with_per_rank_results.map(|id| id.name.clone()).duplicates().collect() }
+        let ids_with_ranks = ids.filter(|id| id.ranks.is_some()).unique();
+        Self { ambiguous: ids_with_ranks.map(|id| id.name.clone()).duplicates().collect() }
     }
 
     pub fn name(&self, id: &CaseId) -> String {

@@ -30,6 +30,11 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Whether results are missing or wrong. A crash after the last case leaves them valid.
+    pub fn affects_results(&self) -> bool {
+        self.kind != ProblemKind::EndedBadly || self.is_wrong_data
+    }
+
     /// The problem of a launch that left a file, if it had one.
     pub(super) fn of_launch(launch: &Launch) -> Option<Self> {
         let results = &launch.results;

@@ -9,12 +9,12 @@ use results::{RankRecord, Results, WarningCode};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-type Facts = BTreeMap<String, BTreeSet<String>>;
+type SettingValues = BTreeMap<String, BTreeSet<String>>;
 
 /// For each program, every value that each fact had in its launches.
 #[derive(Default)]
 pub struct Settings {
-    pub programs: BTreeMap<String, Facts>,
+    pub programs: BTreeMap<String, SettingValues>,
 }
 
 /// A fact whose values differ between two set-ups. No value means that it was not set.

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 /// The dataset, and the rule that divides it into contenders.
-pub struct Field {
+pub struct RankingInput {
     pub(super) dataset: Dataset,
     /// The axis whose values are ranked. Without one, set-ups are ranked.
     pub(super) axis: Option<String>,
@@ -45,7 +45,7 @@ enum Division {
     Library,
 }
 
-impl Field {
+impl RankingInput {
     /// Ranks the values of `axis`, or without one the set-ups in `inputs`.
     pub fn new(mut inputs: Inputs, axis: Option<&str>, pool_hosts: bool) -> Result<Self> {
         inputs.drop_copies();

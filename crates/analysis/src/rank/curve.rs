@@ -174,7 +174,9 @@ fn jumps_of(contender: usize, name: &str, sizes: &[&CaseRanking]) -> Vec<Jump> {
     };
     let values = sizes.iter().filter_map(sized_value);
     let values = values.dedup_by(|one, next| one.size == next.size).collect_vec();
-    let points = values.iter().map(|value| (value.size as f64, value.time)).collect_vec();
+    let points =
+        values.iter().map(|value| jumps::Point { size: value.size as f64, time: value.time });
+    let points = points.collect_vec();
     let jump = |(index, factor): (usize, f64)| {
         let before = &values[index];
         let after = &values[index + 1];

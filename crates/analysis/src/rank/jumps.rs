@@ -5,50 +5,71 @@
 //! the gap from the two sizes below it, and from the two above it. There is a jump if both
 //! predictions miss.
 
-/// A size, and the time of one operation of that size.
-pub type Point = (f64, f64);
-
 /// The factor by which the times next to a jump must differ from their predictions.
-const NEAR: f64 = 1.25;
+const MIN_JUMP_FACTOR: f64 = 1.25;
 /// Sizes further apart than this factor cannot tell a jump from a bend.
-const WIDEST: f64 = 4.0;
+const MAX_SIZE_RATIO: f64 = 4.0;
 
-/// The least and the most time predicted at `size`, by a line through `near` and `far`. The slope
-/// is clamped so that neither cost is negative. Without `far`, any such slope is possible.
-fn course(near: Point, far: Option<Point>, size: f64) -> (f64, f64) {
-    let steepest = near.1 / near.0;
-    let slope = far.map(|far| ((near.1 - far.1) / (near.0 - far.0)).clamp(0.0, steepest));
-    let [a, b] = [0.0, steepest].map(|end| near.1 + slope.unwrap_or(end) * (size - near.0));
-    (a.min(b), a.max(b))
+/// The time of one operation of one size.
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub size: f64,
+    pub time: f64,
 }
 
 /// Returns the index of the last point before each jump, and the ratio of the next time to its
 /// prediction. `curve` must be in order of size. A spike at a single size is not a jump.
 pub fn find(curve: &[Point]) -> Vec<(usize, f64)> {
-    let jump = |at: usize| {
-        let point = |offset: isize| curve.get(at.checked_add_signed(offset)?).copied();
-        // The ratio of the time at `own` to its prediction from `near` and `far`. All three are
-        // offsets from `at`.
-        let off = |near: isize, far: isize, own: isize| {
-            let (size, time) = point(own)?;
-            let (least, most) = course(point(near)?, point(far), size);
-            Some(time / time.clamp(least, most))
-        };
-        let after = |own| off(0, -1, own);
-        let before = |own| off(1, 2, own).map(f64::recip);
-        let step = after(1)?;
-        // One size further from the gap, the cost of the bytes hides part of the jump. So there the
-        // cube root of its factor is enough.
-        let far = step.max(step.recip()).cbrt();
-        let factors = [(Some(step), NEAR), (before(0), NEAR), (after(2), far), (before(-1), far)];
-        // Each prediction must miss in the direction of the jump.
-        let is_off = |(factor, least): (Option<f64>, f64)| {
-            factor.is_none_or(|factor| factor.powf((step - 1.0).signum()) > least)
-        };
-        (curve[at + 1].0 <= curve[at].0 * WIDEST && factors.into_iter().all(is_off))
-            .then_some((at, step))
+    let mut jumps = Vec::new();
+    for split in 1..curve.len() {
+        let (below, above) = curve.split_at(split);
+        // Both lists start with the point next to the gap.
+        let below: Vec<Point> = below.iter().rev().take(2).copied().collect();
+        let above: Vec<Point> = above.iter().take(2).copied().collect();
+        if let Some(factor) = jump_factor(&below, &above) {
+            jumps.push((split - 1, factor));
+        }
+    }
+    jumps
+}
+
+/// The factor of the jump across the gap between `below` and `above`, if there is one.
+fn jump_factor(below: &[Point], above: &[Point]) -> Option<f64> {
+    if above[0].size > below[0].size * MAX_SIZE_RATIO {
+        return None;
+    }
+    let factor = ratio_to_prediction(above[0], below);
+    // Each prediction must miss in the direction of the jump.
+    let exceeds = |ratio: f64, least: f64| {
+        if factor >= 1.0 { ratio > least } else { ratio.recip() > least }
     };
-    (0..curve.len()).filter_map(jump).collect()
+    // One size further from the gap, the cost of the bytes hides part of the jump. So there the
+    // cube root of its factor is enough.
+    let least_further_out = factor.max(factor.recip()).cbrt();
+    let least_ratios = [MIN_JUMP_FACTOR, least_further_out];
+    let above_misses = (above.iter().zip(least_ratios))
+        .all(|(&point, least)| exceeds(ratio_to_prediction(point, below), least));
+    let below_misses = (below.iter().zip(least_ratios))
+        .all(|(&point, least)| exceeds(ratio_to_prediction(point, above).recip(), least));
+    if above_misses && below_misses { Some(factor) } else { None }
+}
+
+/// The time of `point` divided by the time that a line through the `known` points predicts.
+///
+/// The slope is clamped so that neither cost is negative. With only one known point, any such slope
+/// is possible, and the closest prediction counts.
+fn ratio_to_prediction(point: Point, known: &[Point]) -> f64 {
+    let near = known[0];
+    let max_slope = near.time / near.size;
+    let slopes = match known.get(1) {
+        Some(far) => {
+            let slope = (near.time - far.time) / (near.size - far.size);
+            [slope.clamp(0.0, max_slope); 2]
+        }
+        None => [0.0, max_slope],
+    };
+    let [first, second] = slopes.map(|slope| near.time + slope * (point.size - near.size));
+    point.time / point.time.clamp(first.min(second), first.max(second))
 }
 
 #[cfg(test)]
@@ -58,10 +79,12 @@ mod tests {
     /// The sizes before the jumps in a curve of 1 us and 10 GB/s, with up to 4% of noise.
     fn jumps(seed: u64, change: impl Fn(f64, f64) -> f64) -> Vec<f64> {
         let mut random = fastrand::Rng::with_seed(seed);
-        let point =
-            |size: f64| (size, change(size, 1e-6 + size / 1e10) * (0.96 + 0.08 * random.f64()));
+        let point = |size: f64| {
+            let noise = 0.96 + 0.08 * random.f64();
+            Point { size, time: change(size, 1e-6 + size / 1e10) * noise }
+        };
         let curve: Vec<_> = (3..23).map(|power| 2_f64.powi(power)).map(point).collect();
-        find(&curve).iter().map(|(at, _)| curve[*at].0).collect()
+        find(&curve).iter().map(|(index, _)| curve[*index].size).collect()
     }
 
     #[test]

@@ -193,7 +193,7 @@ fn higher(shared: &[SharedCase], index: usize, change: &Change, rule: Rule) -> O
 #[cfg(test)]
 mod tests {
     use crate::dataset::{Inputs, Launch};
-    use crate::rank::{Field, Ranking};
+    use crate::rank::{Ranking, RankingInput};
     use crate::statistics::noise::Noise;
     use fastrand::Rng;
     use results::{Better, CaseRecord, MetricName, Results, Unit, stats::summarise};
@@ -238,7 +238,8 @@ mod tests {
                 }
             }
             let ranking =
-                Ranking::new(&Field::of_sources(inputs, None, false).unwrap(), None, &[]).unwrap();
+                Ranking::new(&RankingInput::of_sources(inputs, None, false).unwrap(), None, &[])
+                    .unwrap();
             let ranges = &ranking.curves[0].ranges;
             let last = (speeds.len() - 1).to_string();
             with_any_winner += usize::from(ranges.iter().any(|range| range.winner.is_some()));

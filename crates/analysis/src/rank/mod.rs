@@ -7,6 +7,6 @@ mod leaders;
 mod print;
 mod ranking;
 
-pub use contenders::Field;
+pub use contenders::RankingInput;
 pub use print::text;
 pub use ranking::Ranking;

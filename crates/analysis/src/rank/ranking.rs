@@ -3,10 +3,10 @@
 //! A *contender* is one of the set-ups or parameter values that are ranked, and the *field* is all
 //! of them. A *curve* ranks them over the message sizes of otherwise equal cases.
 
-use super::contenders::{Contender, Field};
+use super::contenders::{Contender, RankingInput};
 use super::curve::Curve;
 use super::leaders::{self, CLEAR_LEAD, CaseRanking, Rule};
-use crate::dataset::{Basis, Outcome, ProblemKind, Row, align, case_id};
+use crate::dataset::{Basis, Outcome, Row, align, case_id};
 use crate::grouping::grouped;
 use crate::output::text;
 use crate::statistics::permutation;
@@ -64,7 +64,7 @@ impl std::fmt::Display for ContenderStatus {
 impl Ranking {
     /// `commands` has the launch line of each contender, if Farside launched them. An error says
     /// why there is nothing to rank.
-    pub fn new(field: &Field, threshold: Option<f64>, commands: &[String]) -> Result<Self> {
+    pub fn new(field: &RankingInput, threshold: Option<f64>, commands: &[String]) -> Result<Self> {
         let contenders = field.contenders();
         let names = contenders.iter().map(|contender| contender.name.as_str()).collect_vec();
         let cases = contenders.iter().map(|contender| contender.cases.clone()).collect_vec();
@@ -78,8 +78,7 @@ impl Ranking {
         let lacking_launches = rankings.iter().filter(|ranking| ranking.lacks_launches).count();
         let commands = if field.axis.is_none() { commands } else { &[] };
         let summary = |(index, contender)| summarise(contender, commands.get(index).cloned());
-        let incomplete =
-            field.dataset.problems().filter(|problem| problem.kind != ProblemKind::EndedBadly);
+        let incomplete = field.dataset.problems().filter(|problem| problem.affects_results());
         let ranking = Self {
             schema: "farside-ranking/1",
             by: field.axis.clone(),
@@ -119,7 +118,7 @@ fn summarise(contender: &Contender, command: Option<String>) -> ContenderSummary
     let outcomes = || contender.cases.iter().map(|located| &located.case.outcome);
     let failed_case =
         outcomes().find(|outcome| matches!(outcome, Outcome::Failed(_) | Outcome::Missing(_)));
-    let problem = contender.problems.iter().find(|problem| problem.kind != ProblemKind::EndedBadly);
+    let problem = contender.problems.iter().find(|problem| problem.affects_results());
     let failure =
         problem.map(|problem| problem.message.as_str()).or(failed_case.and_then(Outcome::reason));
     let has_value = outcomes().any(|outcome| matches!(outcome, Outcome::Measured(_)));

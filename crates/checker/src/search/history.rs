@@ -133,7 +133,8 @@ impl<'a> History<'a> {
     /// Whether a case passed every retry after its first run failed.
     pub(super) fn is_flaky(&self, point: Point) -> bool {
         let passed = |attempt| self.outcome(Trial { point, attempt }) == Some(Outcome::Passed);
-        (2..=MAX_RETRIES).all(passed)
+        // Attempt 1 is the first run, so the retries start at 2.
+        (2..=MAX_RETRIES + 1).all(passed)
     }
 
     pub(super) fn reproducible_bugs(&self) -> impl Iterator<Item = &Bug> {

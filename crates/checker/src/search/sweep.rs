@@ -86,7 +86,7 @@ fn attribute_failure(
     point: Point,
     symptom: Symptom,
 ) -> Collective<usize> {
-    if let Some(index) = attribute_to_known_bug(history, point, symptom) {
+    if let Some(index) = attribute_to_found_bug(history, point, symptom) {
         return Ok(index);
     }
     let new_bug = match Investigation::new(history, runner, symptom).diagnose(point)? {
@@ -112,7 +112,7 @@ fn attribute_failure(
     Ok(history.bugs.len() - 1)
 }
 
-fn attribute_to_known_bug(history: &mut History, point: Point, symptom: Symptom) -> Option<usize> {
+fn attribute_to_found_bug(history: &mut History, point: Point, symptom: Symptom) -> Option<usize> {
     for (earlier, &index) in &history.bug_of_trial {
         if earlier.point == point && history.bugs[index].symptom == symptom {
             return Some(index);

@@ -193,3 +193,17 @@ fn a_correct_library_has_no_findings() {
     assert!(result.titles.is_empty());
     assert_eq!(result.failed_runs, 0);
 }
+
+#[test]
+fn a_case_that_fails_again_on_its_last_retry_is_not_flaky() {
+    let space = space();
+    let point = space.default_point();
+    let mut history = History::new(&space);
+    let last_attempt = 1 + super::history::MAX_RETRIES;
+    for attempt in 2..=last_attempt {
+        history.outcomes.insert(Trial { point, attempt }, Outcome::Passed);
+    }
+    assert!(history.is_flaky(point));
+    history.outcomes.insert(Trial { point, attempt: last_attempt }, Outcome::Failed(WrongData));
+    assert!(!history.is_flaky(point));
+}

@@ -6,7 +6,7 @@ use super::format::Format;
 use super::shell_command::{ResultFolder, ShellCommand};
 use analysis::dataset::{Inputs, ReadOptions, case_id};
 use analysis::output::text;
-use analysis::rank::{self, Field, Ranking};
+use analysis::rank::{self, Ranking, RankingInput};
 use bench_core::{Error, ErrorKind, Interrupts, Result};
 use itertools::Itertools;
 use launch::bail_usage;
@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
     let axis = args.by.as_deref();
     if args.run.is_empty() {
         let inputs = Inputs::read(&args.results, ReadOptions::default())?;
-        return print_ranking(args, &Field::new(inputs, axis, args.pool_hosts)?);
+        return print_ranking(args, &RankingInput::new(inputs, axis, args.pool_hosts)?);
     }
     if args.run.len() == 1 && axis.is_none() {
         bail_usage!("one command cannot be ranked by itself; give --run again, or --by AXIS");
@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> Result<()> {
     inputs.launches.sort_by(|one, other| one.origin.source.cmp(&other.origin.source));
     // A scheduler may give each launch other hosts. The random order makes that harmless.
     let ranked =
-        Field::of_sources(inputs, axis, true).and_then(|field| print_ranking(args, &field));
+        RankingInput::of_sources(inputs, axis, true).and_then(|field| print_ranking(args, &field));
     exit_if_nonzero(interrupts.status().unwrap_or(0));
     match failure {
         Some(error) => Err(error),
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn print_ranking(args: &Args, field: &Field) -> Result<()> {
+fn print_ranking(args: &Args, field: &RankingInput) -> Result<()> {
     args.format.print(&Ranking::new(field, args.threshold, &args.run)?, rank::text)
 }
 

@@ -25,7 +25,7 @@ impl CountsBySize {
             match item.split(':').collect::<Vec<_>>()[..] {
                 [count] if count == text => add(0, parse_count(count)?),
                 [size, count] => add(parse::whole(size)?, parse_count(count)?),
-                [size, count, count_above] => {
+                [size, count, count_above] if item == text => {
                     add(parse::whole(size)?, parse_count(count)?);
                     add(0, parse_count(count_above)?);
                 }
@@ -101,4 +101,16 @@ pub fn rewrite_argument(argument: &str) -> Option<String> {
     }
     let log = argument.strip_prefix("-clog").or(argument.strip_prefix("--validation=log"))?;
     Some(format!("--log-of-validation={log}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_above_a_size_is_refused_inside_a_list_where_it_would_be_ignored() {
+        let counts = CountsBySize::parse("8:100:10", parse::whole).unwrap();
+        assert_eq!([counts.for_size(8), counts.for_size(16)], [Some(100), Some(10)]);
+        assert!(CountsBySize::parse("8:100:10,64:50", parse::whole).is_err());
+    }
 }

@@ -80,7 +80,7 @@ impl Role {
         CompletionGuarantee {
             call: if self.checks_requests { "MPI_Waitall" } else { completion },
             target: if calls.updates_target { Some(target_updated) } else { None },
-            carries_team: true,
+            shares_library_with_harness: true,
         }
     }
 }

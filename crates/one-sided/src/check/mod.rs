@@ -201,7 +201,7 @@ impl Check<'_, '_> {
         let updates_target = self.traffic.operation.update != Update::None;
         let remote_guarantee = if updates_target { guarantee.target } else { None };
         let mut channel = None;
-        if remote_guarantee.is_some() && guarantee.carries_team {
+        if remote_guarantee.is_some() && guarantee.shares_library_with_harness {
             channel = SideChannel::open(rank, &self.traffic.routes.peer_ranks());
         }
         let burst = self.prepare(round)?;

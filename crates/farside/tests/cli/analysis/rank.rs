@@ -132,3 +132,14 @@ fn a_stored_manifest_names_the_set_up_that_left_no_file() {
     let statuses: Vec<_> = contenders.map(|each| [&each["name"], &each["status"]]).collect();
     assert_eq!(statuses, [["sm", "ok"], ["dead", "failed"]]);
 }
+
+#[test]
+fn wrong_data_after_the_last_case_is_named() {
+    let test_folder = TestFolder::new();
+    let error = Some("wrong data on rank 1".to_owned());
+    test_folder.save("all/a/1.json", &launch([case(RATE, 1.0)]));
+    test_folder.save("all/b/1.json", &Results { error, ..launch([case(RATE, 2.0)]) });
+    let ranking = json(&test_folder.run("rank all --format json"));
+    assert_ne!(ranking["contenders"][1]["status"], "ok", "{ranking}");
+    assert!(ranking["incomplete"][0].as_str().unwrap().contains("wrong data"), "{ranking}");
+}
