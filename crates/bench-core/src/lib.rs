@@ -13,6 +13,13 @@
 //!
 //! Throughout, `recovery` watches for hangs, crashes and signals, and logs each finished case so
 //! that an interrupted run can be resumed.
+//!
+//! The crate uses these terms:
+//!
+//! - An *axis* is a parameter that has a list of values. A *case* has one value of each axis.
+//! - A *batch* is a number of iterations of a case's loop that are timed together.
+//! - A *sample* is the time and the work of one batch, over all ranks.
+//! - A *metric* is a result such as latency, usually the median over the samples.
 #![doc(hidden)]
 
 mod cli;

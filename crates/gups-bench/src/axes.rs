@@ -1,4 +1,7 @@
 //! Declares the axes that several of this program's benchmarks share.
+//!
+//! An *axis* is a parameter whose option takes a list of values, and the benchmark runs every
+//! combination of them. A *bucket* is a group of updates that travel to another rank together.
 
 use crate::memory::{Pages, Prefetch};
 use bench_core::axes::Shown;

@@ -1,6 +1,8 @@
 //! Generates random table indices with a counter-based generator: each index is a pure function of
 //! its position. Any thread can therefore generate any part of a pass, and the check can generate
 //! the pass again without having stored it.
+//!
+//! A *pass* is one sequence of accesses to a table, such as the updates of one sample.
 
 use std::ops::Range;
 

@@ -1,4 +1,7 @@
 //! This module formats the outcome of a `check` as text for a terminal.
+//!
+//! A `check` tests a library for wrong data, crashes and hangs, and times nothing. A *finding* is a
+//! group of its cases that failed for the same cause.
 
 use crate::findings::Finding;
 use crate::records::Results;

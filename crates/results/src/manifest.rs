@@ -1,5 +1,9 @@
 //! This module defines the manifest, in which a suite records the launches that it planned.
 //!
+//! A *suite* runs the benchmark commands that a plan lists. A *step* is one of those commands, and
+//! may be launched several times. A *set-up* is a named configuration in which the plan runs its
+//! steps.
+//!
 //! A launch that dies early leaves no result file. The manifest lets a reader know that the launch
 //! was expected, and which cases it would have measured.
 //!

@@ -1,5 +1,9 @@
 //! This module declares the options that every benchmark takes. They have only long names, because
 //! short ones would collide with the options of the drop-ins.
+//!
+//! A *drop-in* is a benchmark that runs under another tool's name and takes that tool's options.
+//! The *supervisor* is the `farside` process that starts the launcher, and starts it again after a
+//! crash or hang.
 
 use crate::output::file::OutputFile;
 use crate::parse::{self, List};

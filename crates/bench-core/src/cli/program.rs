@@ -1,4 +1,8 @@
 //! This module parses a program's command line into one of its benchmarks and a [`Request`].
+//!
+//! An *axis* is a parameter whose option takes a list of values. A *drop-in* is a benchmark that
+//! imitates another tool, and is selected by the name under which the program is started. The
+//! *classic* format is that tool's own table.
 
 use crate::{Benchmark, Error, Format, Options, Request, Result, write_manual};
 use clap::parser::ValueSource;

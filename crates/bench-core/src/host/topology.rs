@@ -1,4 +1,7 @@
 //! This module records which ranks share a host, and which CPUs each rank runs on.
+//!
+//! Each rank sends rank 0 its *inventory*, which lists the cores that it may use. Rank 0 divides
+//! the cores among the ranks, and broadcasts the result.
 
 use super::hardware::CpuLocation;
 use super::inventory::Inventory;

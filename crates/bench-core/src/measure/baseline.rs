@@ -1,4 +1,7 @@
 //! This module measures a case together with a baseline, which is another way of doing the same work.
+//!
+//! A *series* is the samples of one kind of timed loop. Each timed batch adds one sample to each
+//! series, so the samples of the two series alternate in a case's record.
 
 use super::{Batch, Measure};
 use crate::{Timing, Topology};

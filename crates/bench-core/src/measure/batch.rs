@@ -1,5 +1,9 @@
 //! This module combines the timings of all ranks into samples. A sample is all the work over one
 //! common span of time, so a rate is never a sum of rates.
+//!
+//! A *batch* is a number of iterations that are timed together. It may time several kinds of loop,
+//! called *series*, and gives one sample for each. A *record* is an entry in the result file. Most
+//! cases have one, but a case of `links` can have one for each link.
 
 use crate::clock::seconds;
 use crate::run::workers::TimeSource;

@@ -1,5 +1,9 @@
 //! This module defines [`Measure`], which is all that the run loop and the table know about how a
 //! case's samples become metrics.
+//!
+//! A *batch* is a number of iterations that are timed together. It adds one sample to each
+//! *series*, which is one kind of timed loop. Most cases have only one series. The *headline* is
+//! the main metric, which the table shows first and whose precision decides when sampling stops.
 
 use super::Batch;
 use crate::{Params, Timing, Topology};

@@ -1,5 +1,9 @@
 //! This module measures each rank's own time for a step, and reports the minimum, maximum and mean
 //! over the ranks. OSU's collective benchmarks and the Intel MPI Benchmarks report times this way.
+//!
+//! A *step* is the unit of work whose time is reported. It can consist of several operations. In
+//! this measure's samples, each rank is stored as one worker that starts at time 0, so the worker's
+//! `end` is the rank's elapsed time.
 
 use super::{Batch, Measure, OWN_CLOCKS};
 use crate::{Timing, Topology, Work};

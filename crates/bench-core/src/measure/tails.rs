@@ -1,5 +1,9 @@
 //! This module controls the pass for `--tails`, which times operations one at a time after a case's
 //! samples. It sizes the batches of that pass, and adds its histograms and percentiles to a record.
+//!
+//! A sample gives only the mean time of many operations, so it cannot show *tail latencies*, which
+//! are the times of the slowest operations. The pass runs in *batches*, and after each one rank 0
+//! gathers the times. A *series* is one kind of operation, and has its own histogram.
 
 use super::longest_rank_seconds;
 use crate::clock::seconds;

@@ -1,4 +1,7 @@
 //! This module prints rank 0's rows, warnings and progress while a run goes on.
+//!
+//! The *classic* format is the table of another tool, such as OSU's. A *relaunch* happens when the
+//! supervising `farside` process starts the job again after a crash or hang.
 
 use super::footnotes::Footnotes;
 use super::progress::ProgressLine;

@@ -1,5 +1,10 @@
 //! This module keeps rank 0's results so far in a global, where the watchdog thread can save them
 //! if the run hangs or crashes. It logs each case, and saves the result files from time to time.
+//!
+//! A *checkpoint* is one such save. The *log* gets a line whenever a case begins or ends, so it
+//! also has the cases since the last checkpoint. The *supervisor* is a `farside` process that reads
+//! the log, and launches the job again after a crash or hang. One *run* can therefore consist of
+//! several launches.
 
 use super::Stdout;
 use super::earlier_results::EarlierResults;

@@ -1,5 +1,10 @@
 //! This module defines a benchmark, which is a list of axes and the functions that make and run a
 //! case, and expands it into a [`Plan`].
+//!
+//! An *axis* is a parameter with a list of values, and the *plan* has a case for each combination
+//! of them. A *drop-in* is a benchmark that runs under another tool's name, and the *classic*
+//! format is that tool's table. A *search*, such as `check`, times nothing and chooses each case
+//! from the outcomes of the earlier ones.
 
 use crate::axes::product;
 use crate::run::follow_up::{FollowUp, Prepare};

@@ -1,5 +1,8 @@
 //! This module describes a case before it runs: its parameters, its measure, and the threads and
 //! memory that it needs.
+//!
+//! The *measure* computes the case's metrics from its samples. A *batch* is the iterations that are
+//! timed together for one sample. A *record* is the case's entry in the result file.
 
 use crate::axes::{ITERATIONS, TAILS, THREADS, WARMUP};
 use crate::{Measure, Params};

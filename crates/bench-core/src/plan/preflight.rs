@@ -1,5 +1,9 @@
 //! This module holds the checks that can refuse a run before its first buffer is allocated. They
 //! cover the size of the results, memory, the number of ranks, and agreement between the ranks.
+//!
+//! The *plan* is the run's list of cases. A case has one *record* in the result file, or one for
+//! each of its *parts*, such as the links that it measures together. Each timed batch adds a sample
+//! to each *series* of a record, where a series is one kind of timed loop.
 
 use crate::host::{Launcher, MemoryDemand, MemoryLimits};
 use crate::measure::tails;

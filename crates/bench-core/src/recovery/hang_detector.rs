@@ -1,5 +1,10 @@
 //! This module measures how long a job has made no progress, as far as one rank can see, and
 //! decides whether that is a hang.
+//!
+//! A rank's *neighbours* are the other ranks on its host. It *sees* a neighbour if it can read that
+//! neighbour's *marker*, which changes whenever the neighbour makes progress. Their progress counts
+//! too, because this rank may be waiting for them. The *allowance* is the time that the current
+//! phase may add to the time-out.
 
 use super::heartbeat::{Activity, Progress};
 use super::neighbours::ProgressMarkers;
@@ -73,6 +78,7 @@ impl HangDetector {
         let work = if sees_all_ranks || is_in_loop { allowance.iteration } else { allowance.batch };
         limit = limit.saturating_add(work);
 
+        // The other ranks wait longer, so that rank 0 reports the hang and saves the results.
         if activity.rank != 0 {
             limit = limit.saturating_add(RANK_0_HEAD_START);
             let sees_rank_0 = self.last_markers.contains_key(&0);

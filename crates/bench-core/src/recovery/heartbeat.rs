@@ -1,5 +1,9 @@
 //! This module holds a rank's progress counters and its current phase. The rank's threads write
 //! them, and its watchdog reads them to detect a hang and to say where it happened.
+//!
+//! The *watchdog* is a thread that ends the job if it makes no progress for too long. A *tick* is a
+//! change to a counter, which shows it progress. A *phase* is a named part of the run, such as
+//! `warm-up` or `sampling`. A *batch* is the iterations that are timed together for one sample.
 
 use super::neighbours::Neighbours;
 use crate::{Error, limits};

@@ -1,5 +1,10 @@
 //! This module loads the cases that an earlier launch finished, for `--resume` and for a relaunch
 //! by the supervisor.
+//!
+//! The *supervisor* is the `farside` process that launches the job again after a crash or hang. A
+//! relaunch continues from the log of finished cases, and does not repeat a failed case. `--resume`
+//! continues from the result file, and repeats the cases that were skipped, crashed or hung. The
+//! exception is a *search*, such as `check`, which keeps all its earlier records.
 
 use super::case_log::RunState;
 use super::process::print_to_stderr;

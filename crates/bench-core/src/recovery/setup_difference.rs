@@ -1,5 +1,8 @@
 //! This module compares the set-up of a saved run with that of the current launch. A result file
 //! states its set-up once for all its cases, so only a launch with the same set-up may add to it.
+//!
+//! The *set-up* is the program and its version, the command line, the library and its settings, and
+//! each rank's host, processor, number of CPUs and GPU.
 
 use results::Results;
 use std::collections::BTreeMap;

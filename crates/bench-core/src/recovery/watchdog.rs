@@ -1,6 +1,10 @@
 //! This module runs the watchdog thread. It turns a hang, a signal, a panic or a crash into an
 //! error message, saved results and an exit status.
 //!
+//! The thread polls the rank's *heartbeat*, which holds its progress counters and its current case
+//! and phase. The *supervisor*, if there is one, is the `farside` process that launches the job
+//! again after a crash or hang.
+//!
 //! Nothing here calls the communication library, because only the main thread may do that unless
 //! MPI runs at `MPI_THREAD_MULTIPLE`.
 

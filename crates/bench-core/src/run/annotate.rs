@@ -1,5 +1,9 @@
 //! This module adds the warnings, the placement and the workload's observations to the record of a
 //! case that was measured.
+//!
+//! The *observations* are what each rank reports besides its timings: further metrics, warnings,
+//! and details such as the page size. The *placement* is the CPUs of rank 0 and its partner, and
+//! the distance between them.
 
 use super::plausibility::implausible_rate_warning;
 use crate::axes::PLACEMENT;

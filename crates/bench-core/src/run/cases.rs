@@ -1,4 +1,8 @@
 //! This module loops over the cases of a plan, and decides whether a failed case ends the run.
+//!
+//! Only rank 0 holds the *records*, which are a case's entries in the result file. `emit` passes
+//! each event to the watchdog, and on rank 0 also to the outputs. It can fail on rank 0 alone, so
+//! the ranks share its outcome with `team.agree` before they go on.
 
 use super::one_case::{PrepareCase, measure_case};
 use super::{Event, Listener, StoppingRule};

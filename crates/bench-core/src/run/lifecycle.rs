@@ -1,5 +1,9 @@
 //! This module takes one rank from a started runtime to its exit status. It runs the set-up and the
 //! cases, saves the results, reports any error once, and finalizes the library.
+//!
+//! All ranks know of a *shared* error, so they can still save and finalize together. Only this rank
+//! knows of a *local* error. The others may be waiting for it in a collective call, so the job is
+//! aborted.
 
 use super::exit::{report_error, report_error_once_per_host};
 use super::invocation::Invocation;

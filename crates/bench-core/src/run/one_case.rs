@@ -1,5 +1,9 @@
 //! This module takes one case through its phases: prepare, check, warm up, sample, check again and
 //! finish.
+//!
+//! The *workload* is the case with its buffers and connections ready. `records` are the case's
+//! entries in the result file. `emit` tells the watchdog which phase begins, and gives it an
+//! *allowance*, which is the time that the phase may add to the time-out.
 
 use super::annotate::annotate;
 use super::sampling::{self, StoppingRule};

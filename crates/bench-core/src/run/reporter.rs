@@ -1,5 +1,9 @@
 //! This module connects a run to its outputs on rank 0. It opens the console and the result files,
 //! passes each event on to them, and writes the conclusion.
+//!
+//! The *journal* holds the results so far, and saves them to the files. The *conclusion* is what a
+//! benchmark derives from all its cases together. A *search*, such as `check`, is a benchmark that
+//! times nothing and chooses its cases as it goes.
 
 use super::Event;
 use super::invocation::Invocation;

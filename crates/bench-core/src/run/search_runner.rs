@@ -1,4 +1,8 @@
 //! This module runs the cases of a search one at a time. They are checked and logged, but not timed.
+//!
+//! A *search*, such as `check`, chooses each case from the outcomes of the earlier ones. Its cases
+//! may crash or hang the library, so each is logged before it runs. The supervising `farside`
+//! process can then record the failure, and launch the job again.
 
 use super::{Event, Listener};
 use crate::plan::preflight;

@@ -1,5 +1,10 @@
 //! This module runs the measurements of a job that has been set up. It opens the outputs, runs the
 //! cases or the search between two control measurements, runs any follow-up, and concludes the run.
+//!
+//! A *search*, such as `check`, chooses its cases as it goes and times nothing. The *control
+//! measurements* time fixed tasks that do not use the library, to show whether the machine changed
+//! between launches. A *follow-up* measures more once the results are known, for example to retest
+//! an outlier.
 
 use super::cases::run_cases;
 use super::environment::initial_results;

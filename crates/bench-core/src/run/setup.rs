@@ -1,5 +1,9 @@
 //! This module prepares a job whose runtime has started. The ranks agree on the arguments, divide the
 //! CPUs, settle the plan and check it against the limits, all before any buffer is allocated.
+//!
+//! The *plan* is the list of cases. The *expected* plan was made before the runtime started, from
+//! the launcher's variables. It is made again here if the job's ranks, CPUs or back end turn out to
+//! be different.
 
 use super::invocation::Invocation;
 use super::planning::{make_plan, usable_cpus};

@@ -1,4 +1,8 @@
 //! This module takes a process from its command line to the start of its rank or ranks.
+//!
+//! The *plan* is the list of cases. It is made before the communication library starts, because it
+//! says what the library must provide. The watchdog starts earlier still, so that it can report a
+//! hang in the library's start-up.
 
 use super::exit::{report_error, report_error_once_per_host};
 use super::invocation::Invocation;
@@ -92,7 +96,7 @@ impl<R: Runtime> Program<R> {
     }
 }
 
-/// The command line without the hidden option that the supervisor adds.
+/// The command line without the hidden options that the supervisor adds.
 fn recorded_command(arguments: &[OsString]) -> Vec<String> {
     let words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
     words.filter(|word| !word.starts_with("--under-supervisor")).collect()

@@ -1,4 +1,7 @@
 //! This module defines [`Workload`], which is a case whose buffers and connections are ready.
+//!
+//! A *batch* is a number of iterations that are timed together for one sample. If it times several
+//! kinds of loop, such as a transfer and its baseline, each kind is a *series*.
 
 use crate::{Collective, Timing, Work, Workers};
 use results::{Metrics, Values, Warning};

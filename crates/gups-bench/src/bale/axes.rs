@@ -1,4 +1,7 @@
 //! Declares the options that `histogram` and `gather` share.
+//!
+//! A *round* is the operations that a rank issues before it completes them. A *packed index*
+//! identifies a word of the table in one 64-bit value, by its rank and its index on that rank.
 
 use crate::axes::{EXCHANGE, Exchange, PAGES, WORDS};
 use bench_core::axes::{BACKEND, ITERATIONS, Shown};

@@ -1,5 +1,9 @@
 //! Runs the batches of `gather`. After each batch it compares every result that the batch left,
 //! and then clears it.
+//!
+//! A *batch* is the rounds that are timed together for one sample. In a *round*, each rank fetches
+//! the words for the next `round_size` of its indices. The list of indices wraps round, so a long
+//! batch overwrites its own earlier results.
 
 use super::axes::WORD_BITS;
 use super::indices::{self, IndexCursor};

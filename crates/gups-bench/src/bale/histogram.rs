@@ -1,5 +1,9 @@
 //! Runs the batches of `histogram`. After sampling, the check subtracts every increment again,
 //! which must leave a table of zeros.
+//!
+//! A *batch* is the rounds that are timed together for one sample. In a *round*, each rank
+//! increments the words for the next `round_size` of its indices. The list of indices wraps round,
+//! and one *cycle* uses each index once.
 
 use super::indices::{self, IndexCursor};
 use crate::exchange::{DistributedTable, ReplayExchange, Schedule};
@@ -7,7 +11,7 @@ use crate::{axes::WORDS, calibrate, progress::Progress, runtime::GupsRuntime};
 use bench_core::{Case, Collective, Observations, Rank, Result, Timing, Work, Workers, Workload};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// A table of up to this many words stays in a core's private cache, where prefetching only costs.
+/// A table of up to this many words stays in a core's private cache, so a prefetch only adds work.
 const MAX_CACHED_WORDS: u64 = 1 << 15;
 
 struct Histogram<'a> {
@@ -43,6 +47,8 @@ impl Histogram<'_> {
         let mut replay = ReplayExchange::new(&self.table, rank, round_size);
         self.table.with_own_words(|words| {
             for (round, indices) in (0..self.rounds_done).zip(self.indices.chunks(round_size)) {
+                // Later cycles repeat the same indices, so each is sent once and all its increments
+                // are subtracted together.
                 let times_used = (self.rounds_done - round).div_ceil(rounds_per_cycle);
                 let mut indices = indices.to_vec();
                 replay.send_to_owners(&mut indices, |index| index)?;

@@ -1,4 +1,8 @@
 //! Declares the `chase` benchmark: its options, its cases, and the conclusion that it prints.
+//!
+//! Each cache line of the table holds a *link*, which is the index of the next word to load. A
+//! *chain* follows these links, so each of its loads must wait for the one before. The loads of
+//! different chains can overlap.
 
 use super::{cpu::CpuChains, cycle::Cycle, workload::ChaseWorkload};
 use crate::axes::{PAGES, WORDS};

@@ -1,4 +1,7 @@
 //! Follows chains of links on one CPU core, taking one step of each chain in turn.
+//!
+//! A *link* is a word of the table that holds the index of the next word to load. A *chain* is a
+//! sequence of such dependent loads, and a *step* is one of them.
 
 use super::{cycle::Cycle, workload::Chains};
 use crate::memory::Table;

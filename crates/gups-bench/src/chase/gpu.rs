@@ -1,4 +1,7 @@
 //! Follows chains of links on a GPU, with one thread for each chain.
+//!
+//! A *link* is a word of the table that holds the index of the next word to load. A *chain* is a
+//! sequence of such dependent loads, and a *step* is one of them.
 
 use super::{cycle::Cycle, workload::Chains};
 use bench_core::{Error, Observations, Result, Timing, Work, Workers};

@@ -1,5 +1,9 @@
 //! Runs the batches of `chase` and checks them. A chain ends at the expected word only if every
 //! one of its loads was right, so the check needs only the final positions.
+//!
+//! A *chain* is a sequence of loads in which each gives the index of the next. All chains follow
+//! the same cycle through the table, from different starts. A *batch* is the steps that are timed
+//! together for one sample, and a *step* is one load of every chain.
 
 use super::cycle::Cycle;
 use bench_core::{Collective, Observations, Result, Timing, Work, Workers, Workload};

@@ -1,5 +1,9 @@
 //! Runs the timed loops of the exchanges that aggregate: they sort updates, or requests for words,
 //! into a bucket for each destination.
+//!
+//! A *round* is up to `round_size` operations of each rank, which are sorted and sent together. An
+//! update reaches the rank that owns its word in one or more *stages*. In each stage but the last,
+//! the receiver sorts it into a bucket again and forwards it.
 
 use super::route::Route;
 use super::source::{Schedule, UpdateSource};
@@ -158,6 +162,7 @@ impl<'a> BucketExchange<'a> {
             }
             while let Some((sender, message)) = transport.receive()? {
                 with_hint!(hint, apply_message(source, own, delayed, message));
+                // Each round has one message from this rank to itself, so this runs once.
                 if sender == *rank {
                     let count = schedule.take_round(*round_size);
                     remaining = fill_buckets(remaining, count, outgoing, *route, *rank);

@@ -1,5 +1,9 @@
 //! Delivers updates to their owners for a check. It always uses MPI messages, and it does not use
 //! the timed loops, so that a bug in one of them cannot cancel itself.
+//!
+//! The check *replays* a benchmark's updates: it generates them again, and the rank that owns each
+//! word undoes them. They travel in *buckets*, which hold the updates for one destination, and may
+//! be forwarded through other ranks in several *stages*.
 
 use super::route::Route;
 use super::table::DistributedTable;

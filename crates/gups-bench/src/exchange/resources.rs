@@ -1,4 +1,8 @@
 //! Tells the harness how much memory a case's exchange takes, and whether the case can run.
+//!
+//! The *exchange* is the way in which updates travel between ranks. The exchanges that send updates
+//! in groups, called *buckets*, keep the table in private memory, and two of them also need receive
+//! buffers from the library. For the others, the library allocates the table itself.
 
 use super::slots::SlotTransport;
 use crate::axes::{EXCHANGE, Exchange, PAGES};

@@ -1,6 +1,10 @@
 //! Moves buckets by writing them directly into the receiver's memory, through a shared window or
 //! with OpenSHMEM puts.
 //!
+//! A *bucket* holds the updates for one destination, and a *slot* is a receive buffer for one
+//! bucket. In a *step*, every rank sends one bucket to every other rank. The sender writes the
+//! slot's header last, and the receiver waits until the header shows the current step.
+//!
 //! The receiver has two slots for each sender, which alternate from step to step (double
 //! buffering). No acknowledgement is needed: once a rank has received from every rank in one step,
 //! they have all read what it sent in the step before.

@@ -1,4 +1,8 @@
 //! Allocates and frees the memory of a distributed table, in the way that its exchange needs.
+//!
+//! The *exchange* is the way in which updates travel between ranks. Some exchanges group the
+//! updates for each destination into a *bucket*. A bucket travels as an MPI message, or is written
+//! into a *slot*, which is a receive buffer in shared or symmetric memory.
 
 use super::buckets::{BucketExchange, MAX_DELAYED_UPDATES};
 use super::distribution::Distribution;

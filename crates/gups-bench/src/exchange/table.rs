@@ -1,4 +1,8 @@
 //! Updates and reads a distributed table, through the exchange that a case has chosen.
+//!
+//! The *exchange* is the way in which operations travel between ranks. A rank works in *rounds*: it
+//! issues up to `round_size` operations and then completes them. It either makes one call or access
+//! for each, or sorts them into a *bucket* for each destination and sends that as a whole.
 
 use super::buckets::OwnWords;
 use super::distribution::Distribution;

@@ -1,4 +1,8 @@
 //! Generates updates and sorts them into buckets eight at a time, on processors with AVX-512.
+//!
+//! The *stream* is HPC Challenge's sequence of random 64-bit updates, in which each value is the
+//! previous one times x, modulo x^64 + x^2 + x + 1 over GF(2). A *bucket* collects the updates for
+//! one rank, which owns a range of the table's words.
 #![allow(unsafe_code)]
 
 use super::stream::Stream;

@@ -1,4 +1,8 @@
 //! Declares the `hpcc` benchmark: how a description of tables becomes a case and its workload.
+//!
+//! A *pass* is one whole run of RandomAccess, which makes four updates for each word of a table.
+//! Each sample times one pass. The *mode* is single (one table on one thread), star (a table for
+//! each thread) or global (one table over all ranks).
 
 use super::axes::{self, Mode, uses_own_memory};
 use super::spec::HpccSpec;
@@ -12,7 +16,7 @@ use bench_core::{Request, Result, Workers, Workload, limits, measure::UPDATE_RAT
 /// With more words than this for each thread, a pass takes so long that the default is one sample.
 const MAX_WORDS_TO_REPEAT: u64 = 1 << 22;
 
-/// The watchdog allows a pass the time of one iteration for every so many updates.
+/// For the watchdog's time limit, this many updates of a pass count as one iteration.
 const UPDATES_PER_ITERATION: u64 = 4096;
 
 pub const HPCC: Benchmark<GupsRuntime> = Benchmark {

@@ -1,6 +1,10 @@
 //! Implements HPC Challenge's check. Each word starts as its own index. Applying all the updates a
 //! second time, with code other than the timed kernel, must restore that value.
 //!
+//! An update XORs a value into a word, so applying it twice cancels it. A *pass* applies all the
+//! updates once with the timed kernel, and the *replay* is the check's own application of them. The
+//! *digest* is a checksum of the table before the replay.
+//!
 //! Two timed passes cancel in the same way, which would hide a kernel that did nothing. If the
 //! number of passes is even, an untimed pass therefore precedes the replay.
 

@@ -1,4 +1,9 @@
 //! Runs the global mode of RandomAccess, in which one table is distributed over all the ranks.
+//!
+//! The *stream* is HPC Challenge's fixed sequence of random updates, and each rank generates one
+//! part of it. A *pass* applies the stream once, and gives one sample. A rank sends its updates in
+//! *rounds*, whose size HPC Challenge's rules limit. Each update is an XOR, so the check can undo a
+//! pass by applying its updates again, which is called a *replay*.
 
 use super::check::{self, TablePart, WrongWords};
 use super::stream::UPDATES_PER_WORD;
@@ -125,6 +130,7 @@ impl<'a> GlobalTable<'a> {
 
     /// Collective. Applies every update a second time, which must restore the table.
     fn verify(&mut self, workers: &Workers, observed: &mut Observations) -> Result<()> {
+        // An even number of passes cancels out, and would hide an exchange that did nothing.
         if self.passes.is_multiple_of(2) {
             observed.checked.work = self.run_pass(workers, self.max_updates)?.work();
         }
@@ -203,6 +209,7 @@ impl Workload for GlobalTable<'_> {
         if let Some(bound) = self.spec.time_bound {
             work += self.apply_time_bound(workers, bound)?;
         }
+        // The trials above changed the table, and the check needs its initial contents.
         workers.rank.team.agree(self.fill(workers.rank))?;
         Ok(work)
     }

@@ -1,5 +1,9 @@
 //! Runs the timed loop of RandomAccess on a table that belongs to one thread, and chooses its
 //! prefetch.
+//!
+//! The *stream* is HPC Challenge's fixed sequence of random 64-bit values. An update XORs one value
+//! into the word that the value's low bits select. A *calibration* times short trials with
+//! different prefetch instructions and distances, and keeps the fastest.
 
 use super::stream::Stream;
 use crate::calibrate::{self, DEFAULT_PREFETCH};

@@ -1,4 +1,9 @@
 //! Runs the single and star modes of RandomAccess, in which each table belongs to one thread.
+//!
+//! In *single* mode only one thread of rank 0 has a table. In *star* mode every thread of every
+//! rank has one. A *pass* applies the *stream*, which is HPC Challenge's fixed sequence of random
+//! updates, and gives one sample. Each update is an XOR, so the check can undo a pass by applying
+//! its updates again, which is called a *replay*.
 
 use super::check::{self, TablePart, WrongWords};
 use super::stream::{Stream, UPDATES_PER_WORD};
@@ -85,6 +90,7 @@ impl LocalTables {
         let words = self.spec.words;
         let updates = UPDATES_PER_WORD * words;
         let prefetch = self.prefetch;
+        // An even number of passes cancels out, and would hide a kernel that did nothing.
         if self.passes.is_multiple_of(2) {
             self.for_each_chunk(workers, "Running a pass for the check", updates, |own, chunk| {
                 let mut stream = Stream::after(chunk.start);

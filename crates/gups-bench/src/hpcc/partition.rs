@@ -1,4 +1,8 @@
 //! Decides which rank holds which words of the global table, and generates which of its updates.
+//!
+//! The updates come from one fixed sequence of random values, called the *stream*. A *pass* applies
+//! four of them for each word of the table. Each rank generates a consecutive part of the stream,
+//! and its updates may go to the words of any rank.
 
 use super::stream::{Stream, UPDATES_PER_WORD};
 use crate::exchange::UpdateSource;

@@ -1,4 +1,7 @@
 //! Translates a case's parameters into a typed description of its tables.
+//!
+//! The *mode* is single (one table on one thread), star (a table for each thread) or global (one
+//! table over all ranks). A *pass* is one whole run of RandomAccess on those tables.
 
 use super::axes::{MODE, Mode, RANKS, TIME_BOUND};
 use crate::axes::{PAGES, PREFETCH, WORDS};

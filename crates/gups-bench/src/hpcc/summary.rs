@@ -53,8 +53,9 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// The rate of each of star's tables in each sample, each over its own time, with rank 0's first.
-/// HPC Challenge reports the mean of these, and not their total.
+/// In star mode each thread has its own table. This returns the rate of each table in each sample,
+/// over that thread's own time, with rank 0's first. HPC Challenge reports the mean of these rates,
+/// and not their total.
 pub fn gups_per_table(case: &CaseRecord) -> Vec<f64> {
     let rates: Vec<f64> = case
         .samples

@@ -70,7 +70,7 @@ impl HplProblem {
     /// The problem that HPC Challenge chooses when it has no usable input: the largest matrix that
     /// fits in 80% of the memory, with an order that is a multiple of two blocks of 80.
     pub fn for_memory(mebibytes_per_rank: u64, ranks: u64) -> Self {
-        // From 20 ranks on, it leaves one rank out sooner than use a grid with a single row.
+        // From 20 ranks on, it leaves one rank out if a prime count would force a single row.
         let is_prime = (2..=ranks.isqrt()).all(|divisor| !ranks.is_multiple_of(divisor));
         let grid = if ranks >= 20 && is_prime { ranks - 1 } else { ranks };
         let doubles_per_rank = mebibytes_per_rank as f64 * f64::from(1 << 17);

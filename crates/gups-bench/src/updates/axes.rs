@@ -1,4 +1,8 @@
 //! Declares the options of the GUPS benchmark.
+//!
+//! "The Kokkos program" is the GUPS benchmark of the Kokkos project, which this one reproduces. A
+//! *pass* updates the table at each of `--indices` random indices. The *ceiling* is the rate of
+//! such a pass with the cheapest operation, which is an upper bound for the rate of updates.
 
 use super::engine::Update;
 use crate::axes::{PAGES, PREFETCH, WORDS};

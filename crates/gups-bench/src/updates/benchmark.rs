@@ -1,4 +1,8 @@
 //! Declares the GUPS benchmark: how parameters become cases, and which engine runs a case.
+//!
+//! A *pass* updates the table at each of `--indices` random indices, and gives one sample. An
+//! *engine* holds the table and runs the passes, on the CPU or on a GPU. The *ceiling* is an upper
+//! bound for the rate, which is measured by passes with the cheapest operation.
 
 use super::axes::{self, CEILING, INDICES, KERNEL, Kernel, OP, PATTERN, REPEATS, TABLE_PAGES};
 use super::axes::{is_cpu, is_plain};

@@ -1,5 +1,8 @@
 //! Computes a case's efficiency: its rate as a fraction of the ceiling's, from alternating samples
 //! of the two. The ceiling is the same pass with the cheapest operation that the hardware has.
+//!
+//! A *pass* accesses the table at each index of a random list. Each *batch* times one pass of
+//! updates and one of the ceiling, so the samples form two *series*.
 
 use bench_core::Measure;
 use bench_core::measure::{UPDATE_RATE, add_efficiency, series_of_two};
@@ -28,6 +31,8 @@ impl Measure for RateWithCeiling {
         // The usual metrics must be computed from the samples of the updates alone.
         record.samples = series_of_two(&all_samples, UPDATES);
         UPDATE_RATE.add_metrics(record);
+        // This gives each thread its efficiency. The case's own is replaced below by the median
+        // ratio of paired samples.
         add_efficiency(record, &ceiling, 1.0, false);
         // Both passes of a batch have the same number of indices, so their times can be divided.
         let pairs = all_samples.chunks_exact(2);

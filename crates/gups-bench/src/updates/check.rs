@@ -1,5 +1,10 @@
 //! Checks the table of a GUPS case before and after sampling, and measures the fraction of updates
 //! that races between threads lost.
+//!
+//! A *pass* updates the table at each index of a reproducible random list. To *replay* a pass is to
+//! generate its indices again and work out what the table must then hold. An update that is not
+//! atomic can be lost if two threads hit the same word, so such a loss is counted and is not an
+//! error. `Update::Bare` is the GPU kernel that computes its indices and loads none.
 
 use super::engine::{Engine, FIRST_EXTRA_PASS, Update};
 use super::expected::{ExpectedTable, INITIAL_WORD, XOR_OPERAND};

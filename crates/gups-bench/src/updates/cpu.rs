@@ -1,4 +1,8 @@
 //! Implements the GUPS engine for a table in host memory, which the worker threads update.
+//!
+//! A *pass* accesses the table at each index of a random list, which the threads divide among them.
+//! A *trial* is a short run that changes no word, and serves to compare prefetches or to warm the
+//! caches. The *ceiling* is a pass of reads, whose rate is an upper bound for that of updates.
 
 use super::engine::{Engine, Inspect, NewPass, PassResult, TuningGoal, Update};
 use crate::calibrate::{self, DEFAULT_PREFETCH};

@@ -1,4 +1,7 @@
 //! Defines the interface that the CPU and the GPU each implement for the GUPS workload.
+//!
+//! A *pass* applies one operation at each index of a reproducible random list. The *ceiling* is a
+//! pass with the cheapest operation, whose rate is an upper bound for that of updates.
 
 use crate::index_sequence::Pass;
 use bench_core::{Observations, Result, Timing, Work, Workers};

@@ -1,5 +1,9 @@
 //! Implements the GUPS engine for a table in GPU memory. The host generates the indices, and copies
 //! them to the device before the timing starts.
+//!
+//! A *pass* is one kernel launch, which updates the table at each index of a random list. The
+//! *grid* decides how the indices are divided among the GPU's threads. The *ceiling* is a pass that
+//! computes its indices and loads none (`Update::Bare`), and so gives an upper bound for the rate.
 
 use super::axes::Kernel;
 use super::engine::{Engine, Inspect, NewPass, PassResult, TuningGoal, Update};

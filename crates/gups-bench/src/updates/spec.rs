@@ -1,4 +1,7 @@
 //! Translates a case's parameters into a typed description of its passes.
+//!
+//! A *pass* applies one operation at each index of a random list. The *ceiling* is a pass with the
+//! cheapest operation, whose rate is an upper bound for that of updates.
 
 use super::axes::{CEILING, INDICES, KERNEL, Kernel, OP, PATTERN, is_cpu};
 use super::engine::Update;

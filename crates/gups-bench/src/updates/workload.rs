@@ -1,5 +1,10 @@
 //! Runs the passes of one GUPS case, on any engine.
 //!
+//! A *pass* updates the table at each index of a reproducible random list, and the *engine* runs it
+//! on the CPU or a GPU. With `--ceiling`, each sample is followed by a pass with the cheapest
+//! operation, which gives an upper bound for the rate. That pass reads or XORs with 0, so it
+//! changes no word.
+//!
 //! Nothing reads the table between samples. The check replays the timed passes afterwards.
 
 use super::check::Checker;

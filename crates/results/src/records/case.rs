@@ -1,4 +1,8 @@
 //! This module defines the record of one case, which is one benchmark with one set of parameters.
+//!
+//! A *batch* is a number of operations that are timed together for one sample. If a case times
+//! several kinds of batch, the samples of each kind form a *series*. A *metric* is a result such as
+//! latency, and the *headline* is the main one. A *worker* is one thread of one rank.
 
 use super::{Distribution, LinkResult, Metric, Sample, Untimed, Value, Values, Warning};
 use crate::vocabulary::{CaseStatus, MetricName, Verified};

@@ -1,4 +1,8 @@
 //! This module defines the records that `mpi-rma-bench links` adds to a result file.
+//!
+//! A *link* is a pair of ranks, and a *round* is a set of links that are measured at the same time.
+//! A *suspect* is a host, rank or link that was much slower than the others. It is measured again,
+//! in a *retest*, before a warning names it.
 
 use crate::vocabulary::MetricName;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,8 @@
 //! This module makes the default placement. Ranks that may use the same cores get equal shares of
 //! them, and each rank stays within one NUMA node if its threads fit there.
+//!
+//! An *inventory* lists the cores that one rank may use. In this file, "node" always means a NUMA
+//! node, and never a host.
 
 use crate::host::inventory::{Core, Inventory};
 use itertools::Itertools;
@@ -63,6 +66,7 @@ fn fill_nodes(
     let mut ranks_by_node = vec![Vec::new(); nodes.len()];
     for (index, &rank) in ranks.iter().enumerate() {
         let inventory = &inventories[rank];
+        // By default, the groups are divided evenly over the nodes, in order.
         let mut node = index / group_size * nodes.len() / group_count;
         // Only a lone group moves to the network card, because several groups would crowd its node.
         if inventory.has_gpu || group_count == 1 {

@@ -1,4 +1,8 @@
 //! This module computes the overlap, and the times that it is made of, from the samples.
+//!
+//! A *round* times the transfer alone (`put`), the computation alone (`work`), and the two together
+//! (`both`). It then times the steps of `both` separately: `issue`, `compute` and `wait`. Each of
+//! these six is a *series*, and gets one sample from each round.
 
 use crate::measure::Measure;
 use crate::measure::totals::{self, Totals};

@@ -1,4 +1,8 @@
 //! This module calibrates the computation of an overlap case, and times its rounds.
+//!
+//! A *round* is four timed loops, called *passes*. They run the transfer alone (`put`), the
+//! computation alone (`work`), and the two together (`both`). The fourth repeats `both`, and reads
+//! the clock between its *steps*: issue, compute and wait.
 
 use super::compute::arithmetic;
 use super::metrics::Series;

@@ -1,4 +1,7 @@
 //! This module chooses the columns of one section of the default table, and fills their cells.
+//!
+//! A *section* is a group of consecutive cases that have the same benchmark and main metric. A
+//! *detail* is a value that describes how a case ran, such as the page size that it was given.
 
 use crate::axes::{AxisValues, PLACEMENT, Shown, TAILS};
 use crate::measure::tails::PERCENTILES;

@@ -1,4 +1,9 @@
 //! This module declares an axis: its option, help, parser, default, key and role in a case's name.
+//!
+//! An *axis* is a parameter that has a list of values, and a benchmark runs every combination of
+//! its axes' values. The combinations are ordered as in nested loops, where the axis of an outer
+//! loop *varies more slowly*. The *key* is the axis's name in case names and result files, such as
+//! `size` in `mpi-rma/bw/op:put/size:8`.
 
 use super::params::{ColumnStyle, Params, Role, Shown};
 use crate::Result;

@@ -1,5 +1,8 @@
 //! This module declares the axes that the harness itself reads. A benchmark that lists one of them
 //! usually adds its own help text.
+//!
+//! An *axis* is a parameter whose option takes a list of values, and a *setting* is an option that
+//! takes one value. A *batch* is the iterations that are timed together for one sample.
 
 use super::{Axis, Setting, Shown};
 use crate::host::Distance;

@@ -1,4 +1,7 @@
 //! This module holds a case's parameters, one value for each axis, and derives its name from them.
+//!
+//! An *axis* is a parameter that has a list of values, and each case has one of them. A *main* axis
+//! is in the name of every case that it applies to, even if it has its default value.
 
 use super::request::{AnyValue, Request};
 use itertools::Itertools;
@@ -75,7 +78,7 @@ impl Params {
     }
 
     /// Returns the parameters in the case's name: the main axes in their order, and then the
-    /// changed ones alphabetically.
+    /// optional axes that are not at their defaults, alphabetically.
     pub fn named(&self) -> impl Iterator<Item = &Param> {
         let main = self.recorded().filter(|param| param.role == Role::Main);
         let changed = self.recorded().filter(|param| param.role == Role::Optional);

@@ -1,5 +1,8 @@
 //! This module forms the Cartesian product of a benchmark's axes. It counts the product first, so
 //! that one that is too large is refused without using any memory.
+//!
+//! An *axis* is a parameter with a list of values. The product is ordered as in nested loops, and
+//! the *slowest* axis is the outermost loop. An axis's values may depend on those of slower axes.
 
 use super::{AnyAxis, Params, Request};
 use crate::{Error, Result, limits};

@@ -1,4 +1,8 @@
 //! This module gets the values of an axis from the command line, and reads them back from a case.
+//!
+//! An *axis* is a parameter that has a list of values, and each case has one of them. The values
+//! come from the axis's option if it was given, or else from `unless_given`, or else from the
+//! default. The axis's `adjust` function can then change or refuse them.
 
 use super::axis::{Axis, Syntax};
 use super::params::{Param, Params, Role};

@@ -1,5 +1,10 @@
 //! This module keeps all ranks in step during sampling. Rank 0 broadcasts a command, every rank
 //! executes it, and rank 0 gathers the replies.
+//!
+//! A *batch* is a number of iterations that are timed together. It gives each rank one timing for
+//! each *series*, which is one kind of timed loop. The *tails* phase times each iteration by
+//! itself, for percentiles. *Lost time* is the time for which the kernel says that a thread could
+//! not run.
 
 use crate::clock::clock_stopped_error;
 use crate::host::LostTime;

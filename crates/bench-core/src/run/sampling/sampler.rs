@@ -1,4 +1,8 @@
 //! This module takes the samples of one case, and turns them into metrics and warnings.
+//!
+//! Each sample comes from one *batch*, which is a number of iterations that are timed together. The
+//! warm-up chooses that number, unless the case fixes it. With `--tails`, a further pass then times
+//! single iterations, for percentiles.
 
 use super::commands::{BatchRunner, Phase};
 use super::disturbance::Disturbance;

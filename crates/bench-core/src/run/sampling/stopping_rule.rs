@@ -3,6 +3,10 @@
 //! Sampling stops when the confidence interval is narrow enough, or when the time budget is spent. The
 //! width of an interval is measured by its relative error, which is the distance from the median to
 //! the further end of the interval, as a fraction of the median.
+//!
+//! The *budget* is the time for which one case may be sampled. Unless the user gives `--budget` or
+//! `--precision`, a case that would gain little from more samples *donates* the rest of its budget.
+//! A later case that is too noisy can *borrow* that spare time.
 
 use crate::{Plan, limits};
 

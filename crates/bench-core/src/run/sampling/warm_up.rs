@@ -1,4 +1,8 @@
 //! This module warms a case up, and chooses the number of iterations in a batch.
+//!
+//! A *batch* is the iterations that are timed together for one sample. The *budget* is the time for
+//! which the case may be sampled. The batches that are run to find the number also serve as the
+//! warm-up.
 
 use super::commands::{BatchRunner, Phase};
 use crate::Collective;

@@ -77,6 +77,8 @@ impl<'a> Workers<'a> {
         let ready_helpers = Padded(AtomicUsize::new(0));
         let may_start = Padded(AtomicBool::new(false));
         let mut before_barrier = 0;
+        // The main thread waits until its other threads are ready, passes the barrier with the
+        // other ranks, and then releases those threads.
         let start_together = || {
             spin_until(is_oversubscribed, || ready_helpers.0.load(Acquire) == helper_count);
             before_barrier = clock.now();

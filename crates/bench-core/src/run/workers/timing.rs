@@ -1,4 +1,7 @@
 //! This module defines the record of what one rank did in a batch, and when it did so.
+//!
+//! A *batch* is a number of iterations that are timed together. If it times several kinds of loop,
+//! such as a transfer and its baseline, each kind is a *series* and has its own `Timing`.
 
 use results::Untimed;
 use serde::{Deserialize, Serialize};
