@@ -52,6 +52,8 @@ const fn drop_in(
         about: commands::OVERVIEW.about,
         own_axes,
         ranks: Ranks::Exactly(2),
+        // A drop-in must not silently measure anything but GIN, so its default is not `auto`.
+        default_backend: Some("nccl"),
         review: review_drop_in,
         ..commands::PING
     }

@@ -12,7 +12,7 @@ use results::{Warning, WarningCode};
 /// A table of RandomAccess has from 2 to 2^this words.
 pub const MAX_LOG2_WORDS: u64 = 58;
 
-/// The number of 8-byte words in a table. The key `data` is the Kokkos program's option.
+/// The number of 8-byte words in a table. The option is `--data`, as in the Kokkos GUPS benchmark.
 pub const WORDS: Axis<u64> =
     Axis::numbers("data", "").main().column("table words", Shown::WhereItVaries, false);
 

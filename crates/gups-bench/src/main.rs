@@ -11,7 +11,6 @@ mod chase;
 #[cfg(feature = "mpi")]
 mod exchange;
 mod hpcc;
-mod hpcc_memory;
 mod index_sequence;
 mod memory;
 mod placement;

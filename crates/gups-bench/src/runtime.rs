@@ -1,9 +1,11 @@
 //! Starts and holds the libraries that a run needs: MPI, OpenSHMEM and a GPU, each only if the
 //! build has it and the plan uses it.
 
-use crate::hpcc_memory;
 use crate::memory::{Pages, Table};
-use bench_core::{Backend, Collective, Request, Topology};
+#[cfg(any(feature = "gpu", feature = "shmem"))]
+use bench_core::Collective;
+#[cfg(feature = "gpu")]
+use bench_core::{Backend, Request, Topology};
 use bench_core::{Description, Plan, Result, Runtime, SingleRank, Team};
 use std::{cell::RefCell, sync::Arc};
 
@@ -112,11 +114,8 @@ impl Runtime for GupsRuntime {
         &SingleRank
     }
 
-    fn attach(&mut self, request: &Request, topology: &Topology) -> Collective<Option<Backend>> {
-        if let Some(backend) = hpcc_memory::agree_on_memory(request, self.team(), topology)? {
-            return Ok(Some(backend));
-        }
-        #[cfg(feature = "gpu")]
+    #[cfg(feature = "gpu")]
+    fn attach(&mut self, request: &Request, _: &Topology) -> Collective<Option<Backend>> {
         if request.job.backend.name != crate::backend::CPU {
             let backend = request.job.backend.name;
             let opened = crate::backend::open(backend).map_err(|cause| {

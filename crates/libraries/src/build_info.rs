@@ -63,8 +63,8 @@ impl LinkedLibrary {
         }
         let cause = self.mismatch_cause()?;
         Some(format!(
-            "{cause}; unload that module or take it out of LD_LIBRARY_PATH, or build for it (set \
-             FARSIDE_ANY_LIBRARY=1 if the two are compatible)"
+            "{cause}; take the other library out of LD_LIBRARY_PATH (or unload its module), or \
+             rebuild for it. If the two are compatible, set FARSIDE_ANY_LIBRARY=1"
         ))
     }
 

@@ -45,6 +45,7 @@ impl Burst {
         }
         // Packing removes the gaps of the local buffers, but not those of the target.
         let first_unpacked = if self.packs { Buffer::Target } else { Buffer::Origin };
+        // The target's spacing comes last, after those of the local buffers.
         let unpacked = &self.spacings[first_unpacked as usize..];
         match unpacked.iter().find(|spacing| spacing.has_gaps()) {
             Some(spacing) => self.size / spacing.block,

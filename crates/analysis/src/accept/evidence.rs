@@ -1,5 +1,6 @@
 //! Lists the *evidence*, which is every result that a limit can be checked against.
 //!
+//! A *limit* is a pass or fail threshold, and a *set-up* is one program on given hosts and settings.
 //! One item is the result of one case in one set-up. `links --compact` stores a *round* of many
 //! rank pairs as one case, and then each stored pair, or *link*, is an item. An item's *reach* is
 //! the hosts that took part, and whether its traffic crossed a network.
@@ -102,7 +103,7 @@ impl<'a> Evidence<'a> {
         case.name.replacen(&round, &format!("/a:{a}/b:{b}"), 1).into()
     }
 
-    /// The pooled value of `metric`. A link has only the headline metric.
+    /// The value of `metric` over all launches. A link stores only the benchmark's main metric.
     pub fn metric(&self, metric: &MetricName) -> Option<&'a Metric> {
         let estimate = self.located.case.estimate()?;
         match self.link {
@@ -132,20 +133,20 @@ pub fn unmeasured_cases(dataset: &Dataset) -> Vec<UnmeasuredCases<'_>> {
         return Vec::new();
     }
 
-    let mut holders = HashMap::<String, Vec<usize>>::new();
+    let mut setups_by_case = HashMap::<String, Vec<usize>>::new();
     for (index, setup) in dataset.setups.iter().enumerate() {
         for case in &setup.cases {
-            holders.entry(key(case)).or_default().push(index);
+            setups_by_case.entry(key(case)).or_default().push(index);
         }
     }
     let mut unmeasured = Vec::new();
     for peers in peer_groups {
-        let examples =
+        let one_per_case =
             peers.iter().flat_map(|setup| setup.located()).unique_by(|located| key(located.case));
-        // Most cases have the same holders, so the hosts are looked at once for each list of them.
-        for examples in grouped(examples, |example| &holders[&key(example.case)]) {
+        // Most cases ran in the same set-ups, so the hosts are examined once for each such list.
+        for examples in grouped(one_per_case, |example| &setups_by_case[&key(example.case)]) {
             let setups =
-                holders[&key(examples[0].case)].iter().map(|&index| &dataset.setups[index]);
+                setups_by_case[&key(examples[0].case)].iter().map(|&index| &dataset.setups[index]);
             let covered: HashSet<&String> = setups.flat_map(|setup| &setup.id.hosts).collect();
             let names = examples.iter().map(|example| example.case.id.name.as_str()).collect_vec();
             let reason = format!(

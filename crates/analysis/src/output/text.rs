@@ -40,6 +40,7 @@ pub fn announce(what: &str, output: &Path) {
 /// Refuses a file name whose extension is not one of the `endings` that the command can write.
 pub fn check_ending(output: &Path, endings: &[&str]) -> Result<()> {
     let ending = ending(output);
+    // A name without an extension, or with a numeric one such as `run.1`, implies no format.
     if !ending.starts_with(char::is_alphabetic) || endings.contains(&ending.as_str()) {
         return Ok(());
     }
@@ -157,7 +158,8 @@ pub fn interval([low, high]: [Option<f64>; 2], number: impl Fn(f64) -> String) -
     Some(format!("{} to {}", number(low?), number(high?)))
 }
 
-/// A share with its sign, such as `+12.5%`, or for a difference of fractions `+12.5 points`.
+/// Formats a relative change such as 0.125 as `+12.5%`. If the metric is itself a fraction, the change
+/// is a difference, and is formatted as `+12.5 points`.
 pub fn change(share: f64, unit: &results::Unit) -> String {
     let suffix = if *unit == results::Unit::Fraction { " points" } else { "%" };
     format!("{:+.1}{suffix}", share * 100.0)

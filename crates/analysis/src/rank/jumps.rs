@@ -7,7 +7,7 @@
 
 /// The factor by which the times next to a jump must differ from their predictions.
 const MIN_JUMP_FACTOR: f64 = 1.25;
-/// Sizes further apart than this factor cannot tell a jump from a bend.
+/// Sizes further apart than this factor cannot tell a jump from a gradual change of slope.
 const MAX_SIZE_RATIO: f64 = 4.0;
 
 /// The time of one operation of one size.
@@ -40,17 +40,17 @@ fn jump_factor(below: &[Point], above: &[Point]) -> Option<f64> {
     }
     let factor = ratio_to_prediction(above[0], below);
     // Each prediction must miss in the direction of the jump.
-    let exceeds = |ratio: f64, least: f64| {
-        if factor >= 1.0 { ratio > least } else { ratio.recip() > least }
+    let exceeds = |ratio: f64, min_ratio: f64| {
+        if factor >= 1.0 { ratio > min_ratio } else { ratio.recip() > min_ratio }
     };
-    // One size further from the gap, the cost of the bytes hides part of the jump. So there the
-    // cube root of its factor is enough.
-    let least_further_out = factor.max(factor.recip()).cbrt();
-    let least_ratios = [MIN_JUMP_FACTOR, least_further_out];
-    let above_misses = (above.iter().zip(least_ratios))
-        .all(|(&point, least)| exceeds(ratio_to_prediction(point, below), least));
-    let below_misses = (below.iter().zip(least_ratios))
-        .all(|(&point, least)| exceeds(ratio_to_prediction(point, above).recip(), least));
+    // At the second point on each side, the cost of the bytes dilutes the jump. As a heuristic, that
+    // point need only miss its prediction by the cube root of the jump's factor.
+    let min_ratio_at_second_point = factor.max(factor.recip()).cbrt();
+    let min_ratios = [MIN_JUMP_FACTOR, min_ratio_at_second_point];
+    let above_misses = (above.iter().zip(min_ratios))
+        .all(|(&point, min_ratio)| exceeds(ratio_to_prediction(point, below), min_ratio));
+    let below_misses = (below.iter().zip(min_ratios))
+        .all(|(&point, min_ratio)| exceeds(ratio_to_prediction(point, above).recip(), min_ratio));
     if above_misses && below_misses { Some(factor) } else { None }
 }
 

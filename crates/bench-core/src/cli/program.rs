@@ -66,6 +66,9 @@ impl<R> Program<R> {
         }
 
         let mut request = Request { options, ..Request::default() };
+        if request.options.backend.is_none() {
+            request.options.backend = benchmark.default_backend.map(str::to_owned);
+        }
         for axis in benchmark.all_axes() {
             if let Some(values) = axis.read(benchmark_matches) {
                 request.given.insert(axis.key(), values);

@@ -125,8 +125,8 @@ impl EarlierResults {
         copied.map_err(|error| {
             self.remove_new_folder();
             Error::system(format!(
-                "cannot keep the earlier results of {} in {}, so they were not replaced: {error}; \
-                 move them, or give another --output",
+                "cannot keep the earlier results of {} in {}: {error}. The file was not overwritten; \
+                 move it, or give another --output",
                 self.output().display(),
                 self.folder().display()
             ))

@@ -10,12 +10,13 @@ use crate::axes::product;
 use crate::run::follow_up::{FollowUp, Prepare};
 use crate::search::{Search, refuse_sampling};
 use crate::{AnyAxis, Backend, Case, Classic, Params, Plan, Request};
-use crate::{Collective, Conclusion, Error, Format, Ranks, Result};
+use crate::{Collective, Conclusion, Error, Format, Ranks, Result, Team, Topology};
 use itertools::Itertools;
 use results::Results;
 use std::sync::Arc;
 
 type MakeClassic = fn(&Plan) -> Box<dyn Classic>;
+type AgreeOnBackend = fn(&Request, &dyn Team, &Topology) -> Collective<Backend>;
 type RunFollowUp<R> = fn(&FollowUp<R>) -> Collective<()>;
 
 /// A benchmark on the runtime `R`. Declare it as a constant, starting from [`Benchmark::new`], and
@@ -38,9 +39,14 @@ pub struct Benchmark<R: 'static> {
     /// for an argument that needs no change.
     pub rewrite_argument: fn(&str) -> Option<String>,
     pub ranks: Ranks,
+    /// The value of `--backend` if the user gives none. Without it, the default is `auto`.
+    pub default_backend: Option<&'static str>,
     /// Resolves `--backend` as far as one rank can. It is called after the watchdog has started,
     /// but before the runtime has.
     pub backend: fn(&Request) -> Result<Backend>,
+    /// Corrects what `backend` could only estimate. All ranks call it together, once the runtime has
+    /// started.
+    pub agree_on_backend: AgreeOnBackend,
     /// Describes one case. It must not start anything or allocate buffers.
     pub case: fn(Params) -> Result<Case>,
     /// Sees all the cases together. It can refuse them, add warnings, or set their baselines.
@@ -73,7 +79,9 @@ impl<R> Benchmark<R> {
             help_order: &[],
             rewrite_argument: |_| None,
             ranks: Ranks::Pairs,
+            default_backend: None,
             backend,
+            agree_on_backend: |request, _, _| Ok(request.job.backend.clone()),
             case,
             review: |_| Ok(()),
             prepare,
@@ -110,7 +118,8 @@ impl<R> Benchmark<R> {
     /// Makes the cases for a request, whose `job` must have been filled in.
     pub(crate) fn plan(&self, request: Request) -> Result<Plan> {
         if request.format() == Format::Classic && self.classic.is_none() {
-            let message = "this run has no classic format; use --format table, json or csv";
+            let message = "this benchmark has no classic format, because it replaces no original \
+                           program; use --format table, json or csv";
             return Err(Error::usage(message));
         }
         if self.search.is_some() {

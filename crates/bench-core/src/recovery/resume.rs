@@ -4,7 +4,8 @@
 //! The *supervisor* is the `farside` process that launches the job again after a crash or hang. A
 //! relaunch continues from the log of finished cases, and does not repeat a failed case. `--resume`
 //! continues from the result file, and repeats the cases that were skipped, crashed or hung. The
-//! exception is a *search*, such as `check`, which keeps all its earlier records.
+//! exception is a *search*, which is a benchmark such as `check` that chooses its cases as it runs.
+//! It keeps all its earlier records.
 
 use super::case_log::RunState;
 use super::process::print_to_stderr;
@@ -178,8 +179,8 @@ fn resumed_run(
     Ok(Some(ContinuedRun { results: saved, printed: None, other_runs }))
 }
 
-/// Returns a run with this set-up that came after the one in `output` and measured nothing. That is
-/// the run to resume. Taking the cases from `output` would present older results as that run's.
+/// If a later run with this set-up failed before it measured anything, it was saved beside `output`.
+/// This returns that run. Resuming `output` instead would report the older results as new.
 fn failed_rerun(output: &Path, current: &Results) -> Option<Results> {
     if !has_failed_rerun(output) {
         return None;

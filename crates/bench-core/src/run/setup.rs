@@ -66,7 +66,8 @@ pub fn set_up<'a, R: Runtime>(
     ))?;
     team.agree(check_outputs_are_writable(team, options))?;
 
-    let backend = runtime.attach(request, &topology)?.unwrap_or(request.job.backend.clone());
+    let agreed_backend = (benchmark.agree_on_backend)(request, team, &topology)?;
+    let backend = runtime.attach(request, &topology)?.unwrap_or(agreed_backend);
     let team = runtime.team();
     // The ranks know their GPUs only now. If any has one, they are placed again, near their GPUs.
     let gpu_address = runtime.describe().gpu_address;

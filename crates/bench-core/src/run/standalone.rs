@@ -28,6 +28,7 @@ pub fn run_standalone<'a>(
         if let Event::CaseEnded(_, ended) = event {
             records.extend_from_slice(ended);
         }
+        // Returning true lets the run go on to the next case.
         Ok(true)
     };
     let mut run = || -> Collective<()> {
@@ -36,7 +37,8 @@ pub fn run_standalone<'a>(
         let clock_limits = team.agree(ClockLimits::of(clock))?;
         let verify = !cases[0].params.request.options.no_verify;
         let rank = Rank { team, topology, clock, clock_limits, verify, heartbeat };
-        run_cases(&rank, cases, &[], prepare, rule, &mut keep_records)?;
+        let no_earlier_records = &[];
+        run_cases(&rank, cases, no_earlier_records, prepare, rule, &mut keep_records)?;
         Ok(())
     };
     let outcome = run().map_err(|failure| failure.error().clone());

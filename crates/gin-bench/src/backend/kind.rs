@@ -108,10 +108,6 @@ impl BackendKind {
 
     /// Returns the back end that the command line selects, or `None` for `auto`.
     pub fn requested(request: &Request) -> Result<Option<Self>> {
-        // A drop-in must not silently measure anything but GIN, so its default is not `auto`.
-        if request.drop_in.is_some() && request.options.backend.is_none() {
-            return Ok(Some(Self::Nccl));
-        }
         let name = request.backend_among(&ALL.map(Self::name))?;
         Ok(name.and_then(Self::named))
     }

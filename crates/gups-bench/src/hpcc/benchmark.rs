@@ -11,7 +11,9 @@ use crate::axes::{EXCHANGE, Exchange, PAGES, PREFETCH, no_effect_warning};
 use crate::{backend::CPU, runtime::GupsRuntime};
 use bench_core::Column::{Bytes, Detail};
 use bench_core::{Backend, Benchmark, Case, Collective, Error, Format, Params, Plan, Ranks};
-use bench_core::{Request, Result, Workers, Workload, limits, measure::UPDATE_RATE};
+use bench_core::{
+    Request, Result, Team, Topology, Workers, Workload, limits, measure::UPDATE_RATE,
+};
 
 /// With more words than this for each thread, a pass takes so long that the default is one sample.
 const MAX_WORDS_TO_REPEAT: u64 = 1 << 22;
@@ -26,6 +28,7 @@ pub const HPCC: Benchmark<GupsRuntime> = Benchmark {
     slowest: &["mode", "data", "threads"],
     help_order: &["log2-table", "table"],
     ranks: Ranks::AtLeast(1),
+    agree_on_backend: agree_on_memory,
     review,
     classic: Some(|_| Box::new(HpccSummary::default())),
     ..Benchmark::new(
@@ -44,6 +47,16 @@ fn backend(request: &Request) -> Result<Backend> {
     if axes::is_sized_to_memory(request) {
         // This assumes that all ranks are on this host. `agree_on_memory` corrects it later.
         backend.host_memory = Some(bench_core::half_of_memory(request.job.ranks));
+    }
+    Ok(backend)
+}
+
+/// If the tables are sized to the memory, all ranks use the smallest amount that any rank has.
+fn agree_on_memory(request: &Request, team: &dyn Team, topology: &Topology) -> Collective<Backend> {
+    let mut backend = request.job.backend.clone();
+    if backend.host_memory.is_some() {
+        let own_bytes = bench_core::half_of_memory(topology.local_ranks().count());
+        backend.host_memory = team.all_gather(&own_bytes).into_iter().min();
     }
     Ok(backend)
 }

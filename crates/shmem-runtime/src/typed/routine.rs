@@ -1,4 +1,4 @@
-//! This module lists OpenSHMEM's remote memory access and atomic routines, without their types.
+//! This module lists OpenSHMEM's remote memory access and atomic routines, independently of the element type.
 
 use bench_core::parse::word_of;
 

@@ -95,8 +95,12 @@ pub fn copy_known_findings(
     commands: &[CheckCommand],
 ) -> Result<NamedTempFile> {
     let text = results::read_text(original)?;
-    let write_error =
-        |error| Error::usage(format!("cannot write in {}: {error}", folder.display()));
+    let write_error = |error| {
+        Error::usage(format!(
+            "cannot write in {}: {error}; choose another --output-dir",
+            folder.display()
+        ))
+    };
     std::fs::create_dir_all(folder).map_err(write_error)?;
     let copy = NamedTempFile::with_prefix_in(".known-", folder).map_err(write_error)?;
     std::fs::write(&copy, text).map_err(write_error)?;

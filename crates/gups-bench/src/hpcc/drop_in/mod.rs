@@ -2,21 +2,22 @@
 //! started as `hpcc`. It takes the table sizes from `hpccinf.txt`, runs the modes in HPC Challenge's
 //! order, and appends to `hpccoutf.txt`.
 
+mod hpl_problem;
+mod input;
 mod output;
 
 use super::axes::{GLOBAL_EXCHANGE, MODE, Mode, RANKS, TIME_BOUND, largest_table_words};
 use super::benchmark::{HPCC, describe_case, prepare};
 use crate::axes::{PAGES, PREFETCH, STAGES, WORDS, parse_prefetch};
-use crate::hpcc_memory::{DROP_IN_NAME, input};
 use crate::memory::{Pages, Prefetch};
 use crate::{backend::CPU, runtime::GupsRuntime};
 use bench_core::axes::{BACKEND, THREADS};
-use bench_core::{Benchmark, Plan, Result};
+use bench_core::{Backend, Benchmark, Collective, Plan, Result, Team};
 use output::{OutputFile, spec_of};
 use results::{Warning, WarningCode};
 
 pub const DROP_IN: Benchmark<GupsRuntime> = Benchmark {
-    name: DROP_IN_NAME,
+    name: "hpcc",
     about: "Run only the RandomAccess tests of HPC Challenge, reading hpccinf.txt and appending \
             to hpccoutf.txt",
     axes: &[
@@ -46,12 +47,21 @@ pub const DROP_IN: Benchmark<GupsRuntime> = Benchmark {
         request.only_backend(CPU)?;
         input::backend(request.job.ranks)
     },
+    agree_on_backend: |_, team, _| backend_of_rank_0(team),
     case: |params| describe_case(spec_of(&params), params),
     prepare: |case, runtime, workers| prepare(spec_of(&case.params), case, runtime, workers),
     review: warn_of_missing_tests,
     classic: Some(|plan| Box::new(OutputFile::new(plan))),
     ..HPCC
 };
+
+/// Every rank reads its own copy of the input, and an error in any copy ends the job. The copies may
+/// differ between hosts, so all ranks then use rank 0's table size, as HPC Challenge does.
+fn backend_of_rank_0(team: &dyn Team) -> Collective<Backend> {
+    let own = team.agree(input::backend(team.size()))?;
+    let host_memory = team.broadcast_value(Some(own.host_memory));
+    Ok(Backend { host_memory, ..own })
+}
 
 fn default_modes() -> Vec<Mode> {
     if cfg!(feature = "mpi") {

@@ -82,7 +82,10 @@ fn check_setup(setup: &SetUp) -> Result<()> {
     }
     for name in setup.hosts.iter().flatten() {
         if parse_host(name).as_ref() != Ok(name) {
-            bail_usage!("'{name}' in hosts is not one host's name; write hosts = [\"n1\", \"n2\"]");
+            bail_usage!(
+                "'{name}' in hosts is not a single host name; list each host by itself, as in \
+                 hosts = [\"n1\", \"n2\"]"
+            );
         }
     }
     let launcher_texts = [&setup.launcher, &setup.launcher_options];
