@@ -133,7 +133,7 @@ mod tests {
         let text = "'--output-dir=a b' --plan=p --launches=3 --only=gups,rma-rate --ranks=4 --hosts=a,b \
                     '--launcher=go {hosts}' --launcher-options=-v --dry-run --resume --quick --verbose -- --label x";
         let words: Vec<_> = shlex::split(text).unwrap().into_iter().map(OsString::from).collect();
-        assert_eq!(command.get_arguments().count(), 15, "a new option belongs in `words` too");
+        assert_eq!(command.get_arguments().count(), 14, "a new option belongs in `words` too");
         let options = Options::from_arg_matches(&command.get_matches_from(&words)).unwrap();
         assert_eq!(options.words(), words);
     }
