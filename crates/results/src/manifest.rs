@@ -9,6 +9,7 @@
 //!
 //! The format is `farside-manifest/1`. A field may be added if it has a default. None may change.
 
+use crate::WarningCode;
 use crate::destination::replace_file;
 use crate::file::{FileError, read_with};
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,9 @@ pub struct PlannedStep {
     /// What the launches were started with, such as `ranks` or `variable UCX_TLS`. `--resume`
     /// compares these. A value that may hold a secret is stored as its hash, after `sha256:`.
     pub settings: BTreeMap<String, String>,
+    /// The warnings that the step causes on purpose, such as `fits-in-cache` in a sweep of sizes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_warnings: Vec<WarningCode>,
 }
 
 /// One launch of a step.

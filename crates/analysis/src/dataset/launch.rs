@@ -5,7 +5,7 @@ use crate::import;
 use crate::output::text;
 use bench_core::{Error, Result};
 use itertools::Itertools;
-use results::Results;
+use results::{Results, WarningCode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -23,6 +23,8 @@ pub struct Origin {
     pub plan_setup: Option<String>,
     /// The manifest and the step in it that planned the launch, as one path.
     pub planned_step: Option<PathBuf>,
+    /// The warnings that this step causes on purpose.
+    pub expected_warnings: Vec<WarningCode>,
 }
 
 /// One start of one benchmark program.

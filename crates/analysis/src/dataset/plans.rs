@@ -40,6 +40,7 @@ pub fn planned_launches(file: &Path, manifest: Manifest, argument: &Path) -> Vec
                 source: String::new(),
                 plan_setup: step.setup.clone(),
                 planned_step: Some(file.join(step.title())),
+                expected_warnings: step.expected_warnings.clone(),
             };
             planned.push(MissingLaunch { origin, step: step.clone(), error: launch.error.clone() });
         }

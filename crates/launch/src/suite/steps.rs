@@ -152,5 +152,6 @@ fn record(
         }
         Err(_) => entry.hosts = setup.hosts.as_ref().unwrap_or(&options.launch.hosts).clone(),
     }
+    entry.expected_warnings = step.expected_warnings.clone();
     Ok(StepRecord { step: step.clone(), entry, line, seconds, launches: Vec::new() })
 }

@@ -158,3 +158,28 @@ fn a_card_is_chosen_by_its_case_and_no_two_titles_are_alike() {
         test_folder.run(output).expect_status(2).expect_stderr("cannot write x.");
     }
 }
+
+#[test]
+fn a_warning_is_listed_unless_every_step_that_has_it_expects_it() {
+    let warning = Warning::new(WarningCode::FitsInCache, "the table is small; raise --data");
+    let results =
+        |value| launch([CaseRecord { warnings: vec![warning.clone()], ..case(RATE, value) }]);
+    for (second_expects_it, is_listed) in [(true, false), (false, true)] {
+        let test_folder = TestFolder::new();
+        let mut steps = Vec::new();
+        for (name, value, expects_it) in [("sweep", 1.0, true), ("other", 1.1, second_expects_it)] {
+            let file = format!("{name}.json");
+            test_folder.save(&format!("all/{file}"), &results(value));
+            let mut step = planned_step(None, name, &[RATE], &[&file]);
+            if expects_it {
+                step.expected_warnings.push(WarningCode::FitsInCache);
+            }
+            steps.push(step);
+        }
+        test_folder.save_manifest("all", steps);
+        test_folder.run("report all --output page.html").success();
+        let page = test_folder.read("page.html");
+        assert_eq!(page.contains("the table is small"), is_listed);
+        assert!(page.contains("fits-in-cache"));
+    }
+}
