@@ -8,7 +8,7 @@
 use super::case_id::{self, CaseId};
 use super::reach::Reach;
 use crate::statistics::change::Headline;
-use results::{Distribution, Metric, MetricName, Metrics, Value, Values, Warning};
+use results::{Distribution, Metric, MetricName, Metrics, Value, Values, Warning, WarningCode};
 use std::sync::Arc;
 
 /// One planned case in one set-up, whether it ran or not.
@@ -28,6 +28,8 @@ pub struct CaseResults {
     pub outcome: Outcome,
     /// One warning of each kind, from the launches that the outcome rests on.
     pub warnings: Vec<Warning>,
+    /// The kinds of those warnings that only steps which cause them on purpose gave.
+    pub expected_warnings: Vec<WarningCode>,
     /// The number of launches that have a record of the case.
     pub launches: usize,
     /// The number of those that were left out because other work took their CPUs.
@@ -192,6 +194,11 @@ impl Outcome {
 }
 
 impl CaseResults {
+    /// The warnings that the plan did not cause on purpose.
+    pub fn unexpected_warnings(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings.iter().filter(|warning| !self.expected_warnings.contains(&warning.code))
+    }
+
     pub fn estimate(&self) -> Option<&Estimate> {
         match &self.outcome {
             Outcome::Measured(estimate) => Some(estimate),

@@ -105,6 +105,7 @@ impl Setup {
         let params = std::mem::take(&mut described.params);
         let backend = std::mem::take(&mut described.backend);
         let note = described.note.take();
+        let expected_warnings = self.expected_warnings(&records);
         let pooled = pooling::pool(records);
         CaseResults {
             name: id.name.clone(),
@@ -116,9 +117,23 @@ impl Setup {
             note,
             outcome: pooled.outcome,
             warnings: pooled.warnings,
+            expected_warnings,
             launches,
             disturbed_launches,
         }
+    }
+
+    /// The kinds of warning in `records` that every launch which gave them expected.
+    fn expected_warnings(&self, records: &[Record]) -> Vec<WarningCode> {
+        let is_always_expected = |code: &&WarningCode| {
+            let mut warned =
+                records.iter().filter(|record| pooling::has_warning(&record.case, code));
+            warned
+                .all(|record| self.launches[record.launch].origin.expected_warnings.contains(code))
+        };
+        let warnings = records.iter().flat_map(|record| &record.case.warnings);
+        let codes = warnings.map(|warning| &warning.code).unique();
+        codes.filter(is_always_expected).cloned().collect()
     }
 
     /// Records the launches of one step that left no file. `is_whole_step` says that no launch of
@@ -174,6 +189,7 @@ impl Setup {
             reach,
             outcome: Outcome::Missing(reason.to_owned()),
             warnings: Vec::new(),
+            expected_warnings: Vec::new(),
             launches: 0,
             disturbed_launches: 0,
         }

@@ -1,6 +1,5 @@
 //! Writes the top of the page, which tells a reader whether all is well.
 
-use super::tables::expected_warnings;
 use crate::Dataset;
 use crate::dataset::{Basis, DataCheck, Outcome, Problem, ProblemKind};
 use itertools::Itertools;
@@ -135,13 +134,8 @@ fn headline(
 
 /// One sentence for each kind of warning that cases have, unless their plan expected it.
 fn case_warnings(dataset: &Dataset) -> impl Iterator<Item = String> {
-    let mut warnings = Vec::new();
-    for setup in &dataset.setups {
-        let expected = expected_warnings(setup);
-        let of_cases = setup.cases.iter().flat_map(|case| &case.warnings);
-        warnings.extend(of_cases.filter(|warning| !expected.contains(&&warning.code)));
-    }
-    let kinds = warnings.into_iter().unique_by(|warning| &warning.code);
+    let warnings = dataset.cases().flat_map(|located| located.case.unexpected_warnings());
+    let kinds = warnings.unique_by(|warning| &warning.code);
     kinds.filter(|warning| warning.code != WarningCode::Imprecise).map(|warning| {
         // A warning is a cause, a semicolon and a remedy. The remedy is shown under Warnings.
         let cause = warning.message.split(';').next().unwrap_or_default();

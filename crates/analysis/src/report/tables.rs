@@ -9,7 +9,6 @@ use crate::output::text::abridged;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use maud::{Markup, html};
-use results::WarningCode;
 use results::units::plural;
 
 /// A large run of `links` has tens of thousands of *rounds*, which are cases that each hold many
@@ -61,22 +60,7 @@ fn of_launches(setup: &Setup) -> Vec<Remark> {
     remarks
 }
 
-/// The kinds of warning that only steps which cause them on purpose have. The table of all cases
-/// still shows them.
-pub fn expected_warnings(setup: &Setup) -> Vec<&WarningCode> {
-    let is_always_expected = |code: &&WarningCode| {
-        setup.launches.iter().all(|launch| {
-            let mut warnings = launch.results.cases.iter().flat_map(|case| &case.warnings);
-            launch.origin.expected_warnings.contains(code)
-                || warnings.all(|warning| warning.code != **code)
-        })
-    };
-    let codes = setup.launches.iter().flat_map(|launch| &launch.origin.expected_warnings);
-    codes.unique().filter(is_always_expected).collect()
-}
-
 fn of_cases(setup: &Setup) -> Vec<Remark> {
-    let expected = expected_warnings(setup);
     // Warnings of one kind differ only in their numbers, so the first message stands for them all.
     let mut kinds = IndexMap::<(&str, &str), (Remark, Vec<&str>)>::new();
     for case in &setup.cases {
@@ -85,9 +69,7 @@ fn of_cases(setup: &Setup) -> Vec<Remark> {
         let reason = if has_finding { None } else { case.outcome.reason() };
         let of_outcome = reason.map(|reason| (case.outcome.status(), reason, reason));
         let of_warnings = case
-            .warnings
-            .iter()
-            .filter(|warning| !expected.contains(&&warning.code))
+            .unexpected_warnings()
             .map(|warning| (warning.code.as_str(), "", warning.message.as_str()));
         for (kind, reason, message) in of_outcome.into_iter().chain(of_warnings) {
             let (_, names) = kinds.entry((kind, reason)).or_insert_with(|| {
