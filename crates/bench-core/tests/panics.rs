@@ -60,14 +60,7 @@ fn program() -> Program<TwoThreads> {
         },
         |_, _, _| Ok(Box::new(Panics)),
     );
-    Program {
-        root,
-        commands: Vec::new(),
-        drop_ins: Vec::new(),
-        backends: Vec::new(),
-        library: || None,
-        option_aliases: &[],
-    }
+    Program::new(root)
 }
 
 #[test]

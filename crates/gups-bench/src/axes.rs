@@ -3,10 +3,11 @@
 //! An *axis* is a parameter whose option takes a list of values, and the benchmark runs every
 //! combination of them. A *bucket* is a group of updates that travel to another rank together.
 
+use crate::backend::CPU;
 use crate::memory::{Pages, Prefetch};
-use bench_core::axes::Shown;
+use bench_core::axes::{BACKEND, Shown};
 use bench_core::parse::{self, Parsed};
-use bench_core::{AnyAxis, Axis, Request};
+use bench_core::{AnyAxis, Axis, Params, Request};
 use results::{Warning, WarningCode};
 
 /// A table of RandomAccess has from 2 to 2^this words.
@@ -113,4 +114,9 @@ where
     request.given(axis)?;
     let message = format!("--{} has no effect on {subject}; leave it out", axis.key());
     Some(Warning::new(WarningCode::NoEffect, message))
+}
+
+/// Whether a case runs on the CPU back end.
+pub fn is_cpu(params: &Params) -> bool {
+    params.get(&BACKEND) == CPU
 }

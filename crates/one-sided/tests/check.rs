@@ -179,14 +179,7 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
             |_, _, _| Err(Error::system("the test makes its own").into()),
         )
     };
-    let program = Program {
-        root,
-        commands: Vec::new(),
-        drop_ins: Vec::new(),
-        backends: Vec::new(),
-        library: || None,
-        option_aliases: &[],
-    };
+    let program = Program::new(root);
     let is_swap = operation.update == Update::CompareSwap;
     let size = if is_swap { operation.element } else { 24 }.to_string();
     // The time-out shortens the wait for a message that was dropped.

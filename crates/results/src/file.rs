@@ -21,6 +21,11 @@ pub enum FileError {
     Write(PathBuf, String),
 }
 
+/// Whether the file's name ends in `.json`, in any letter case.
+pub fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
 /// Reads a result file of this release or of any older one.
 pub fn read(path: &Path) -> Result<Results, FileError> {
     read_with(path, parse)

@@ -22,7 +22,9 @@ mod vocabulary;
 pub use self::csv::{spreadsheet_text, write_csv};
 pub use check_summary::check_summary;
 pub use destination::{Destination, append_whole, copy_file, replace_file};
-pub use file::{FileError, FileFormat, decode, parse, read, read_bytes, read_text, read_with};
+pub use file::{
+    FileError, FileFormat, decode, is_json, parse, read, read_bytes, read_text, read_with,
+};
 pub use json::{MAX_FILE_BYTES, write_json};
 pub use migration::migrate;
 pub use records::*;

@@ -194,6 +194,10 @@ impl Outcome {
 }
 
 impl CaseResults {
+    pub fn has_warning(&self, code: &WarningCode) -> bool {
+        self.warnings.iter().any(|warning| warning.code == *code)
+    }
+
     /// The warnings that the plan did not cause on purpose.
     pub fn unexpected_warnings(&self) -> impl Iterator<Item = &Warning> {
         self.warnings.iter().filter(|warning| !self.expected_warnings.contains(&warning.code))

@@ -33,7 +33,7 @@ pub fn find(argument: &Path, include_archives: bool) -> Result<Found> {
     let mut found = Found::default();
     let mut other_files = Vec::new();
     for file in files_below(argument, include_archives)? {
-        if is_json(&file) {
+        if results::is_json(&file) {
             found.result_files.push(file);
         } else if is_manifest(&file) {
             found.manifests.push(file);
@@ -107,13 +107,9 @@ fn files_below(folder: &Path, include_archives: bool) -> Result<Vec<PathBuf>> {
 }
 
 fn warn_if_named_like_results(path: &Path) {
-    if is_json(path) {
+    if results::is_json(path) {
         text::warn(&format!("{} is not a file, and is left out", path.display()));
     }
-}
-
-pub fn is_json(path: &Path) -> bool {
-    text::ending(path) == "json"
 }
 
 fn is_manifest(path: &Path) -> bool {

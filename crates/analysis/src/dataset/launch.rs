@@ -1,6 +1,6 @@
 //! Reads one file into launches. A result file holds one, and a job log holds one for each table.
 
-use super::files::{HOW_TO_GET_RESULTS, NO_TABLE, is_json};
+use super::files::{HOW_TO_GET_RESULTS, NO_TABLE};
 use crate::import;
 use crate::output::text;
 use bench_core::{Error, Result};
@@ -92,7 +92,7 @@ pub fn parse_launches(file: &Path, text: &str) -> Result<Vec<Launch>> {
     let imported = import::read(text, file).map_err(refuse)?;
     let left_out = text::abridged(&imported.left_out, 3);
     if imported.launches.is_empty() {
-        let looks_like_json = is_json(file) || text.trim_start().starts_with('{');
+        let looks_like_json = results::is_json(file) || text.trim_start().starts_with('{');
         return Err(refuse(if !left_out.is_empty() {
             format!("holds {NO_TABLE}, only {left_out}")
         } else if looks_like_json || text.trim().is_empty() {

@@ -39,7 +39,7 @@ pub use basis::Basis;
 pub use case::{CaseResults, DataCheck, Estimate, Failure, LaunchValue, LinkEstimate, Outcome};
 pub use case_id::CaseId;
 pub use collection::Dataset;
-pub use files::{is_json, short_name};
+pub use files::short_name;
 pub use identity::{Fact, SetupId};
 pub use inputs::{Inputs, ReadOptions};
 pub use launch::{FileChecksum, Launch, Origin};

@@ -75,10 +75,6 @@ pub fn across_launches(values: &[f64], like: &Metric) -> Metric {
     pooled
 }
 
-pub fn has_warning(case: &CaseRecord, code: &WarningCode) -> bool {
-    case.warnings.iter().any(|warning| warning.code == *code)
-}
-
 /// The failure of the case in any launch. Wrong data comes before a crash or a hang.
 fn failure(records: &[Record]) -> Option<Failure> {
     let cases = || records.iter().map(|record| &record.case);
@@ -103,9 +99,9 @@ fn distrust_reason(case: &CaseRecord) -> Option<&'static str> {
     let is_usable = headline(case).zip(value).is_some_and(|(scale, value)| scale.is_usable(value));
     if !is_usable {
         Some("it has no usable value")
-    } else if has_warning(case, &WarningCode::Disturbed) {
+    } else if case.has_warning(&WarningCode::Disturbed) {
         Some("it was disturbed by other work on its CPUs")
-    } else if has_warning(case, &WarningCode::Implausible) {
+    } else if case.has_warning(&WarningCode::Implausible) {
         Some("its value is implausible")
     } else {
         None
@@ -118,7 +114,7 @@ fn warnings(records: &[Record]) -> Vec<Warning> {
         if ![WarningCode::Imprecise, WarningCode::ShortBatch].contains(&warning.code) {
             return true;
         }
-        let warned = records.iter().filter(|record| has_warning(&record.case, &warning.code));
+        let warned = records.iter().filter(|record| record.case.has_warning(&warning.code));
         2 * warned.count() > records.len()
     };
     let all = records.iter().flat_map(|record| &record.case.warnings);
@@ -127,7 +123,7 @@ fn warnings(records: &[Record]) -> Vec<Warning> {
 
 fn data_check(case: &CaseRecord) -> DataCheck {
     // The detail `target_looked` says that the target read its memory only after a barrier.
-    let is_completion_untested = has_warning(case, &WarningCode::CompletionUntested)
+    let is_completion_untested = case.has_warning(&WarningCode::CompletionUntested)
         || case.details.contains_key("target_looked");
     match case.verified {
         Verified::Passed if is_completion_untested => DataCheck::DataOnly,

@@ -96,8 +96,7 @@ impl Setup {
             self.launches[record.launch].results.environment.transport(&record.case)
         };
         let transport = records.iter().find_map(transport_of);
-        let is_disturbed =
-            |record: &&Record| pooling::has_warning(&record.case, &WarningCode::Disturbed);
+        let is_disturbed = |record: &&Record| record.case.has_warning(&WarningCode::Disturbed);
         let disturbed_launches = records.iter().filter(is_disturbed).count();
         let launches = records.len();
         let fullest = records.iter().position_max_by_key(|record| record.case.params.len());
@@ -126,8 +125,7 @@ impl Setup {
     /// The kinds of warning in `records` that every launch which gave them expected.
     fn expected_warnings(&self, records: &[Record]) -> Vec<WarningCode> {
         let is_always_expected = |code: &&WarningCode| {
-            let mut warned =
-                records.iter().filter(|record| pooling::has_warning(&record.case, code));
+            let mut warned = records.iter().filter(|record| record.case.has_warning(code));
             warned
                 .all(|record| self.launches[record.launch].origin.expected_warnings.contains(code))
         };

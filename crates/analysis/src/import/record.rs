@@ -1,5 +1,6 @@
 //! Builds the record of one case from the numbers in a printed row.
 
+use bench_core::parse::is_digits;
 use results::{Better, CaseRecord, CaseStatus, Metric, MetricName, Unit, Value, Verified};
 use results::{Warning, WarningCode};
 
@@ -36,10 +37,6 @@ impl PrintedNumber {
     pub fn times(self, factor: f64) -> Self {
         Self { value: self.value * factor, rounding: self.rounding * factor }
     }
-}
-
-pub fn is_digits(cell: &str) -> bool {
-    !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// A case that has no metrics yet. Its name lists the keys and values of `parameters` in order.

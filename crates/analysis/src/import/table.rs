@@ -1,7 +1,8 @@
 //! Collects the rows of one printed table as the cases of one launch.
 
 use super::log::Line;
-use super::record::{self, is_digits};
+use super::record;
+use bench_core::parse::is_digits;
 use indexmap::IndexSet;
 use results::{CaseRecord, CaseStatus, Results};
 use std::collections::HashSet;

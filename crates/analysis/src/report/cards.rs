@@ -80,7 +80,7 @@ fn representative<'a>(cases: &'a [Measured]) -> &'a Measured<'a> {
     let setups_by_case = cases.iter().map(|measured| &measured.case.name).counts();
     let mut imprecise = HashSet::new();
     for Measured { case, .. } in cases {
-        if case.warnings.iter().any(|warning| warning.code == WarningCode::Imprecise) {
+        if case.has_warning(&WarningCode::Imprecise) {
             imprecise.insert(&case.name);
         }
     }

@@ -33,8 +33,7 @@ impl Counts {
                     counts.measured += 1;
                     counts.not_fully_checked +=
                         usize::from(estimate.data_check != DataCheck::Complete);
-                    let is_imprecise =
-                        case.warnings.iter().any(|warning| warning.code == WarningCode::Imprecise);
+                    let is_imprecise = case.has_warning(&WarningCode::Imprecise);
                     counts.imprecise += usize::from(is_imprecise);
                 }
                 Outcome::Correct => counts.correct += 1,

@@ -38,6 +38,18 @@ pub(crate) enum ParsedCommand<'a, R: 'static> {
 }
 
 impl<R> Program<R> {
+    /// A program with one benchmark, and no subcommands, drop-ins, back ends or library.
+    pub fn new(root: Benchmark<R>) -> Self {
+        Self {
+            root,
+            commands: Vec::new(),
+            drop_ins: Vec::new(),
+            backends: Vec::new(),
+            library: || None,
+            option_aliases: &[],
+        }
+    }
+
     pub(crate) fn parse(&self, arguments: &[OsString]) -> Result<ParsedCommand<'_, R>> {
         let drop_in = self.find_drop_in(arguments);
         let arguments = arguments.iter().map(|argument| self.translate(argument, drop_in));

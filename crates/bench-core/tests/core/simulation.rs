@@ -67,14 +67,7 @@ pub const BLANK: Benchmark<Unstarted> = Benchmark::new(
 
 /// The plan of a benchmark for a command line.
 pub fn plan(root: Benchmark<Unstarted>, arguments: &str) -> Result<Plan> {
-    let program = Program {
-        root,
-        commands: Vec::new(),
-        drop_ins: Vec::new(),
-        backends: Vec::new(),
-        library: || None,
-        option_aliases: &[],
-    };
+    let program = Program::new(root);
     let words: Vec<_> = ["test"].into_iter().chain(arguments.split_whitespace()).collect();
     program.plan(&words, 2, 1).map(|(_, plan)| plan)
 }

@@ -1,7 +1,7 @@
 //! `farside report` writes results as one HTML page that works offline.
 
 use analysis::Dataset;
-use analysis::dataset::{Inputs, ReadOptions, is_json};
+use analysis::dataset::{Inputs, ReadOptions};
 use analysis::output::text;
 use bench_core::Result;
 use launch::bail_usage;
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(Args { files, output }: &Args) -> Result<()> {
     // `report --output *.json` would otherwise overwrite the first of those files.
-    if is_json(output) {
+    if results::is_json(output) {
         bail_usage!("--output {} names a result file; the report is HTML", output.display());
     }
     text::check_ending(output, &["html", "htm"])?;

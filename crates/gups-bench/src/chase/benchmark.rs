@@ -5,8 +5,8 @@
 //! different chains can overlap.
 
 use super::{cpu::CpuChains, cycle::Cycle, workload::ChaseWorkload};
-use crate::axes::{PAGES, WORDS};
-use crate::backend::{self, CPU};
+use crate::axes::{PAGES, WORDS, is_cpu};
+use crate::backend;
 use crate::runtime::GupsRuntime;
 use bench_core::axes::{BACKEND, ITERATIONS};
 use bench_core::parse::{self, List, Parsed};
@@ -55,10 +55,6 @@ fn default_words(params: &Params) -> Vec<u64> {
 
 fn parse_bytes_as_words(text: &str) -> Parsed<List<u64>> {
     Ok(parse::numbers(text)?.iter().map(|bytes| bytes.div_ceil(8)).collect())
-}
-
-fn is_cpu(params: &Params) -> bool {
-    params.get(&BACKEND) == CPU
 }
 
 fn cycle_of(params: &Params) -> Cycle {

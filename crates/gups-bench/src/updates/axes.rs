@@ -5,9 +5,9 @@
 //! such a pass with the cheapest operation, which is an upper bound for the rate of updates.
 
 use super::engine::Update;
-use crate::axes::{PAGES, PREFETCH, WORDS};
+use crate::axes::{PAGES, PREFETCH, WORDS, is_cpu};
 use crate::index_sequence::IndexPattern;
-use crate::{backend::CPU, memory::Pages};
+use crate::memory::Pages;
 use bench_core::axes::{BACKEND, THREADS};
 use bench_core::{AnyAxis, Axis, Params, Request, Setting, limits, parse};
 
@@ -121,10 +121,6 @@ pub const HELP_ORDER: &[&str] = &[
     "threads",
     "ceiling",
 ];
-
-pub fn is_cpu(params: &Params) -> bool {
-    params.get(&BACKEND) == CPU
-}
 
 pub fn is_plain(params: &Params) -> bool {
     params.get(&KERNEL) == Kernel::Plain

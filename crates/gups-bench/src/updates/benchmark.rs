@@ -4,13 +4,13 @@
 //! *engine* holds the table and runs the passes, on the CPU or on a GPU. The *ceiling* is an upper
 //! bound for the rate, which is measured by passes with the cheapest operation.
 
+use super::axes::is_plain;
 use super::axes::{self, CEILING, INDICES, KERNEL, Kernel, OP, PATTERN, REPEATS, TABLE_PAGES};
-use super::axes::{is_cpu, is_plain};
 use super::ceiling::RateWithCeiling;
 use super::engine::{Engine, Update};
 use super::{cpu::CpuEngine, expected::ExpectedTable, kokkos_output::KokkosOutput};
 use super::{spec::UpdateSpec, workload::UpdateWorkload};
-use crate::axes::{PAGES, PREFETCH, no_effect_warning};
+use crate::axes::{PAGES, PREFETCH, is_cpu, no_effect_warning};
 use crate::index_sequence::IndexPattern;
 use crate::{backend, memory::Prefetch, runtime::GupsRuntime};
 use bench_core::Column::{Bytes, Detail, Metric};

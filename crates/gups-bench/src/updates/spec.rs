@@ -3,9 +3,9 @@
 //! A *pass* applies one operation at each index of a random list. The *ceiling* is a pass with the
 //! cheapest operation, whose rate is an upper bound for that of updates.
 
-use super::axes::{CEILING, INDICES, KERNEL, Kernel, OP, PATTERN, is_cpu};
+use super::axes::{CEILING, INDICES, KERNEL, Kernel, OP, PATTERN};
 use super::engine::Update;
-use crate::axes::WORDS;
+use crate::axes::{WORDS, is_cpu};
 use crate::index_sequence::{IndexPattern, Pass};
 use bench_core::Params;
 

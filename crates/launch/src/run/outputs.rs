@@ -43,7 +43,7 @@ impl Outputs {
             paths.push(path);
         }
         let Some(first) = paths.first() else { return Ok(None) };
-        let json = paths.iter().find(|path| names::is_json(path));
+        let json = paths.iter().find(|path| results::is_json(path));
         let main = json.cloned().unwrap_or_else(|| first.with_extension("json"));
         let others = paths.into_iter().filter(|path| *path != main).unique().collect();
         Ok(Some(Self { main, others }))

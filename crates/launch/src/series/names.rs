@@ -59,10 +59,6 @@ pub fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-pub fn is_json(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-}
-
 /// Whether `path` is a launch of `file`, or a log or failed rerun of such a launch.
 pub fn belongs_to(path: &Path, file: &Path) -> bool {
     launch_number(path, file).is_some() || launch_number(&owner(path), file).is_some()

@@ -48,11 +48,11 @@ impl EarlierSuite {
 
     /// The result files of its launches.
     pub fn result_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.files.iter().filter(|file| names::is_json(file) && names::owner(file) == **file)
+        self.files.iter().filter(|file| results::is_json(file) && names::owner(file) == **file)
     }
 
     pub fn has_results(&self) -> bool {
-        self.files.iter().any(|file| names::is_json(file))
+        self.files.iter().any(|file| results::is_json(file))
     }
 
     /// Its manifest's entry for the step that has the same name and set-up as `step`.
@@ -184,7 +184,7 @@ impl<'a> UnlistedSuite<'a> {
         if names::is_case_log(path) {
             return RunState::read(&full_path).map(|state| state.results);
         }
-        if !names::is_json(path) {
+        if !results::is_json(path) {
             return None;
         }
         results::read(&full_path).ok()

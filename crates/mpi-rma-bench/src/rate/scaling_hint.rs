@@ -3,7 +3,7 @@
 //!
 //! Scaling is measured by *efficiency*, which is 1 if each thread is as fast as a single thread.
 
-use super::verdict::{has_warning, is_slow};
+use super::verdict::is_slow;
 use libraries::{Profile, Quirk};
 use results::MetricName::Efficiency;
 use results::{CaseRecord, Results, Warning, WarningCode};
@@ -32,7 +32,7 @@ pub fn scaling_hint(results: &Results) -> Option<Warning> {
 fn scales_poorly(case: &CaseRecord) -> bool {
     let efficiency = case.metrics.get(&Efficiency);
     efficiency.is_some_and(|efficiency| is_slow(efficiency, POOR_EFFICIENCY))
-        && !has_warning(case, &WarningCode::Oversubscribed)
+        && !case.has_warning(&WarningCode::Oversubscribed)
 }
 
 #[cfg(test)]

@@ -27,10 +27,6 @@ pub fn is_slow(efficiency: &Metric, limit: f64) -> bool {
     efficiency.high.is_some_and(|high| high < limit)
 }
 
-pub fn has_warning(case: &CaseRecord, code: &WarningCode) -> bool {
-    case.warnings.iter().any(|warning| warning.code == *code)
-}
-
 /// Returns the reason why the run fails, if it does. `limit` is the lowest efficiency that passes.
 pub fn verdict(cases: &[CaseRecord], limit: f64) -> Option<Error> {
     slow_threads_error(cases, limit).or_else(|| inconclusive_error(cases, limit))
@@ -123,11 +119,11 @@ fn inconclusive_reason(
     };
     // Sharing a CPU can only make the threads look slower, which is safe. A slow baseline is not,
     // because it would hide a slow thread.
-    if has_warning(baseline, &WarningCode::Oversubscribed) {
+    if baseline.has_warning(&WarningCode::Oversubscribed) {
         return Some("ranks share CPUs; give each rank a CPU of its own".to_owned());
     }
     for code in [WarningCode::Disturbed, WarningCode::Implausible] {
-        if has_warning(case, &code) || has_warning(baseline, &code) {
+        if case.has_warning(&code) || baseline.has_warning(&code) {
             return Some(format!("it or its one-thread case has the warning [{code}]; run again"));
         }
     }

@@ -5,7 +5,7 @@
 //! latency, and the *headline* is the main one. A *worker* is one thread of one rank.
 
 use super::{Distribution, LinkResult, Metric, Sample, Untimed, Value, Values, Warning};
-use crate::vocabulary::{CaseStatus, MetricName, Verified};
+use crate::vocabulary::{CaseStatus, MetricName, Verified, WarningCode};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -77,6 +77,10 @@ impl CaseRecord {
     /// Whether the case was measured or had wrong data. A skip, a crash or a hang is not a result.
     pub fn has_result(&self) -> bool {
         self.status == CaseStatus::Ok || self.verified == Verified::Failed
+    }
+
+    pub fn has_warning(&self, code: &WarningCode) -> bool {
+        self.warnings.iter().any(|warning| warning.code == *code)
     }
 
     pub fn headline_metric(&self) -> Option<&Metric> {

@@ -25,9 +25,13 @@ fn simulate(random: &mut Rng, noise: Noise, change: f64, cases: usize, rounds: u
 fn testing_after_every_round_keeps_false_alarms_to_one_percent() {
     let mut random = Rng::with_seed(1);
     for noise in Noise::ALL {
-        let alarms =
-            (0..500).filter(|_| simulate(&mut random, noise, 0.0, 1, 40).decision.is_some());
-        let alarms = alarms.count();
+        let mut alarms = 0;
+        for _ in 0..500 {
+            let evidence = simulate(&mut random, noise, 0.0, 1, 40);
+            if evidence.decision.is_some() {
+                alarms += 1;
+            }
+        }
         assert!(alarms <= 5, "{alarms} of 500 with {noise:?}");
     }
 }
@@ -35,9 +39,18 @@ fn testing_after_every_round_keeps_false_alarms_to_one_percent() {
 #[test]
 fn many_cases_do_not_multiply_false_alarms() {
     let mut random = Rng::with_seed(2);
-    let mut alarmed =
-        |cases| simulate(&mut random, Noise::Normal, 0.0, cases, 25).decision.is_some();
-    let alarms = (0..40).filter(|_| (0..50).any(|_| alarmed(50))).count();
+    let cases = 50;
+    let mut alarms = 0;
+    for _ in 0..40 {
+        // A comparison raises a false alarm if any of its cases does.
+        for _ in 0..cases {
+            let evidence = simulate(&mut random, Noise::Normal, 0.0, cases, 25);
+            if evidence.decision.is_some() {
+                alarms += 1;
+                break;
+            }
+        }
+    }
     assert!(alarms <= 1, "{alarms} of 40");
 }
 

@@ -87,7 +87,7 @@ fn multiply_exactly(decimal: &str, factor: u64) -> Result<u64, NumberError> {
     u64::try_from(value).map_err(|_| NumberError::TooLarge)
 }
 
-pub(super) fn is_digits(text: &str) -> bool {
+pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

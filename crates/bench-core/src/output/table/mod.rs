@@ -127,8 +127,7 @@ fn share_section(first: &Case, second: &Case) -> bool {
 
 /// Returns the text of the last column, which gives the outcome of the data check.
 fn status(record: &CaseRecord) -> String {
-    let is_completion_untested =
-        record.warnings.iter().any(|warning| warning.code == WarningCode::CompletionUntested);
+    let is_completion_untested = record.has_warning(&WarningCode::CompletionUntested);
     match (record.status, record.verified) {
         (CaseStatus::Skipped, _) => {
             format!("skipped: {}", record.reason.as_deref().unwrap_or_default())

@@ -10,7 +10,7 @@ use crate::links::matrix::LinkMatrix;
 use crate::links::outliers::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO};
 use crate::links::schedule::Pair;
 use results::units::plural;
-use results::{CaseRecord, CaseStatus, Part, Results, Suspect, WarningCode};
+use results::{CaseStatus, Part, Results, Suspect, WarningCode};
 use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,7 @@ pub fn distrust_reasons(
     hosts: &Hosts,
 ) -> Vec<DistrustReason> {
     let mut reasons = Vec::new();
-    if results.cases.iter().any(|case| has_warning(case, WarningCode::Oversubscribed)) {
+    if results.cases.iter().any(|case| case.has_warning(&WarningCode::Oversubscribed)) {
         reasons.push(DistrustReason::SharedCpus);
     }
 
@@ -114,10 +114,6 @@ pub fn total_link_count(results: &Results) -> usize {
     ranks * ranks.saturating_sub(1) / 2
 }
 
-fn has_warning(case: &CaseRecord, code: WarningCode) -> bool {
-    case.warnings.iter().any(|warning| warning.code == code)
-}
-
 /// A full run must have a baseline for every link. A run that measures or stores only a sample of
 /// the links leaves some out anyway, so it needs a baseline for only one locality.
 fn has_too_few_links(matrix: &LinkMatrix, hosts: &Hosts, total_links: usize) -> bool {
@@ -134,7 +130,7 @@ fn has_too_few_links(matrix: &LinkMatrix, hosts: &Hosts, total_links: usize) -> 
 /// disturbed link that is still about as fast as the median is healthy.
 fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> Vec<Pair> {
     let disturbed_cases =
-        matrix.cases.iter().filter(|case| has_warning(case, WarningCode::Disturbed));
+        matrix.cases.iter().filter(|case| case.has_warning(&WarningCode::Disturbed));
     let disturbed: Vec<Link> = disturbed_cases.flat_map(Link::all_in).collect();
     let disturbed_pairs: HashSet<Pair> = disturbed.iter().map(|link| link.ends).collect();
     let mut undecided = Vec::new();
