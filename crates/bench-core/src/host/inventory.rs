@@ -3,17 +3,25 @@
 
 use super::hardware::{CpuLocation, Hardware};
 use super::pin::{self, Pin};
-use crate::{Result, parse};
+use crate::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 
 /// The environment variables that select network cards by name.
-const CARD_VARIABLES: [&str; 3] = ["UCX_NET_DEVICES", "FI_VERBS_DEVICE_NAME", "NCCL_IB_HCA"];
+const CARD_VARIABLES: [&str; 7] = [
+    "UCX_NET_DEVICES",
+    "FI_VERBS_DEVICE_NAME",
+    "FI_VERBS_IFACE",
+    "FI_CXI_DEVICE_NAME",
+    "FI_EFA_IFACE",
+    "PSM3_NIC",
+    "NCCL_IB_HCA",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Core {
-    /// This is `None` without hwloc.
+    /// This is `None` if sysfs does not describe the CPUs.
     pub location: Option<CpuLocation>,
     /// The core's hardware threads that the rank may use.
     pub cpus: Vec<usize>,
@@ -96,7 +104,7 @@ fn group_into_cores(hardware: &Hardware, cpus: &[usize], is_user_list: bool) -> 
         } else if let Some(&(location, core)) = hardware.cpus.get(&cpu) {
             (Some(location), core)
         } else {
-            (None, first_sibling(cpu).unwrap_or(cpu))
+            (None, cpu)
         };
         cpus_by_core.entry(sort_key).or_default().push(cpu);
     }
@@ -107,8 +115,8 @@ fn group_into_cores(hardware: &Hardware, cpus: &[usize], is_user_list: bool) -> 
 /// The CPUs near the selected network cards, or near any card if none is selected.
 fn cpus_near_cards(hardware: &Hardware, selected_cards: &str) -> Vec<usize> {
     let selected_names: Vec<&str> = selected_cards.split([',', ':', '=']).collect();
-    let mut cards: Vec<_> =
-        hardware.cards.iter().filter(|card| selected_names.contains(&card.name.as_str())).collect();
+    let mut cards: Vec<_> = hardware.cards.iter().collect();
+    cards.retain(|card| selected_names.iter().any(|name| card.has_name(name)));
     if cards.is_empty() {
         cards = hardware.cards.iter().collect();
     }
@@ -122,11 +130,4 @@ fn host_name() -> String {
     // SAFETY: the call writes no more than the length that it is given.
     unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
     CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The lowest-numbered hardware thread of a CPU's core, according to sysfs.
-fn first_sibling(cpu: usize) -> Option<usize> {
-    let path = format!("/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list");
-    let list = std::fs::read_to_string(path).ok()?;
-    parse::cpus(&list).ok()?.first().copied()
 }

@@ -20,7 +20,7 @@ struct RankPlacement {
     /// The lowest rank on the same host. It identifies the host.
     first_rank_on_host: usize,
     cpus: Vec<usize>,
-    /// The location of the rank's first CPU. It is `None` without hwloc.
+    /// The location of the rank's first CPU. It is `None` if the topology is unknown.
     location: Option<CpuLocation>,
 }
 
@@ -113,8 +113,8 @@ impl Topology {
         self.placements.len() / 2
     }
 
-    /// How far rank 0 is from its partner: `cross-host`, or one of the values of `--placement`. Without
-    /// hwloc, two ranks on one host are `same-host`.
+    /// How far rank 0 is from its partner: `cross-host`, or one of the values of `--placement`. If the
+    /// topology is unknown, two ranks on one host are `same-host`.
     pub(crate) fn distance(&self) -> String {
         let partner = self.partner();
         if !self.same_host(0, partner) {

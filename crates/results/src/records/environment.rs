@@ -20,7 +20,7 @@ pub struct Environment {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launcher: Option<String>,
     /// How far rank 0 is from its partner, which is the first rank of the job's second half:
-    /// `cross-host`, `cross-socket`, `cross-numa`, `same-numa` or `same-cache`. Without hwloc, two
+    /// `cross-host`, `cross-socket`, `cross-numa`, `same-numa` or `same-cache`. With no topology, two
     /// ranks on one host are `same-host`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<String>,

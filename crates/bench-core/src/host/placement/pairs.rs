@@ -36,7 +36,7 @@ pub fn assign_cpus(
         }
         if origin.cores.iter().chain(&target.cores).any(|core| core.location.is_none()) {
             return refuse(
-                "needs hwloc 2 (libhwloc.so.15); install it, or choose CPUs with --cpus",
+                "needs the CPU topology, which /sys/devices/system does not show here; choose CPUs with --cpus",
             );
         }
 

@@ -1,26 +1,16 @@
-//! These tests place ranks on hwloc's synthetic topologies.
+//! These tests place ranks on imaginary hosts.
 
 use super::Distance::{CrossNuma, CrossSocket, SameCache, SameNuma};
 use super::*;
 use crate::host::Hardware;
+use crate::host::hardware::fake_sysfs::{FakeSysfs, Shape};
 use itertools::Itertools;
-use std::ffi::CStr;
-use std::io::Write;
 
-const TWO_SOCKETS: &CStr = c"pack:2 [numa] l3:1 core:4 pu:1";
-const FOUR_NODES: &CStr = c"pack:2 group:2 [numa] l3:2 core:2 pu:1";
-/// This is numbered as Linux numbers x86 CPUs: a core's second hardware thread is 8 above its first.
-const SMT: &CStr = c"pack:2 [numa] l3:1 core:4 pu:2(indexes=2*8:1*2)";
-
-fn synthetic_host(description: &CStr) -> Option<Hardware> {
-    let hardware = Hardware::load(Some(description));
-    if hardware.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "CI needs hwloc");
-        // The test harness captures `eprintln!`, but not a direct write.
-        writeln!(std::io::stderr(), "SKIPPED: this test needs hwloc 2 (libhwloc.so.15)").unwrap();
-    }
-    hardware
-}
+const TWO_SOCKETS: Shape = Shape { sockets: 2, nodes: 2, caches: 2, cores: 8, threads_per_core: 1 };
+const FOUR_NODES: Shape = Shape { nodes: 4, caches: 8, cores: 16, ..TWO_SOCKETS };
+/// A core's second hardware thread is 8 above its first.
+const SMT: Shape = Shape { threads_per_core: 2, ..TWO_SOCKETS };
+const TWO_CORES: Shape = Shape { sockets: 1, nodes: 1, caches: 1, cores: 2, threads_per_core: 1 };
 
 fn unbound(hardware: &Hardware, gpu: Option<&str>, cards: &str) -> Inventory {
     Inventory::new(hardware, &Vec::from_iter(0..hardware.cpus.len()), false, gpu, cards)
@@ -37,7 +27,7 @@ fn cpus(inventories: &[Inventory], threads: usize, distance: Option<Distance>) -
 #[test]
 fn every_placement_gets_the_right_cpus_on_every_shape_of_host() {
     let refusal = "cross-socket is not possible: this host has no free cores at that distance";
-    for (description, ranks, threads, placement, expected) in [
+    for (shape, ranks, threads, placement, expected) in [
         (TWO_SOCKETS, 2, 1, None, "0,1 | 2,3"),
         (TWO_SOCKETS, 2, 3, None, "0,1,2,3 | 4,5,6,7"),
         (TWO_SOCKETS, 4, 1, None, "0,1 | 4,5 | 2,3 | 6,7"),
@@ -57,23 +47,19 @@ fn every_placement_gets_the_right_cpus_on_every_shape_of_host() {
         (SMT, 2, 1, None, "0,1,8,9 | 2,3,10,11"),
         (SMT, 2, 2, Some(SameCache), "0,1 | 2,3"),
         (SMT, 2, 1, Some(CrossSocket), "0 | 4"),
-        (c"core:4 pu:2(indexes=2*4:1*2)", 2, 1, None, "0,1,4,5 | 2,3,6,7"),
-        (c"core:2 pu:1", 3, 1, None, "0 | 1 | 0"),
-        (c"core:2 pu:1", 2, 1, Some(CrossSocket), refusal),
+        (Shape { cores: 4, threads_per_core: 2, ..TWO_CORES }, 2, 1, None, "0,1,4,5 | 2,3,6,7"),
+        (TWO_CORES, 3, 1, None, "0 | 1 | 0"),
+        (TWO_CORES, 2, 1, Some(CrossSocket), refusal),
     ] {
-        let Some(hardware) = synthetic_host(description) else { return };
+        let hardware = FakeSysfs::new(shape).hardware();
         let inventories = vec![unbound(&hardware, None, ""); ranks];
-        assert_eq!(
-            cpus(&inventories, threads, placement),
-            expected,
-            "{description:?} {placement:?}"
-        );
+        assert_eq!(cpus(&inventories, threads, placement), expected, "{shape:?} {placement:?}");
     }
 }
 
 #[test]
 fn ranks_stay_within_their_binding_and_the_users_list() {
-    let Some(hardware) = synthetic_host(TWO_SOCKETS) else { return };
+    let hardware = FakeSysfs::new(TWO_SOCKETS).hardware();
     let bound = [&[1][..], &[6, 7]].map(|mask| Inventory::new(&hardware, mask, false, None, ""));
     assert_eq!(cpus(&bound, 1, None), "1 | 6,7");
     assert_eq!(cpus(&bound, 1, Some(CrossSocket)), "1 | 6");
@@ -83,21 +69,12 @@ fn ranks_stay_within_their_binding_and_the_users_list() {
     assert_eq!(cpus(&listed, 1, Some(SameCache)), "7 | 5");
 }
 
-/// A host with two sockets of two cores. Each socket has a PCI device of the given `osdev_type`: 3 is
-/// an RDMA card, and 2 is an ordinary network interface.
-fn with_devices(cards: [&str; 2]) -> Hardware {
-    let socket = |index: usize| {
-        let cpus =
-            [0, 1].map(|cpu| format!(r#"<object type="PU" os_index="{}"/>"#, 2 * index + cpu));
-        format!(
-            r#"<object type="Package" os_index="{index}"><object type="NUMANode" os_index="{index}"/>{}
-            <object type="Bridge"><object type="PCIDev" pci_busid="0000:{index}a:00.0">
-            <object type="OSDev" name="card{index}" osdev_type="{}"/></object></object></object>"#,
-            cpus.concat(),
-            cards[index]
-        )
-    };
-    Hardware::from_xml(&format!(r#"<object type="Machine">{}{}</object>"#, socket(0), socket(1)))
+/// A host with two sockets of two cores. Each socket has a PCI device with the given names.
+fn with_devices(first: &[&str], second: &[&str]) -> Hardware {
+    let sysfs = FakeSysfs::new(Shape { cores: 4, ..TWO_SOCKETS });
+    sysfs.add_pci_device("0000:0a:00.0", "0-1", first);
+    sysfs.add_pci_device("0000:1a:00.0", "2-3", second);
+    sysfs.hardware()
 }
 
 #[test]
@@ -105,11 +82,12 @@ fn ranks_go_near_their_gpu_or_else_the_card() {
     let place = |hardware: &Hardware, gpus: [Option<&str>; 2], cards| {
         cpus(&gpus.map(|gpu| unbound(hardware, gpu, cards)), 1, None)
     };
-    let one_card = with_devices(["2", "3"]);
-    let two_cards = with_devices(["3", "3"]);
+    let one_card = with_devices(&["net/eth0"], &["cxi/cxi0", "net/hsi0"]);
+    let two_cards = with_devices(&["infiniband/card0"], &["infiniband/card1", "net/ib1"]);
     assert_eq!(place(&one_card, [None; 2], ""), "2 | 3");
     assert_eq!(place(&two_cards, [None; 2], ""), "0 | 1");
     assert_eq!(place(&two_cards, [None; 2], "card1:1"), "2 | 3");
+    assert_eq!(place(&two_cards, [None; 2], "ib1"), "2 | 3");
     assert_eq!(place(&two_cards, [Some("0000:1A:00.0"), Some("0000:0A:00.0")], ""), "2,3 | 0,1");
     let apart =
         ["a", "b"].map(|name| Inventory { boot_id: name.into(), ..unbound(&one_card, None, "") });

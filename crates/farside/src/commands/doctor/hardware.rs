@@ -22,9 +22,7 @@ pub fn diagnose() -> Vec<Diagnosis> {
 }
 
 pub fn rdma_adapters() -> Vec<String> {
-    let devices = glob("/sys/class/infiniband", "*");
-    let names = devices.iter().filter_map(|device| device.file_name());
-    names.map(|name| name.display().to_string()).collect()
+    Hardware::here().cards.iter().map(|card| card.name.clone()).collect()
 }
 
 fn list_or_none(items: &[String]) -> String {
@@ -43,7 +41,7 @@ fn cpus() -> Diagnosis {
 fn topology(hardware: &Hardware) -> Diagnosis {
     if hardware.cpus.is_empty() {
         let found = "unknown, so ranks may be placed on different sockets";
-        let fix = "install hwloc 2, or load a module that has libhwloc.so.15";
+        let fix = "mount sysfs at /sys, or choose CPUs with --cpus";
         return Diagnosis::problem("Topology", found, fix);
     }
     let locations = hardware.cpus.values().map(|(location, _core)| location);
