@@ -34,6 +34,9 @@ pub struct LinkedLibrary {
     pub built_for: Option<String>,
     /// For an OpenSHMEM that is part of an MPI library: the path of that library's shared object.
     pub mpi_path: Option<String>,
+    /// Whether this build of the library uses PMIx, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses_pmix: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

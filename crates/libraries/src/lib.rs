@@ -5,8 +5,10 @@
 
 mod build_info;
 mod lookup;
+mod pmi;
 mod profile;
 mod table;
 
 pub use build_info::{Api, BuildInfo, LinkedLibrary};
+pub use pmi::is_configured_with_pmix;
 pub use profile::{Family, Profile, Quirk};

@@ -58,8 +58,8 @@ pub struct Profile {
     pub major_version: Option<u32>,
     /// The names of its launcher. Debian installs several in one folder, each with its own suffix.
     pub launchers: &'static [&'static str],
-    /// The Slurm PMI plugins that it supports, with the best one first.
-    pub slurm_plugins: &'static [&'static str],
+    /// The Slurm PMI plugins that its usual builds support, with the best one first.
+    pub(crate) slurm_plugins: &'static [&'static str],
     /// Advice for messages: how to launch its programs.
     pub launch_advice: &'static str,
     /// Advice for messages: how to enable asynchronous progress.

@@ -51,7 +51,7 @@ const MPICH: Profile = Profile {
     family: Family::Mpich,
     launchers: &["mpiexec.mpich", "mpiexec", "mpiexec.hydra"],
     slurm_plugins: &["pmi2"],
-    launch_advice: "MPICH's mpiexec (mpirun.mpich on Debian) or srun --mpi=pmi2",
+    launch_advice: "MPICH's mpiexec (mpirun.mpich on Debian) or srun --mpi=pmi2 (pmix for a build with PMIx)",
     progress_advice: "set MPIR_CVAR_ASYNC_PROGRESS=1, and leave a CPU free for each rank's thread",
     gpu_advice: "use one that was configured --with-cuda or --with-hip, and set MPIR_CVAR_ENABLE_GPU=1",
     summary_variable: Some("MPIR_CVAR_DEBUG_SUMMARY"),

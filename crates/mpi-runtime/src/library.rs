@@ -1,14 +1,16 @@
 //! This module identifies the MPI library that the binary is running on. It needs no `MPI_Init`.
 
 use bench_core::linked_library;
-use libraries::{Api, LinkedLibrary};
+use libraries::{Api, LinkedLibrary, is_configured_with_pmix};
 use mpi::ffi;
 
 /// Describes the linked library, for `--build-info`.
 pub fn library() -> Option<LinkedLibrary> {
     let function = ffi::MPI_Get_library_version as *const ();
-    let name = short_name(&version_text());
+    let version_text = version_text();
+    let name = short_name(&version_text);
     let mut library = linked_library(Api::Mpi, name, function, env!("FARSIDE_MPICC"));
+    library.uses_pmix = library.uses_pmix.or_else(|| is_configured_with_pmix(&version_text));
     let built_for = short_name(env!("FARSIDE_MPI_VERSION"));
     library.built_for = if built_for.is_empty() { None } else { Some(built_for) };
     Some(library)

@@ -29,7 +29,7 @@ impl Startup {
             return Self { captures_stdout: false };
         }
         let version_text = library::version_text();
-        if lacks_pmix_support(&version_text) {
+        if lacks_pmix_support() {
             // Such an MPICH aborts with an obscure message when it sees a PMIx launcher. If it sees
             // none, it starts as a single rank, and the harness then explains the mismatch.
             for variable in ["PMIX_NAMESPACE", "PMIX_RANK", "PMIX_VERSION"] {
@@ -69,10 +69,9 @@ fn has_at_most_two_threads() -> bool {
 }
 
 /// Returns whether this is an MPICH without PMIx that was not started by a PMI launcher either.
-fn lacks_pmix_support(version_text: &str) -> bool {
-    version_text.contains("MPICH configure:")
-        && !version_text.to_lowercase().contains("pmix")
-        && env::var_os("PMI_RANK").is_none()
+fn lacks_pmix_support() -> bool {
+    let uses_pmix = library::library().and_then(|library| library.uses_pmix);
+    uses_pmix == Some(false) && env::var_os("PMI_RANK").is_none()
 }
 
 /// Returns the variable that makes the library print its provider. If the user has set it, the user

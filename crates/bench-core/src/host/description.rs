@@ -40,7 +40,16 @@ pub fn linked_library(
 ) -> LinkedLibrary {
     let path = shared_object_path(function);
     let compiler = if compiler.is_empty() { None } else { Some(compiler.to_owned()) };
-    LinkedLibrary { api, name, path, compiler, ..LinkedLibrary::default() }
+    // A library that is not linked to PMIx may still load it later.
+    let uses_pmix = if is_linked_to_pmix() { Some(true) } else { None };
+    LinkedLibrary { api, name, path, compiler, uses_pmix, ..LinkedLibrary::default() }
+}
+
+fn is_linked_to_pmix() -> bool {
+    // SAFETY: the name is a C string, and the address is only looked up.
+    let function = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"PMIx_Init".as_ptr()) };
+    // MPICH has an imitation of this function, which speaks the protocol of PMI.
+    shared_object_path(function.cast()).is_some_and(|path| path.contains("libpmix"))
 }
 
 /// The path of the shared object that is mapped at `address`.

@@ -47,7 +47,7 @@ impl Launcher {
             // People share result files, and the user's options may hold a secret. So only the
             // name of the program is recorded.
             line = line.arg(&words[0]).record_as_launcher().with(&words[1..]);
-        } else if let Some(command) = schedulers::launcher(&profile, options, context) {
+        } else if let Some(command) = schedulers::launcher(library, options, context) {
             line = line.with(command.words).record_as_launcher();
         } else {
             let launcher = search(library)?;

@@ -6,10 +6,12 @@
 mod allocation;
 mod choice;
 mod context;
+mod flux;
 mod mpirun;
 mod options;
 mod schedulers;
 mod search;
+mod slurm;
 #[cfg(test)]
 mod tests;
 mod workarounds;

@@ -1,13 +1,14 @@
 //! This module writes the commands with which Slurm and Flux start ranks inside a job.
 
-use super::{Allocation, LaunchContext, LaunchOptions, Scheduler};
+use super::{Allocation, LaunchContext, LaunchOptions, Scheduler, flux, slurm};
 use crate::CommandLine;
-use libraries::{Family, Profile};
+use bench_core::Hardware;
+use libraries::{Family, LinkedLibrary};
 
 /// The scheduler's launcher with its options. Returns `None` if the library's own launcher must
 /// start the ranks.
 pub(super) fn launcher(
-    library: &Profile,
+    library: &LinkedLibrary,
     options: &LaunchOptions,
     context: &LaunchContext,
 ) -> Option<CommandLine> {
@@ -25,11 +26,11 @@ pub(super) fn launcher(
 /// a separate job of size 1.
 fn srun(
     allocation: &Allocation,
-    library: &Profile,
+    library: &LinkedLibrary,
     options: &LaunchOptions,
     context: &LaunchContext,
 ) -> Option<CommandLine> {
-    let plugin = pmi_plugin(allocation, library, context)?;
+    let plugin = slurm::pmi_plugin(allocation, library, context)?;
     let mut line = CommandLine::new([&allocation.program]).with([
         format!("--mpi={plugin}"),
         format!("--nodes={}", context.nodes(options)),
@@ -45,6 +46,11 @@ fn srun(
         let binding = if context.needs_numa_binding() { "ldoms" } else { "none" };
         line = line.arg(format!("--cpu-bind={binding}"));
     }
+    if context.nodes(options) == 1
+        && let Some(network) = slurm::single_node_network(allocation, context)
+    {
+        line = line.arg(format!("--network={network}"));
+    }
     if is_in_step {
         // The enclosing step holds the job's CPUs, so a new step would wait for them for ever.
         line = line.arg("--overlap");
@@ -55,24 +61,9 @@ fn srun(
     Some(line)
 }
 
-/// The user's `SLURM_MPI_TYPE` if the library supports it, or else the best plugin that Slurm has.
-fn pmi_plugin<'a>(
-    allocation: &Allocation,
-    library: &Profile,
-    context: &'a LaunchContext,
-) -> Option<&'a str> {
-    if let Some(requested) = context.variables.get("SLURM_MPI_TYPE")
-        && library.slurm_plugins.iter().any(|supported| requested.starts_with(supported))
-    {
-        return Some(requested);
-    }
-    let is_installed = |plugin: &&str| allocation.plugins.iter().any(|name| name == plugin);
-    library.slurm_plugins.iter().copied().find(is_installed)
-}
-
 fn flux_run(
     allocation: &Allocation,
-    library: &Profile,
+    library: &LinkedLibrary,
     options: &LaunchOptions,
     context: &LaunchContext,
 ) -> CommandLine {
@@ -82,11 +73,17 @@ fn flux_run(
     if !options.hosts.is_empty() {
         line = line.arg(format!("--requires=host:{}", options.hosts.join(",")));
     }
-    if library.family == Family::OpenMpi && library.major_version >= Some(5) {
+    let profile = library.profile();
+    let needs_pmix = match profile.family {
+        Family::OpenMpi => profile.major_version >= Some(5),
+        _ => library.uses_pmix == Some(true) && library.slurm_plugins()[0] == "pmix",
+    };
+    if needs_pmix {
         line = line.arg("--setopt=pmi=pmix");
     }
     if context.needs_numa_binding() {
-        line = line.arg("--setopt=cpu-affinity=per-task");
+        let affinity = flux::numa_affinity(Hardware::here(), context.ranks_per_node(options));
+        line = line.arg(format!("--setopt=cpu-affinity={affinity}"));
     }
     line
 }

@@ -142,6 +142,69 @@ fn srun_respects_an_enclosing_step_the_users_binding_and_the_inherited_pmi() {
 }
 
 #[test]
+fn the_pmi_plugin_follows_the_build_of_the_library_and_the_users_choice() {
+    let intel = "Intel(R) MPI Library 2021";
+    for (name, uses_pmix, variable, expected) in [
+        (MPICH, Some(true), "", "pmix"),
+        (MPICH, Some(true), "SLURM_MPI_TYPE=pmix_v4", "pmix_v4"),
+        (MPICH, Some(true), "SLURM_MPI_TYPE=pmi2", "pmi2"),
+        (MPICH, Some(false), "SLURM_MPI_TYPE=pmix", "pmi2"),
+        (MPICH, None, "SLURM_MPI_TYPE=pmix", "pmix"),
+        (intel, None, "", "pmi2"),
+        (intel, None, "SLURM_MPI_TYPE=pmix", "pmix"),
+        ("CRAY MPICH 8.1", Some(true), "", "cray_shasta"),
+        ("Sandia OpenSHMEM", Some(true), "", "pmix"),
+    ] {
+        let library = LinkedLibrary { name: name.into(), uses_pmix, ..LinkedLibrary::default() };
+        let job = in_slurm(&["pmi2", "pmix", "cray_shasta"]).allocation.unwrap();
+        let context = with_variables(&[variable]);
+        assert_eq!(slurm::pmi_plugin(&job, &library, &context), Some(expected), "{library:?}");
+    }
+}
+
+#[test]
+fn an_open_mpi_that_was_built_with_pmi2_may_use_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = Some(folder.path().join("libmpi.so").display().to_string());
+    let library = LinkedLibrary { name: OPEN_MPI.into(), path, ..LinkedLibrary::default() };
+    assert!(!library.may_support_slurm_plugin("pmi2"));
+    std::fs::create_dir(folder.path().join("openmpi")).unwrap();
+    std::fs::write(folder.path().join("openmpi/mca_pmix_s2.so"), "").unwrap();
+    assert_eq!(library.slurm_plugins(), ["pmix", "pmi2"]);
+}
+
+#[test]
+fn a_step_on_one_node_asks_for_a_slingshot_vni_only_where_slurm_grants_that() {
+    let folder = tempfile::tempdir().unwrap();
+    // A child process writes the script. If this one did, a process that another test starts could
+    // inherit the open file, and the script could then not be run.
+    let scontrol = folder.path().join("scontrol");
+    let script = "#!/bin/sh\ncat \"$0.txt\"";
+    let mut writer = std::process::Command::new("sh");
+    writer.args(["-c", r#"echo "$1" > "$0" && chmod +x "$0""#]).arg(&scontrol).arg(script);
+    assert!(writer.status().unwrap().success());
+
+    let on_request = "vnis=1-9,single_node_vni=user,job_vni=user";
+    for (parameters, ranks, variable, expected) in [
+        (on_request, 1, "", Some("single_node_vni")),
+        (on_request, 1, "SLURM_NETWORK=job_vni", Some("job_vni,single_node_vni")),
+        (on_request, 1, "SLURM_NETWORK=no_vni", None),
+        (on_request, 2, "", None),
+        ("single_node_vni=all", 1, "", None),
+        ("(null)", 1, "", None),
+    ] {
+        let configuration = format!("SuspendTime = 0\nSwitchParameters        = {parameters}\n");
+        std::fs::write(scontrol.with_extension("txt"), configuration).unwrap();
+        let mut job = in_slurm(&["pmi2"]).allocation.unwrap();
+        job.program = folder.path().join("srun");
+        let context = LaunchContext { allocation: Some(job), ..with_variables(&[variable]) };
+        let line = line(Api::Mpi, MPICH, &options_with(Some(ranks), &[], None), &context);
+        let network = line.split(' ').find_map(|word| word.strip_prefix("--network="));
+        assert_eq!(network, expected, "{line}");
+    }
+}
+
+#[test]
 fn other_schedulers_nodes_are_used() {
     let within = |scheduler, variables| {
         let mut hosts = Vec::new();

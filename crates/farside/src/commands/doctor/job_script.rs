@@ -1,5 +1,6 @@
 //! This module writes a batch script that runs the suite on two nodes.
 
+use super::pbs;
 use bench_core::Result;
 use launch::machine::which;
 use launch::{CommandLine, LaunchContext, Scheduler, bail_usage};
@@ -9,6 +10,7 @@ use std::path::Path;
 struct ScriptSyntax {
     submit_command: &'static str,
     directive_prefix: &'static str,
+    /// In these, `{resources}` stands for the CPUs and memory of a PBS node.
     directives: &'static [&'static str],
     /// The command that returns to the folder from which the job was submitted, if one is needed.
     change_folder: Option<&'static str>,
@@ -30,7 +32,7 @@ fn syntax(scheduler: Scheduler) -> ScriptSyntax {
             directive_prefix: "#PBS",
             directives: &[
                 "-N farside",
-                "-l select=2:mpiprocs=2",
+                "-l select=2:{resources}:mpiprocs=2",
                 "-l place=scatter:excl",
                 "-l walltime=00:30:00",
             ],
@@ -87,7 +89,12 @@ pub fn text(named: Option<Scheduler>, farside: &Path) -> Result<String> {
 
     let mut lines = vec!["#!/bin/bash -l".to_owned()];
     for directive in syntax.directives {
-        lines.push(format!("{} {directive}", syntax.directive_prefix));
+        let mut line = format!("{} {directive}", syntax.directive_prefix);
+        if line.contains("{resources}") {
+            line = line.replace("{resources}", &pbs::chunk_resources());
+            line += "\n# PBS may confine the job to ncpus and mem, so they should be those of a whole node.";
+        }
+        lines.push(line);
     }
     lines.push(format!(
         "# Add your account and queue. Submit it with `{}` from a folder that the nodes share.",

@@ -5,6 +5,7 @@ mod command;
 mod diagnosis;
 mod hardware;
 mod job_script;
+mod pbs;
 mod programs;
 mod smoke;
 mod tools;
