@@ -57,7 +57,7 @@ impl Runtime for MpiRuntime {
 
     fn attach(&mut self, request: &Request, topology: &Topology) -> Collective<Option<Backend>> {
         self.local_rank = topology.local_index();
-        if !self.team().all_gather(&self.was_refused_threads).contains(&true) {
+        if !self.team().any(self.was_refused_threads) {
             return Ok(None);
         }
         let reason = "this MPI does not grant MPI_THREAD_MULTIPLE; use a build with thread support";

@@ -3,19 +3,26 @@
 //! Every collective is non-blocking, so that each rank can choose how it waits. A blocking
 //! collective on one rank would not match a non-blocking one on another.
 //!
-//! A `Team` is the barrier, broadcast and gather with which the benchmark harness coordinates its
-//! ranks, whatever library is being measured.
+//! A `Team` is the collective operations with which the benchmark harness coordinates its ranks,
+//! whatever library is being measured.
 
-use crate::Mpi;
 use crate::call::{all_to_c, call, to_c};
 use crate::waiting::BarrierWork;
-use bench_core::{Result, Team, exit_with_error};
+use crate::{Communicator, Mpi};
+use bench_core::{Reduction, Result, Team, exit_with_error};
 use mpi::ffi;
 use mpi::traits::Communicator as _;
 use std::ffi::c_int;
 use std::ptr;
 
 const ROOT: c_int = 0;
+
+/// The ranks that receive the result of a gather.
+#[derive(Clone, Copy, PartialEq)]
+enum Receivers {
+    Root,
+    All,
+}
 
 impl Mpi {
     /// Makes this rank call `work` between the polls of one future barrier, which is the one that
@@ -72,50 +79,85 @@ impl Mpi {
         }
     }
 
-    /// Broadcasts from rank 0. Every rank must pass the same length.
-    fn broadcast_fixed(&self, bytes: &mut [u8]) {
-        let length = bytes.len();
-        let data = bytes.as_mut_ptr().cast();
-        // SAFETY: `bytes` outlives the wait.
+    /// Returns the bytes of each rank of `communicator` to `receivers`, and nothing to other ranks.
+    fn gather_in(
+        &self,
+        communicator: &Communicator,
+        receivers: Receivers,
+        bytes: &[u8],
+    ) -> Result<Vec<Vec<u8>>> {
+        let is_receiver = receivers == Receivers::All || communicator.rank == ROOT as usize;
+        let senders = if is_receiver { communicator.size } else { 0 };
+        let lengths = self.gather_lengths(communicator, receivers, to_c(bytes.len())?, senders);
+
+        let mut ranges = Vec::with_capacity(senders);
+        let mut total_bytes = 0;
+        for &length in &lengths {
+            ranges.push(total_bytes..total_bytes + length as usize);
+            total_bytes += length as usize;
+        }
+        let offsets: Vec<c_int> = all_to_c(ranges.iter().map(|range| range.start))?;
+        let mut gathered = vec![0u8; total_bytes];
+        // An empty slice has the address 1, which Open MPI would take for `MPI_IN_PLACE`.
+        let send = if bytes.is_empty() { ptr::null() } else { bytes.as_ptr().cast() };
+        let receive = if total_bytes == 0 { ptr::null_mut() } else { gathered.as_mut_ptr().cast() };
+        let count = to_c(bytes.len())?;
+        // SAFETY: a receiver's lengths and offsets lie in `gathered`, and all buffers outlive the wait.
         let start = |request: &mut _| unsafe {
-            let world = ffi::RSMPI_COMM_WORLD;
-            call!(MPI_Ibcast(data, to_c(length)?, ffi::RSMPI_UINT8_T, ROOT, world, request))
+            let byte = ffi::RSMPI_UINT8_T;
+            let lengths = lengths.as_ptr();
+            let offsets = offsets.as_ptr();
+            let ranks = communicator.raw;
+            match receivers {
+                Receivers::Root => call!(MPI_Igatherv(
+                    send, count, byte, receive, lengths, offsets, byte, ROOT, ranks, request
+                )),
+                Receivers::All => call!(MPI_Iallgatherv(
+                    send, count, byte, receive, lengths, offsets, byte, ranks, request
+                )),
+            }
         };
         self.run_collective(start, None);
+        Ok(ranges.into_iter().map(|range| gathered[range].to_vec()).collect())
     }
 
-    /// Concatenates every rank's bytes on rank 0. Only rank 0 passes `lengths`, one for each rank.
-    fn gather_known_lengths(&self, bytes: &[u8], lengths: &[usize]) -> Vec<u8> {
-        let mut offsets = Vec::with_capacity(lengths.len());
-        let mut total_bytes = 0;
-        for length in lengths {
-            offsets.push(total_bytes);
-            total_bytes += length;
-        }
-        let mut gathered = vec![0u8; total_bytes];
-        let counts =
-            all_to_c(lengths.iter().copied()).unwrap_or_else(|error| exit_with_error(error));
-        let offsets = all_to_c(offsets).unwrap_or_else(|error| exit_with_error(error));
-        // An empty slice has the address 1, which Open MPI would take for `MPI_IN_PLACE`.
-        let send = if bytes.is_empty() { ptr::null() } else { bytes.as_ptr() };
-        let receive = if gathered.is_empty() { ptr::null_mut() } else { gathered.as_mut_ptr() };
-        // SAFETY: rank 0's counts and offsets lie in `gathered`, and all buffers outlive the wait.
+    /// `senders` is the size of the communicator on a receiver, and 0 on any other rank.
+    fn gather_lengths(
+        &self,
+        communicator: &Communicator,
+        receivers: Receivers,
+        length: c_int,
+        senders: usize,
+    ) -> Vec<c_int> {
+        let mut lengths: Vec<c_int> = vec![0; senders];
+        let send = (&raw const length).cast();
+        let receive = lengths.as_mut_ptr().cast();
+        // SAFETY: a receiver has room for one length from each rank, and both buffers outlive the wait.
         let start = |request: &mut _| unsafe {
-            call!(MPI_Igatherv(
-                send.cast(),
-                to_c(bytes.len())?,
-                ffi::RSMPI_UINT8_T,
-                receive.cast(),
-                counts.as_ptr(),
-                offsets.as_ptr(),
-                ffi::RSMPI_UINT8_T,
-                ROOT,
-                ffi::RSMPI_COMM_WORLD,
-                request
-            ))
+            let integer = ffi::RSMPI_INT32_T;
+            let ranks = communicator.raw;
+            match receivers {
+                Receivers::Root => {
+                    call!(MPI_Igather(send, 1, integer, receive, 1, integer, ROOT, ranks, request))
+                }
+                Receivers::All => {
+                    call!(MPI_Iallgather(send, 1, integer, receive, 1, integer, ranks, request))
+                }
+            }
         };
         self.run_collective(start, None);
-        gathered
+        lengths
+    }
+
+    fn all_gather_in_group(&self, group: &[usize], bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let communicator = if group.len() == self.size {
+            Communicator::world(self)
+        } else {
+            Communicator::split(self, group[0])?
+        };
+        let gathered = self.gather_in(&communicator, Receivers::All, bytes)?;
+        communicator.free()?;
+        Ok(gathered)
     }
 }
 
@@ -146,31 +188,50 @@ impl Team for Mpi {
         }
     }
 
-    fn broadcast(&self, bytes: &mut Vec<u8>) {
-        let mut length = (bytes.len() as u64).to_le_bytes();
-        self.broadcast_fixed(&mut length);
-        bytes.resize(u64::from_le_bytes(length) as usize, 0);
-        if !bytes.is_empty() {
-            self.broadcast_fixed(bytes);
-        }
+    fn broadcast(&self, root: usize, bytes: &mut [u8]) {
+        let length = bytes.len();
+        let data = bytes.as_mut_ptr().cast();
+        // SAFETY: `bytes` outlives the wait.
+        let start = |request: &mut _| unsafe {
+            let world = ffi::RSMPI_COMM_WORLD;
+            call!(MPI_Ibcast(data, to_c(length)?, ffi::RSMPI_UINT8_T, to_c(root)?, world, request))
+        };
+        self.run_collective(start, None);
+    }
+
+    fn all_reduce(&self, words: &mut [i64], reduction: Reduction) {
+        let own_words = words.to_vec();
+        let send = own_words.as_ptr().cast();
+        let receive = words.as_mut_ptr().cast();
+        // SAFETY: both buffers have the count that is passed, and outlive the wait.
+        let start = |request: &mut _| unsafe {
+            let operation = match reduction {
+                Reduction::Max => ffi::RSMPI_MAX,
+                Reduction::Sum => ffi::RSMPI_SUM,
+                Reduction::BitOr => ffi::RSMPI_BOR,
+            };
+            let count = to_c(own_words.len())?;
+            let world = ffi::RSMPI_COMM_WORLD;
+            call!(MPI_Iallreduce(
+                send,
+                receive,
+                count,
+                ffi::RSMPI_INT64_T,
+                operation,
+                world,
+                request
+            ))
+        };
+        self.run_collective(start, None);
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
-        let own_length = (bytes.len() as u64).to_le_bytes();
-        let senders = if self.rank == 0 { self.size } else { 0 };
-        let encoded = self.gather_known_lengths(&own_length, &vec![own_length.len(); senders]);
-        let (encoded, _) = encoded.as_chunks();
-        let lengths: Vec<_> =
-            encoded.iter().map(|&length| u64::from_le_bytes(length) as usize).collect();
+        let gathered = self.gather_in(&Communicator::world(self), Receivers::Root, bytes);
+        gathered.unwrap_or_else(|error| exit_with_error(error))
+    }
 
-        let gathered = self.gather_known_lengths(bytes, &lengths);
-        let mut messages = Vec::with_capacity(senders);
-        let mut offset = 0;
-        for length in lengths {
-            messages.push(gathered[offset..offset + length].to_vec());
-            offset += length;
-        }
-        messages
+    fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
+        self.all_gather_in_group(group, bytes).unwrap_or_else(|error| exit_with_error(error))
     }
 
     fn abort(&self, status: u8) -> ! {

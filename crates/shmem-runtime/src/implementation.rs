@@ -2,7 +2,7 @@
 //! memory and contexts.
 
 use crate::calls::ContextHandle;
-use bench_core::{Description, Result};
+use bench_core::{Description, Reduction, Result};
 
 /// A kind of symmetric memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -53,6 +53,13 @@ pub(crate) trait Implementation {
 
     /// Collective. Completes the operations of the default context, and of no other context.
     fn barrier_all(&self);
+
+    /// Collective. Replaces each word with its reduction over all PEs.
+    ///
+    /// # Safety
+    /// In every call `scratch` must be the same `reducer::SCRATCH_BYTES` of the symmetric heap,
+    /// aligned to 8 bytes, which nothing else uses.
+    unsafe fn all_reduce(&self, words: &mut [i64], reduction: Reduction, scratch: *mut u8);
 
     /// Returns unused memory that is aligned to 64 bytes, or null if there is no room.
     ///

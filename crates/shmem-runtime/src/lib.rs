@@ -21,6 +21,7 @@ mod global;
 mod implementation;
 mod mailbox;
 mod openshmem;
+mod reducer;
 mod region;
 mod rocshmem;
 mod shmem;

@@ -1,111 +1,109 @@
-//! This module implements the harness's `Team` with puts and barriers alone, so that it works on
-//! every SHMEM library.
+//! This module implements the harness's `Team` on any SHMEM library.
 //!
-//! A `Team` is the barrier, broadcast and gather with which the ranks coordinate a run. Every PE
-//! has one *slot* for each sender. In a *round*, the senders put into their slots, and the
-//! receivers read them between two barriers.
+//! A `Team` is the collective operations with which the ranks coordinate a run. Broadcasts and
+//! reductions use the library's reduction. Gathers use puts and barriers: each sender puts into its
+//! *slot* of the receiver's *inbox*, and the receiver reads the slots between two barriers. Nothing
+//! here relies on `shmem_quiet`, `shmem_fence` or a wait, so `check` still runs if those are broken.
 
 use crate::burst::{BurstShape, BurstTarget, PreparedBurst, TransferOp};
 use crate::context::Context;
 use crate::implementation::{Implementation, Segment};
+use crate::reducer::SCRATCH_BYTES;
 use crate::region::Region;
 use crate::with_sender;
-use bench_core::{Error, Result, Team, exit_now, exit_with_error};
+use bench_core::{Error, Reduction, Result, Team, exit_now, exit_with_error};
+use bench_core::{with_length, without_length};
 use std::cell::RefCell;
-use std::ops::Range;
 
-/// The bytes that each PE can send in one round. Longer messages take several rounds.
-const SLOT_BYTES: usize = 1024;
+const INBOX_BYTES: usize = 64 << 10;
+
+/// The most PEs that send to one receiver at a time. Any others wait for their turn.
+const MAX_SLOTS: usize = 64;
 
 const ROOT: usize = 0;
 
-/// A region of the heap with one slot for each sending PE.
+/// A region of the heap that holds the inbox, and after it the scratch space of the reductions. Its
+/// size does not depend on the number of PEs.
 pub(crate) struct Mailbox {
     library: &'static dyn Implementation,
-    slots: RefCell<Region<'static>>,
+    region: RefCell<Region<'static>>,
+}
+
+/// One PE's part in a gather.
+struct Delivery<'a> {
+    /// The PEs that this PE sends its message to.
+    receivers: &'a [usize],
+    /// This PE's position among the PEs that send to those receivers.
+    position: usize,
+    /// The number of PEs that send to this PE.
+    senders: usize,
 }
 
 impl Mailbox {
     /// # Safety
     /// Every PE must call this as its first allocation.
     pub unsafe fn allocate(library: &'static dyn Implementation) -> Result<Self> {
-        let bytes = SLOT_BYTES * library.n_pes();
-        // SAFETY: every PE makes this call, and the size depends only on the number of PEs.
-        let Some(slots) = (unsafe { Region::symmetric(library, Segment::Heap, bytes, None) })
+        let bytes = INBOX_BYTES + SCRATCH_BYTES;
+        // SAFETY: every PE makes this call, with the same size.
+        let Some(region) = (unsafe { Region::symmetric(library, Segment::Heap, bytes, None) })
         else {
             let variable = library.heap_variable();
             let message =
                 format!("the symmetric heap has no room for {bytes} bytes; raise {variable}");
             return Err(Error::usage(message));
         };
-        Ok(Self { library, slots: RefCell::new(slots) })
+        Ok(Self { library, region: RefCell::new(region) })
     }
 
-    /// Writes `bytes` to this PE's slot on each of `receivers`.
-    fn send(&self, bytes: &[u8], receivers: Range<usize>) {
-        if bytes.is_empty() {
-            return;
+    /// Sends `bytes` as `delivery` says, and returns the messages that this PE received. This is
+    /// collective.
+    fn deliver(&self, bytes: &[u8], delivery: Delivery) -> Vec<Vec<u8>> {
+        let team: &dyn Team = self;
+        let mut message = with_length(bytes);
+        message.resize(team.max(message.len()), 0);
+        let most_senders = team.max(delivery.senders);
+        let slots = most_senders.min(MAX_SLOTS);
+        let slot_bytes = INBOX_BYTES / slots;
+
+        let mut messages = Vec::new();
+        for first_position in (0..most_senders).step_by(slots) {
+            let is_own_turn = (first_position..first_position + slots).contains(&delivery.position);
+            let filled_slots = delivery.senders.saturating_sub(first_position).min(slots);
+            let mut received = vec![Vec::new(); filled_slots];
+            for chunk in message.chunks(slot_bytes) {
+                if is_own_turn {
+                    self.put(chunk, delivery.position % slots * slot_bytes, delivery.receivers);
+                }
+                self.barrier();
+                for (slot, message) in received.iter_mut().enumerate() {
+                    message.extend(self.read(slot * slot_bytes, chunk.len()));
+                }
+                // No PE may put again until all have read their slots.
+                self.barrier();
+            }
+            messages.extend(received.iter().map(|message| without_length(message).to_vec()));
         }
-        let mut slots = self.slots.borrow_mut();
-        let offset = SLOT_BYTES * self.rank();
-        slots.memory().write(offset, bytes).unwrap_or_else(|error| exit_with_error(error));
-        let others = receivers.filter(|&pe| pe != self.rank());
-        let destinations = others.map(|pe| BurstTarget { pe, local: offset, remote: offset });
+        messages
+    }
+
+    /// Writes `bytes` at `offset` of this PE's inbox, and from there to the same place on `receivers`.
+    fn put(&self, bytes: &[u8], offset: usize, receivers: &[usize]) {
+        let mut region = self.region.borrow_mut();
+        region.memory().write(offset, bytes).unwrap_or_else(|error| exit_with_error(error));
+        let others = receivers.iter().filter(|&&pe| pe != self.rank());
+        let destinations = others.map(|&pe| BurstTarget { pe, local: offset, remote: offset });
         let shape = BurstShape::one_message(bytes.len());
         let mut context = Context::default_of(self.library);
-        let mut burst = PreparedBurst::new(&mut context, &slots, &slots, shape, destinations);
+        let mut burst = PreparedBurst::new(&mut context, &region, &region, shape, destinations);
         with_sender!(burst.sender(), |sender| sender.transfer(TransferOp::PutNbi));
     }
 
-    /// Runs one collective round. This PE sends `bytes` to each of `receivers`, and returns what it
-    /// received from the first PEs. `lengths` has the length of each of their messages.
-    fn round(&self, bytes: &[u8], receivers: Range<usize>, lengths: &[usize]) -> Vec<Vec<u8>> {
-        self.send(bytes, receivers);
-        self.barrier();
-        let mut slots = self.slots.borrow_mut();
-        let mut received = Vec::new();
-        for (pe, &length) in lengths.iter().enumerate() {
-            let mut message = vec![0; length];
-            let outcome = slots.memory().read(SLOT_BYTES * pe, &mut message);
-            outcome.unwrap_or_else(|error| exit_with_error(error));
-            received.push(message);
-        }
-        // No PE may start the next round until all have read their slots.
-        self.barrier();
-        received
+    fn read(&self, offset: usize, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        let outcome = self.region.borrow_mut().memory().read(offset, &mut bytes);
+        outcome.unwrap_or_else(|error| exit_with_error(error));
+        bytes
     }
-
-    /// Returns the root's `bytes`, which are `length` long and fit in one slot.
-    fn broadcast_chunk(&self, bytes: &[u8], length: usize) -> Vec<u8> {
-        let sent = if self.rank() == ROOT { bytes } else { &[] };
-        self.round(sent, 0..self.size(), &[length]).swap_remove(ROOT)
-    }
-
-    fn broadcast_length(&self, length: usize) -> usize {
-        let encoded = encode_length(length);
-        decode_length(&self.broadcast_chunk(&encoded, encoded.len()))
-    }
-
-    /// Returns every PE's `length` on the root, and nothing elsewhere.
-    fn gather_lengths(&self, length: usize) -> Vec<usize> {
-        let encoded = encode_length(length);
-        let senders = if self.rank() == ROOT { self.size() } else { 0 };
-        let received = self.round(&encoded, ROOT..ROOT + 1, &vec![encoded.len(); senders]);
-        received.iter().map(|bytes| decode_length(bytes)).collect()
-    }
-}
-
-fn encode_length(length: usize) -> [u8; 8] {
-    (length as u64).to_le_bytes()
-}
-
-fn decode_length(bytes: &[u8]) -> usize {
-    u64::from_le_bytes(bytes.try_into().expect("a length has 8 bytes")) as usize
-}
-
-/// The part of a message of `length` bytes that is sent in the round that begins at byte `start`.
-fn chunk(length: usize, start: usize) -> Range<usize> {
-    start.min(length)..(start + SLOT_BYTES).min(length)
 }
 
 impl Team for Mailbox {
@@ -121,29 +119,31 @@ impl Team for Mailbox {
         self.library.barrier_all();
     }
 
-    fn broadcast(&self, bytes: &mut Vec<u8>) {
-        let length = self.broadcast_length(bytes.len());
-        let own = std::mem::take(bytes);
-        for start in (0..length).step_by(SLOT_BYTES) {
-            let own_chunk = &own[chunk(own.len(), start)];
-            bytes.extend(self.broadcast_chunk(own_chunk, chunk(length, start).len()));
+    /// The other PEs contribute zeros to a bitwise or.
+    fn broadcast(&self, root: usize, bytes: &mut [u8]) {
+        let length = bytes.len();
+        let mut words = vec![0i64; length.div_ceil(size_of::<i64>())];
+        if self.rank() == root {
+            bytemuck::cast_slice_mut(&mut words)[..length].copy_from_slice(bytes);
         }
+        self.all_reduce(&mut words, Reduction::BitOr);
+        bytes.copy_from_slice(&bytemuck::cast_slice(&words)[..length]);
+    }
+
+    fn all_reduce(&self, words: &mut [i64], reduction: Reduction) {
+        let scratch = self.region.borrow().address(INBOX_BYTES, SCRATCH_BYTES).cast();
+        // SAFETY: the scratch space is symmetric and aligned, and only this call uses it.
+        unsafe { self.library.all_reduce(words, reduction, scratch) }
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
-        let lengths = self.gather_lengths(bytes.len());
-        let longest = self.broadcast_length(lengths.iter().copied().max().unwrap_or(0));
-        let mut messages = vec![Vec::new(); lengths.len()];
-        for start in (0..longest).step_by(SLOT_BYTES) {
-            let chunk_lengths: Vec<_> =
-                lengths.iter().map(|&length| chunk(length, start).len()).collect();
-            let own_chunk = &bytes[chunk(bytes.len(), start)];
-            let received = self.round(own_chunk, ROOT..ROOT + 1, &chunk_lengths);
-            for (message, part) in messages.iter_mut().zip(received) {
-                message.extend(part);
-            }
-        }
-        messages
+        let senders = if self.rank() == ROOT { self.size() } else { 0 };
+        self.deliver(bytes, Delivery { receivers: &[ROOT], position: self.rank(), senders })
+    }
+
+    fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
+        let position = group.binary_search(&self.rank()).expect("a PE is in its own group");
+        self.deliver(bytes, Delivery { receivers: group, position, senders: group.len() })
     }
 
     fn abort(&self, status: u8) -> ! {

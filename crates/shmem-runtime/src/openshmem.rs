@@ -6,8 +6,11 @@
 use crate::calls::{ContextHandle, CreatedContext, DefaultContext};
 use crate::environment::set_variable;
 use crate::implementation::{CopyDirection, Implementation, Requirements, Segment, Storage};
+use crate::reducer::Reducer;
 use crate::{ffi, global};
-use bench_core::{Description, Error, Result, address_space_left, linked_library, parse};
+use bench_core::{
+    Description, Error, Reduction, Result, address_space_left, linked_library, parse,
+};
 use libraries::{Api, LinkedLibrary, Profile, Quirk};
 use std::cell::Cell;
 use std::ffi::CStr;
@@ -104,6 +107,7 @@ pub(crate) struct StartedOpenShmem {
     /// The accessible part of the symmetric static data. One region at a time can use it.
     global_bytes: usize,
     global_is_in_use: Cell<bool>,
+    reducer: Reducer,
 }
 
 impl StartedOpenShmem {
@@ -134,6 +138,7 @@ impl StartedOpenShmem {
                 is_threaded: provided_level >= wanted_level,
                 global_bytes,
                 global_is_in_use: Cell::new(false),
+                reducer: Reducer::default(),
             })
         }
     }
@@ -171,6 +176,11 @@ impl Implementation for StartedOpenShmem {
     fn barrier_all(&self) {
         // SAFETY: the library is started.
         unsafe { ffi::shmem_barrier_all() }
+    }
+
+    unsafe fn all_reduce(&self, words: &mut [i64], reduction: Reduction, scratch: *mut u8) {
+        // SAFETY: the library is started, and the caller guarantees the scratch space.
+        unsafe { self.reducer.all_reduce(words, reduction, scratch) }
     }
 
     unsafe fn allocate(&self, storage: Storage, bytes: usize) -> *mut u8 {

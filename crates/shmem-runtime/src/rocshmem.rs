@@ -5,9 +5,9 @@
 
 use crate::calls::{ContextHandle, ShimContext, call_shim};
 use crate::environment::set_variable;
-use crate::ffi::{farside_context, farside_facts, farside_rocshmem};
+use crate::ffi::{self, farside_context, farside_facts, farside_rocshmem};
 use crate::implementation::{CopyDirection, Implementation, Requirements, Segment, Storage};
-use bench_core::{Description, Error, Result};
+use bench_core::{Description, Error, Reduction, Result};
 use libloading::os::unix as dl;
 use rustix::fs::{MemfdFlags, memfd_create};
 use std::cell::Cell;
@@ -81,7 +81,7 @@ fn load_shim() -> Result<&'static farside_rocshmem> {
         // MPI's plugins look for MPI's symbols in the global scope.
         let library = dl::Library::open(Some(path), dl::RTLD_NOW | dl::RTLD_GLOBAL);
         let library = ManuallyDrop::new(library.map_err(cannot_run)?);
-        let entry = library.get::<extern "C" fn() -> &'static _>(b"farside_rocshmem_1");
+        let entry = library.get::<extern "C" fn() -> &'static _>(b"farside_rocshmem_2");
         let get_function_table = entry.map_err(cannot_run)?;
         Ok(get_function_table())
     }
@@ -216,6 +216,18 @@ impl Implementation for StartedRocShmem {
     fn barrier_all(&self) {
         // SAFETY: the library is started.
         unsafe { call_shim!(self.shim, barrier_all()) }
+    }
+
+    /// rocSHMEM runs over MPI, whose reduction works on host memory and needs no scratch space.
+    unsafe fn all_reduce(&self, words: &mut [i64], reduction: Reduction, _: *mut u8) {
+        let operation = match reduction {
+            Reduction::Max => ffi::farside_reduction_farside_max,
+            Reduction::Sum => ffi::farside_reduction_farside_sum,
+            Reduction::BitOr => ffi::farside_reduction_farside_bit_or,
+        };
+        let count = words.len().try_into().expect("the harness reduces fewer than 2^31 words");
+        // SAFETY: the library is started, and `words` has the length that is passed.
+        unsafe { call_shim!(self.shim, all_reduce(words.as_mut_ptr(), count, operation)) }
     }
 
     unsafe fn allocate(&self, storage: Storage, bytes: usize) -> *mut u8 {

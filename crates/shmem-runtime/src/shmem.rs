@@ -9,7 +9,8 @@ use crate::context::Context;
 use crate::implementation::{Implementation, Requirements, Segment};
 use crate::mailbox::Mailbox;
 use crate::region::{HeapIdentity, Region};
-use bench_core::{Collective, Description, Error, Plan, Result, Runtime, SharedError, Team};
+use bench_core::{Collective, Description, Difference, Error, Plan, Reduction, Result, Runtime};
+use bench_core::{SharedError, Team};
 use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -69,13 +70,12 @@ fn claim_first_start(has_started: &AtomicBool) -> Result<()> {
 
 /// Collective. Returns an error unless every PE passes the same description of its call.
 pub(crate) fn require_same_call(team: &dyn Team, call: String) -> Result<(), SharedError> {
-    let calls = team.all_gather(&call);
-    let Some(pe) = calls.iter().position(|other| *other != calls[0]) else {
+    let Some(Difference { on_rank_0, rank, on_rank }) = team.first_difference(call) else {
         return Ok(());
     };
     team.agree(Err(Error::system(format!(
-        "all PEs must make the same collective call, but PE 0 asked for {} and PE {pe} for {}",
-        calls[0], calls[pe]
+        "all PEs must make the same collective call, but PE 0 asked for {on_rank_0} and PE {rank} \
+         for {on_rank}"
     ))))
 }
 
@@ -129,8 +129,8 @@ impl Shmem {
         };
         // SAFETY: all PEs have just agreed on these arguments.
         let region = unsafe { Region::symmetric(self.library, segment, bytes, identity) };
-        let have_room = team.all_gather(&region.is_some());
-        if have_room.contains(&true) && have_room.contains(&false) {
+        let pes_with_room = team.sum(region.is_some().into()) as usize;
+        if 0 < pes_with_room && pes_with_room < team.size() {
             return team.agree(region.map(Some).ok_or_else(|| cannot_allocate(bytes)));
         }
         Ok(region)
@@ -235,8 +235,16 @@ impl Team for Shmem {
         self.mailbox.barrier();
     }
 
-    fn broadcast(&self, bytes: &mut Vec<u8>) {
-        self.mailbox.broadcast(bytes);
+    fn broadcast(&self, root: usize, bytes: &mut [u8]) {
+        self.mailbox.broadcast(root, bytes);
+    }
+
+    fn all_reduce(&self, words: &mut [i64], reduction: Reduction) {
+        self.mailbox.all_reduce(words, reduction);
+    }
+
+    fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
+        self.mailbox.all_gather_within(group, bytes)
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {

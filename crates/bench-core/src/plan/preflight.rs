@@ -8,7 +8,7 @@
 use crate::host::{Launcher, MemoryDemand, MemoryLimits};
 use crate::measure::tails;
 use crate::run::MIN_SAMPLES;
-use crate::{Case, Error, Plan, Ranks, Result, SharedError, Team, limits};
+use crate::{Case, Difference, Error, Plan, Ranks, Result, SharedError, Team, limits};
 use libraries::{Family, Profile};
 use results::MAX_FILE_BYTES;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -145,14 +145,13 @@ pub fn same_arguments(team: &dyn Team, arguments: &[String]) -> Result<(), Share
     if let Some(program) = arguments.first_mut() {
         *program = program.rsplit('/').next().unwrap_or_default().to_owned();
     }
-    let by_rank = team.gather_values(&arguments);
-    let outcome = match first_rank_that_differs(&by_rank) {
+    let outcome = match team.first_difference(arguments) {
         None => Ok(()),
-        Some(rank) => Err(Error::usage(format!(
+        Some(Difference { on_rank_0, rank, on_rank }) => Err(Error::usage(format!(
             "the ranks were given different arguments: rank 0 '{}', rank {rank} '{}'; give every \
              rank the same ones",
-            by_rank[0].join(" "),
-            by_rank[rank].join(" ")
+            on_rank_0.join(" "),
+            on_rank.join(" ")
         ))),
     };
     team.agree(outcome)
@@ -165,16 +164,12 @@ pub fn same_plan(team: &dyn Team, plan: &Plan) -> Result<(), SharedError> {
     for case in &plan.cases {
         case.name().hash(&mut hasher);
     }
-    let outcome = match first_rank_that_differs(&team.gather_values(&hasher.finish())) {
+    let outcome = match team.first_difference(hasher.finish()) {
         None => Ok(()),
-        Some(rank) => Err(Error::usage(format!(
+        Some(Difference { rank, .. }) => Err(Error::usage(format!(
             "ranks 0 and {rank} planned different cases; give them the same binary, environment \
              and --backend"
         ))),
     };
     team.agree(outcome)
-}
-
-fn first_rank_that_differs<T: PartialEq>(by_rank: &[T]) -> Option<usize> {
-    by_rank.iter().position(|value| *value != by_rank[0])
 }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use results::units::plural;
 use results::{CaseRecord, Verified, Warning, WarningCode};
 
-pub fn annotate(record: &mut CaseRecord, case: &Case, rank: &Rank, by_rank: &[Observations]) {
+pub fn annotate(record: &mut CaseRecord, case: &Case, rank: &Rank, observations: &Observations) {
     record.verified = if rank.verify { Verified::Passed } else { Verified::Unchecked };
     let dedicated_cpus = rank.topology.threads_per_rank();
     if case.threads > dedicated_cpus {
@@ -22,7 +22,7 @@ pub fn annotate(record: &mut CaseRecord, case: &Case, rank: &Rank, by_rank: &[Ob
         add_placement(record, rank.topology);
     }
     record.warnings.extend(implausible_rate_warning(record, case, rank));
-    add_observations(record, by_rank);
+    add_observations(record, observations);
 }
 
 fn oversubscribed_warning(threads: usize, dedicated_cpus: usize) -> Warning {
@@ -44,13 +44,10 @@ fn add_placement(record: &mut CaseRecord, topology: &Topology) {
     record.details.insert("cpus".to_owned(), cpus.into());
 }
 
-/// For each key or warning code, the value of the lowest rank is kept.
-fn add_observations(record: &mut CaseRecord, by_rank: &[Observations]) {
-    for observations in by_rank.iter().rev() {
-        record.metrics.extend(observations.metrics.clone());
-        record.details.extend(observations.details.clone());
-    }
-    for warning in by_rank.iter().flat_map(|observations| &observations.warnings) {
+fn add_observations(record: &mut CaseRecord, observations: &Observations) {
+    record.metrics.extend(observations.metrics.clone());
+    record.details.extend(observations.details.clone());
+    for warning in &observations.warnings {
         if record.warnings.iter().all(|existing| existing.code != warning.code) {
             record.warnings.push(warning.clone());
         }

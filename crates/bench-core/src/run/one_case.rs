@@ -11,8 +11,8 @@ use super::{Event, Listener};
 use crate::axes::PLACEMENT;
 use crate::clock::{Clock, real_seconds};
 use crate::recovery::heartbeat::Allowance;
-use crate::{Case, Checked, Collective, Error, Rank, Result, SharedError, Team, Topology};
-use crate::{Work, Workers, Workload};
+use crate::{Case, Checked, Collective, Error, Observations, Rank, Result, SharedError, Team};
+use crate::{Topology, Work, Workers, Workload};
 use results::CaseRecord;
 
 /// The start of the description of wrong data that appeared during the samples or after them.
@@ -64,7 +64,7 @@ pub fn measure_case<'a>(
         let slowest_iteration = case.slowest_iteration.max(real_seconds() - check_start);
         emit(Event::Phase("warm-up", allowance))?;
         let tuning_work = workload.tune(workers)?;
-        warm_up_work += team.gather_values(&tuning_work).into_iter().sum();
+        warm_up_work += team.total_work(tuning_work);
         warm_up_work += sampling::sample(
             case,
             rule,
@@ -88,11 +88,11 @@ pub fn measure_case<'a>(
     emit(Event::Phase("finish", allowance))?;
     let observations = workload.finish(workers)?;
     let final_check = agree_on_check(team, &observations.checked);
-    let observations_by_rank = team.gather_values(&observations);
+    let observations = Observations::of_all_ranks(team, observations);
     let check_work: Work = [first_check?, second_check?, final_check?].into_iter().sum();
 
     for record in records {
-        annotate(record, case, rank, &observations_by_rank);
+        annotate(record, case, rank, &observations);
         // If a case fills several records, its untimed work cannot be divided among them.
         if record.name == case.name() {
             record.untimed.insert("check".to_owned(), check_work.into());
@@ -118,19 +118,15 @@ fn start_workers<'a>(rank: &'a Rank<'a>, case: &Case) -> Result<Workers<'a>> {
     }
 }
 
-/// Fails on every rank if any rank saw wrong data. Otherwise rank 0 gets the work that all ranks did
+/// Fails on every rank if any rank saw wrong data. Otherwise it returns the work that all ranks did
 /// in the check.
 fn agree_on_check(team: &dyn Team, checked: &Checked) -> Result<Work, SharedError> {
-    team.agree(total_check_work(team.gather_values(checked)))
+    match team.first(checked.fault.clone()) {
+        Some((rank, fault)) => Err(SharedError(wrong_data_on(rank, &fault))),
+        None => Ok(team.total_work(checked.work)),
+    }
 }
 
-fn total_check_work(by_rank: Vec<Checked>) -> Result<Work> {
-    let mut total = Work::default();
-    for (rank, checked) in by_rank.into_iter().enumerate() {
-        if let Some(fault) = checked.fault {
-            return Err(Error::wrong_data(format!("wrong data on rank {rank}: {fault}")));
-        }
-        total += checked.work;
-    }
-    Ok(total)
+pub(super) fn wrong_data_on(rank: usize, fault: &str) -> Error {
+    Error::wrong_data(format!("wrong data on rank {rank}: {fault}"))
 }

@@ -4,6 +4,7 @@
 //! may crash or hang the library, so each is logged before it runs. The supervising `farside`
 //! process can then record the failure, and launch the job again.
 
+use super::one_case::wrong_data_on;
 use super::{Event, Listener};
 use crate::plan::preflight;
 use crate::recovery::failures::mark_unmeasured;
@@ -11,7 +12,7 @@ use crate::recovery::heartbeat::Allowance;
 use crate::{
     Case, Collective, Error, ErrorKind, JobError, Observations, Rank, SharedError, Workers,
 };
-use results::{CaseRecord, Verified};
+use results::{CaseRecord, Values, Verified};
 use std::time::Duration;
 
 /// The default of `--timeout` if all ranks are on one host and each has a CPU. It is short because a
@@ -47,9 +48,10 @@ impl SearchRunner<'_, '_> {
 
         match self.start_workers(case).and_then(|mut workers| check(&mut workers)) {
             Ok(observations) => {
-                let by_rank = team.gather_values(&observations);
+                let own_failure = observations.checked.fault.map(|it| (it, observations.details));
+                let failure = team.first(own_failure);
                 for record in &mut records {
-                    record_outcome(record, &by_rank);
+                    record_outcome(record, failure.as_ref());
                 }
             }
             Err(JobError::Shared(SharedError(skip))) if skip.kind == ErrorKind::Unsupported => {
@@ -99,16 +101,10 @@ impl SearchRunner<'_, '_> {
 }
 
 /// Marks the record as passed, or as failed with the report of the lowest rank that saw wrong data.
-fn record_outcome(record: &mut CaseRecord, by_rank: &[Observations]) {
+fn record_outcome(record: &mut CaseRecord, failure: Option<&(usize, (String, Values))>) {
     record.verified = Verified::Passed;
-    for (rank, observations) in by_rank.iter().enumerate() {
-        if let Some(fault) = &observations.checked.fault {
-            mark_unmeasured(
-                record,
-                &Error::wrong_data(format!("wrong data on rank {rank}: {fault}")),
-            );
-            record.details.extend(observations.details.clone());
-            return;
-        }
+    if let Some((rank, (fault, details))) = failure {
+        mark_unmeasured(record, &wrong_data_on(*rank, fault));
+        record.details.extend(details.clone());
     }
 }

@@ -71,7 +71,7 @@ pub fn set_up<'a, R: Runtime>(
     let team = runtime.team();
     // The ranks know their GPUs only now. If any has one, they are placed again, near their GPUs.
     let gpu_address = runtime.describe().gpu_address;
-    if team.all_gather(&gpu_address.is_some()).contains(&true) {
+    if team.any(gpu_address.is_some()) {
         topology =
             Topology::discover(team, options.cpus.as_deref(), gpu_address.as_deref(), placement)?;
     }
@@ -104,7 +104,6 @@ fn check_outputs_are_writable(team: &dyn Team, options: &Options) -> Result<()> 
 fn actual_job(team: &dyn Team, topology: &Topology, options: &Options, backend: Backend) -> Job {
     // An explicit `--cpus` overrides a cgroup's CPU quota.
     let own_limit = if options.cpus.is_some() { usize::MAX } else { usable_cpus() };
-    let limits = team.all_gather(&own_limit);
-    let cpus = limits.into_iter().fold(topology.threads_per_rank(), usize::min);
+    let cpus = team.min(own_limit).min(topology.threads_per_rank());
     Job { ranks: team.size(), cpus: cpus.max(1), is_crowded: cpus == 0, backend }
 }

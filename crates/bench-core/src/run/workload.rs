@@ -3,7 +3,7 @@
 //! A *batch* is a number of iterations that are timed together for one sample. If it times several
 //! kinds of loop, such as a transfer and its baseline, each kind is a *series*.
 
-use crate::{Collective, Timing, Work, Workers};
+use crate::{Collective, Team, Timing, Work, Workers};
 use results::{Metrics, Values, Warning};
 use serde::{Deserialize, Serialize};
 
@@ -79,4 +79,49 @@ pub struct Observations {
     /// Facts about how the case ran.
     pub details: Values,
     pub warnings: Vec<Warning>,
+}
+
+impl Observations {
+    /// Merges the metrics, details and warnings of all ranks. This is a collective call.
+    ///
+    /// In each round, the lowest rank that has something new broadcasts it. Most ranks report the same
+    /// keys, so there are few rounds.
+    pub(crate) fn of_all_ranks(team: &dyn Team, own: Self) -> Self {
+        let mut merged = Self::default();
+        let mut unmerged = Self { checked: Checked::default(), ..own };
+        while let Some((_, new)) = team.first(unmerged.unless_empty()) {
+            unmerged.metrics.retain(|name, _| !new.metrics.contains_key(name));
+            unmerged.details.retain(|key, _| !new.details.contains_key(key));
+            unmerged.warnings.retain(|own| new.warnings.iter().all(|new| new.code != own.code));
+            merged.metrics.extend(new.metrics);
+            merged.details.extend(new.details);
+            merged.warnings.extend(new.warnings);
+        }
+        merged
+    }
+
+    fn unless_empty(&self) -> Option<Self> {
+        if self.metrics.is_empty() && self.details.is_empty() && self.warnings.is_empty() {
+            return None;
+        }
+        Some(self.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ThreadTeam;
+
+    #[test]
+    fn each_key_gets_the_value_of_the_lowest_rank_that_reports_it() {
+        let keys_by_rank: [&[&str]; 4] = [&[], &["a"], &["a", "b"], &["b", "c"]];
+        let merged = ThreadTeam::run(4, |team| {
+            let detail = |key: &&str| (key.to_string(), team.rank().into());
+            let details = keys_by_rank[team.rank()].iter().map(detail).collect();
+            Observations::of_all_ranks(&team, Observations { details, ..Observations::default() })
+        });
+        let expected = [("a", 1usize), ("b", 2), ("c", 3)];
+        assert_eq!(merged[0].details, expected.map(|(key, rank)| (key.into(), rank.into())).into());
+    }
 }

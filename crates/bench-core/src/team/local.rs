@@ -1,7 +1,8 @@
 //! This module provides two teams that need no communication library: a single rank, and a job whose
 //! ranks are threads of one process.
 
-use crate::{Team, exit_now};
+use super::{Reduction, Team};
+use crate::exit_now;
 use std::sync::{Arc, Barrier, Mutex, MutexGuard, PoisonError};
 
 /// The team of a job that has one rank.
@@ -19,9 +20,15 @@ impl Team for SingleRank {
 
     fn barrier(&self) {}
 
-    fn broadcast(&self, _: &mut Vec<u8>) {}
+    fn broadcast(&self, _: usize, _: &mut [u8]) {}
+
+    fn all_reduce(&self, _: &mut [i64], _: Reduction) {}
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
+        vec![bytes.to_vec()]
+    }
+
+    fn all_gather_within(&self, _: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
         vec![bytes.to_vec()]
     }
 
@@ -93,8 +100,22 @@ impl Team for ThreadTeam {
         self.shared.barrier.wait();
     }
 
-    fn broadcast(&self, bytes: &mut Vec<u8>) {
-        *bytes = self.share_and_read(bytes, || self.mailbox(0).clone());
+    fn broadcast(&self, root: usize, bytes: &mut [u8]) {
+        let received = self.share_and_read(bytes, || self.mailbox(root).clone());
+        bytes.copy_from_slice(&received);
+    }
+
+    fn all_reduce(&self, words: &mut [i64], reduction: Reduction) {
+        let own_bytes = bytemuck::cast_slice(words).to_vec();
+        self.share_and_read(&own_bytes, || {
+            for rank in (0..self.size()).filter(|&rank| rank != self.rank) {
+                let mailbox = self.mailbox(rank);
+                assert_eq!(mailbox.len(), own_bytes.len(), "all ranks reduce equally many words");
+                for (word, &other) in words.iter_mut().zip(mailbox.as_chunks().0) {
+                    *word = reduction.apply(*word, i64::from_ne_bytes(other));
+                }
+            }
+        });
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {
@@ -102,29 +123,13 @@ impl Team for ThreadTeam {
         self.share_and_read(bytes, || (0..wanted).map(|rank| self.mailbox(rank).clone()).collect())
     }
 
+    fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
+        self.share_and_read(bytes, || {
+            group.iter().map(|&rank| self.mailbox(rank).clone()).collect()
+        })
+    }
+
     fn abort(&self, status: u8) -> ! {
         exit_now(status)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Error;
-    use crate::team::test_collectives;
-
-    #[test]
-    fn both_teams_pass_the_self_test() {
-        assert_eq!(test_collectives(&SingleRank), Ok(()));
-        assert_eq!(ThreadTeam::run(4, |team| test_collectives(&team)), vec![Ok(()); 4]);
-    }
-
-    #[test]
-    fn every_rank_gets_the_lowest_ranks_error() {
-        let errors = ThreadTeam::run(3, |team| {
-            let outcome = if team.rank == 0 { Ok(()) } else { Err(Error::system("no room")) };
-            (&team as &dyn Team).agree(outcome).unwrap_err().to_string()
-        });
-        assert_eq!(errors, ["rank 1: no room"; 3]);
     }
 }

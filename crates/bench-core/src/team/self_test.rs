@@ -1,31 +1,50 @@
 //! This module tests a team's collective operations. Every job runs the test first, so every
 //! implementation of [`Team`] is tested whenever it is used.
 
-use super::Team;
+use super::{Reduction, Team};
 use crate::{Error, Result};
 
-/// Checks that broadcast and gather deliver the right data. This is a collective call.
+/// Only this many ranks send data in the tests of the gathers, so that these stay small in any job.
+const MAX_SENDERS: usize = 8;
+
+/// Checks that the collective operations deliver the right data. This is a collective call.
 pub fn test_collectives(team: &dyn Team) -> Result<()> {
     // A rank that sees wrong data must still make the remaining calls, or the others would hang.
-    let empty_broadcast_works = broadcast_delivers(team, &test_message(0));
-    let long_broadcast_works = broadcast_delivers(team, &test_message(2));
+    let outcomes = [
+        ("broadcast", broadcast_delivers(team)),
+        ("reduction", reductions_deliver(team)),
+        ("gather", gather_delivers(team)),
+        ("all-gather", all_gather_delivers(team)),
+    ];
     team.barrier();
-    let gather_works = gather_delivers(team);
-
-    let broken_call = if !empty_broadcast_works || !long_broadcast_works {
-        "broadcast"
-    } else if !gather_works {
-        "gather"
-    } else {
-        return Ok(());
-    };
-    Err(Error::wrong_data(format!("the library's {broken_call} delivered wrong data at start-up")))
+    match outcomes.iter().find(|(_, works)| !works) {
+        Some((call, _)) => {
+            Err(Error::wrong_data(format!("the library's {call} delivered wrong data at start-up")))
+        }
+        None => Ok(()),
+    }
 }
 
-fn broadcast_delivers(team: &dyn Team, message: &[u8]) -> bool {
-    let mut bytes = if team.rank() == 0 { message.to_vec() } else { vec![1] };
-    team.broadcast(&mut bytes);
+fn broadcast_delivers(team: &dyn Team) -> bool {
+    let message = test_message(2);
+    let mut bytes = if team.rank() == 0 { message.clone() } else { vec![1; message.len()] };
+    team.broadcast(0, &mut bytes);
     bytes == message
+}
+
+/// The words are chosen so that an unsigned comparison, or one of only 32 bits, gives another result.
+fn reductions_deliver(team: &dyn Team) -> bool {
+    const LARGE: i64 = 1 << 40;
+    let is_root = team.rank() == 0;
+    let reduce = |word: i64, reduction| {
+        let mut words = [word];
+        team.all_reduce(&mut words, reduction);
+        words[0]
+    };
+    let largest = reduce(if is_root { LARGE } else { -LARGE + 1 }, Reduction::Max);
+    let sum = reduce(LARGE + 1, Reduction::Sum);
+    let bits = reduce(if is_root { i64::MIN + 1 } else { 1 }, Reduction::BitOr);
+    largest == LARGE && sum == (LARGE + 1) * team.size() as i64 && bits == i64::MIN + 1
 }
 
 fn gather_delivers(team: &dyn Team) -> bool {
@@ -34,8 +53,15 @@ fn gather_delivers(team: &dyn Team) -> bool {
     gathered.into_iter().eq((0..expected_count).map(test_message))
 }
 
-/// One message in three is empty. The others are longer than the first chunk that any team sends.
-fn test_message(seed: usize) -> Vec<u8> {
-    let length = seed % 3 * 5000;
-    (0..length).map(|index| (index * 7 + seed) as u8).collect()
+fn all_gather_delivers(team: &dyn Team) -> bool {
+    let first = team.rank() / MAX_SENDERS * MAX_SENDERS;
+    let group: Vec<usize> = (first..team.size()).take(MAX_SENDERS).collect();
+    let gathered = team.all_gather_within(&group, &test_message(team.rank()));
+    gathered.into_iter().eq(group.into_iter().map(test_message))
+}
+
+/// The messages of neighbouring ranks have different lengths, and one in three is empty.
+fn test_message(rank: usize) -> Vec<u8> {
+    let length = if rank < MAX_SENDERS { rank % 3 * 5000 } else { 0 };
+    (0..length).map(|index| (index * 7 + rank) as u8).collect()
 }

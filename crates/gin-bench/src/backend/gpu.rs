@@ -45,7 +45,7 @@ pub fn open(
     }
 
     // Both back ends' kernels are compiled for the same architectures.
-    let any_rank_needs_jit = team.all_gather(&gpu.needs_jit(NCCL_KERNELS)).contains(&true);
+    let any_rank_needs_jit = team.any(gpu.needs_jit(NCCL_KERNELS));
     let _compiling = if any_rank_needs_jit { Some(Compiling::begin()) } else { None };
 
     let job = RankInJob { rank: team.rank() as u32, size: team.size() as u32 };
@@ -146,7 +146,7 @@ impl Connector for GpuConnector {
 
     fn close(self: Box<Self>, team: &dyn Team) {
         // After a timeout, shutting down could hang on the same stalled queue.
-        if team.all_gather(&self.has_unfinished_case.get()).contains(&true) {
+        if team.any(self.has_unfinished_case.get()) {
             std::mem::forget(self);
             return;
         }

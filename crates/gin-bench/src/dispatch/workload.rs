@@ -113,7 +113,7 @@ impl<'a> DispatchWorkload<'a> {
                     _ => buffer.check_combined()?,
                 });
                 checked.keep_first_fault(buffer.check_guards()?);
-                let any_rank_failed = team.all_gather(&checked.fault.is_some()).contains(&true);
+                let any_rank_failed = team.any(checked.fault.is_some());
 
                 // A loop of no iterations runs only its final flush.
                 let flush = KernelLaunch { args: LoopArgs { iterations: 0, ..args }, routes: &[] };
@@ -172,7 +172,7 @@ impl Workload for DispatchWorkload<'_> {
 
     fn finish(self: Box<Self>, workers: &mut Workers) -> Collective<Observations> {
         let received = total_length(&self.routing.received);
-        let most_received = workers.rank.team.all_gather(&received).into_iter().fold(0, usize::max);
+        let most_received = workers.rank.team.max(received);
         // Every rank sends the same number of rows, which is therefore the mean number received.
         let mean_received = total_length(&self.routing.sent);
         let ratio = most_received as f64 / mean_received as f64;

@@ -66,11 +66,10 @@ impl<'a> ReplayExchange<'a> {
         Ok(())
     }
 
-    /// Collective. Returns an error on rank 0 if the replay itself lost updates. They must be
+    /// Collective. Returns an error on every rank if the replay itself lost updates. They must be
     /// counted, because an update that both a pass and its replay lost leaves the table correct.
     pub fn finish(self) -> Option<String> {
-        let balances = self.rank.team.gather_values(&self.balance);
-        let lost = balances.into_iter().fold(0, u64::wrapping_add).cast_signed();
+        let lost = self.rank.team.sum(self.balance).cast_signed();
         if lost == 0 {
             return None;
         }

@@ -56,7 +56,7 @@ fn agree_on_memory(request: &Request, team: &dyn Team, topology: &Topology) -> C
     let mut backend = request.job.backend.clone();
     if backend.host_memory.is_some() {
         let own_bytes = bench_core::half_of_memory(topology.local_ranks().count());
-        backend.host_memory = team.all_gather(&own_bytes).into_iter().min();
+        backend.host_memory = Some(team.min(own_bytes));
     }
     Ok(backend)
 }

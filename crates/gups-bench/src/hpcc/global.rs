@@ -115,8 +115,7 @@ impl<'a> GlobalTable<'a> {
         while trial_updates <= self.max_updates / 100 {
             let timing = self.run_pass(workers, trial_updates)?;
             work += timing.work();
-            let seconds_of_ranks = workers.rank.team.all_gather(&timing.seconds());
-            let slowest = seconds_of_ranks.into_iter().fold(0.0, f64::max);
+            let slowest = workers.rank.team.max(timing.seconds());
             let estimate = (bound_seconds / slowest * trial_updates as f64) as u64;
             updates_in_bound = estimate.max(round_size);
             if slowest > bound_seconds / 100.0 {
@@ -145,9 +144,7 @@ impl<'a> GlobalTable<'a> {
                 own_digest = own_digest.wrapping_add(part.digest(chunk));
                 rank.tick();
             }
-            let digest =
-                rank.team.gather_values(&own_digest).into_iter().fold(0, u64::wrapping_add);
-            check::record_digest(observed, digest);
+            check::record_digest(observed, rank.team.sum(own_digest));
 
             replay_pass(&mut replay, rank, partition, max_updates, part)?;
 
@@ -158,7 +155,7 @@ impl<'a> GlobalTable<'a> {
             }
             let mut is_tolerated = false;
             if may_race {
-                let wrong_words: u64 = rank.team.all_gather(&wrong.count).into_iter().sum();
+                let wrong_words = rank.team.sum(wrong.count);
                 observed.details.insert("wrong_words".to_owned(), wrong_words.into());
                 is_tolerated = wrong_words < part.table_words / 100;
             }

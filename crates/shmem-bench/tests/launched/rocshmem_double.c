@@ -78,6 +78,25 @@ static void barrier_all(void) {
   shmem_barrier_all();
 }
 
+/* Each PE reads every PE's words. */
+static void all_reduce(long long *words, int count, farside_reduction reduction) {
+  const size_t bytes = count * sizeof *words;
+  long long *published = shmem_malloc(bytes), *others = malloc(bytes);
+  memcpy(published, words, bytes);
+  shmem_barrier_all();
+  for (int pe = 0; pe < shmem_n_pes(); pe++) {
+    if (pe == shmem_my_pe()) continue;
+    shmem_getmem(others, published, bytes, pe);
+    for (int index = 0; index < count; index++) {
+      if (reduction == farside_sum) words[index] += others[index];
+      if (reduction == farside_bit_or) words[index] |= others[index];
+      if (reduction == farside_max && others[index] > words[index]) words[index] = others[index];
+    }
+  }
+  free(others);
+  shmem_free(published);
+}
+
 static void *heap_allocate(size_t bytes) {
   size_t block = 1;
   while (block < bytes) block *= 2;
@@ -105,10 +124,11 @@ static void destroy_context(farside_context context) {
   contexts_left++;
 }
 
-const farside_rocshmem *farside_rocshmem_1(void) {
+const farside_rocshmem *farside_rocshmem_2(void) {
   static const farside_rocshmem calls = {
       .prepare = prepare, .init = init, .finalize = finalize, .global_exit = shmem_global_exit,
-      .barrier_all = barrier_all, .heap_allocate = heap_allocate, .gpu_allocate = gpu_allocate,
+      .barrier_all = barrier_all, .all_reduce = all_reduce,
+      .heap_allocate = heap_allocate, .gpu_allocate = gpu_allocate,
       .gpu_free = gpu_free, .copy = copy, .create_context = create_context,
       .destroy_context = destroy_context, .put = put, .put_nbi = put, .get = get, .get_nbi = get_nbi,
       .quiet = quiet,

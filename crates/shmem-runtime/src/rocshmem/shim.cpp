@@ -62,7 +62,7 @@ const char* prepare(farside_facts* facts) {
 
 }  // namespace
 
-const farside_rocshmem* farside_rocshmem_1() {
+const farside_rocshmem* farside_rocshmem_2() {
   static farside_rocshmem calls;
   calls.prepare = prepare;
   calls.init = [] { rocshmem_init(); };
@@ -72,6 +72,10 @@ const farside_rocshmem* farside_rocshmem_1() {
   };
   calls.global_exit = [](int status) { MPI_Abort(MPI_COMM_WORLD, status); };
   calls.barrier_all = [] { rocshmem_barrier_all(); };
+  calls.all_reduce = [](long long* words, int count, farside_reduction reduction) {
+    const MPI_Op operation = reduction == farside_max ? MPI_MAX : reduction == farside_sum ? MPI_SUM : MPI_BOR;
+    MPI_Allreduce(MPI_IN_PLACE, words, count, MPI_LONG_LONG, operation, MPI_COMM_WORLD);
+  };
   calls.heap_allocate = [](size_t bytes) { return rocshmem_malloc(bytes); };
   calls.gpu_allocate = [](size_t bytes) {
     void* memory = nullptr;

@@ -20,6 +20,8 @@ typedef struct {
   char library[256];
 } farside_facts;
 
+typedef enum { farside_max, farside_sum, farside_bit_or } farside_reduction;
+
 typedef void farside_transfer(farside_context, void *to, const void *from, size_t bytes, int pe);
 
 /* A call that returns text returns NULL on success, and otherwise the cause. */
@@ -31,6 +33,8 @@ typedef struct {
   void (*finalize)(void);
   void (*global_exit)(int status);
   void (*barrier_all)(void);
+  /* Reduces words in host memory, in place. Collective. */
+  void (*all_reduce)(long long *words, int count, farside_reduction);
   /* The symmetric heap. Collective. */
   void *(*heap_allocate)(size_t bytes);
   /* GPU memory outside the heap. */
@@ -45,7 +49,7 @@ typedef struct {
 } farside_rocshmem;
 
 /* The number changes with the layout above. */
-const farside_rocshmem *farside_rocshmem_1(void);
+const farside_rocshmem *farside_rocshmem_2(void);
 
 #ifdef __cplusplus
 }
