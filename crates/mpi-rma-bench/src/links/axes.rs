@@ -6,6 +6,7 @@
 
 use super::schedule::{self, Pairing};
 use bench_core::axes::{SIZE, Shown};
+use bench_core::parse::Parsed;
 use bench_core::{Axis, Error, Params, Request, Result, Setting, limits, parse};
 use results::Value;
 
@@ -28,8 +29,10 @@ pub const SERIAL: Axis<bool> = Axis::switch(
     "Measure one pair at a time, so that pairs do not compete for the network",
 );
 
-pub const ROUNDS: Setting<u64> = Setting::setting("rounds", "N", parse::positive)
-    .help("Measure only N rounds; in each round, every rank has one partner [default: all]");
+pub const ROUNDS: Setting<u64> = Setting::setting("rounds", "N", parse_rounds).help(
+    "Measure N rounds, or all; in each round, every rank has one partner [default: all up to 1024 \
+     ranks, and 6 to 32 above that]",
+);
 
 pub const COMPACT: Setting<bool> = Axis::switch(
     "compact",
@@ -43,6 +46,22 @@ pub const FAIL_ON_SLOW: Setting<bool> = Axis::switch(
     "Exit with status 5 if a host, rank or link is slow, or if the verdict cannot be trusted",
 )
 .unrecorded();
+
+/// Up to this many ranks, all rounds take about ten minutes at most, and they are the default.
+const MAX_RANKS_FOR_ALL_ROUNDS: usize = 1024;
+
+/// A larger job measures about this many links for each metric, which take 10 MB of the result file.
+const DEFAULT_SAMPLE_LINKS: usize = 1 << 18;
+
+/// It measures at least this many rounds, so that a host is judged by several partners.
+const MIN_DEFAULT_ROUNDS: usize = 6;
+
+fn parse_rounds(text: &str) -> Parsed<u64> {
+    if text.trim().eq_ignore_ascii_case("all") {
+        return Ok(u64::MAX);
+    }
+    parse::positive(text).map_err(|cause| format!("{cause}; give a number of rounds, or all"))
+}
 
 /// A plan is made even for a job of one rank, which is refused later.
 pub fn rank_count(request: &Request) -> usize {
@@ -69,21 +88,33 @@ pub fn is_compact(request: &Request) -> bool {
     request.given(&COMPACT).is_some() || has_too_many_pairs(request)
 }
 
+/// Returns the number of rounds that a run measures for each metric and message size.
+fn measured_rounds(request: &Request) -> usize {
+    let ranks = rank_count(request);
+    let all_rounds = schedule::round_count(ranks);
+    if let Some(given) = request.given(&ROUNDS) {
+        return given[0].min(all_rounds as u64) as usize;
+    }
+    // Even a few rounds of a large job would take hours with `--serial`, so the user must choose.
+    if ranks <= MAX_RANKS_FOR_ALL_ROUNDS || request.given(&SERIAL).is_some() {
+        return all_rounds;
+    }
+    let rounds = DEFAULT_SAMPLE_LINKS / schedule::pairs_per_round(ranks);
+    rounds.clamp(MIN_DEFAULT_ROUNDS, schedule::MAX_SAMPLE_ROUNDS)
+}
+
 fn selected_rounds(params: &Params, _: Vec<usize>) -> Result<Vec<usize>> {
     let request = &*params.request;
     let ranks = rank_count(request);
     let all_rounds = schedule::round_count(ranks);
-    let round_count = match request.given(&ROUNDS) {
-        Some(given) => given[0].min(all_rounds as u64) as usize,
-        None => all_rounds,
-    };
+    let round_count = measured_rounds(request);
     let cases_per_round = if params.get(&SERIAL) { schedule::pairs_per_round(ranks) } else { 1 };
     let cases = round_count as u128 * cases_per_round as u128 * measurements_per_pair(request);
     if limits::cases(cases).is_err() {
         let limit = limits::CASES;
         return Err(Error::usage(format!(
-            "these options make {cases} cases, and the limit is {limit}; sample with --rounds, or \
-             leave out --serial or some sizes"
+            "these options make {cases} cases, and the limit is {limit}; sample with --rounds N, \
+             start one rank on each host, or leave out --serial or some sizes"
         )));
     }
     // If only the first rounds are measured or stored in full, they must be a representative sample.

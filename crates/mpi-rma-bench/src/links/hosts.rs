@@ -2,7 +2,6 @@
 
 use super::link::Link;
 use super::schedule::{Pair, ordered_pair};
-use itertools::Itertools;
 use results::Results;
 use std::collections::HashMap;
 
@@ -19,18 +18,34 @@ impl Locality {
 
 #[derive(Default)]
 pub struct Hosts {
+    /// The hosts in the order of their lowest ranks.
+    list: Vec<Host>,
+    /// For each rank, the index of its host in `list`.
+    index_by_rank: Vec<usize>,
+    /// For each rank, the lowest rank on its host.
     host_of_rank: Vec<usize>,
+}
+
+struct Host {
+    name: String,
+    ranks: Vec<usize>,
 }
 
 impl Hosts {
     /// `names` has the host name of each rank.
     pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        let mut lowest_rank_by_name = HashMap::new();
-        let mut host_of_rank = Vec::new();
+        let mut hosts = Self::default();
+        let mut index_by_name = HashMap::new();
         for (rank, name) in names.enumerate() {
-            host_of_rank.push(*lowest_rank_by_name.entry(name).or_insert(rank));
+            let index = *index_by_name.entry(name).or_insert(hosts.list.len());
+            if index == hosts.list.len() {
+                hosts.list.push(Host { name: name.to_owned(), ranks: Vec::new() });
+            }
+            hosts.list[index].ranks.push(rank);
+            hosts.index_by_rank.push(index);
+            hosts.host_of_rank.push(hosts.list[index].ranks[0]);
         }
-        Self { host_of_rank }
+        hosts
     }
 
     pub fn of_run(results: &Results) -> Self {
@@ -57,11 +72,25 @@ impl Hosts {
         links.iter().copied().filter(|link| self.locality(link) == locality).collect()
     }
 
-    pub fn is_single_host(&self) -> bool {
-        self.host_of_rank.iter().all_equal()
+    pub fn rank_count(&self) -> usize {
+        self.host_of_rank.len()
     }
 
-    pub fn ranks_on(&self, host: usize) -> Vec<usize> {
-        self.host_of_rank.iter().positions(|&candidate| candidate == host).collect()
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn is_single_host(&self) -> bool {
+        self.count() == 1
+    }
+
+    /// Returns the name of the host of `rank`.
+    pub fn name_of(&self, rank: usize) -> &str {
+        &self.list[self.index_by_rank[rank]].name
+    }
+
+    /// Returns a host's ranks in ascending order.
+    pub fn ranks_on(&self, host: usize) -> &[usize] {
+        &self.list[self.index_by_rank[host]].ranks
     }
 }

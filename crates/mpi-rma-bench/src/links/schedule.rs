@@ -7,6 +7,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A sample has at most this many rounds.
+pub const MAX_SAMPLE_ROUNDS: usize = 32;
+
 /// Two ranks, the lower one first.
 pub type Pair = [usize; 2];
 

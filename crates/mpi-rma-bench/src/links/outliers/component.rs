@@ -5,8 +5,8 @@
 
 use super::baseline::{Baseline, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::hosts::Hosts;
-use crate::links::link::Link;
 use crate::links::schedule::Pair;
+use itertools::Itertools;
 use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,20 +18,10 @@ pub enum Component {
 }
 
 impl Component {
-    /// Returns every component that the traffic between two ranks passes through.
-    fn all_used_by(ends: Pair, hosts: &Hosts) -> [Self; 5] {
-        let [lower, higher] = ends;
-        [
-            Self::Host(hosts.host_of(lower)),
-            Self::Host(hosts.host_of(higher)),
-            Self::Rank(lower),
-            Self::Rank(higher),
-            Self::Link(ends),
-        ]
-    }
-
-    pub fn is_used_by(self, link: &Link, hosts: &Hosts) -> bool {
-        Self::all_used_by(link.ends, hosts).contains(&self)
+    /// Returns every component that the traffic between two ranks passes through, each once.
+    fn all_used_by(ends: Pair, hosts: &Hosts) -> impl Iterator<Item = Self> + use<> {
+        let own_hosts = ends.map(|rank| Self::Host(hosts.host_of(rank)));
+        own_hosts.into_iter().dedup().chain(ends.map(Self::Rank)).chain([Self::Link(ends)])
     }
 
     /// Returns the ratio of costs above which the component counts as slow.
@@ -67,9 +57,14 @@ impl SuspectedComponents {
         Self(outliers.iter().map(|outlier| outlier.component).collect())
     }
 
+    /// Returns the suspected components that the traffic between two ranks passes through.
+    pub fn used_by(&self, ends: Pair, hosts: &Hosts) -> impl Iterator<Item = Component> {
+        Component::all_used_by(ends, hosts).filter(|component| self.0.contains(component))
+    }
+
     /// Whether the traffic between two ranks passes through a suspected component.
     pub fn affect(&self, ends: Pair, hosts: &Hosts) -> bool {
-        Component::all_used_by(ends, hosts).iter().any(|component| self.0.contains(component))
+        !self.0.is_empty() && self.used_by(ends, hosts).next().is_some()
     }
 
     /// Whether a suspected component explains why a smaller one is slow.
@@ -77,7 +72,7 @@ impl SuspectedComponents {
         match component {
             Component::Host(_) => false,
             Component::Rank(rank) => self.0.contains(&Component::Host(hosts.host_of(rank))),
-            Component::Link(ends) => self.affect(ends, hosts),
+            Component::Link(ends) => self.used_by(ends, hosts).any(|used| used != component),
         }
     }
 }

@@ -121,7 +121,7 @@ fn find_slow_hosts(links: &[Link], hosts: &Hosts) -> SlowHosts {
 struct Endpoint<'a> {
     id: usize,
     links: Vec<&'a Link>,
-    median_cost: f64,
+    lowest_cost: f64,
 }
 
 /// Returns the ranks or hosts whose links are slow, the slowest first.
@@ -129,38 +129,39 @@ struct Endpoint<'a> {
 /// Each is compared with the links that touch neither itself nor a slower endpoint, so that it cannot
 /// raise the baseline that it is judged by.
 fn find_slow_endpoints(links: &[Link], to_component: fn(usize) -> Component) -> Vec<Outlier> {
-    let cost_of = |links: &[&Link]| median_cost(links.iter().copied()).expect("there are links");
+    let Some(overall_baseline) = Baseline::of(links) else {
+        return Vec::new();
+    };
     let mut endpoints = Vec::new();
     for (id, links) in group_by_end(links) {
-        endpoints.push(Endpoint { id, median_cost: cost_of(&links), links });
+        let lowest_cost = links.iter().map(|link| link.cost).fold(f64::INFINITY, f64::min);
+        endpoints.push(Endpoint { id, links, lowest_cost });
     }
-    endpoints.sort_by(|left, right| right.median_cost.total_cmp(&left.median_cost));
+    // Most of the few partners of a healthy endpoint may be slow. Its best link is then still fast,
+    // so in this order it comes after those partners, which explain its slow links.
+    endpoints.sort_by(|left, right| right.lowest_cost.total_cmp(&left.lowest_cost));
 
-    let overall_baseline = Baseline::of(links);
     let mut slow_ids = HashSet::new();
     let mut outliers = Vec::new();
     for mut endpoint in endpoints {
         let is_unexplained = |link: &&Link| !link.ends.iter().any(|end| slow_ids.contains(end));
-        endpoint.links.retain(is_unexplained);
         // One percent of the links cannot move the median, and a pass for each endpoint would be slow.
         let baseline = if 100 * endpoint.links.len() < links.len() {
-            overall_baseline
+            Some(overall_baseline)
         } else {
             let other_links = links.iter().filter(|link| !link.ends.contains(&endpoint.id));
             Baseline::of(other_links.filter(is_unexplained))
         };
-        let Some(baseline) = baseline else {
-            break;
-        };
-        if endpoint.median_cost <= baseline.median_cost * SLOW_ENDPOINT_RATIO {
-            // The remaining endpoints are faster still.
-            break;
-        }
-        if endpoint.links.len() >= 2 && baseline.is_slow_endpoint(&endpoint.links) {
-            let component = to_component(endpoint.id);
-            outliers.push(Outlier::new(component, cost_of(&endpoint.links), &baseline));
+        endpoint.links.retain(is_unexplained);
+        if let Some(baseline) = baseline
+            && endpoint.links.len() >= 2
+            && baseline.is_slow_endpoint(&endpoint.links)
+        {
+            let cost = median_cost(endpoint.links).expect("there are links");
+            outliers.push(Outlier::new(to_component(endpoint.id), cost, &baseline));
             slow_ids.insert(endpoint.id);
         }
     }
+    outliers.sort_by(|left, right| right.cost.total_cmp(&left.cost));
     outliers
 }

@@ -34,7 +34,7 @@ fn a_healthy_job_or_sample_passes_and_says_how_many_hosts_it_used() {
         ("", 8, "ran on one host, n0, so no network was tested"),
         ("", 16, "ran on 2 hosts"),
         ("--compact", 40, "ran on 5 hosts."),
-        ("--rounds 1", 40, "ran on 5 hosts."),
+        ("--rounds 2", 40, "ran on 5 hosts."),
     ] {
         let conclusion = verdict(options, ranks, |_| {});
         assert_eq!(conclusion.failure, None);
@@ -47,12 +47,30 @@ fn it_fails_if_there_are_too_few_links_to_compare() {
     let cause = "too few links to compare";
     assert_untrusted(verdict("", 2, |_| {}), cause);
     assert_untrusted(verdict("--rounds 1", 4, |_| {}), cause);
-    let spread_over_two_hosts = |results: &mut Results| {
-        for rank in &mut results.environment.ranks[2..] {
+}
+
+#[test]
+fn it_fails_if_a_sample_leaves_out_a_host() {
+    assert_untrusted(verdict("--rounds 1", 40, |_| {}), "to another host was measured for 1 host");
+}
+
+/// Returns the verdict on four ranks, of which those from `first_moved` on run on a second host,
+/// and in which the latency between ranks 0 and 1 is `slowdown` times too high.
+fn verdict_on_two_hosts(first_moved: usize, slowdown: f64) -> Conclusion {
+    verdict("", 4, |results| {
+        for rank in &mut results.environment.ranks[first_moved..] {
             rank.host = "other".into();
         }
-    };
-    assert_untrusted(verdict("", 4, spread_over_two_hosts), cause);
+        let case = results.cases.iter_mut().find(|case| case.name.contains("/a:0/b:1/")).unwrap();
+        case.metrics.get_mut(&MetricName::Latency).unwrap().value *= slowdown;
+    })
+}
+
+#[test]
+fn two_links_within_hosts_pass_only_if_they_agree() {
+    assert_eq!(verdict_on_two_hosts(2, 1.0).failure, None);
+    assert_untrusted(verdict_on_two_hosts(2, 2.0), "too few links to compare");
+    assert_untrusted(verdict_on_two_hosts(2, 0.5), "too few links to compare");
 }
 
 #[test]

@@ -42,8 +42,17 @@ fn a_slow_host_and_a_slow_link_are_found_in_all_rounds_of_10_000_ranks() {
 }
 
 #[test]
-fn the_plan_for_10_000_ranks_has_one_record_for_each_round() {
-    let plan = plan("", 10_000).unwrap();
+fn the_default_is_all_rounds_in_a_small_job_and_a_sample_in_a_large_one() {
+    for (ranks, rounds) in
+        [(2, 1), (1024, 1023), (1025, 32), (10_000, 32), (65_536, 8), (196_608, 6), (1_920_000, 6)]
+    {
+        assert_eq!(plan("", ranks).unwrap().cases.len(), 2 * rounds, "{ranks} ranks");
+    }
+}
+
+#[test]
+fn the_plan_for_all_rounds_of_10_000_ranks_has_one_record_for_each_round() {
+    let plan = plan("--rounds all", 10_000).unwrap();
     assert_eq!(plan.cases.len(), 2 * 9_999);
     let records = plan.cases[0].blank_records();
     assert_eq!(records.len(), 1);
@@ -66,7 +75,7 @@ fn a_slow_rank_and_a_slow_link_are_found_in_every_mode() {
         let link = "the link from rank 3 on n0 to rank 30 on n3";
         assert_eq!(reported_components(&conclusion), ["rank 17 on n2", link], "{options}");
         assert!(conclusion.failure.is_none());
-        assert!(!conclusion.text.contains("Measured"));
+        assert!(conclusion.text.contains("Measured 820 of 820 links.\n"), "{}", conclusion.text);
     }
 }
 
@@ -106,6 +115,8 @@ fn the_links_within_a_slow_host_or_rank_are_not_reported_separately() {
 fn too_many_cases_or_bytes_are_refused_with_both_numbers() {
     let error = plan("--serial", 10_000).err().unwrap().message;
     assert!(error.contains("99990000 cases") && error.contains("100000; sample"), "{error}");
+    let error = plan("--rounds all", 65_536).err().unwrap().message;
+    assert!(error.contains("131070 cases") && error.contains("one rank on each host"), "{error}");
     let error = plan("--rounds 32 --sizes 1:200:+1", 10_000).err().unwrap().message;
     assert!(error.contains("the limit is 1073741824"), "{error}");
 }

@@ -7,7 +7,7 @@
 use crate::links::hosts::{Hosts, Locality};
 use crate::links::link::{Link, median_cost};
 use crate::links::matrix::LinkMatrix;
-use crate::links::outliers::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO};
+use crate::links::outliers::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::schedule::Pair;
 use results::units::plural;
 use results::{CaseStatus, Part, Results, Suspect, WarningCode};
@@ -17,6 +17,10 @@ use std::collections::HashSet;
 pub enum DistrustReason {
     SharedCpus,
     TooFewLinks,
+    /// These hosts had no partner on another host in any of the measured rounds.
+    UntestedHosts {
+        hosts: usize,
+    },
     NotRetested {
         suspects: usize,
     },
@@ -33,7 +37,7 @@ impl DistrustReason {
     pub fn code(self) -> WarningCode {
         match self {
             Self::SharedCpus => WarningCode::Oversubscribed,
-            Self::TooFewLinks => WarningCode::NoEffect,
+            Self::TooFewLinks | Self::UntestedHosts { .. } => WarningCode::NoEffect,
             Self::NotRetested { .. } | Self::Skipped { .. } => WarningCode::Skipped,
             Self::Disturbed { .. } => WarningCode::Disturbed,
         }
@@ -43,6 +47,9 @@ impl DistrustReason {
         match self {
             Self::SharedCpus => "ranks share CPUs".to_owned(),
             Self::TooFewLinks => "there are too few links to compare".to_owned(),
+            Self::UntestedHosts { hosts } => {
+                format!("no link to another host was measured for {}", plural(hosts, "host"))
+            }
             Self::NotRetested { suspects } => {
                 format!("the limit on retests left {} untested", plural(suspects, "suspect"))
             }
@@ -60,6 +67,7 @@ impl DistrustReason {
                 "links within hosts and links between hosts are compared separately, so use more \
                  ranks or rounds"
             }
+            Self::UntestedHosts { .. } => "use more rounds",
             Self::NotRetested { .. } => "run again without the slow hosts",
             Self::Disturbed { .. } => "run again on idle CPUs",
             Self::Skipped { .. } => "choose options that the library can run",
@@ -77,10 +85,12 @@ pub fn distrust_reasons(
         reasons.push(DistrustReason::SharedCpus);
     }
 
-    let total_links = total_link_count(results);
-    let lacks_links = |matrix| has_too_few_links(matrix, hosts, total_links);
-    if matrices.is_empty() || matrices.iter().any(lacks_links) {
+    if matrices.is_empty() || matrices.iter().any(|matrix| has_too_few_links(matrix, hosts)) {
         reasons.push(DistrustReason::TooFewLinks);
+    }
+    let untested_hosts = matrices.iter().map(|matrix| count_untested_hosts(matrix, hosts)).max();
+    if let Some(hosts @ 1..) = untested_hosts {
+        reasons.push(DistrustReason::UntestedHosts { hosts });
     }
 
     let untested = results.suspects.iter().filter(|suspect| suspect.retest_ratio.is_none()).count();
@@ -109,21 +119,43 @@ pub fn count_cases(results: &Results, status: CaseStatus) -> usize {
 }
 
 /// Returns the number of pairs of ranks in the job.
-pub fn total_link_count(results: &Results) -> usize {
-    let ranks = results.environment.ranks.len();
+pub fn total_link_count(hosts: &Hosts) -> usize {
+    let ranks = hosts.rank_count();
     ranks * ranks.saturating_sub(1) / 2
 }
 
-/// A full run must have a baseline for every link. A run that measures or stores only a sample of
-/// the links leaves some out anyway, so it needs a baseline for only one locality.
-fn has_too_few_links(matrix: &LinkMatrix, hosts: &Hosts, total_links: usize) -> bool {
-    let counts = Locality::ALL.map(|locality| hosts.select(&matrix.unbiased, locality).len());
-    let is_sample = matrix.measured_count < total_links || !matrix.slowest.is_empty();
-    if is_sample {
-        counts.iter().all(|&count| count < MIN_BASELINE_LINKS)
-    } else {
-        counts.iter().any(|&count| count > 0 && count < MIN_BASELINE_LINKS)
+/// A full run must be able to judge every link. A run that measures or stores only a sample of the
+/// links leaves some out anyway, so it needs a baseline for only one locality.
+fn has_too_few_links(matrix: &LinkMatrix, hosts: &Hosts) -> bool {
+    let within = hosts.select(&matrix.unbiased, Locality::WithinHost);
+    let between = hosts.select(&matrix.unbiased, Locality::BetweenHosts);
+    if within.len() < MIN_BASELINE_LINKS && between.len() < MIN_BASELINE_LINKS {
+        return true;
     }
+    let is_sample = matrix.measured_count < total_link_count(hosts) || !matrix.slowest.is_empty();
+    if is_sample {
+        return false;
+    }
+    // One or two links have no median by which to name one of them as slow. They are still known to
+    // be healthy if they are about as fast as what they can be compared with.
+    match within[..] {
+        [only] => median_cost(&between).is_none_or(|cost| only.cost > SLOW_LINK_RATIO * cost),
+        [first, second] => {
+            first.cost.max(second.cost) > SLOW_LINK_RATIO * first.cost.min(second.cost)
+        }
+        _ => false,
+    }
+}
+
+/// Returns the number of hosts that have no link to another host, in a job on several hosts.
+fn count_untested_hosts(matrix: &LinkMatrix, hosts: &Hosts) -> usize {
+    if hosts.is_single_host() {
+        return 0;
+    }
+    let routes = matrix.unbiased.iter().map(|link| hosts.route(link));
+    let tested: HashSet<usize> =
+        routes.filter(|[first, second]| first != second).flatten().collect();
+    hosts.count() - tested.len()
 }
 
 /// Returns the disturbed links that may be slow. A disturbance can only make a link slower, so a
@@ -133,6 +165,7 @@ fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> 
         matrix.cases.iter().filter(|case| case.has_warning(&WarningCode::Disturbed));
     let disturbed: Vec<Link> = disturbed_cases.flat_map(Link::all_in).collect();
     let disturbed_pairs: HashSet<Pair> = disturbed.iter().map(|link| link.ends).collect();
+    let retested = Retested::new(matrix, suspects);
     let mut undecided = Vec::new();
     for locality in Locality::ALL {
         let mut undisturbed = hosts.select(&matrix.unbiased, locality);
@@ -143,7 +176,7 @@ fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> 
             if 2 * undisturbed.len() > link_count { median_cost(&undisturbed) } else { None };
         for link in hosts.select(&disturbed, locality) {
             let is_decided = baseline.is_some_and(|baseline| {
-                link.cost <= SLOW_ENDPOINT_RATIO * baseline || was_retested(&link, matrix, suspects)
+                link.cost <= SLOW_ENDPOINT_RATIO * baseline || retested.includes(&link)
             });
             if !is_decided {
                 undecided.push(link.ends);
@@ -153,15 +186,32 @@ fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> 
     undecided
 }
 
-fn was_retested(link: &Link, matrix: &LinkMatrix, suspects: &[Suspect]) -> bool {
-    suspects.iter().any(|suspect| {
-        let includes_link = match suspect.part {
-            Part::Link => suspect.ranks == link.ends,
-            Part::Host | Part::Rank => link.ends.iter().any(|end| suspect.ranks.contains(end)),
-        };
-        includes_link
-            && suspect.retest_ratio.is_some()
-            && suspect.metric == *matrix.metric_name()
-            && suspect.size == matrix.message_size()
-    })
+/// The ranks and links of one matrix about which the retest has decided.
+#[derive(Default)]
+struct Retested {
+    ranks: HashSet<usize>,
+    links: HashSet<Pair>,
+}
+
+impl Retested {
+    fn new(matrix: &LinkMatrix, suspects: &[Suspect]) -> Self {
+        let mut retested = Self::default();
+        for suspect in suspects.iter().filter(|suspect| suspect.retest_ratio.is_some()) {
+            let is_in_matrix =
+                suspect.metric == *matrix.metric_name() && suspect.size == matrix.message_size();
+            if !is_in_matrix && !suspect.confirmed {
+                continue;
+            }
+            if let (Part::Link, &[lower, higher]) = (suspect.part, &suspect.ranks[..]) {
+                retested.links.insert([lower, higher]);
+            } else {
+                retested.ranks.extend(&suspect.ranks);
+            }
+        }
+        retested
+    }
+
+    fn includes(&self, link: &Link) -> bool {
+        self.links.contains(&link.ends) || link.ends.iter().any(|end| self.ranks.contains(end))
+    }
 }

@@ -35,9 +35,9 @@ pub fn conclude(request: &Request, results: &Results) -> Conclusion {
     } else if confirmed.is_empty() {
         lines.push("No slow host, rank or link was found.".to_owned());
     }
-    lines.extend(sampling_note(results, &matrices));
+    lines.push(coverage_note(&matrices, &hosts));
     lines.extend(cleared_suspects_note(results));
-    lines.push(hosts_note(results));
+    lines.push(hosts_note(&hosts));
 
     let fails_on_slow = request.given(&FAIL_ON_SLOW).is_some();
     let reasons = distrust_reasons(results, &matrices, &hosts);
@@ -52,7 +52,7 @@ pub fn conclude(request: &Request, results: &Results) -> Conclusion {
 
     let mut text = String::new();
     for matrix in &matrices {
-        text += &table::format_matrix(matrix, &results.environment.ranks, &hosts);
+        text += &table::format_matrix(matrix, &hosts);
     }
     text += &format!("\n{}\n", lines.join("\n"));
     let failure = if fails_on_slow { verdict_error(&confirmed, &reasons) } else { None };
@@ -77,13 +77,14 @@ fn verdict_error(confirmed: &[&Suspect], reasons: &[DistrustReason]) -> Option<E
     Some(Error::verdict(message))
 }
 
-fn sampling_note(results: &Results, matrices: &[LinkMatrix]) -> Option<String> {
-    let total = total_link_count(results);
-    let measured = matrices.iter().map(|matrix| matrix.measured_count).max().unwrap_or(0);
+fn coverage_note(matrices: &[LinkMatrix], hosts: &Hosts) -> String {
+    let total = total_link_count(hosts);
+    let measured = matrices.iter().map(|matrix| matrix.measured_count).min().unwrap_or(0);
+    let note = format!("Measured {measured} of {}", plural(total, "link"));
     if measured >= total {
-        return None;
+        return format!("{note}.");
     }
-    Some(format!("Measured {measured} of {total} links; one of the others may be slow."))
+    format!("{note}; one of the others may be slow. --rounds all measures every link.")
 }
 
 fn cleared_suspects_note(results: &Results) -> Option<String> {
@@ -99,15 +100,12 @@ fn cleared_suspects_note(results: &Results) -> Option<String> {
     ))
 }
 
-fn hosts_note(results: &Results) -> String {
-    let names = results.environment.ranks.iter().map(|rank| &rank.host).unique().collect_vec();
-    match names[..] {
-        [host] => format!("All ranks ran on one host, {host}, so no network was tested."),
-        [_, _] => {
-            "The ranks ran on 2 hosts. Finding a slow connection between hosts takes 3 or more."
-                .into()
-        }
-        _ => format!("The ranks ran on {} hosts.", names.len()),
+fn hosts_note(hosts: &Hosts) -> String {
+    match hosts.count() {
+        1 => format!("All ranks ran on one host, {}, so no network was tested.", hosts.name_of(0)),
+        2 => "The ranks ran on 2 hosts. Finding a slow connection between hosts takes 3 or more."
+            .to_owned(),
+        count => format!("The ranks ran on {count} hosts."),
     }
 }
 

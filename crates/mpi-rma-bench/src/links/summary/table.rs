@@ -11,7 +11,7 @@ use crate::links::schedule::{Pair, ordered_pair};
 use bench_core::text_table::{self, TextColumn};
 use itertools::Itertools;
 use results::units::{self, Scale};
-use results::{RankRecord, Verified, WarningCode};
+use results::{Verified, WarningCode};
 use std::collections::{BTreeMap, HashMap};
 
 /// Up to this many ranks, the table shows every link.
@@ -40,7 +40,8 @@ struct CostRange {
     worst: f64,
 }
 
-pub fn format_matrix(matrix: &LinkMatrix, ranks: &[RankRecord], hosts: &Hosts) -> String {
+pub fn format_matrix(matrix: &LinkMatrix, hosts: &Hosts) -> String {
+    let ranks = hosts.rank_count();
     let links = [matrix.unbiased.as_slice(), matrix.slowest.as_slice()].concat();
     let metric = matrix.example_metric;
     let typical =
@@ -54,11 +55,11 @@ pub fn format_matrix(matrix: &LinkMatrix, ranks: &[RankRecord], hosts: &Hosts) -
         data_check_note(matrix),
         scale.unit
     );
-    let table = if ranks.len() <= MAX_RANKS_FOR_MATRIX {
-        all_links_table(&links, ranks.len())
-    } else if ranks.len() <= MAX_RANKS_FOR_LIST {
+    let table = if ranks <= MAX_RANKS_FOR_MATRIX {
+        all_links_table(&links, ranks)
+    } else if ranks <= MAX_RANKS_FOR_LIST {
         let ranges = cost_ranges(matrix, |link| link.ends);
-        range_table(0..ranks.len(), &ranges)
+        range_table(0..ranks, &ranges)
     } else {
         title += "; only the slowest hosts are shown, each with its first rank";
         let ranges = cost_ranges(matrix, |link| hosts.route(link));
@@ -71,7 +72,7 @@ pub fn format_matrix(matrix: &LinkMatrix, ranks: &[RankRecord], hosts: &Hosts) -
     columns.extend(table.headings.iter().map(|heading| TextColumn::right(heading)));
     let mut rows = Vec::new();
     for row in table.rows {
-        let mut cells = vec![row.rank.to_string(), ranks[row.rank].host.clone()];
+        let mut cells = vec![row.rank.to_string(), hosts.name_of(row.rank).to_owned()];
         for cost in row.costs {
             cells.push(match cost {
                 Some(cost) => scale.number(cost_to_value(cost, metric.better)),

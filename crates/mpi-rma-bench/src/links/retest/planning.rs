@@ -1,0 +1,153 @@
+//! This module finds the suspects in one matrix, and chooses the trials that measure them again.
+//!
+//! A *suspect* is a host, rank or link that looked slow. A *matrix* holds the links for one metric
+//! and message size. A *pairing* is a round or a single pair of ranks, and a *control* is a typical
+//! link that is measured alone for comparison.
+
+use super::{PendingSuspect, SuspectGroup, Trial};
+use crate::links::hosts::{Hosts, Locality};
+use crate::links::link::Link;
+use crate::links::matrix::LinkMatrix;
+use crate::links::outliers::{self, Component, Outlier, SuspectedComponents};
+use crate::links::schedule::{self, Pair, Pairing};
+use itertools::Itertools;
+use results::{CaseRecord, MetricName, Part, Suspect};
+use std::collections::{HashMap, HashSet};
+
+/// At most this many hosts, and as many ranks and links, add trials for each matrix and locality.
+/// A suspect whose trials are planned already costs nothing, and is always retested.
+const MAX_SUSPECTS_WITH_NEW_TRIALS: usize = 64;
+
+/// How many rounds a host or a rank repeats.
+const REPEATED_ROUNDS: usize = 3;
+
+/// How many typical links a suspected link is compared with.
+const CONTROL_LINKS: usize = 3;
+
+pub struct Planner<'a> {
+    pub matrix: &'a LinkMatrix<'a>,
+    pub hosts: &'a Hosts,
+    pub is_serial: bool,
+}
+
+impl Planner<'_> {
+    /// An outlier is left out if a component that is `already_suspected` explains it.
+    pub fn plan_group(
+        &self,
+        locality: Locality,
+        already_suspected: &SuspectedComponents,
+    ) -> SuspectGroup {
+        let unbiased = self.hosts.select(&self.matrix.unbiased, locality);
+        let slowest = self.hosts.select(&self.matrix.slowest, locality);
+        let mut outliers = outliers::find(unbiased, slowest, self.hosts);
+        outliers.retain(|outlier| !already_suspected.explain(outlier.component, self.hosts));
+        let components = SuspectedComponents::of(&outliers);
+        let Some(last_outlier) = outliers.last() else {
+            return SuspectGroup { locality, components, suspects: Vec::new() };
+        };
+        let controls = self.control_links(locality, &components, last_outlier.baseline_cost);
+        let mut first_pairings = self.first_pairings(locality, &components);
+
+        let mut planned = HashSet::new();
+        let mut count_by_kind = HashMap::new();
+        let mut suspects = Vec::new();
+        for outlier in outliers {
+            let mut pairings = match outlier.component {
+                Component::Link(ends) => vec![Pairing::SinglePair(ends)],
+                endpoint => first_pairings.remove(&endpoint).unwrap_or_default(),
+            };
+            if let Some(Pairing::SinglePair(_)) = pairings.first() {
+                pairings.extend(&controls);
+            }
+            if !pairings.iter().all(|pairing| planned.contains(pairing)) {
+                let kind = std::mem::discriminant(&outlier.component);
+                let count = count_by_kind.entry(kind).or_insert(0);
+                *count += 1;
+                if *count > MAX_SUSPECTS_WITH_NEW_TRIALS {
+                    pairings.clear();
+                }
+                planned.extend(pairings.iter().copied());
+            }
+            let trials = pairings.into_iter().map(|pairing| self.trial(pairing)).collect();
+            let record = self.record(&outlier, locality);
+            suspects.push(PendingSuspect { outlier, record, trials });
+        }
+        SuspectGroup { locality, components, suspects }
+    }
+
+    fn trial(&self, pairing: Pairing) -> Trial {
+        let is_latency = *self.matrix.metric_name() == MetricName::Latency;
+        Trial { is_latency, size: self.matrix.message_size(), pairing }
+    }
+
+    /// Returns the first few pairings that measured each suspect.
+    fn first_pairings(
+        &self,
+        locality: Locality,
+        suspected: &SuspectedComponents,
+    ) -> HashMap<Component, Vec<Pairing>> {
+        let mut by_suspect = HashMap::<Component, Vec<Pairing>>::new();
+        for case in self.matrix.cases {
+            for link in self.hosts.select(&Link::all_in(case), locality) {
+                for component in suspected.used_by(link.ends, self.hosts) {
+                    let pairing = self.pairing_of(case, link.ends);
+                    let pairings = by_suspect.entry(component).or_default();
+                    if pairings.len() < REPEATED_ROUNDS && !pairings.contains(&pairing) {
+                        pairings.push(pairing);
+                    }
+                }
+            }
+        }
+        by_suspect
+    }
+
+    /// Returns the pairing in which one of a case's links was measured.
+    fn pairing_of(&self, case: &CaseRecord, ends: Pair) -> Pairing {
+        if self.is_serial {
+            return Pairing::SinglePair(ends);
+        }
+        match case.param_u64("round") {
+            Some(round) => Pairing::Round(round as usize),
+            None => Pairing::Round(schedule::round_of_pair(self.hosts.rank_count(), ends)),
+        }
+    }
+
+    /// Chooses the links whose costs are closest to the baseline, among those that no suspect affects.
+    fn control_links(
+        &self,
+        locality: Locality,
+        suspected: &SuspectedComponents,
+        baseline_cost: f64,
+    ) -> Vec<Pairing> {
+        let is_candidate = |link: &&Link| {
+            self.hosts.locality(link) == locality && !suspected.affect(link.ends, self.hosts)
+        };
+        let distance = |link: &Link| (link.cost / baseline_cost).ln().abs();
+        let candidates = self.matrix.unbiased.iter().filter(is_candidate);
+        let closest = candidates
+            .k_smallest_by(CONTROL_LINKS, |left, right| distance(left).total_cmp(&distance(right)));
+        closest.map(|link| Pairing::SinglePair(link.ends)).collect()
+    }
+
+    /// Returns a suspect's entry for the result file, still without the outcome of the retest.
+    fn record(&self, outlier: &Outlier, locality: Locality) -> Suspect {
+        let (part, ranks) = match outlier.component {
+            Component::Host(host) => (Part::Host, self.hosts.ranks_on(host).to_vec()),
+            Component::Rank(rank) => (Part::Rank, vec![rank]),
+            Component::Link(ends) => (Part::Link, ends.to_vec()),
+        };
+        let names = ranks.iter().map(|&rank| self.hosts.name_of(rank)).dedup();
+        Suspect {
+            part,
+            hosts: names.map(str::to_owned).collect_vec(),
+            ranks,
+            metric: self.matrix.metric_name().clone(),
+            size: self.matrix.message_size(),
+            within_host: locality == Locality::WithinHost,
+            more_links: outlier.more_links,
+            ratio: outlier.cost / outlier.baseline_cost,
+            retest_ratio: None,
+            confirmed: false,
+        }
+    }
+}
