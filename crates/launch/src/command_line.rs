@@ -1,5 +1,6 @@
 //! This module holds a command line that can be printed as well as run.
 
+use crate::host_file::HostFile;
 use bench_core::Error;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -19,6 +20,8 @@ pub struct CommandLine {
     pub words: Vec<OsString>,
     /// The start of the line, which a result file records as its launcher.
     pub launcher: Option<String>,
+    /// The host file that one of the words names. It exists for as long as the line does.
+    pub(crate) host_file: Option<HostFile>,
 }
 
 impl CommandLine {
@@ -45,6 +48,13 @@ impl CommandLine {
         self.variables.retain(|(earlier, _)| earlier != name);
         self.variables.push((name.to_owned(), value.into()));
         self
+    }
+
+    /// Appends the path of `file`.
+    #[must_use]
+    pub(crate) fn with_host_file(self, file: HostFile) -> Self {
+        let line = self.arg(file.path());
+        Self { host_file: Some(file), ..line }
     }
 
     /// Marks the line so far as the part that result files record as the launcher.

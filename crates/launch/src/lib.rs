@@ -16,6 +16,7 @@ mod arguments;
 mod binary;
 pub mod cli;
 mod command_line;
+mod host_file;
 mod launcher;
 pub mod machine;
 mod programs;

@@ -9,6 +9,7 @@ mod csv;
 mod destination;
 mod file;
 pub mod findings;
+pub mod hosts;
 mod json;
 pub mod layout;
 pub mod manifest;

@@ -31,6 +31,9 @@ pub struct Manifest {
     /// Whether the suite divided its sampling time among several short launches of each step.
     #[serde(default)]
     pub short_launches: bool,
+    /// The hosts that were left out because they could not start a rank.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dead_hosts: Vec<String>,
     pub steps: Vec<PlannedStep>,
 }
 
@@ -79,7 +82,7 @@ impl PlannedStep {
 
 impl Manifest {
     pub fn new(steps: Vec<PlannedStep>) -> Self {
-        Self { schema: SCHEMA.to_owned(), short_launches: false, steps }
+        Self { schema: SCHEMA.to_owned(), short_launches: false, dead_hosts: Vec::new(), steps }
     }
 
     pub fn read(path: &Path) -> Result<Self, FileError> {

@@ -7,7 +7,6 @@
 
 use super::answer::{Detail, JudgedCase, JudgedLimit};
 use super::evidence::{self, Evidence, EvidenceIndex};
-use super::hosts::HostSet;
 use super::judgement::{self, Cause, Judgement, Reading, Verdict};
 use super::limit::Limit;
 use super::limits_file::Contract;
@@ -16,6 +15,7 @@ use crate::dataset::{Basis, Outcome};
 use crate::output::text;
 use itertools::Itertools;
 use results::MetricName;
+use results::hosts::HostSet;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

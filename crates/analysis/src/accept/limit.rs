@@ -3,11 +3,11 @@
 //! A *limit* is a minimum, a maximum or both, for one metric of the cases whose names match a
 //! pattern.
 
-use super::hosts::parse_hosts;
 use super::pattern::CasePattern;
 use super::quantity::Quantity;
 use crate::output::text;
 use results::MetricName;
+use results::hosts::parse_hosts;
 use std::collections::HashMap;
 
 /// The fields that say what a limit demands.

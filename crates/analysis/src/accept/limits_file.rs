@@ -1,12 +1,12 @@
 //! Reads a file of limits. The TOML form is read here, and the CSV form in `limits_csv`.
 
-use super::hosts::parse_hosts;
 use super::limit::{self, COMMENT_FIELDS, Cells, FIELDS, Limit};
 use super::limits_csv;
 use crate::dataset::FileChecksum;
 use crate::output::text;
 use bench_core::Error;
 use itertools::Itertools;
+use results::hosts::parse_hosts;
 use std::path::Path;
 
 /// Everything that a file of limits demands.

@@ -82,6 +82,9 @@ pub struct Options {
     /// Record this launcher command line, including the variables that the supervisor set
     #[arg(long = "under-supervisor-with", global = true, hide = true, value_name = "LINE")]
     pub launched_by: Option<String>,
+    /// Record that these hosts were left out, because they could not start a rank
+    #[arg(long = "under-supervisor-without", global = true, hide = true, value_name = "LIST", value_parser = results::hosts::parse_hosts)]
+    pub dead_hosts: Option<std::vec::Vec<String>>,
     /// Continue from the supervisor's log, after the case in which the previous launch died
     #[arg(long = "under-supervisor-again", global = true, hide = true)]
     pub relaunch: bool,

@@ -69,6 +69,7 @@ fn describe_environment(plan: &Plan, rank: &Rank, description: Description) -> E
         runtime: description.runtime,
         variables: variables::recorded(),
         launcher: plan.request.options.launched_by.clone(),
+        dead_hosts: plan.request.options.dead_hosts.clone().unwrap_or_default(),
         distance: if rank.team.size() > 1 { Some(topology.distance()) } else { None },
         clock_cost: Some(rank.clock_limits.cost),
         clock_resolution: Some(rank.clock_limits.resolution),

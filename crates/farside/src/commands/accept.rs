@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Hosts that must each have a result for every limit, such as n1,n2 or n[01-16]. May be repeated
-    #[arg(long, value_name = "LIST", value_parser = accept::parse_hosts, conflicts_with = "derive")]
+    #[arg(long, value_name = "LIST", value_parser = results::hosts::parse_hosts, conflicts_with = "derive")]
     hosts: Vec<std::vec::Vec<String>>,
     /// Derive limits from the results of a known good run. Write them to LIMITS, or else print them
     #[arg(long, conflicts_with = "format")]

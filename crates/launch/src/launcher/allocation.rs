@@ -3,6 +3,7 @@
 use crate::Variables;
 use crate::machine::{output_of, which};
 use itertools::Itertools;
+use results::hosts::parse_hosts;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -18,8 +19,10 @@ pub enum Scheduler {
 pub struct Allocation {
     pub scheduler: Scheduler,
     pub nodes: usize,
-    /// The names of the nodes. It is empty under Slurm and Flux, whose launchers know them.
+    /// The names of the nodes. It is empty if Slurm or Flux gave only their number.
     pub hosts: Vec<String>,
+    /// How many ranks fit on the smallest node, if the scheduler says so.
+    pub slots_per_node: Option<usize>,
     /// The path of `srun` or `flux`. It is empty under PBS and LSF.
     pub program: PathBuf,
     /// The values that `srun --mpi` accepts on this cluster.
@@ -39,8 +42,20 @@ impl Allocation {
         Some(allocation)
     }
 
-    fn on_hosts(scheduler: Scheduler, hosts: Vec<String>) -> Self {
-        Self { scheduler, nodes: hosts.len(), hosts, program: PathBuf::new(), plugins: Vec::new() }
+    /// Whether the scheduler has a launcher of its own.
+    pub fn has_launcher(&self) -> bool {
+        matches!(self.scheduler, Scheduler::Slurm | Scheduler::Flux)
+    }
+
+    pub(crate) fn on_hosts(scheduler: Scheduler, hosts: Vec<String>) -> Self {
+        Self {
+            scheduler,
+            nodes: hosts.len(),
+            hosts,
+            slots_per_node: None,
+            program: PathBuf::new(),
+            plugins: Vec::new(),
+        }
     }
 
     fn flux(variables: &Variables) -> Option<Self> {
@@ -49,7 +64,9 @@ impl Allocation {
         }
         let program = which("flux")?;
         let nodes = output_of(&program, &["getattr", "size"])?.trim().parse().ok()?;
-        Some(Self { program, nodes, ..Self::on_hosts(Scheduler::Flux, Vec::new()) })
+        let host_list = output_of(&program, &["getattr", "hostlist"]).unwrap_or_default();
+        let hosts = names_of_nodes(&host_list, nodes);
+        Some(Self { program, nodes, ..Self::on_hosts(Scheduler::Flux, hosts) })
     }
 
     fn slurm(variables: &Variables) -> Option<Self> {
@@ -57,28 +74,49 @@ impl Allocation {
             return None;
         }
         let program = which("srun")?;
-        let node_count = variables.get("SLURM_JOB_NUM_NODES");
-        let nodes = node_count.and_then(|count| count.parse().ok()).unwrap_or(1);
+        let text_of = |name: &str| variables.get(name).map_or("", String::as_str);
+        let nodes = text_of("SLURM_JOB_NUM_NODES").parse().unwrap_or(1);
+        let hosts = names_of_nodes(text_of("SLURM_JOB_NODELIST"), nodes);
+        // The variable lists the CPUs of each node, as in `72(x2),36`.
+        let cpu_counts = text_of("SLURM_JOB_CPUS_PER_NODE").split(',');
+        let slots_per_node =
+            cpu_counts.filter_map(|count| count.split('(').next()?.parse().ok()).min();
         let plugins = parse_plugins(&output_of(&program, &["--mpi=list"]).unwrap_or_default());
-        Some(Self { scheduler: Scheduler::Slurm, nodes, hosts: Vec::new(), program, plugins })
+        Some(Self { scheduler: Scheduler::Slurm, nodes, hosts, slots_per_node, program, plugins })
     }
 
     /// The node file has one line for each slot, so it repeats each host.
     fn pbs(variables: &Variables) -> Option<Self> {
         let text = std::fs::read_to_string(variables.get("PBS_NODEFILE")?).ok()?;
         let hosts = text.split_whitespace().unique().map(str::to_owned).collect();
-        Some(Self::on_hosts(Scheduler::Pbs, hosts))
+        let fewest_lines = text.split_whitespace().counts().into_values().min();
+        // A job that does not ask for `mpiprocs` gets one line for a node, whatever CPUs it has.
+        let slots_per_node = fewest_lines.filter(|&lines| lines > 1);
+        Some(Self { slots_per_node, ..Self::on_hosts(Scheduler::Pbs, hosts) })
     }
 
     /// In `LSB_MCPU_HOSTS`, each host is followed by its number of slots.
     fn lsf(variables: &Variables) -> Option<Self> {
         let words = variables.get("LSB_MCPU_HOSTS")?.split_whitespace();
-        let mut hosts = words.step_by(2).unique().map(str::to_owned).collect_vec();
+        let mut hosts = words.clone().step_by(2).unique().map(str::to_owned).collect_vec();
+        let entries = words.tuples().map(|(host, slots)| (host, slots.parse().unwrap_or(1_usize)));
+        let slots_by_host = entries.into_grouping_map().sum();
         // On IBM's CSM machines, the first host is a launch node that runs no ranks.
         if hosts.len() > 1 && variables.contains_key("CSM_ALLOCATION_ID") {
             hosts.remove(0);
         }
-        Some(Self::on_hosts(Scheduler::Lsf, hosts))
+        let slot_counts = hosts.iter().filter_map(|host| slots_by_host.get(host.as_str()));
+        let slots_per_node = slot_counts.copied().min();
+        Some(Self { slots_per_node, ..Self::on_hosts(Scheduler::Lsf, hosts) })
+    }
+}
+
+/// The names in `host_list`, or none unless it has a distinct name for each of the job's nodes.
+/// Flux may run several of its nodes on one host.
+fn names_of_nodes(host_list: &str, node_count: usize) -> Vec<String> {
+    match parse_hosts(host_list) {
+        Ok(hosts) if hosts.len() == node_count && hosts.iter().all_unique() => hosts,
+        _ => Vec::new(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! This module decides between the user's launcher, the scheduler's and the library's.
 
 use super::{FoundLauncher, LaunchContext, LaunchOptions, find_launcher};
-use super::{mpirun, schedulers, workarounds};
+use super::{host_arguments, mpirun, schedulers, workarounds};
 use crate::{CommandLine, bail_usage};
 use bench_core::Result;
 use libraries::{Family, LinkedLibrary};
@@ -48,7 +48,9 @@ impl Launcher {
             // name of the program is recorded.
             line = line.arg(&words[0]).record_as_launcher().with(&words[1..]);
         } else if let Some(command) = schedulers::launcher(library, options, context) {
-            line = line.with(command.words).record_as_launcher();
+            line = line.with(command.words);
+            line = host_arguments::append_for_scheduler(line, options, context)?;
+            line = line.record_as_launcher();
         } else {
             let launcher = search(library)?;
             line = mpirun::append(line, &launcher, library, options, context)?;

@@ -38,6 +38,21 @@ impl LaunchContext {
         }
     }
 
+    /// The hosts that a launch may use: the user's, or else the job's. It is empty if their names
+    /// are unknown, or if the user's own launcher chooses them.
+    pub(crate) fn offered_hosts<'a>(&'a self, options: &'a LaunchOptions) -> &'a [String] {
+        match &self.allocation {
+            Some(job) if options.hosts.is_empty() && options.launcher.is_none() => &job.hosts,
+            _ => &options.hosts,
+        }
+    }
+
+    /// Those of the offered hosts that get a rank.
+    pub(crate) fn used_hosts<'a>(&'a self, options: &'a LaunchOptions) -> &'a [String] {
+        let offered = self.offered_hosts(options);
+        &offered[..self.nodes(options).min(offered.len())]
+    }
+
     pub(crate) fn ranks_per_node(&self, options: &LaunchOptions) -> usize {
         options.rank_count().div_ceil(self.nodes(options))
     }

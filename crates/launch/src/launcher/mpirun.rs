@@ -1,7 +1,8 @@
 //! This module writes the options for a library's own launcher: Open MPI's `mpirun`, MPICH's Hydra,
 //! or Cray's PALS.
 
-use super::{FoundLauncher, LaunchContext, LaunchOptions};
+use super::host_arguments::{HYDRA, HYDRA_WITHOUT_COUNTS, OPEN_MPI, PALS};
+use super::{FoundLauncher, LaunchContext, LaunchOptions, Scheduler};
 use crate::{CommandLine, bail_usage};
 use bench_core::Result;
 use libraries::{Family, LinkedLibrary, Profile, Quirk};
@@ -16,12 +17,16 @@ pub(super) fn append(
     context: &LaunchContext,
 ) -> Result<CommandLine> {
     let line = line.arg(&launcher.path);
+    // A launcher that Farside does not know may still ask Slurm for the job's nodes.
+    let is_in_slurm =
+        context.allocation.as_ref().is_some_and(|job| job.scheduler == Scheduler::Slurm);
+    let finds_hosts = is_in_slurm && options.hosts.is_empty();
     let options = &with_allocated_hosts(options, context);
     match launcher.family {
-        Family::OpenMpi => Ok(open_mpi(line, options, context)),
-        Family::Mpich => Ok(hydra(line, &library.profile(), options, context)),
-        Family::Pals => Ok(pals(line, options, context)),
-        Family::Other if options.hosts.is_empty() => Ok(line),
+        Family::OpenMpi => open_mpi(line, options, context),
+        Family::Mpich => hydra(line, &library.profile(), options, context),
+        Family::Pals => pals(line, options, context),
+        Family::Other if finds_hosts || options.hosts.is_empty() => Ok(line),
         Family::Other => bail_usage!(
             "Farside does not know how to pass hosts to the launcher of {}; give --launcher a \
              command with {{hosts}} in it",
@@ -34,12 +39,7 @@ pub(super) fn append(
 fn with_allocated_hosts(options: &LaunchOptions, context: &LaunchContext) -> LaunchOptions {
     let mut filled = options.clone();
     filled.ranks = Some(options.rank_count() as u32);
-    if options.hosts.is_empty()
-        && let Some(allocation) = &context.allocation
-    {
-        filled.hosts = allocation.hosts.clone();
-        filled.hosts.truncate(context.nodes(options));
-    }
+    filled.hosts = context.used_hosts(options).into();
     filled
 }
 
@@ -47,7 +47,7 @@ fn open_mpi(
     mut line: CommandLine,
     options: &LaunchOptions,
     context: &LaunchContext,
-) -> CommandLine {
+) -> Result<CommandLine> {
     if context.is_root {
         line = line.arg("--allow-run-as-root");
     }
@@ -59,13 +59,13 @@ fn open_mpi(
     }
 
     if !options.hosts.is_empty() {
-        line = line.with(["--host", &options.hosts_with_rank_counts()]);
+        line = OPEN_MPI.append(line, options)?;
     } else if context.nodes(options) > 1 {
         line = line.with(["--map-by", &format!("ppr:{}:node", context.ranks_per_node(options))]);
     } else {
-        return line;
+        return Ok(line);
     }
-    export_tuning_variables(line, context)
+    Ok(export_tuning_variables(line, context))
 }
 
 /// Open MPI passes only its own variables to other hosts, unless `-x` names more.
@@ -86,22 +86,26 @@ fn hydra(
     library: &Profile,
     options: &LaunchOptions,
     context: &LaunchContext,
-) -> CommandLine {
+) -> Result<CommandLine> {
     let ranks_per_node = context.ranks_per_node(options).to_string();
     if options.hosts.is_empty() {
         if context.allocation.is_some() {
-            return line.with(["-ppn", &ranks_per_node]);
+            return Ok(line.with(["-ppn", &ranks_per_node]));
         }
-        return line;
+        return Ok(line);
     }
     if library.has(Quirk::HostsTakeNoCounts) {
-        return line.with(["-hosts", &options.hosts.join(","), "-ppn", &ranks_per_node]);
+        return Ok(HYDRA_WITHOUT_COUNTS.append(line, options)?.with(["-ppn", &ranks_per_node]));
     }
-    line.with(["-hosts", &options.hosts_with_rank_counts()])
+    HYDRA.append(line, options)
 }
 
 /// Support for PALS follows its manual and is untested.
-fn pals(mut line: CommandLine, options: &LaunchOptions, context: &LaunchContext) -> CommandLine {
+fn pals(
+    mut line: CommandLine,
+    options: &LaunchOptions,
+    context: &LaunchContext,
+) -> Result<CommandLine> {
     // PALS would otherwise run a copy of the binary, and the copy loses the name of a drop-in link.
     line = line.arg("--no-transfer");
     line = line.with(["--ppn", &context.ranks_per_node(options).to_string()]);
@@ -110,7 +114,7 @@ fn pals(mut line: CommandLine, options: &LaunchOptions, context: &LaunchContext)
         line = line.with(["--cpu-bind", binding]);
     }
     if !options.hosts.is_empty() {
-        line = line.with(["--hosts", &options.hosts.join(",")]);
+        line = PALS.append(line, options)?;
     }
-    line
+    Ok(line)
 }

@@ -1,18 +1,22 @@
 //! This module defines the options with which a user places the ranks.
 
+use super::host_option::Hosts;
 use crate::bail_usage;
 use bench_core::Result;
 use itertools::Itertools;
 
+/// Linux allows 128 KiB for one argument, and the user's word may hold more than the hosts.
+const MOST_BYTES_FOR_USER_LAUNCHER: usize = 130_000;
+
 /// The options that `farside suite`, `farside run`, `farside check` and `cargo xtask run` share.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct LaunchOptions {
-    /// Number of ranks to start [default: 2, or one for each host if there are more hosts]
+    /// Number of ranks to start [default: 2, or one for each of --hosts. In a job, the suite and
+    /// `links` start one on each node]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub ranks: Option<u32>,
-    /// Hosts to run on, separated by commas. Each host gets an equal block of consecutive ranks
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_host)]
-    pub hosts: Vec<String>,
+    #[command(flatten)]
+    pub hosts: Hosts,
     /// Start the ranks with this command. {ranks} and {hosts} are replaced by the values of --ranks
     /// and --hosts. Without {ranks}, `-n N` is appended
     #[arg(long, value_name = "COMMAND")]
@@ -23,16 +27,6 @@ pub struct LaunchOptions {
     /// Print the commands without running them
     #[arg(long)]
     pub dry_run: bool,
-}
-
-/// Checks the name of one host, and removes any spaces around it.
-pub fn parse_host(text: &str) -> Result<String, &'static str> {
-    let name = text.trim();
-    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "-._@".contains(letter);
-    if name.is_empty() || name.starts_with('-') || !name.chars().all(is_allowed) {
-        return Err("give host names separated by commas, such as n1,n2; --ranks sets the count");
-    }
-    Ok(name.to_owned())
 }
 
 impl LaunchOptions {
@@ -75,18 +69,6 @@ impl LaunchOptions {
         }
     }
 
-    /// A list such as `a:3,b:2`. Block placement puts the two ranks of every pair on different hosts.
-    pub(super) fn hosts_with_rank_counts(&self) -> String {
-        let per_host = self.rank_count() / self.hosts.len();
-        let remainder = self.rank_count() % self.hosts.len();
-        let mut entries = Vec::new();
-        for (index, host) in self.hosts.iter().enumerate() {
-            let count = if index < remainder { per_host + 1 } else { per_host };
-            entries.push(format!("{host}:{count}"));
-        }
-        entries.join(",")
-    }
-
     /// The words of `--launcher`, with `{ranks}` and `{hosts}` replaced.
     pub(crate) fn user_launcher(&self) -> Result<Option<Vec<String>>> {
         let Some(text) = &self.launcher else { return Ok(None) };
@@ -105,6 +87,13 @@ impl LaunchOptions {
         }
         let ranks = self.rank_count().to_string();
         let hosts = self.hosts.join(",");
+        if takes_hosts && hosts.len() > MOST_BYTES_FOR_USER_LAUNCHER {
+            bail_usage!(
+                "{{hosts}} would have {} bytes, and the limit is {MOST_BYTES_FOR_USER_LAUNCHER}; \
+                 leave out --hosts, and give --launcher a host file and --ranks",
+                hosts.len()
+            );
+        }
         let fill_in = |word: &String| word.replace("{ranks}", &ranks).replace("{hosts}", &hosts);
         Ok(Some(words.iter().map(fill_in).collect()))
     }

@@ -55,9 +55,6 @@ fn srun(
         // The enclosing step holds the job's CPUs, so a new step would wait for them for ever.
         line = line.arg("--overlap");
     }
-    if !options.hosts.is_empty() {
-        line = line.arg(format!("--nodelist={}", options.hosts.join(",")));
-    }
     Some(line)
 }
 
@@ -70,9 +67,6 @@ fn flux_run(
     let nodes = format!("--nodes={}", context.nodes(options));
     // Without --exclusive, each task gets only one core.
     let mut line = CommandLine::new([&allocation.program]).with(["run", &nodes, "--exclusive"]);
-    if !options.hosts.is_empty() {
-        line = line.arg(format!("--requires=host:{}", options.hosts.join(",")));
-    }
     let profile = library.profile();
     let needs_pmix = match profile.family {
         Family::OpenMpi => profile.major_version >= Some(5),

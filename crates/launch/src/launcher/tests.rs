@@ -40,11 +40,10 @@ fn with_variables(settings: &[&str]) -> LaunchContext {
 fn in_slurm(plugins: &[&str]) -> LaunchContext {
     let plugins = plugins.iter().map(|name| name.to_string()).collect();
     let allocation = Some(Allocation {
-        scheduler: Scheduler::Slurm,
         program: "srun".into(),
         nodes: 2,
-        hosts: Vec::new(),
         plugins,
+        ..Allocation::on_hosts(Scheduler::Slurm, Vec::new())
     });
     LaunchContext { allocation, ..LaunchContext::default() }
 }
@@ -213,7 +212,7 @@ fn other_schedulers_nodes_are_used() {
         }
         let program = "flux".into();
         let allocation =
-            Some(Allocation { scheduler, nodes: 3, hosts, program, plugins: Vec::new() });
+            Some(Allocation { nodes: 3, program, ..Allocation::on_hosts(scheduler, hosts) });
         LaunchContext { allocation, ..with_variables(variables) }
     };
     let cray = "CRAY MPICH 8.1";
@@ -229,6 +228,57 @@ fn other_schedulers_nodes_are_used() {
     ] {
         let line = line(Api::Mpi, name, &LaunchOptions::default(), &within(scheduler, variables));
         assert_eq!(line, format!("{expected} -n 2 bench"));
+    }
+}
+
+/// A job whose node names share no prefix that would shorten a list of them.
+fn in_large_job(scheduler: Scheduler) -> LaunchContext {
+    let hosts = (0..10_000).map(|number| format!("x{number}c0s0b0n{}", number % 2)).collect();
+    let allocation = Allocation {
+        program: "scheduler".into(),
+        plugins: vec!["pmi2".to_owned()],
+        ..Allocation::on_hosts(scheduler, hosts)
+    };
+    LaunchContext { allocation: Some(allocation), ..LaunchContext::default() }
+}
+
+#[test]
+fn a_scheduler_is_told_the_nodes_only_if_they_are_not_all_of_the_job() {
+    for (scheduler, ranks, expected) in [
+        (Scheduler::Slurm, 2, "--cpu-bind=none --nodelist=x0c0s0b0n0,x1c0s0b0n1 -n 2 "),
+        (Scheduler::Slurm, 10_000, "--cpu-bind=none -n 10000 "),
+        (Scheduler::Flux, 2, "--exclusive --requires=host:x0c0s0b0n0,x1c0s0b0n1 -n 2 "),
+        (Scheduler::Flux, 9_999, "--exclusive --requires=-host:x9999c0s0b0n1 -n 9999 "),
+        (Scheduler::Flux, 10_000, "--exclusive -n 10000 "),
+    ] {
+        let options = options_with(Some(ranks), &[], None);
+        let line = line(Api::Mpi, MPICH, &options, &in_large_job(scheduler));
+        assert!(line.contains(expected), "{line}");
+    }
+}
+
+#[test]
+fn many_hosts_go_into_a_file_that_ends_with_the_command_line() {
+    for (scheduler, family, option, last_entry) in [
+        (Scheduler::Pbs, Family::OpenMpi, " --hostfile ", "x9998c0s0b0n0 slots=1"),
+        (Scheduler::Lsf, Family::Mpich, " -f ", "x9998c0s0b0n0:1"),
+        (Scheduler::Pbs, Family::Pals, " --hostfile ", "x9998c0s0b0n0"),
+        (Scheduler::Slurm, Family::Mpich, " --nodelist ", "x9998c0s0b0n0"),
+    ] {
+        let library = LinkedLibrary { name: MPICH.into(), ..LinkedLibrary::default() };
+        let options = options_with(Some(9_999), &[], None);
+        let found = |_: &_| Ok(FoundLauncher { path: "own".into(), family });
+        let launcher = Launcher::choose(&library, &options, &in_large_job(scheduler), found);
+        let line = launcher.unwrap().line(vec!["bench".into()]);
+
+        let text = line.to_string();
+        assert!(text.len() < 1000, "{text}");
+        let path = text.split_once(option).unwrap().1.split(' ').next().unwrap();
+        let entries = std::fs::read_to_string(path).unwrap();
+        assert_eq!(entries.lines().count(), 9_999);
+        assert_eq!(entries.lines().last(), Some(last_entry));
+        drop(line);
+        assert!(!std::path::Path::new(path).exists());
     }
 }
 

@@ -40,7 +40,7 @@ pub fn planned_step(
     Ok(PlannedStep {
         name: name.to_owned(),
         program: line.binary.info.program.clone(),
-        hosts: line.options.hosts.clone(),
+        hosts: line.options.hosts.to_vec(),
         cases,
         settings: settings(line, plan_variables, checksums)?,
         ..PlannedStep::default()

@@ -6,6 +6,7 @@ use crate::series::names::MAX_LAUNCHES;
 use crate::{LaunchOptions, bail_usage};
 use bench_core::Result;
 use itertools::Itertools;
+use results::hosts::fold_hosts;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
@@ -90,7 +91,7 @@ impl Options {
             words.push(joined("--ranks", ranks.to_string()));
         }
         if !hosts.is_empty() {
-            words.push(joined("--hosts", hosts.join(",")));
+            words.push(joined("--hosts", fold_hosts(hosts)));
         }
         if let Some(launcher) = launcher {
             words.push(joined("--launcher", launcher));

@@ -66,7 +66,7 @@ impl LineBuilder<'_> {
         let is_on_one_host = is_alone || self.setup.is_on_one_host || is_gin && !has_nccl;
         let max_hosts = if is_on_one_host { 1 } else { ranks };
         options.ranks = Some(ranks as u32);
-        options.hosts.truncate(max_hosts);
+        options.hosts = options.hosts.iter().take(max_hosts).cloned().collect();
         if let Some(allocation) = &mut context.allocation {
             allocation.nodes = allocation.nodes.min(max_hosts);
         }
@@ -107,7 +107,7 @@ impl LineBuilder<'_> {
         let given = self.options.launch.clone();
         let setup = self.setup.clone();
         let mut options = LaunchOptions {
-            hosts: setup.hosts.unwrap_or(given.hosts),
+            hosts: setup.hosts.map_or(given.hosts, FromIterator::from_iter),
             launcher: setup.launcher.or(given.launcher),
             launcher_options: setup.launcher_options.or(given.launcher_options),
             ..given

@@ -150,7 +150,7 @@ fn record(
             let planned = planned_step(&step.name, line, cases, &setup.variables(), checksums)?;
             entry = PlannedStep { setup: entry.setup, ..planned };
         }
-        Err(_) => entry.hosts = setup.hosts.as_ref().unwrap_or(&options.launch.hosts).clone(),
+        Err(_) => entry.hosts = setup.hosts.as_deref().unwrap_or(&options.launch.hosts).to_vec(),
     }
     entry.expected_warnings = step.expected_warnings.clone();
     Ok(StepRecord { step: step.clone(), entry, line, seconds, launches: Vec::new() })

@@ -19,6 +19,9 @@ pub struct Environment {
     /// The launcher's command line, with every variable and option that `farside` gave it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launcher: Option<String>,
+    /// The hosts that `farside` left out of this launch because they could not start a rank.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dead_hosts: Vec<String>,
     /// How far rank 0 is from its partner, which is the first rank of the job's second half:
     /// `cross-host`, `cross-socket`, `cross-numa`, `same-numa` or `same-cache`. With no topology, two
     /// ranks on one host are `same-host`.

@@ -4,7 +4,7 @@ use super::diagnosis::Diagnosis;
 use super::hardware::rdma_adapters;
 use gpu_toolkit::Vendor;
 use itertools::Itertools;
-use launch::{Binary, GPU_BACKENDS, GpuBackend, Installation, LaunchContext};
+use launch::{Allocation, Binary, GPU_BACKENDS, GpuBackend, Installation, LaunchContext};
 use launch::{find_launcher, install_hint};
 use std::path::Path;
 
@@ -54,9 +54,7 @@ pub fn backends(binary: &Binary, context: &LaunchContext) -> Vec<Diagnosis> {
 
 fn cpu_backend(subject: &str, binary: &Binary, context: &LaunchContext) -> Diagnosis {
     let Some(library) = &binary.info.library else { return Diagnosis::ok(subject, "can run") };
-    // Slurm and Flux have launchers of their own, and only they leave the list of hosts empty.
-    let scheduler_can_launch =
-        context.allocation.as_ref().is_some_and(|allocation| allocation.hosts.is_empty());
+    let scheduler_can_launch = context.allocation.as_ref().is_some_and(Allocation::has_launcher);
     match find_launcher(library) {
         Ok(launcher) => {
             Diagnosis::ok(subject, format!("its launcher is {}", launcher.path.display()))

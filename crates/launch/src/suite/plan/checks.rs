@@ -3,7 +3,7 @@
 use super::types::{BUILT_IN, LOG_FILE, Plan, SetUp, Step};
 use super::values::Words;
 use crate::arguments::only_prints;
-use crate::launcher::parse_host;
+use crate::launcher::is_host_name;
 use crate::series::names::MAX_LAUNCHES;
 use crate::{BENCHMARKS, CommandLine, bail_usage};
 use bench_core::{Error, Result};
@@ -81,7 +81,7 @@ fn check_setup(setup: &SetUp) -> Result<()> {
         }
     }
     for name in setup.hosts.iter().flatten() {
-        if parse_host(name).as_ref() != Ok(name) {
+        if !is_host_name(name) {
             bail_usage!(
                 "'{name}' in hosts is not a single host name; list each host by itself, as in \
                  hosts = [\"n1\", \"n2\"]"

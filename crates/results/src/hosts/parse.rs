@@ -1,7 +1,4 @@
-//! Reads lists of required hosts, and matches them with the host names in results.
-
-use std::collections::HashSet;
-use std::net::IpAddr;
+//! This module expands a host list into its names.
 
 /// A range beyond this is a typing mistake, and expanding it would exhaust memory.
 const MOST_HOSTS: usize = 1_000_000;
@@ -49,36 +46,6 @@ fn expand(name: &str, hosts: &mut Vec<String>) -> Result<(), String> {
     Ok(())
 }
 
-/// The hosts that have results. Letter case does not matter, and a name without a domain matches
-/// the same name with any domain.
-#[derive(Default)]
-pub struct HostSet {
-    names: HashSet<String>,
-    names_without_domain: HashSet<String>,
-}
-
-impl HostSet {
-    pub fn insert(&mut self, host: &str) {
-        let name = host.to_lowercase();
-        self.names_without_domain.insert(without_domain(&name).to_owned());
-        self.names.insert(name);
-    }
-
-    pub fn contains(&self, required: &str) -> bool {
-        let name = required.to_lowercase();
-        self.names.contains(&name)
-            || self.names.contains(without_domain(&name))
-            || self.names_without_domain.contains(&name)
-    }
-}
-
-fn without_domain(name: &str) -> &str {
-    if name.parse::<IpAddr>().is_ok() {
-        return name;
-    }
-    name.split_once('.').map_or(name, |(short, _)| short)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -89,20 +56,6 @@ mod tests {
         assert_eq!(hosts.join(" "), "login n08 n09 n10 n12 r1c1.hsn r1c2.hsn r2c1.hsn r2c2.hsn");
         for bad in ["", ",", "n[1-", "n[4-1]", "n[a-c]", "n[0-99999999999]"] {
             assert!(parse_hosts(bad).is_err(), "{bad}");
-        }
-    }
-
-    #[test]
-    fn a_domain_matters_only_if_both_names_have_one() {
-        let mut hosts = HostSet::default();
-        for host in ["N1", "n2.east", "10.0.0.1"] {
-            hosts.insert(host);
-        }
-        for present in ["n1", "n1.east", "n2", "N2.EAST", "10.0.0.1"] {
-            assert!(hosts.contains(present), "{present}");
-        }
-        for absent in ["n", "n11", "n2.west", "10", "10.0.0.2"] {
-            assert!(!hosts.contains(absent), "{absent}");
         }
     }
 }
