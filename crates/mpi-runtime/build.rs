@@ -8,13 +8,25 @@ use std::{env, fs, path::Path, path::PathBuf};
 
 fn main() {
     println!("cargo::rerun-if-changed=src/constants.c");
-    for variable in ["MPICC", "MPI_PKG_CONFIG", "CRAY_MPICH_DIR"] {
+    for variable in ["MPICC", "MPICC_ABI", "MPI_PKG_CONFIG", "CRAY_MPICH_DIR"] {
         println!("cargo::rerun-if-env-changed={variable}");
     }
     let Ok(library) = build_probe_mpi::probe() else {
         println!("cargo::error=no MPI found: load one, set MPICC, or run `cargo xtask build`");
         return;
     };
+
+    let has_standard_abi = library.libs.iter().any(|name| name == "mpi_abi");
+    let is_adapted = library.include_paths.iter().any(|folder| folder.ends_with("standard-abi"));
+    if has_standard_abi && !is_adapted {
+        println!(
+            "cargo::error=this MPI has the standard ABI, which mpi-sys cannot use directly: build \
+             with `cargo xtask build`, or set MPICC_ABI to the library's compiler wrapper and MPICC \
+             to {}/standard-abi/mpicc",
+            env!("CARGO_MANIFEST_DIR")
+        );
+        return;
+    }
 
     // `mpi-sys` is not rebuilt when MPICC changes, and would keep the old library linked.
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
@@ -39,7 +51,11 @@ fn main() {
         .expect("OUT_DIR is writable");
 
     let files = shared_objects(&library.lib_paths, &library.libs);
-    let version = files.iter().find_map(|file| version_line(file)).unwrap_or_default();
+    // A binary refuses another library than the one named here. With the standard ABI, any will do.
+    let mut version = String::new();
+    if !has_standard_abi {
+        version = files.iter().find_map(|file| version_line(file)).unwrap_or_default();
+    }
     println!("cargo::rustc-env=FARSIDE_MPI_VERSION={version}");
     let parents = files.iter().filter_map(|file| file.parent());
     let mut folders: Vec<_> = parents.map(|folder| folder.display().to_string()).collect();

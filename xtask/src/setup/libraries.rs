@@ -14,6 +14,9 @@ use std::path::{Path, PathBuf};
 /// compiler wrapper.
 const PKG_CONFIG_VARIABLES: [&str; 2] = ["MPI_PKG_CONFIG", "CRAY_MPICH_DIR"];
 
+/// This calls the compiler wrapper that `MPICC_ABI` names, and adapts its `mpi.h` to `mpi-sys`.
+const STANDARD_ABI_WRAPPER: &str = "crates/mpi-runtime/standard-abi/mpicc";
+
 #[derive(Clone, Default, clap::Args)]
 pub struct LibraryOptions {
     /// The MPI library: openmpi, openmpi5, mpich, mpich5, mvapich, intel, or the path of a compiler wrapper. It gets a target
@@ -55,6 +58,8 @@ impl Needs {
 #[derive(Default)]
 pub struct Libraries {
     mpicc: Option<PathBuf>,
+    /// Whether `mpicc` builds for the standard ABI of MPI 5, and so needs `STANDARD_ABI_WRAPPER`.
+    needs_abi_wrapper: bool,
     oshcc: Option<PathBuf>,
     /// The folder of the libclang in `.farside`. It is set only if the system has none.
     libclang: Option<PathBuf>,
@@ -87,6 +92,9 @@ impl Libraries {
             if found.mpicc.is_none() {
                 missing.push(choice.map_or(&OPEN_MPI, |choice| choice.package));
             }
+            let flags = found.mpi_identity().unwrap_or_default();
+            found.needs_abi_wrapper =
+                flags.contains("-lmpi_abi") && !flags.contains("standard-abi");
         }
         if needs.shmem {
             found.oshcc = find_oshcc(found.mpicc.as_deref())?;
@@ -121,6 +129,12 @@ impl Libraries {
             if is_local(wrapper) {
                 line = probe::with_system_compilers(line);
             }
+        }
+        if self.needs_abi_wrapper
+            && let Some(mpicc) = &self.mpicc
+        {
+            line = line.set("MPICC_ABI", mpicc);
+            line = line.set("MPICC", workspace::root().join(STANDARD_ABI_WRAPPER));
         }
         // The local launchers go at the end of PATH, so that they hide none of the user's.
         if let Some(mpicc) = &self.mpicc
