@@ -18,6 +18,9 @@ pub enum Quirk {
     CasCrashes,
     /// The one-sided component `pt2pt` cannot create a window under `MPI_THREAD_MULTIPLE`.
     Pt2ptRefusesThreads,
+    /// Its calls are slower at the thread level `FUNNELED` than at `SINGLE`, for example because it
+    /// takes locks. At `SINGLE`, it does not depend on being the only thread of the process.
+    FunneledIsSlower,
     /// All threads share one channel (VCI) unless `MPIR_CVAR_CH4_NUM_VCIS` opens more.
     ThreadsShareChannel,
     /// Debian's configuration disables the only components that can create a window over TCP.

@@ -42,7 +42,7 @@ const OPEN_MPI: Profile = Profile {
         "OMPI_MCA_rmaps_rank_file_path",
         "PRTE_MCA_hwloc_default_binding_policy",
     ],
-    quirks: &[IgnoresSymmetricSize, MemoryHooksCrash, PackageExcludesTcpWindows],
+    quirks: &[FunneledIsSlower, IgnoresSymmetricSize, MemoryHooksCrash, PackageExcludesTcpWindows],
     ..UNKNOWN
 };
 
@@ -69,6 +69,7 @@ pub const LIBRARIES: [Profile; 13] = [
     Profile {
         matches_version: |major| major >= Some(5),
         quirks: &[
+            FunneledIsSlower,
             IgnoresSymmetricSize,
             NamesWindows,
             ReadsMappings,
@@ -81,6 +82,7 @@ pub const LIBRARIES: [Profile; 13] = [
     Profile {
         matches_version: |major| major == Some(4),
         quirks: &[
+            FunneledIsSlower,
             IgnoresSymmetricSize,
             MemoryHooksCrash,
             PackageExcludesTcpWindows,
@@ -128,6 +130,7 @@ pub const LIBRARIES: [Profile; 13] = [
         keywords: &["sandia"],
         slurm_plugins: &["pmi2", "pmix"],
         launch_advice: "its oshrun, with OSHRUN_LAUNCHER set to a launcher of its own PMI, such as mpiexec.hydra",
+        quirks: &[FunneledIsSlower],
         ..UNKNOWN
     },
     Profile { keywords: &["osss"], slurm_plugins: &["pmix"], ..UNKNOWN },

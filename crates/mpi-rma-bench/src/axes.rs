@@ -5,7 +5,7 @@
 //! *shape* is the layout of a buffer's datatype, such as a vector.
 
 use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
-use crate::runtime::THREAD_LEVEL;
+use crate::runtime::{THREAD_LEVEL, forbids_threads};
 use crate::sync_mode::SyncMode;
 use bench_core::axes::{ITERATIONS, SIZE, TAILS, THREADS};
 use bench_core::parse::{self, List, Parsed};
@@ -104,7 +104,7 @@ const TARGET_LOCATION: Axis<Location> = LOCATION.help(
 /// `--thread-level`, raised to `multiple` if a case has several threads.
 pub const LEVEL: Axis<ThreadLevel> = THREAD_LEVEL
     .help(
-        "MPI thread level of the whole run: single or multiple [default: multiple if there are \
+        "MPI thread level of the whole run: single, funneled or multiple [default: multiple if there are \
          several threads, otherwise single]",
     )
     .adjust(choose_thread_level);
@@ -219,14 +219,14 @@ pub fn default_sync(preferred: SyncMode, params: &Params) -> SyncMode {
 /// If the library has no thread support, the one-thread cases still run, at level `single`.
 fn choose_thread_level(params: &Params, levels: Vec<ThreadLevel>) -> Result<Vec<ThreadLevel>> {
     let given = params.request.given(&THREAD_LEVEL).unwrap_or_default();
-    if given == [ThreadLevel::Single] && is_threaded(params) {
+    if forbids_threads(given) && is_threaded(params) {
         return Err(Error::usage("several --threads need --thread-level multiple"));
     }
     if let Some(reason) = params.request.job.backend.no_threads {
         if given == [ThreadLevel::Multiple] {
             return Err(Error::system(reason));
         }
-        return Ok(vec![ThreadLevel::Single]);
+        return Ok(if forbids_threads(given) { levels } else { vec![ThreadLevel::Single] });
     }
     Ok(if is_threaded(params) { vec![ThreadLevel::Multiple] } else { levels })
 }

@@ -17,6 +17,11 @@ pub const BACKEND: &str = "mpi";
 pub const THREAD_LEVEL: Axis<ThreadLevel> =
     Axis::words("thread_level", "").one("LEVEL", parse::word).default(ThreadLevel::Single);
 
+/// Whether the user gave `--thread-level` a value at which only one thread may call MPI.
+pub fn forbids_threads(given_levels: &[ThreadLevel]) -> bool {
+    matches!(given_levels, [ThreadLevel::Single | ThreadLevel::Funneled])
+}
+
 /// A running MPI library. It dereferences to `Mpi`.
 pub struct MpiRuntime {
     mpi: Mpi,

@@ -4,6 +4,7 @@ use crate::call::{call, register_main_thread};
 use crate::waiting::Waiting;
 use crate::{Startup, library};
 use bench_core::{Description, Error, Plan, Result, Runtime, Team};
+use libraries::{Profile, Quirk};
 use mpi::environment::{Threading, Universe};
 use mpi::ffi;
 use mpi::traits::Communicator as _;
@@ -13,10 +14,11 @@ use std::mem::ManuallyDrop;
 /// The thread support to request from `MPI_Init_thread`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum ThreadLevel {
-    /// `MPI_THREAD_SINGLE`.
+    /// Only one thread calls MPI. The process also has the watchdog thread, so the standard requires
+    /// `MPI_THREAD_FUNNELED`. A library that is slower at that level gets `MPI_THREAD_SINGLE`, because
+    /// the results would otherwise not be those of a program with one thread.
     Single,
-    /// `MPI_THREAD_FUNNELED`.
-    #[value(skip)]
+    /// `MPI_THREAD_FUNNELED`, on every library.
     Funneled,
     /// `MPI_THREAD_MULTIPLE`.
     Multiple,
@@ -48,9 +50,10 @@ impl Mpi {
 
     /// Starts MPI, for a caller that had something to do after `Startup::prepare`.
     pub fn init_after(startup: Startup, level: ThreadLevel) -> Result<Self> {
+        let profile = Profile::of(&library::short_name(&library::version_text()));
         let requested = match level {
-            ThreadLevel::Single => Threading::Single,
-            ThreadLevel::Funneled => Threading::Funneled,
+            ThreadLevel::Single if profile.has(Quirk::FunneledIsSlower) => Threading::Single,
+            ThreadLevel::Single | ThreadLevel::Funneled => Threading::Funneled,
             ThreadLevel::Multiple => Threading::Multiple,
         };
         let (initialized, provider) =
@@ -83,7 +86,7 @@ impl Mpi {
 /// This is enough for a program that uses MPI only to connect its ranks, from the main thread.
 impl Runtime for Mpi {
     fn start(_: Option<&Plan>) -> Result<Self> {
-        Self::init(ThreadLevel::Single)
+        Self::init(ThreadLevel::Funneled)
     }
 
     fn team(&self) -> &dyn Team {

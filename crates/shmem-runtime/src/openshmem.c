@@ -6,6 +6,7 @@
 #include <mpi.h>
 #endif
 
+const int farside_shmem_thread_funneled = SHMEM_THREAD_FUNNELED;
 const int farside_shmem_thread_multiple = SHMEM_THREAD_MULTIPLE;
 const int farside_shmem_cmp_eq = SHMEM_CMP_EQ;
 const int farside_shmem_cmp_ne = SHMEM_CMP_NE;

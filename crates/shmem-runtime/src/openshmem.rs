@@ -123,11 +123,15 @@ impl StartedOpenShmem {
             global_bytes = unsafe { global::hide_most() };
         }
 
-        let wanted_level = ffi::farside_shmem_thread_multiple;
+        // The process has the watchdog thread, so the standard requires at least `FUNNELED`.
+        let needs_threads = requirements.contexts > 0;
+        let multiple = ffi::farside_shmem_thread_multiple;
+        let wanted_level =
+            if needs_threads { multiple } else { ffi::farside_shmem_thread_funneled };
         let mut provided_level = -1;
         // SAFETY: this is the first start, and the only pointer argument points to one int.
         unsafe {
-            if requirements.contexts == 0 {
+            if !needs_threads && profile.has(Quirk::FunneledIsSlower) {
                 ffi::shmem_init();
             } else if ffi::shmem_init_thread(wanted_level, &mut provided_level) != 0 {
                 return Err(Error::system("shmem_init_thread failed"));
@@ -135,7 +139,7 @@ impl StartedOpenShmem {
             Ok(Self {
                 my_pe: ffi::shmem_my_pe() as usize,
                 n_pes: ffi::shmem_n_pes() as usize,
-                is_threaded: provided_level >= wanted_level,
+                is_threaded: needs_threads && provided_level >= multiple,
                 global_bytes,
                 global_is_in_use: Cell::new(false),
                 reducer: Reducer::default(),

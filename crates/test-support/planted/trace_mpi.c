@@ -22,6 +22,7 @@ int MPI_Init_thread(int *argc, char ***argv, int wanted, int *granted) {
     int code = PMPI_Init_thread(argc, argv, wanted, granted);
     PMPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
     begin_trace(own_rank, wanted == MPI_THREAD_SINGLE     ? "MPI_THREAD_SINGLE"
+                          : wanted == MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED"
                           : wanted == MPI_THREAD_MULTIPLE ? "MPI_THREAD_MULTIPLE"
                                                           : "another thread level");
     char path[4096];

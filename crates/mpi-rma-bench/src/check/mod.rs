@@ -40,7 +40,7 @@ pub const CHECK: Benchmark<MpiRuntime> = Benchmark {
     about: "Test the library for wrong data, crashes and hangs; `farside check` also survives crashes",
     axes: &[
         &LEVEL
-            .help("MPI thread level for the whole launch: single or multiple [default: multiple]")
+            .help("MPI thread level for the whole launch: single, funneled or multiple [default: multiple]")
             .default(ThreadLevel::Multiple),
         &ASSUME_GPU_AWARE,
     ],

@@ -77,7 +77,7 @@ fn skip_reason(params: &Params, setup: &ScriptSetup, workers: &Workers) -> Optio
     if setup.window_kind == WindowKind::Shared && !is_single_host {
         return Some("a shared window needs all ranks on one host");
     }
-    if setup.threads > 1 && params.get(&THREAD_LEVEL) == ThreadLevel::Single {
+    if setup.threads > 1 && params.get(&THREAD_LEVEL) != ThreadLevel::Multiple {
         return Some("several threads need --thread-level multiple");
     }
     None

@@ -131,7 +131,7 @@ pub const AXES: &[&dyn AnyAxis] = &[
     &PAUSE,
     &THREAD_LEVEL
         .flag("thread_level")
-        .help("MPI thread level: single or multiple [default: single]"),
+        .help("MPI thread level: single, funneled or multiple [default: single]"),
     &on_or_off("root_shift", NO_EFFECT),
     &on_or_off("synchronised", NO_EFFECT).flag("sync"),
     &on_or_off("imb_barrier", NO_EFFECT),

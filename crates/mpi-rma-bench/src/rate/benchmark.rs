@@ -8,7 +8,7 @@ use super::classic::RateReport;
 use super::scaling_hint::scaling_hint;
 use super::verdict::{MAX_SLOWDOWN, min_efficiency, verdict};
 use crate::axes::{LEVEL, MESSAGE_SIZE, SYNC, THREAD_COUNT, default_sync};
-use crate::runtime::{MpiRuntime, THREAD_LEVEL};
+use crate::runtime::{MpiRuntime, THREAD_LEVEL, forbids_threads};
 use crate::sync_mode::SyncMode;
 use crate::timed_loop::MpiLoop;
 use bench_core::axes::THREADS;
@@ -27,7 +27,7 @@ pub const RATE_SYNC: Axis<SyncMode> =
     SYNC.default_by(|params| default_sync(SyncMode::Fence, params));
 
 pub const RATE_LEVEL: Axis<ThreadLevel> = LEVEL
-    .help("MPI thread level of the whole run: single or multiple [default: multiple]")
+    .help("MPI thread level of the whole run: single, funneled or multiple [default: multiple]")
     .default(ThreadLevel::Multiple);
 
 pub const RATE_SIZE: Axis<u64> = MESSAGE_SIZE.default(8);
@@ -57,7 +57,7 @@ pub fn requested_threads(request: &Request, default: usize) -> Vec<usize> {
     if let Some(counts) = request.given(&THREADS) {
         return counts.to_vec();
     }
-    let is_single_threaded = request.given(&THREAD_LEVEL) == Some(&[ThreadLevel::Single]);
+    let is_single_threaded = request.given(&THREAD_LEVEL).is_some_and(forbids_threads);
     vec![if is_single_threaded { 1 } else { default }]
 }
 

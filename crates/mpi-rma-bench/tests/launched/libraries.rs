@@ -47,9 +47,17 @@ fn a_placement_is_measured_or_skipped_with_its_reason() {
     }
 }
 
+/// Compiles C code into a library that can be preloaded.
+fn preloadable(code: &str, folder: &Path) -> PathBuf {
+    let source = folder.join("preloaded.c");
+    std::fs::write(&source, code).unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.arg(source);
+    shared_library(&folder.join("libpreloaded.so"), compiler)
+}
+
 /// Builds a library that, if it is preloaded, makes MPI report another version.
 fn library_that_reports(version: &str, folder: &Path) -> PathBuf {
-    let source = folder.join("version.c");
     let code = format!(
         r#"#include <stdio.h>
 int MPI_Get_library_version(char *version, int *length) {{
@@ -58,10 +66,40 @@ int MPI_Get_library_version(char *version, int *length) {{
 }}
 "#
     );
-    std::fs::write(&source, code).unwrap();
-    let mut compiler = Command::new("cc");
-    compiler.arg(source);
-    shared_library(&folder.join("libversion.so"), compiler)
+    preloadable(&code, folder)
+}
+
+#[test]
+fn the_thread_level_allows_for_the_watchdog_unless_that_would_slow_the_library() {
+    // `MPI_THREAD_SINGLE` is 0 in every library.
+    const REPORT_LEVEL: &str = r#"#include <stdio.h>
+int PMPI_Init_thread(int *, char ***, int, int *);
+int MPI_Init_thread(int *argc, char ***argv, int wanted, int *granted) {
+    fputs(wanted == 0 ? "requested single\n" : "requested more\n", stderr);
+    return PMPI_Init_thread(argc, argv, wanted, granted);
+}
+"#;
+    let folder = tempfile::tempdir().unwrap();
+    let library = preloadable(REPORT_LEVEL, folder.path());
+    let by_default = if Job::new(BINARY).is_open_mpi() { "single" } else { "more" };
+    for (option, expected) in [("", by_default), ("--thread-level funneled", "more")] {
+        let job = job("latency --sizes 8 --samples 1").args(option);
+        let outcome = job.rank_env("LD_PRELOAD", &library).run().success();
+        assert!(outcome.stderr.contains(&format!("requested {expected}")), "{outcome}");
+    }
+}
+
+#[test]
+fn the_build_says_whether_it_uses_pmix() {
+    let is_open_mpi = Job::new(BINARY).is_open_mpi();
+    let folder = tempfile::tempdir().unwrap();
+    let version = r"MPICH Version: 4.2\nMPICH configure: --with-pmix=/usr";
+    let mut command = Command::new(BINARY);
+    command.arg("--build-info").env("LD_PRELOAD", library_that_reports(version, folder.path()));
+    let info = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(info.contains(r#""uses_pmix": true"#), "{info}");
+    // None of the other libraries that these tests run on is built with PMIx.
+    assert!(is_open_mpi || Job::new(BINARY).library().uses_pmix != Some(true));
 }
 
 #[test]

@@ -26,6 +26,7 @@ fn bad_arguments_and_limits_get_one_line_under_a_small_memory_cap() {
         ("--threads 2 latency", "does not apply before 'latency'"),
         ("latency --window-size 4", "'--window-size'"),
         ("latency --threads 2 --thread-level single", "--thread-level multiple"),
+        ("latency --threads 2 --thread-level funneled", "--thread-level multiple"),
         ("latency --op cas --sizes 6", "--sizes 1, 4 or 8"),
         ("links --format classic", "no classic format"),
         ("rate --threads 1025", "1025 threads is over the limit of 1024"),

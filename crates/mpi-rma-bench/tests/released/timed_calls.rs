@@ -3,7 +3,7 @@
 
 use crate::program;
 use insta::assert_snapshot;
-use test_support::{released::transcript, trace::timed_calls};
+use test_support::{Job, released::transcript, trace};
 
 const EVERY_OP: &str = "--op put,get,acc,gacc,fop,cas";
 const EVERY_SYNC: &str = "--sync fence,pscw,lock,lock_all,flush,flush_local";
@@ -18,6 +18,11 @@ fn command(benchmark: &str, arguments: &str) -> String {
 fn script(benchmark: &str, others: &[&str]) -> String {
     let product = format!("{EVERY_OP} {EVERY_SYNC} --threads 1 --sizes 8");
     [product.as_str()].iter().chain(others).map(|line| command(benchmark, line)).collect()
+}
+
+/// Which of the two lowest thread levels is requested depends on the library, and has its own test.
+fn timed_calls(job: Job, regions: usize) -> String {
+    trace::timed_calls(job, regions).replace("MPI_THREAD_FUNNELED", "MPI_THREAD_SINGLE")
 }
 
 fn unchecked(script: &str) -> String {

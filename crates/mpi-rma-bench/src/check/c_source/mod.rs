@@ -101,8 +101,11 @@ fn globals(setup: &ScriptSetup, used: &UsedObjects) -> String {
 }
 
 fn initialize(params: &Params) -> String {
-    let is_single = params.get(&THREAD_LEVEL) == ThreadLevel::Single;
-    let level = if is_single { "MPI_THREAD_SINGLE" } else { "MPI_THREAD_MULTIPLE" };
+    let level = match params.get(&THREAD_LEVEL) {
+        ThreadLevel::Single => "MPI_THREAD_SINGLE",
+        ThreadLevel::Funneled => "MPI_THREAD_FUNNELED",
+        ThreadLevel::Multiple => "MPI_THREAD_MULTIPLE",
+    };
     format!(
         "int provided;
 MPI_Init_thread(NULL, NULL, {level}, &provided);
