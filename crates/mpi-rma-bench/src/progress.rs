@@ -96,10 +96,8 @@ impl ProgressWorkload<'_> {
         self.bursts.begin_batch(workers)?;
         let timing = self.time_operations(workers, target_slices)?;
         // The origin sends for a fixed time, so only it knows how many operations it issued.
-        let issued = workers.rank.team.all_gather(&timing.work().operations);
-        let origin = self.bursts.traffic.routes.origins.first();
-        let received = origin.map_or(0, |&origin| issued[origin]);
-        self.bursts.confirm_batch(workers, received)?;
+        let received = self.bursts.transport.value_of_origin(timing.work().operations)?;
+        self.bursts.confirm_batch(workers, received.unwrap_or(0))?;
         Ok(timing)
     }
 
@@ -160,8 +158,8 @@ impl Workload for ProgressWorkload<'_> {
             }
             None => Ok(0.0),
         })?;
-        let needed_seconds = workers.rank.team.all_gather(&(MIN_OPERATIONS * nanoseconds / 1e9));
-        self.compute_seconds = needed_seconds.into_iter().fold(self.compute_seconds, f64::max);
+        let needed_seconds = workers.rank.team.max(MIN_OPERATIONS * nanoseconds / 1e9);
+        self.compute_seconds = self.compute_seconds.max(needed_seconds);
         Ok(Work::new(operations, burst.size as u64))
     }
 

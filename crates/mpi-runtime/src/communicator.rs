@@ -47,7 +47,7 @@ impl<'mpi> Communicator<'mpi> {
     }
 
     /// Returns every rank's value. This is collective.
-    pub(crate) fn all_gather(&self, value: i64) -> Result<Vec<i64>> {
+    pub fn all_gather(&self, value: i64) -> Result<Vec<i64>> {
         let mut values = vec![0i64; self.size];
         let send = (&raw const value).cast();
         let receive = values.as_mut_ptr().cast();

@@ -15,7 +15,6 @@ use bench_core::{
 use mpi_runtime::Mpi;
 use one_sided::{BurstWorkload, Transport};
 use results::{Better, Metric, MetricName, Unit, stats};
-use serde::{Deserialize, Serialize};
 
 /// The load sends this many bursts to fill the network's queues before the probes start.
 const WARM_UP_BURSTS: usize = 4;
@@ -23,7 +22,7 @@ const WARM_UP_BURSTS: usize = 4;
 type MpiWorkload<'a> = BurstWorkload<MpiTransport<'a>>;
 
 /// How much load one rank has generated.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct SentLoad {
     bytes: u64,
     seconds: f64,
@@ -125,8 +124,7 @@ impl Workload for CongestionWorkload<'_> {
         observations.warnings.extend(load.warnings);
         // If both have a detail with the same key, that of the probes is kept.
         observations.details = load.details.into_iter().chain(observations.details).collect();
-        let sent_by_rank = workers.rank.team.gather_values(&self.sent);
-        if let Some(bandwidth) = load_bandwidth(&sent_by_rank) {
+        if let Some(bandwidth) = load_bandwidth(workers.rank.team, &self.sent) {
             observations.metrics.insert(MetricName::Load, bandwidth);
         }
         Ok(observations)
@@ -140,11 +138,12 @@ fn merge_checks(mut probes: Checked, load: Checked) -> Checked {
 }
 
 /// Returns the bytes of all ranks divided by the longest time, or `None` if no load was timed.
-fn load_bandwidth(sent_by_rank: &[SentLoad]) -> Option<Metric> {
-    let seconds = sent_by_rank.iter().map(|sent| sent.seconds).fold(0.0, f64::max);
+/// This is collective.
+fn load_bandwidth(team: &dyn Team, sent: &SentLoad) -> Option<Metric> {
+    let seconds = team.max(sent.seconds);
     if seconds <= 0.0 {
         return None;
     }
-    let bytes: f64 = sent_by_rank.iter().map(|sent| sent.bytes as f64).sum();
+    let bytes = team.sum(sent.bytes) as f64;
     Some(stats::summarise([bytes / seconds], Unit::BytesPerSecond, Better::Higher))
 }

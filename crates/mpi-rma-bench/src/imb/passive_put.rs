@@ -13,8 +13,8 @@ use one_sided::{Burst, BurstWorkload};
 pub struct PassivePutWorkload<'a> {
     pub bursts: BurstWorkload<MpiTransport<'a>>,
     pub pair: Communicator<'a>,
-    /// The rank that sends in this rank's pair, or `None` if this rank takes no part.
-    pub origin: Option<usize>,
+    /// Whether this rank belongs to a pair.
+    pub takes_part: bool,
 }
 
 impl PassivePutWorkload<'_> {
@@ -39,7 +39,7 @@ impl PassivePutWorkload<'_> {
     ) -> Result<Timing> {
         let burst = Burst { messages: 1, ..self.bursts.burst.clone() };
         let pair = &self.pair;
-        let takes_part = self.origin.is_some();
+        let takes_part = self.takes_part;
         self.bursts.transport.with_passive(&burst, |epochs| {
             workers.time_main_thread(|worker| {
                 if let Some(mut epochs) = epochs {
@@ -75,8 +75,9 @@ impl Workload for PassivePutWorkload<'_> {
     /// The busy target computes for as long as one repetition took with an idle target.
     fn batch(&mut self, workers: &mut Workers, repetitions: u64) -> Collective<Vec<Timing>> {
         let idle = self.run_batch(workers, repetitions, 0.0)?;
-        let seconds_by_rank = workers.rank.team.all_gather(&(idle.seconds() / repetitions as f64));
-        let compute_seconds = self.origin.map_or(0.0, |origin| seconds_by_rank[origin]);
+        let own_seconds = idle.seconds() / repetitions as f64;
+        let origin_bits = self.bursts.transport.value_of_origin(own_seconds.to_bits())?;
+        let compute_seconds = origin_bits.map_or(0.0, f64::from_bits);
         let busy = self.run_batch(workers, repetitions, compute_seconds)?;
         Ok(vec![busy.named("target_busy"), idle.named("target_idle")])
     }

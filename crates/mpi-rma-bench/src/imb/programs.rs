@@ -169,7 +169,8 @@ fn prepare<'a>(
         }
         BenchmarkKind::PassivePut => {
             let bursts = prepare_workload(&timed_loop(params), params, mpi, workers)?;
-            Box::new(PassivePutWorkload { bursts, pair: split_by_group()?, origin: group_leader })
+            let takes_part = group_leader.is_some();
+            Box::new(PassivePutWorkload { bursts, pair: split_by_group()?, takes_part })
         }
         BenchmarkKind::Window => {
             let mut memory = Ok(None);

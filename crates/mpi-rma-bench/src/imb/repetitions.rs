@@ -61,9 +61,7 @@ impl<'a> Repeated<'a> {
         let timings = self.inner.batch(workers, repetitions)?;
         self.untimed_work += timings.iter().map(Timing::work).sum();
         let own_seconds = timings.iter().map(Timing::seconds).fold(0.0, f64::max);
-        let slowest_seconds =
-            workers.rank.team.all_gather(&own_seconds).into_iter().fold(0.0, f64::max);
-        Ok(slowest_seconds / repetitions as f64)
+        Ok(workers.rank.team.max(own_seconds) / repetitions as f64)
     }
 
     fn repetitions_within(&self, limit_seconds: f64, seconds_per_repetition: f64) -> u64 {

@@ -7,9 +7,13 @@
 use bench_core::{
     Collective, Error, JobError, Observations, Rank, Result, print_to_stderr, terminal,
 };
-use itertools::Itertools;
+use libraries::Family;
 use mpi_runtime::{Communicator, Mpi, Window, WindowMemory};
 use one_sided::Routes;
+use std::sync::LazyLock;
+
+static IS_MPICH: LazyLock<bool> =
+    LazyLock::new(|| mpi_runtime::library().unwrap_or_default().profile().family == Family::Mpich);
 
 /// Converts a rank in `MPI_COMM_WORLD` to a rank in this process's group.
 pub fn rank_in_group(routes: &Routes, world_rank: usize) -> usize {
@@ -27,9 +31,9 @@ pub fn create_group_windows<'mpi>(
     let team = rank.team;
     let communicator = team.agree_after_collective(Communicator::split(mpi, routes.group[0]))?;
     let own_turn = turn_of_group(rank, &routes.group);
-    let all_turns = team.all_gather(&own_turn).into_iter().flatten().sorted().dedup();
+    let last_turn = team.max(own_turn.unwrap_or(0));
     let mut windows = Vec::new();
-    for turn in all_turns {
+    for turn in 0..=last_turn {
         let mut outcome = Ok(Vec::new());
         if own_turn == Some(turn) {
             outcome = create_windows(&communicator, rank, routes, std::mem::take(&mut memories));
@@ -54,13 +58,15 @@ pub fn record_transport(observations: &mut Observations, component: Option<Strin
 
 /// Open MPI 4 gives the windows of disjoint communicators on one host the same backing file, so
 /// groups that create windows at the same moment can end up sharing memory. They therefore take
-/// turns. Returns `None` for a rank that is alone in its group, and so creates no window.
+/// turns, unless the library derives from MPICH. Returns `None` for a rank that is alone in its
+/// group, and so creates no window.
 fn turn_of_group(rank: &Rank, group: &[usize]) -> Option<usize> {
     if group.len() < 2 {
         return None;
     }
     let leader = group[0];
-    if !group.iter().all(|&member| rank.topology.same_host(member, leader)) {
+    let is_on_one_host = group.iter().all(|&member| rank.topology.same_host(member, leader));
+    if !is_on_one_host || *IS_MPICH {
         return Some(0);
     }
     Some(rank.topology.local_ranks().position(|local| local == leader).unwrap_or(0))

@@ -131,6 +131,14 @@ impl<'mpi> MpiTransport<'mpi> {
         Ok(value)
     }
 
+    /// Returns the `value` of this rank's first origin, or `None` if it has no origin. This is
+    /// collective over the ranks that the pattern connects with this one.
+    pub fn value_of_origin(&self, value: u64) -> Result<Option<u64>> {
+        let values = self.communicator.all_gather(value.cast_signed())?;
+        let value_of = |&origin| values[rank_in_group(&self.routes, origin)].cast_unsigned();
+        Ok(self.routes.origins.first().map(value_of))
+    }
+
     /// Returns whether a lock that spans a batch is `MPI_Win_lock_all`, or one for each target.
     fn locks_all_ranks(&self) -> bool {
         self.params.get(&LOCATION) != Location::Private
