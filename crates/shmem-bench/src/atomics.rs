@@ -83,7 +83,7 @@ impl Classic for AtomicsTable {
         let integer = if params.get(&SIZE) == 4 { "int" } else { "longlong" };
         let name = format!("shmem_{integer}_{op}");
         let millions = record.value(MetricName::MessageRate).unwrap_or_default() / 1e6;
-        let microseconds = record.worker_metrics().count() as f64 / millions;
+        let microseconds = record.timed_threads() as f64 / millions;
         text + &format!("{name:<20}{millions:>20.2}{microseconds:>20.2}\n")
     }
 }

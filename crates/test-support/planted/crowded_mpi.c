@@ -1,7 +1,7 @@
 /* A network that other traffic slows, on the fake clock of `pace`. The ranks see each other through
  * the file that CROWD names.
  *
- * A put of 4 KiB marks its rank as loading, until that rank next reports to rank 0. Any other put
+ * A put of 4 KiB marks its rank as loading, until that rank's next reduction. Any other put
  * takes slow times as long if some rank is so marked, and one in period then takes stall more.
  */
 #include <fcntl.h>
@@ -31,9 +31,9 @@ int MPI_Put(const void *origin, int count, MPI_Datatype type, int rank, MPI_Aint
     return PMPI_Put(origin, count, type, rank, at, there, there_type, win);
 }
 
-/* The ranks tell rank 0 of each batch before the next begins. */
-int MPI_Igatherv(const void *ours, int count, MPI_Datatype type, void *all, const int *counts, const int *offsets,
-                 MPI_Datatype all_type, int root, MPI_Comm ranks, MPI_Request *request) {
+/* The ranks reduce the timings of each batch before the next begins. */
+int MPI_Iallreduce(const void *ours, void *all, int count, MPI_Datatype type, MPI_Op op, MPI_Comm ranks,
+                   MPI_Request *request) {
     if (is_loading) --*loading, is_loading = 0;
-    return PMPI_Igatherv(ours, count, type, all, counts, offsets, all_type, root, ranks, request);
+    return PMPI_Iallreduce(ours, all, count, type, op, ranks, request);
 }

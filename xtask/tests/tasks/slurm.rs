@@ -29,7 +29,7 @@ fn hosts(installed: &Installed, file: &str) -> Vec<String> {
     assert!(
         results.complete && results.environment.launcher.is_some_and(|text| text.contains("srun"))
     );
-    results.environment.ranks.into_iter().map(|rank| rank.host).collect()
+    results.environment.ranks.iter().map(|rank| rank.host.clone()).collect()
 }
 
 #[test]

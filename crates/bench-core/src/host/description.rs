@@ -1,15 +1,34 @@
 //! This module describes a rank's machine and its communication library, for the result file.
 
 use super::Topology;
+use super::hosts::RankGroups;
+use crate::Team;
 use libraries::{Api, LinkedLibrary};
 use procfs::{CpuInfo, Current};
-use results::RankRecord;
+use results::{RankRecord, RankTable};
 use std::ffi::CStr;
 
-pub fn rank_record(topology: &Topology, gpu: Option<String>) -> RankRecord {
+/// On rank 0, returns where every rank runs. On other ranks the table is empty. This is a collective
+/// call. Most hosts place their ranks alike, so each distinct placement is sent only once.
+pub fn rank_table(team: &dyn Team, topology: &Topology, gpu: Option<String>) -> RankTable {
+    let own_placement = placement(topology, gpu);
+    let groups = RankGroups::by(team, &own_placement);
+    let placements = team.all_gather_from(groups.lowest_ranks(), &own_placement);
+    if team.rank() != 0 {
+        return RankTable::default();
+    }
+    let record = |rank| RankRecord {
+        host: topology.host_of(rank).to_owned(),
+        ..placements[groups.group_of(rank)].clone()
+    };
+    (0..team.size()).map(record).collect()
+}
+
+/// This rank's record, without its host.
+fn placement(topology: &Topology, gpu: Option<String>) -> RankRecord {
     let location = topology.location();
     RankRecord {
-        host: topology.host().to_owned(),
+        host: String::new(),
         cpus: topology.cpus().to_vec(),
         socket: location.map(|location| location.socket),
         numa_node: location.map(|location| location.numa),

@@ -1,5 +1,6 @@
 //! This module lists the cores that one rank may use, and finds the NUMA nodes that are near its
-//! GPU or network card. Rank 0 gathers these lists and decides the placement from them.
+//! GPU or network card. The ranks of one host exchange these lists, and each then works out the
+//! same placement from them.
 
 use super::hardware::{CpuLocation, Hardware};
 use super::pin::{self, Pin};
@@ -30,6 +31,7 @@ pub struct Core {
 /// What is available to one rank.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inventory {
+    pub rank: usize,
     pub host: String,
     /// Identifies the running kernel. Containers that have different host names but the same kernel
     /// share their CPUs.
@@ -45,7 +47,11 @@ pub struct Inventory {
 
 impl Inventory {
     /// `user_cpus` is the value of `--cpus`, and `gpu_address` is a PCI address.
-    pub fn of_this_process(user_cpus: Option<&[usize]>, gpu_address: Option<&str>) -> Result<Self> {
+    pub fn of_this_process(
+        rank: usize,
+        user_cpus: Option<&[usize]>,
+        gpu_address: Option<&str>,
+    ) -> Result<Self> {
         let cpus = match user_cpus {
             Some(cpus) => {
                 for &cpu in cpus {
@@ -62,7 +68,7 @@ impl Inventory {
         let is_user_list = user_cpus.is_some();
         let inventory =
             Self::new(Hardware::here(), &cpus, is_user_list, gpu_address, &card_names.join(","));
-        Ok(Self { host, boot_id, pid: std::process::id(), ..inventory })
+        Ok(Self { rank, host, boot_id, pid: std::process::id(), ..inventory })
     }
 
     /// `selected_cards` is a list of card names, in the syntax of `UCX_NET_DEVICES`.

@@ -1,37 +1,38 @@
-//! This module records which ranks share a host, and which CPUs each rank runs on.
+//! This module records which ranks share a host, and which CPUs the ranks of this host run on.
 //!
-//! Each rank sends rank 0 its *inventory*, which lists the cores that it may use. Rank 0 divides
-//! the cores among the ranks, and broadcasts the result.
+//! The ranks that share a host's CPUs exchange their *inventories*, which list the cores that each
+//! may use. Every one of them then divides the cores in the same way. No rank learns the CPUs of
+//! another host.
 
 use super::hardware::CpuLocation;
+use super::hosts::Hosts;
 use super::inventory::Inventory;
 use super::placement::{self, Distance, PlacementRequest};
 use crate::parse::word_of;
 use crate::recovery::neighbours::Neighbours;
 use crate::{Result, SharedError, Team};
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 /// Where one rank runs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct RankPlacement {
-    host: String,
     pid: u32,
-    /// The lowest rank on the same host. It identifies the host.
-    first_rank_on_host: usize,
     cpus: Vec<usize>,
-    /// The location of the rank's first CPU. It is `None` if the topology is unknown.
+    /// The location of the rank's first CPU. It is `None` if sysfs does not describe the CPUs.
     location: Option<CpuLocation>,
 }
 
-/// Where every rank of the job runs, as one rank sees it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Where the ranks of the job run, as one rank sees it.
+#[derive(Clone, Debug)]
 pub struct Topology {
     rank: usize,
-    placements: Vec<RankPlacement>,
+    job_size: usize,
+    hosts: Arc<Hosts>,
+    /// The placement of each rank that shares this rank's CPUs.
+    placements: BTreeMap<usize, RankPlacement>,
     threads_per_rank: usize,
     /// This rank's inventory, which is kept so that a case can ask for another placement.
-    #[serde(skip)]
     inventory: Inventory,
 }
 
@@ -45,8 +46,19 @@ impl Topology {
         gpu_address: Option<&str>,
         request: PlacementRequest,
     ) -> Result<Self, SharedError> {
-        let inventory = team.agree(Inventory::of_this_process(user_cpus, gpu_address))?;
-        Self::place(team, inventory, request)
+        let inventory =
+            team.agree(Inventory::of_this_process(team.rank(), user_cpus, gpu_address))?;
+        Self::from_inventory(team, inventory, request)
+    }
+
+    /// Does the same as [`Self::discover`] for a rank that has `inventory`.
+    pub(crate) fn from_inventory(
+        team: &dyn Team,
+        inventory: Inventory,
+        request: PlacementRequest,
+    ) -> Result<Self, SharedError> {
+        let hosts = Hosts::discover(team, &inventory.boot_id, &inventory.host);
+        Self::place(team, Arc::new(hosts), inventory, request)
     }
 
     /// Places the ranks again, with the two of each pair at `distance`. This is a collective call.
@@ -57,42 +69,27 @@ impl Topology {
         threads: usize,
     ) -> Result<Self, SharedError> {
         let request = PlacementRequest { threads, is_paired: true, distance: Some(distance) };
-        Self::place(team, self.inventory.clone(), request)
+        Self::place(team, self.hosts.clone(), self.inventory.clone(), request)
     }
 
-    /// Rank 0 decides the placement from the inventories of all ranks, and broadcasts it.
     fn place(
         team: &dyn Team,
+        hosts: Arc<Hosts>,
         inventory: Inventory,
         request: PlacementRequest,
     ) -> Result<Self, SharedError> {
-        let inventories = team.gather_values(&inventory);
-        let decided = if team.rank() == 0 {
-            placement::assign_cpus(&inventories, request)
-                .map(|cpus_by_rank| Some(Self::new(&inventories, cpus_by_rank)))
-        } else {
-            Ok(None)
-        };
-        let topology = team.broadcast_value(team.agree(decided)?);
-        Ok(Self { rank: team.rank(), inventory, ..topology })
-    }
+        let job_size = team.size();
+        let inventories = team.all_gather_values_within(&hosts.ranks_sharing_cpus, &inventory);
+        let cpu_lists = team.agree(placement::assign_cpus(&inventories, job_size, request))?;
+        let threads_per_rank = team.min(threads_without_sharing(&cpu_lists));
 
-    fn new(inventories: &[Inventory], cpus_by_rank: Vec<Vec<usize>>) -> Self {
-        let threads_per_rank = threads_without_sharing(inventories, &cpus_by_rank);
-        let mut first_ranks = BTreeMap::new();
-        let mut placements = Vec::new();
-        for (rank, (inventory, cpus)) in inventories.iter().zip(cpus_by_rank).enumerate() {
-            let host_key = (&inventory.boot_id, &inventory.host);
+        let mut placements = BTreeMap::new();
+        for (inventory, cpus) in inventories.iter().zip(cpu_lists) {
             let first_core = inventory.cores.iter().find(|core| core.cpus.contains(&cpus[0]));
-            placements.push(RankPlacement {
-                host: inventory.host.clone(),
-                pid: inventory.pid,
-                first_rank_on_host: *first_ranks.entry(host_key).or_insert(rank),
-                location: first_core.and_then(|core| core.location),
-                cpus,
-            });
+            let location = first_core.and_then(|core| core.location);
+            placements.insert(inventory.rank, RankPlacement { pid: inventory.pid, cpus, location });
         }
-        Self { rank: 0, placements, threads_per_rank, inventory: Inventory::default() }
+        Ok(Self { rank: team.rank(), job_size, hosts, placements, threads_per_rank, inventory })
     }
 
     /// This rank's CPUs, in the order in which its threads take them.
@@ -100,27 +97,29 @@ impl Topology {
         self.cpus_of(self.rank)
     }
 
+    /// `rank` must be on this host.
     pub(crate) fn cpus_of(&self, rank: usize) -> &[usize] {
-        &self.placements[rank].cpus
+        &self.placements[&rank].cpus
     }
 
     pub(super) fn location(&self) -> Option<CpuLocation> {
-        self.placements[self.rank].location
+        self.placements[&self.rank].location
     }
 
     /// The rank that rank 0 is paired with.
     pub(crate) fn partner(&self) -> usize {
-        self.placements.len() / 2
+        self.job_size / 2
     }
 
     /// How far rank 0 is from its partner: `cross-host`, or one of the values of `--placement`. If the
     /// topology is unknown, two ranks on one host are `same-host`.
+    /// Only rank 0 may ask.
     pub(crate) fn distance(&self) -> String {
         let partner = self.partner();
         if !self.same_host(0, partner) {
             return "cross-host".to_owned();
         }
-        match (self.placements[0].location, self.placements[partner].location) {
+        match (self.placements[&0].location, self.placements[&partner].location) {
             (Some(first), Some(second)) => word_of(&Distance::between(first, second)),
             _ => "same-host".to_owned(),
         }
@@ -137,22 +136,33 @@ impl Topology {
     }
 
     pub fn host_of(&self, rank: usize) -> &str {
-        &self.placements[rank].host
+        &self.hosts.names[self.host_index(rank)]
+    }
+
+    /// The number of a rank's host. The hosts are numbered from 0 in the order of their lowest ranks.
+    pub fn host_index(&self, rank: usize) -> usize {
+        self.hosts.ranks.group_of(rank)
     }
 
     /// Whether two ranks share a host, and therefore its memory and its clock.
     pub fn same_host(&self, first: usize, second: usize) -> bool {
-        self.placements[first].first_rank_on_host == self.placements[second].first_rank_on_host
+        self.host_index(first) == self.host_index(second)
     }
 
     /// Whether all ranks of the job run on one host.
     pub fn is_single_host(&self) -> bool {
-        self.local_ranks().count() == self.placements.len()
+        self.hosts.names.len() == 1
     }
 
     /// The ranks on this host, including this rank.
     pub fn local_ranks(&self) -> impl Iterator<Item = usize> {
-        (0..self.placements.len()).filter(|&rank| self.same_host(rank, self.rank))
+        self.hosts.local_ranks.iter().copied()
+    }
+
+    /// The ranks that share this rank's CPUs and GPUs. They include those in other containers on the
+    /// same machine.
+    pub fn ranks_on_machine(&self) -> &[usize] {
+        &self.hosts.ranks_sharing_cpus
     }
 
     /// This rank's index among the ranks on its host.
@@ -163,17 +173,18 @@ impl Topology {
     /// The other ranks on this host, for the watchdog.
     pub(crate) fn neighbours(&self) -> Neighbours {
         let others = self.local_ranks().filter(|&rank| rank != self.rank);
-        Neighbours(others.map(|rank| (rank, self.placements[rank].pid)).collect())
+        Neighbours(others.map(|rank| (rank, self.placements[&rank].pid)).collect())
     }
 }
 
-/// The largest number of threads for each rank with which every thread has a CPU of its own.
-fn threads_without_sharing(inventories: &[Inventory], cpus_by_rank: &[Vec<usize>]) -> usize {
-    let fewest_cpus = cpus_by_rank.iter().map(Vec::len).min().unwrap_or(0);
+/// The largest number of threads for each rank of one machine with which every thread has a CPU of its
+/// own.
+fn threads_without_sharing(cpu_lists: &[Vec<usize>]) -> usize {
+    let fewest_cpus = cpu_lists.iter().map(Vec::len).min().unwrap_or(0);
     let mut taken = HashSet::new();
     for thread in 0..fewest_cpus {
-        for (inventory, cpus) in inventories.iter().zip(cpus_by_rank) {
-            let was_free = taken.insert((&inventory.boot_id, cpus[thread]));
+        for cpus in cpu_lists {
+            let was_free = taken.insert(cpus[thread]);
             if !was_free {
                 return thread;
             }
@@ -185,18 +196,43 @@ fn threads_without_sharing(inventories: &[Inventory], cpus_by_rank: &[Vec<usize>
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ThreadTeam;
+    use crate::host::Hardware;
+    use crate::host::description::rank_table;
 
-    fn threads_per_rank(machines: &[&str], cpus_by_rank: &[&[usize]]) -> usize {
-        let inventory = |&name: &&str| Inventory { boot_id: name.into(), ..Inventory::default() };
-        let inventories: Vec<_> = machines.iter().map(inventory).collect();
-        let cpus_by_rank = cpus_by_rank.iter().map(|cpus| cpus.to_vec()).collect();
-        Topology::new(&inventories, cpus_by_rank).threads_per_rank
+    /// Each rank is given as its machine, its host's name, and the number of CPUs that it may use.
+    /// Returns rank 0's table as text, and the threads that each rank can run.
+    fn place(ranks: &[(&str, &str, usize)]) -> (String, usize) {
+        let mut outcomes = ThreadTeam::run(ranks.len(), |team| {
+            let (machine, host, cpus) = ranks[team.rank()];
+            let unnamed =
+                Inventory::new(&Hardware::default(), &Vec::from_iter(0..cpus), false, None, "");
+            let inventory = Inventory {
+                rank: team.rank(),
+                boot_id: machine.into(),
+                host: host.into(),
+                ..unnamed
+            };
+            let topology = Topology::from_inventory(&team, inventory, Default::default()).unwrap();
+            assert!(topology.placements.keys().all(|&rank| ranks[rank].0 == machine));
+            let table = rank_table(&team, &topology, None);
+            let rows: Vec<_> = table.iter().map(|it| format!("{}{:?}", it.host, it.cpus)).collect();
+            (rows.join(" "), topology.threads_per_rank())
+        });
+        assert!(outcomes.iter().all(|outcome| outcome.1 == outcomes[0].1));
+        outcomes.swap_remove(0)
     }
 
     #[test]
-    fn threads_fit_until_two_on_one_machine_share_a_cpu() {
-        assert_eq!(threads_per_rank(&["a", "a"], &[&[0, 1], &[2, 3]]), 2);
-        assert_eq!(threads_per_rank(&["a", "a", "b"], &[&[0], &[1], &[0, 1]]), 1);
-        assert_eq!(threads_per_rank(&["a", "a", "a"], &[&[0], &[1], &[0]]), 0);
+    fn each_machine_divides_its_own_cpus_and_the_tightest_limits_the_threads() {
+        let cyclic = [("1", "a", 4), ("2", "b", 2), ("1", "a", 4), ("2", "b", 2)];
+        assert_eq!(place(&cyclic), ("a[0, 1] b[0] a[2, 3] b[1]".into(), 1));
+        let crowded = [("1", "a", 2), ("2", "b", 1), ("2", "b", 1)];
+        assert_eq!(place(&crowded), ("a[0, 1] b[0] b[0]".into(), 0));
+    }
+
+    #[test]
+    fn containers_on_one_machine_share_its_cpus() {
+        assert_eq!(place(&[("1", "a", 4), ("1", "b", 4)]), ("a[0, 1] b[2, 3]".into(), 2));
     }
 }

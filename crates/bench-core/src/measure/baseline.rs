@@ -3,8 +3,7 @@
 //! A *series* is the samples of one kind of timed loop. Each timed batch adds one sample to each
 //! series, so the samples of the two series alternate in a case's record.
 
-use super::{Batch, Measure};
-use crate::{Timing, Topology};
+use super::{Measure, SampleTime};
 use results::{CaseRecord, Metric, MetricName, Sample};
 
 const MAIN_SERIES: usize = 0;
@@ -61,7 +60,7 @@ impl<M: Measure> Measure for WithBaseline<M> {
         2
     }
 
-    fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
-        self.main.combine(timings, topology)
+    fn sample_time(&self) -> SampleTime {
+        self.main.sample_time()
     }
 }

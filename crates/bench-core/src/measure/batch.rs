@@ -1,14 +1,14 @@
-//! This module combines the timings of all ranks into samples. A sample is all the work over one
-//! common span of time, so a rate is never a sum of rates.
+//! This module turns the timings of one batch into samples. A sample is all the work over one common
+//! span of time, so a rate is never a sum of rates.
 //!
 //! A *batch* is a number of iterations that are timed together. It may time several kinds of loop,
-//! called *series*, and gives one sample for each. A *record* is an entry in the result file. Most
-//! cases have one, but a case of `links` can have one for each link.
+//! called *series*, and gives one sample for each. A *worker* is one thread of one rank.
 
+use super::job_timing::JobTiming;
 use crate::clock::seconds;
 use crate::run::workers::TimeSource;
-use crate::{Timing, Topology, Work};
-use results::{Sample, WorkerSample};
+use crate::{Timing, Work};
+use results::{RankSpread, Sample, WorkerSample};
 
 // These are the values of `details.span` in a result file. Each names a way of timing a sample.
 
@@ -16,29 +16,29 @@ use results::{Sample, WorkerSample};
 const HOST_CLOCK: &str = "host clock";
 /// The span runs between two events on one GPU.
 pub const DEVICE_EVENTS: &str = "device events";
-/// The ranks share no clock, so rank 0 times the span, including a barrier at each end.
+/// The ranks share no clock. The span is the longest time from a rank's start until it left the
+/// barrier that closes the batch.
 const BETWEEN_BARRIERS: &str = "between barriers";
-/// The sample is the sum of the ranks' own times. See [`sum_of_timings`].
-pub const OWN_CLOCKS: &str = "own clocks";
+/// Each rank's time counts from its own start.
+const OWN_CLOCKS: &str = "own clocks";
 
-/// Makes a sample whose time and work are the sums of those of `timings`.
-pub fn sum_of_timings<'a>(timings: impl Iterator<Item = &'a Timing> + Clone) -> Sample {
-    let Work { operations, bytes } = timings.clone().map(Timing::work).sum();
-    let seconds = timings.map(Timing::seconds).sum();
-    Sample { seconds, operations, bytes, ..Sample::default() }
+/// How the times of the ranks make the time of a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SampleTime {
+    /// The time in which all ranks did their work. Each thread is stored as a worker.
+    CommonSpan,
+    /// The sum of the ranks' times, for ranks that need not work at the same time. The sample describes
+    /// a typical rank and not their total rate, and it has no workers.
+    SumOfRanks,
+    /// The time of the slowest rank. Each rank is stored as one worker that starts at time 0.
+    SlowestRank,
 }
 
-/// The longest time that any rank worked in a batch, over all series of `timings[rank][series]`.
-pub fn longest_rank_seconds(timings: &[Vec<Timing>]) -> f64 {
-    let seconds_by_rank = timings.iter().map(|series| series.iter().map(Timing::seconds).sum());
-    seconds_by_rank.fold(0.0, f64::max)
-}
-
-/// The samples of one batch. Only rank 0 has them.
+/// The samples of one batch. They do not have their workers yet.
 #[derive(Default)]
 pub struct Batch {
-    /// One sample for each record of the case and each series, indexed as `samples[record][series]`.
-    pub samples: Vec<Vec<Sample>>,
+    /// One sample for each series.
+    pub samples: Vec<Sample>,
     /// How the samples were timed, such as [`DEVICE_EVENTS`].
     pub method: &'static str,
     /// The seconds of barrier overhead that the samples include.
@@ -46,76 +46,91 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Makes the samples of one record from `timings[rank][series]`.
-    pub fn over_common_span(timings: &[Vec<Timing>], topology: &Topology) -> Self {
-        let mut batch = Self::default();
-        let mut samples = Vec::new();
-        for series in 0..timings[0].len() {
-            let by_rank: Vec<&Timing> = timings.iter().map(|rank| &rank[series]).collect();
-            samples.push(batch.sample_series(&by_rank, topology));
+    pub(crate) fn new(sample_time: SampleTime, timings: &[JobTiming]) -> Self {
+        let mut batch = Self { method: OWN_CLOCKS, ..Self::default() };
+        for timing in timings {
+            let (seconds, all_ranks) = match sample_time {
+                SampleTime::CommonSpan => (batch.common_span(timing), Some(spread(timing))),
+                SampleTime::SumOfRanks => (timing.rank_seconds, None),
+                SampleTime::SlowestRank => (timing.longest_rank_seconds, Some(spread(timing))),
+            };
+            let Work { operations, bytes } = timing.work;
+            let series = timing.series.clone();
+            let workers = Vec::new();
+            batch.samples.push(Sample { seconds, operations, bytes, series, workers, all_ranks });
         }
-        batch.samples.push(samples);
         batch
     }
 
-    /// Makes the samples for ranks that need not work at the same time. A sample adds up their times,
-    /// so it describes a typical rank and not their total rate.
-    pub fn on_own_clocks(timings: &[Vec<Timing>]) -> Self {
-        let sample = |series: usize| Sample {
-            series: timings[0][series].series.clone(),
-            ..sum_of_timings(timings.iter().map(|rank| &rank[series]))
-        };
-        let samples = (0..timings[0].len()).map(sample).collect();
-        Self { samples: vec![samples], method: OWN_CLOCKS, barriers: 0.0 }
-    }
-
-    /// Makes the sample of one series, and updates `method` and `barriers` to match.
-    fn sample_series(&mut self, by_rank: &[&Timing], topology: &Topology) -> Sample {
-        let active_ranks: Vec<usize> =
-            (0..by_rank.len()).filter(|&rank| !by_rank[rank].spans.is_empty()).collect();
-        let (&first, others) = active_ranks.split_first().expect("some rank works in every batch");
-        let source = by_rank[first].source;
-        let share_one_clock = others
-            .iter()
-            .all(|&rank| source == TimeSource::Host && topology.same_host(rank, first));
-
-        let mut workers = worker_samples(by_rank, share_one_clock);
-        let mut span = workers.iter().map(|worker| worker.end).fold(0.0, f64::max);
-        match source {
-            TimeSource::Sum => {}
-            TimeSource::Host if share_one_clock => self.method = HOST_CLOCK,
-            TimeSource::Device if share_one_clock => self.method = DEVICE_EVENTS,
-            TimeSource::Host | TimeSource::Device => {
-                let with_barriers = seconds(by_rank[0].between_barriers);
+    /// Returns the seconds of one series, and updates `method` and `barriers` to match.
+    fn common_span(&mut self, timing: &JobTiming) -> f64 {
+        match (timing.source, timing.on_one_clock) {
+            (TimeSource::Sum, _) => timing.longest_rank_seconds,
+            (source, Some([start, end])) => {
+                self.method = if source == TimeSource::Host { HOST_CLOCK } else { DEVICE_EVENTS };
+                seconds(end.saturating_sub(start))
+            }
+            (_, None) => {
                 self.method = BETWEEN_BARRIERS;
-                self.barriers += (with_barriers - span).max(0.0);
-                span = with_barriers;
+                self.barriers += (timing.until_all_finished - timing.longest_rank_seconds).max(0.0);
+                timing.until_all_finished
             }
         }
-        // The part of a single worker would only repeat the sample.
-        if workers.len() == 1 {
-            workers = Vec::new();
-        }
-        let Work { operations, bytes } = by_rank.iter().map(|timing| timing.work()).sum();
-        Sample { seconds: span, operations, bytes, series: by_rank[0].series.clone(), workers }
     }
 }
 
-/// The part of each thread. Times count from the first start of any rank if the ranks share a clock,
-/// and otherwise from the first start of the thread's own rank.
-fn worker_samples(by_rank: &[&Timing], share_one_clock: bool) -> Vec<WorkerSample> {
-    let earliest_start = by_rank.iter().filter_map(|timing| timing.start()).min();
-    let mut workers = Vec::new();
-    for (rank, timing) in by_rank.iter().enumerate() {
-        let origin = if share_one_clock { earliest_start } else { timing.start() };
-        let origin = origin.unwrap_or(0);
-        workers.extend(timing.spans.iter().map(|span| WorkerSample {
-            rank,
-            thread: span.thread,
-            start: seconds(span.start - origin),
-            end: seconds(span.end - origin),
-            operations: span.work.operations,
-        }));
+fn spread(timing: &JobTiming) -> RankSpread {
+    RankSpread {
+        threads: timing.threads,
+        fastest: timing.fastest_operation,
+        mean: timing.rank_seconds / timing.work.operations as f64,
+        slowest: timing.slowest_operation,
     }
-    workers
+}
+
+/// One rank's part of a sample, as a sample of its own.
+pub(crate) fn own_part(
+    sample_time: SampleTime,
+    rank: usize,
+    own: &Timing,
+    job: &JobTiming,
+) -> Sample {
+    let Work { operations, bytes } = own.work();
+    let workers = match sample_time {
+        SampleTime::CommonSpan => threads_as_workers(rank, own, job),
+        SampleTime::SlowestRank if !own.spans.is_empty() => {
+            vec![WorkerSample { rank, thread: 0, start: 0.0, end: own.seconds(), operations }]
+        }
+        SampleTime::SlowestRank | SampleTime::SumOfRanks => Vec::new(),
+    };
+    Sample { seconds: own.seconds(), operations, bytes, workers, ..Sample::default() }
+}
+
+/// Times count from the first start of any rank if the ranks share a clock, and otherwise from the
+/// first start of this rank.
+fn threads_as_workers(rank: usize, own: &Timing, job: &JobTiming) -> Vec<WorkerSample> {
+    // The part of a single worker would only repeat the sample.
+    if job.threads == 1 {
+        return Vec::new();
+    }
+    let origin = job.on_one_clock.map(|[start, _]| start).or(own.start()).unwrap_or(0);
+    let workers = own.spans.iter().map(|span| WorkerSample {
+        rank,
+        thread: span.thread,
+        start: seconds(span.start - origin),
+        end: seconds(span.end - origin),
+        operations: span.work.operations,
+    });
+    workers.collect()
+}
+
+/// Makes a sample whose time and work are the sums of those of `samples`.
+pub fn sum_of_samples<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Sample {
+    let mut sum = Sample::default();
+    for sample in samples {
+        sum.seconds += sample.seconds;
+        sum.operations += sample.operations;
+        sum.bytes += sample.bytes;
+    }
+    sum
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 ///
 /// `is_baseline` says that the case is its own baseline. Its efficiency then has no interval.
 pub fn add_efficiency(record: &mut CaseRecord, baseline: &Metric, factor: f64, is_baseline: bool) {
+    let factor_per_thread = factor / record.timed_threads() as f64;
     let add = |metrics: &mut Metrics, factor: f64| {
         let Some(measured) = metrics.get(&record.headline) else { return };
         let mut efficiency = ratio(measured, baseline, factor);
@@ -18,7 +19,6 @@ pub fn add_efficiency(record: &mut CaseRecord, baseline: &Metric, factor: f64, i
         metrics.insert(MetricName::Efficiency, efficiency);
     };
     add(&mut record.metrics, factor);
-    let factor_per_thread = factor / record.workers.len() as f64;
     for worker in &mut record.workers {
         add(&mut worker.metrics, factor_per_thread);
     }

@@ -5,8 +5,9 @@
 //! *series*, which is one kind of timed loop. Most cases have only one series. The *headline* is
 //! the main metric, which the table shows first and whose precision decides when sampling stops.
 
-use super::Batch;
-use crate::{Params, Timing, Topology};
+use super::SampleTime;
+use super::listing::list_ranks;
+use crate::{Params, Team, Topology};
 use results::{CaseRecord, Metric, MetricName, Sample};
 
 /// Computes a case's metrics from its samples. A benchmark picks one of the measures in this module,
@@ -52,8 +53,37 @@ pub trait Measure: Send + Sync {
         None
     }
 
-    /// Turns the timings of one batch, indexed as `timings[rank][series]`, into samples.
-    fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
-        Batch::over_common_span(timings, topology)
+    /// How the times of the ranks make the time of a sample.
+    fn sample_time(&self) -> SampleTime {
+        SampleTime::CommonSpan
     }
+
+    /// Whether a record lists every timed rank, however large the job is.
+    fn lists_every_rank(&self) -> bool {
+        false
+    }
+
+    /// Stores the samples in `records`, which is empty except on rank 0. This is a collective call,
+    /// and is made once, after the last batch. A measure with [`Self::parts`] must replace it.
+    fn store_samples(
+        &self,
+        team: &dyn Team,
+        _: &Topology,
+        sampled: Sampled,
+        records: &mut [CaseRecord],
+    ) {
+        let mut record = records.first_mut();
+        if let Some(record) = &mut record {
+            record.samples = sampled.samples;
+        }
+        list_ranks(team, sampled.own_parts, self.series(), self.lists_every_rank(), record);
+    }
+}
+
+/// What one rank knows of a case's samples after the last batch.
+pub struct Sampled {
+    /// On rank 0, the samples of all ranks together. They have no workers yet.
+    pub samples: Vec<Sample>,
+    /// This rank's own time and work in each sample.
+    pub own_parts: Vec<Sample>,
 }

@@ -5,11 +5,10 @@
 //! this measure's samples, each rank is stored as one worker that starts at time 0, so the worker's
 //! `end` is the rank's elapsed time.
 
-use super::{Batch, Measure, OWN_CLOCKS};
-use crate::{Timing, Topology, Work};
+use super::{Measure, SampleTime};
 use results::MetricName::{self, Bandwidth, FastestRank, Latency, MeanOfRanks, SlowestRank};
 use results::stats::summarise;
-use results::{Better, CaseRecord, Metric, Sample, Unit, WorkerSample};
+use results::{Better, CaseRecord, Metric, Sample, Unit};
 
 /// How the times of the ranks are reduced to one value.
 #[derive(Clone, Copy, Debug)]
@@ -28,10 +27,13 @@ pub struct PerRankTimes {
     pub operations: u64,
     /// The bytes of one step, if a bandwidth is to be reported.
     pub bytes: Option<u64>,
+    /// Whether every rank's time is stored even in a large job, for results over subsets of the ranks.
+    pub lists_every_rank: bool,
 }
 
 impl PerRankTimes {
-    /// The seconds for one step in each sample, over the ranks for which `is_included` is true.
+    /// The seconds for one step in each sample, over the ranks for which `is_included` is true. It
+    /// must include all timed ranks, unless the measure lists every rank.
     pub fn times(
         &self,
         samples: &[Sample],
@@ -39,6 +41,14 @@ impl PerRankTimes {
         is_included: impl Fn(usize) -> bool,
     ) -> impl Iterator<Item = f64> {
         samples.iter().map(move |sample| {
+            if let Some(all_ranks) = sample.all_ranks {
+                let seconds_per_operation = match statistic {
+                    RankStatistic::Fastest => all_ranks.fastest,
+                    RankStatistic::Slowest => all_ranks.slowest,
+                    RankStatistic::Mean => all_ranks.mean,
+                };
+                return seconds_per_operation * self.operations as f64;
+            }
             let ranks = sample.workers.iter().filter(|worker| is_included(worker.rank));
             let times =
                 ranks.map(|worker| worker.end * self.operations as f64 / worker.operations as f64);
@@ -84,36 +94,11 @@ impl Measure for PerRankTimes {
         vec![("fastest rank", FastestRank), ("slowest rank", SlowestRank)]
     }
 
-    fn combine(&self, timings: &[Vec<Timing>], _: &Topology) -> Batch {
-        let samples = (0..timings[0].len()).map(|series| sample_series(timings, series)).collect();
-        Batch { samples: vec![samples], method: OWN_CLOCKS, barriers: 0.0 }
+    fn sample_time(&self) -> SampleTime {
+        SampleTime::SlowestRank
     }
-}
 
-/// Makes a sample in which each rank that did any work is one worker, and starts at time 0.
-fn sample_series(timings: &[Vec<Timing>], series: usize) -> Sample {
-    let mut workers = Vec::new();
-    let mut total = Work::default();
-    for (rank, all_series) in timings.iter().enumerate() {
-        let timing = &all_series[series];
-        if timing.spans.is_empty() {
-            continue;
-        }
-        let work = timing.work();
-        total += work;
-        workers.push(WorkerSample {
-            rank,
-            thread: 0,
-            start: 0.0,
-            end: timing.seconds(),
-            operations: work.operations,
-        });
-    }
-    Sample {
-        seconds: workers.iter().map(|worker| worker.end).fold(0.0, f64::max),
-        operations: total.operations,
-        bytes: total.bytes,
-        series: timings[0][series].series.clone(),
-        workers,
+    fn lists_every_rank(&self) -> bool {
+        self.lists_every_rank
     }
 }

@@ -2,8 +2,7 @@
 //! message rate and latency.
 
 use super::totals::{self, Totals};
-use super::{Batch, Measure};
-use crate::{Timing, Topology};
+use super::{Measure, SampleTime};
 use itertools::Itertools;
 use results::MetricName::{self, Bandwidth, Fairness, Latency, MessageRate, RoundTrip, UpdateRate};
 use results::{
@@ -137,12 +136,8 @@ impl Measure for Rate {
         self.is_by_rank
     }
 
-    fn combine(&self, timings: &[Vec<Timing>], topology: &Topology) -> Batch {
-        if self.has_own_clocks {
-            Batch::on_own_clocks(timings)
-        } else {
-            Batch::over_common_span(timings, topology)
-        }
+    fn sample_time(&self) -> SampleTime {
+        if self.has_own_clocks { SampleTime::SumOfRanks } else { SampleTime::CommonSpan }
     }
 }
 
@@ -176,6 +171,9 @@ fn split_by_rank(sample: &Sample) -> impl Iterator<Item = (usize, Totals)> {
 
 /// The slowest rank's rate divided by the fastest rank's rate.
 fn fairness(sample: &Sample) -> f64 {
+    if let Some(all_ranks) = sample.all_ranks {
+        return all_ranks.fastest / all_ranks.slowest;
+    }
     let rates = split_by_rank(sample).map(|(_, totals)| totals.operation_rate());
     rates.minmax().into_option().map_or(1.0, |(slowest, fastest)| slowest / fastest)
 }
@@ -191,7 +189,8 @@ mod tests {
         let worker =
             |(rank, thread, end)| WorkerSample { rank, thread, start: 0.5, end, operations: 8 };
         let workers = ends.map(worker).into();
-        let sample = Sample { seconds: 8.0, operations: 48, bytes: 96, series: None, workers };
+        let sample =
+            Sample { seconds: 8.0, operations: 48, bytes: 96, workers, ..Sample::default() };
         let mut record = CaseRecord { samples: vec![sample], ..CaseRecord::default() };
 
         MESSAGE_RATE.by_rank().add_metrics(&mut record);

@@ -1,16 +1,14 @@
 //! This module controls the pass for `--tails`, which times operations one at a time after a case's
-//! samples. It sizes the batches of that pass, and adds its histograms and percentiles to a record.
+//! samples. It sizes the batches of that pass, and adds the percentiles to a record.
 //!
 //! A sample gives only the mean time of many operations, so it cannot show *tail latencies*, which
-//! are the times of the slowest operations. The pass runs in *batches*, and after each one rank 0
-//! gathers the times. A *series* is one kind of operation, and has its own histogram.
+//! are the times of the slowest operations. The pass runs in *batches*, so that rank 0 can end it
+//! in time. A *series* is one kind of operation, and has its own histogram.
 
-use super::longest_rank_seconds;
-use crate::clock::seconds;
-use crate::{Timing, Work};
+use super::JobBatch;
+use crate::Work;
+use results::CaseRecord;
 use results::MetricName::{self, LatencyMax, LatencyP50, LatencyP90, LatencyP99, LatencyP999};
-use results::{CaseRecord, Distribution};
-use std::collections::BTreeMap;
 
 /// The reported percentiles, each as its column heading, its metric and its fraction.
 pub const PERCENTILES: [(&str, MetricName, f64); 5] = [
@@ -40,12 +38,6 @@ const WARM_UP_ITERATIONS: u64 = 10;
 /// The largest factor by which a batch may be longer than the previous one.
 const MAX_GROWTH: f64 = 10.0;
 
-/// The histogram of one series, over all threads of all ranks.
-struct Histogram {
-    series: Option<String>,
-    counts_by_nanoseconds: BTreeMap<u64, u64>,
-}
-
 /// The state of the pass. Only rank 0 has it.
 pub struct TailPass {
     budget_seconds: f64,
@@ -54,9 +46,8 @@ pub struct TailPass {
     /// The operations that each thread has timed so far.
     timed_iterations: u64,
     /// The work of all ranks, including the warm-up.
-    work: Work,
-    /// This is empty until the warm-up has run.
-    histograms: Vec<Histogram>,
+    pub work: Work,
+    is_warmed_up: bool,
 }
 
 impl TailPass {
@@ -67,7 +58,7 @@ impl TailPass {
             next_iterations: WARM_UP_ITERATIONS,
             timed_iterations: 0,
             work: Work::default(),
-            histograms: Vec::new(),
+            is_warmed_up: false,
         }
     }
 
@@ -81,43 +72,18 @@ impl TailPass {
         Some(self.next_iterations.min(target - self.timed_iterations))
     }
 
-    /// Adds the timings of one batch, indexed as `timings[rank][series]`.
-    pub fn add_batch(&mut self, iterations: u64, timings: &[Vec<Timing>]) {
-        let batch_seconds = longest_rank_seconds(timings);
+    pub(crate) fn add_batch(&mut self, iterations: u64, batch: &JobBatch) {
+        let batch_seconds = batch.longest_rank_seconds;
         let growth = (self.budget_seconds / TARGET_BATCHES as f64 / batch_seconds).min(MAX_GROWTH);
         let min_iterations = MIN_OPERATIONS / TARGET_BATCHES;
         self.next_iterations = ((iterations as f64 * growth) as u64).max(min_iterations);
-        self.work += timings.iter().flatten().map(Timing::work).sum();
+        self.work += batch.series.iter().map(|timing| timing.work).sum();
 
-        let was_warm_up = self.histograms.is_empty();
-        if was_warm_up {
-            self.histograms.extend(timings[0].iter().map(|timing| Histogram {
-                series: timing.series.clone(),
-                counts_by_nanoseconds: BTreeMap::new(),
-            }));
-            return;
+        if self.is_warmed_up {
+            self.timed_iterations += iterations;
+            self.spent_seconds += batch_seconds;
         }
-        self.timed_iterations += iterations;
-        self.spent_seconds += batch_seconds;
-        for (series, histogram) in self.histograms.iter_mut().enumerate() {
-            for &(nanoseconds, count) in timings.iter().flat_map(|rank| &rank[series].laps) {
-                *histogram.counts_by_nanoseconds.entry(nanoseconds).or_default() += count;
-            }
-        }
-    }
-
-    /// Stores the histograms, and the amount of work that the pass did.
-    pub fn store(&self, record: &mut CaseRecord) {
-        record.distributions = self.histograms.iter().map(Histogram::to_distribution).collect();
-        record.untimed.insert("tails".to_owned(), self.work.into());
-    }
-}
-
-impl Histogram {
-    fn to_distribution(&self) -> Distribution {
-        let counts = self.counts_by_nanoseconds.iter();
-        let buckets = counts.map(|(&nanoseconds, &count)| (seconds(nanoseconds), count)).collect();
-        Distribution { series: self.series.clone(), buckets }
+        self.is_warmed_up = true;
     }
 }
 

@@ -18,7 +18,7 @@ impl Totals {
             seconds: sample.seconds,
             operations: sample.operations as f64,
             bytes: sample.bytes as f64,
-            in_flight: sample.workers.len().max(1) as f64,
+            in_flight: sample.threads() as f64,
         }
     }
 

@@ -6,7 +6,7 @@
 //! to each *series* of a record, where a series is one kind of timed loop.
 
 use crate::host::{Launcher, MemoryDemand, MemoryLimits};
-use crate::measure::tails;
+use crate::measure::{listing, tails};
 use crate::run::MIN_SAMPLES;
 use crate::{Case, Difference, Error, Plan, Ranks, Result, SharedError, Team, limits};
 use libraries::{Family, Profile};
@@ -16,6 +16,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 // These are generous estimates of the bytes that each part of a result file takes.
 const RECORD_BYTES: u128 = 1200;
 const SAMPLE_BYTES: u128 = 72;
+const SPREAD_BYTES: u128 = 130;
 const SERIES_NAME_BYTES: u128 = 18;
 const THREAD_METRICS_BYTES: u128 = 600;
 const THREAD_SAMPLE_BYTES: u128 = 84;
@@ -45,10 +46,16 @@ fn estimate_record_bytes(case: &Case, samples: u128) -> u128 {
     // A record lists its threads, and names its series, only if it has more than one.
     let count_if_several = |count: usize| if count > 1 { count as u128 } else { 0 };
     let series = case.measure.series();
-    let listed_threads = count_if_several(case.threads * case.timed_ranks);
-    let listed_ranks = if case.measure.is_by_rank() { case.timed_ranks as u128 } else { 0 };
+    let ranks = if case.measure.lists_every_rank() {
+        case.timed_ranks
+    } else {
+        listing::listed_ranks(case.timed_ranks, case.threads, samples as usize * series)
+    };
+    let listed_threads = count_if_several(case.threads * ranks);
+    let listed_ranks = if case.measure.is_by_rank() { ranks as u128 } else { 0 };
 
-    let sample_bytes = SAMPLE_BYTES + listed_threads * THREAD_SAMPLE_BYTES;
+    let spread_bytes = if ranks < case.timed_ranks { SPREAD_BYTES } else { 0 };
+    let sample_bytes = SAMPLE_BYTES + spread_bytes + listed_threads * THREAD_SAMPLE_BYTES;
     let batch_bytes = series as u128 * sample_bytes + count_if_several(series) * SERIES_NAME_BYTES;
     let histogram_bytes = if case.has_tails { series as u64 * tails::BYTES } else { 0 };
     let extra_bytes = u128::from(case.measure.extra_bytes() + histogram_bytes);

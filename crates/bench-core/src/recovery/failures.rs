@@ -23,6 +23,7 @@ pub(crate) fn mark_unmeasured(record: &mut CaseRecord, error: &Error) {
     record.metrics.clear();
     record.workers.clear();
     record.ranks.clear();
+    record.rank_rates = None;
     record.links.clear();
     record.samples.clear();
     record.distributions.clear();

@@ -4,7 +4,7 @@
 //! The *set-up* is the program and its version, the command line, the library and its settings, and
 //! each rank's host, processor, number of CPUs and GPU.
 
-use results::Results;
+use results::{RankRecord, Results};
 use std::collections::BTreeMap;
 
 /// One property of a set-up.
@@ -17,7 +17,11 @@ struct Property {
 /// `None` if the set-ups are the same. The description quotes values, so the secrets in both must
 /// already be hidden.
 pub fn setup_difference(saved: &Results, current: &Results) -> Option<String> {
-    for (old, new) in properties(saved).iter().zip(&properties(current)) {
+    let mut rank_pairs = saved.environment.ranks.iter().zip(&current.environment.ranks);
+    let first_differing_rank =
+        rank_pairs.position(|(old, new)| rank_values(old) != rank_values(new));
+    let new_properties = properties(current, first_differing_rank);
+    for (old, new) in properties(saved, first_differing_rank).iter().zip(&new_properties) {
         if old.value != new.value {
             return Some(describe(&old.name, Some(&old.value), Some(&new.value)));
         }
@@ -40,8 +44,9 @@ fn describe(name: &str, old: Option<&String>, new: Option<&String>) -> String {
     format!("differs in {name}: it has {}, this run {}", quote(old), quote(new))
 }
 
-/// Lists the properties so that a likely cause comes before the differences that follow from it.
-fn properties(results: &Results) -> Vec<Property> {
+/// Lists the properties so that a likely cause comes before the differences that follow from it. Of
+/// the ranks, only `listed_rank` is described.
+fn properties(results: &Results, listed_rank: Option<usize>) -> Vec<Property> {
     let environment = &results.environment;
     let mut properties = Vec::new();
     let mut add = |name: &str, value| properties.push(Property { name: name.to_owned(), value });
@@ -50,13 +55,22 @@ fn properties(results: &Results) -> Vec<Property> {
     add("command", measurement_command(&results.command));
     add("library", environment.library.clone().unwrap_or_default());
     add("ranks", environment.ranks.len().to_string());
-    for (rank, record) in environment.ranks.iter().enumerate() {
-        add(&format!("rank {rank}'s host"), record.host.clone());
-        add(&format!("rank {rank}'s number of CPUs"), record.cpus.len().to_string());
-        add(&format!("rank {rank}'s processor"), record.cpu_model.clone().unwrap_or_default());
-        add(&format!("rank {rank}'s GPU"), record.gpu.clone().unwrap_or_default());
+    if let Some(rank) = listed_rank {
+        for (name, value) in rank_values(&environment.ranks[rank]) {
+            add(&format!("rank {rank}'s {name}"), value);
+        }
     }
     properties
+}
+
+/// The properties of one rank, by name.
+fn rank_values(record: &RankRecord) -> [(&'static str, String); 4] {
+    [
+        ("host", record.host.clone()),
+        ("number of CPUs", record.cpus.len().to_string()),
+        ("processor", record.cpu_model.clone().unwrap_or_default()),
+        ("GPU", record.gpu.clone().unwrap_or_default()),
+    ]
 }
 
 /// Returns the runtime's versions and choices, and the tuning variables.
@@ -94,12 +108,11 @@ fn measurement_command(command: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use results::RankRecord;
 
     fn run(command: &str) -> Results {
         let command = command.split(' ').map(str::to_owned).collect();
         let mut results = Results { command, ..Results::default() };
-        results.environment.ranks = vec![RankRecord::default(); 2];
+        results.environment.ranks = vec![RankRecord::default(); 2].into();
         results
     }
 

@@ -2,7 +2,7 @@
 //! machines and the libraries.
 
 use super::invocation::Invocation;
-use crate::host::{cache_sizes, rank_record};
+use crate::host::{cache_sizes, rank_table};
 use crate::{Description, Plan, Rank, Runtime};
 use results::{Environment, Results, SCHEMA, Warning, WarningCode, variables};
 use std::collections::BTreeMap;
@@ -70,12 +70,16 @@ fn describe_environment(plan: &Plan, rank: &Rank, description: Description) -> E
         variables: variables::recorded(),
         launcher: plan.request.options.launched_by.clone(),
         dead_hosts: plan.request.options.dead_hosts.clone().unwrap_or_default(),
-        distance: if rank.team.size() > 1 { Some(topology.distance()) } else { None },
+        distance: if rank.is_root() && rank.team.size() > 1 {
+            Some(topology.distance())
+        } else {
+            None
+        },
         clock_cost: Some(rank.clock_limits.cost),
         clock_resolution: Some(rank.clock_limits.resolution),
         page_size: Some(procfs::page_size()),
         caches: cache_sizes(topology.cpus()[0]),
         controls: BTreeMap::new(),
-        ranks: rank.team.gather_values(&rank_record(topology, description.gpu)),
+        ranks: rank_table(rank.team, topology, description.gpu),
     }
 }

@@ -66,10 +66,9 @@ pub fn implausible_rate_warning(record: &CaseRecord, case: &Case, rank: &Rank) -
 fn bytes_per_second_per_thread(record: &CaseRecord) -> f64 {
     let first_series = &record.samples[0].series;
     let samples = record.samples.iter().filter(|sample| sample.series == *first_series);
-    stats::median(samples.map(|sample| {
-        let threads = sample.workers.len().max(1);
-        sample.bytes as f64 / sample.seconds / threads as f64
-    }))
+    stats::median(
+        samples.map(|sample| sample.bytes as f64 / sample.seconds / sample.threads() as f64),
+    )
 }
 
 /// The bytes per second of repeated copies between the same two buffers.

@@ -106,16 +106,13 @@ impl Team for ThreadTeam {
     }
 
     fn all_reduce(&self, words: &mut [i64], reduction: Reduction) {
-        let own_bytes = bytemuck::cast_slice(words).to_vec();
-        self.share_and_read(&own_bytes, || {
-            for rank in (0..self.size()).filter(|&rank| rank != self.rank) {
-                let mailbox = self.mailbox(rank);
-                assert_eq!(mailbox.len(), own_bytes.len(), "all ranks reduce equally many words");
-                for (word, &other) in words.iter_mut().zip(mailbox.as_chunks().0) {
-                    *word = reduction.apply(*word, i64::from_ne_bytes(other));
-                }
+        for others in self.gather(bytemuck::cast_slice(words)).iter().skip(1) {
+            assert_eq!(others.len(), size_of_val(words), "all ranks reduce equally many words");
+            for (word, &other) in words.iter_mut().zip(others.as_chunks().0) {
+                *word = reduction.apply(*word, i64::from_ne_bytes(other));
             }
-        });
+        }
+        self.broadcast(0, bytemuck::cast_slice_mut(words));
     }
 
     fn gather(&self, bytes: &[u8]) -> Vec<Vec<u8>> {

@@ -3,6 +3,7 @@
 mod axes;
 mod input;
 mod known_answers;
+mod many_ranks;
 mod simulation;
 
 /// The configuration for property tests. It has a fixed seed, so that a failure can be reproduced.

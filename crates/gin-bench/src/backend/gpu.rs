@@ -39,7 +39,8 @@ pub fn open(
     let gpu_index = if uses_one_gpu { 0 } else { topology.local_index() };
     let gpu = team.agree(CudaGpu::open(gpu_index).map_err(cannot_run))?;
     let uuid = team.agree(gpu.uuid().map_err(cannot_run))?;
-    let ranks_per_gpu = team.all_gather(&uuid).iter().counts().into_values().max().unwrap_or(1);
+    let local_uuids = team.all_gather_values_within(topology.ranks_on_machine(), &uuid);
+    let ranks_per_gpu = team.max(local_uuids.iter().filter(|&other| *other == uuid).count());
     if !uses_one_gpu {
         team.agree(check_gpu_sharing(kind, ranks_per_gpu).map_err(cannot_run))?;
     }

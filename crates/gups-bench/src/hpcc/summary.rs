@@ -5,7 +5,7 @@
 use super::axes::{MODE, Mode};
 use crate::{axes::WORDS, report::overall_gups};
 use bench_core::{Classic, Error, Params};
-use results::{CaseRecord, Verified};
+use results::{CaseRecord, RankRates, Verified};
 
 #[derive(Default)]
 pub struct HpccSummary {
@@ -22,7 +22,7 @@ impl Classic for HpccSummary {
         let words = params.get(&WORDS);
         let rate_line = match params.get(&MODE) {
             Mode::Global => return global_lines(case, words),
-            Mode::Star => format!("StarRandomAccess_GUPs={:.9}\n", mean(&gups_per_table(case))),
+            Mode::Star => format!("StarRandomAccess_GUPs={:.9}\n", TableRates::of(case).mean),
             Mode::Single => format!("SingleRandomAccess_GUPs={:.9}\n", overall_gups(case)),
         };
         if self.last_words == Some(words) {
@@ -49,20 +49,36 @@ fn global_lines(case: &CaseRecord, words: u64) -> String {
     text
 }
 
-pub fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+/// The rates of the tables in star mode, in GUP/s. Each thread has its own table, and its rate is over
+/// that thread's own time. HPC Challenge reports the mean of these rates, and not their total.
+pub struct TableRates {
+    pub of_rank_0: f64,
+    pub minimum: f64,
+    pub mean: f64,
+    pub maximum: f64,
 }
 
-/// In star mode each thread has its own table. This returns the rate of each table in each sample,
-/// over that thread's own time, with rank 0's first. HPC Challenge reports the mean of these rates,
-/// and not their total.
-pub fn gups_per_table(case: &CaseRecord) -> Vec<f64> {
-    let rates: Vec<f64> = case
-        .samples
-        .iter()
-        .flat_map(|sample| &sample.workers)
-        .map(|worker| 1e-9 * worker.operations as f64 / (worker.end - worker.start))
-        .collect();
+impl TableRates {
+    pub fn of(case: &CaseRecord) -> Self {
+        let (rates, tables_per_rate) = match &case.rank_rates {
+            // A large job stores the rates of whole ranks, so a rank's tables count as equally fast.
+            Some(rates) => (rates.clone(), (case.timed_threads() / rates.ranks) as f64),
+            None => (RankRates::of(updates_per_second_by_table(case)), 1.0),
+        };
+        let gups = |rate: f64| 1e-9 * rate / tables_per_rate;
+        Self {
+            of_rank_0: gups(rates.first),
+            minimum: gups(rates.min),
+            mean: gups(rates.mean),
+            maximum: gups(rates.max),
+        }
+    }
+}
+
+fn updates_per_second_by_table(case: &CaseRecord) -> Vec<f64> {
+    let workers = case.samples.iter().flat_map(|sample| &sample.workers);
+    let rates: Vec<f64> =
+        workers.map(|worker| worker.operations as f64 / (worker.end - worker.start)).collect();
     // A case with one thread records no workers.
-    if rates.is_empty() { vec![overall_gups(case)] } else { rates }
+    if rates.is_empty() { vec![1e9 * overall_gups(case)] } else { rates }
 }

@@ -6,8 +6,8 @@
 //! alternating *series*. The *tail* metrics are those at the 99th percentile, and the *headline* is
 //! the main metric.
 
-use bench_core::measure::{Batch, Rate, series_of_two};
-use bench_core::{Measure, Timing, Topology};
+use bench_core::Measure;
+use bench_core::measure::{Rate, SampleTime, series_of_two};
 use results::MetricName::{self, Alone, AloneP99, Loaded, LoadedP99};
 use results::MetricName::{CongestionFactor, CongestionFactorP99};
 use results::{Better, CaseRecord, Metric, Sample, Unit, stats};
@@ -85,7 +85,7 @@ impl Measure for CongestionMeasure {
     }
 
     /// The loading ranks reach a barrier only between bursts, so a sample must not include a barrier.
-    fn combine(&self, timings: &[Vec<Timing>], _: &Topology) -> Batch {
-        Batch::on_own_clocks(timings)
+    fn sample_time(&self) -> SampleTime {
+        SampleTime::SumOfRanks
     }
 }

@@ -28,6 +28,7 @@ pub fn measure(params: &Params) -> PerRankTimes {
         headline: RankStatistic::Slowest,
         operations: operations_per_repetition(params),
         bytes: if reports_bandwidth { Some(params.get(&SIZE)) } else { None },
+        lists_every_rank: params.get(&MULTI) == MultiMode::RowPerGroup,
     }
 }
 

@@ -12,11 +12,9 @@
 use super::hosts::{Hosts, Locality};
 use super::link::{Link, median_cost};
 use super::outliers::SLOW_LINK_RATIO;
-use super::schedule::{self, Pair};
-use bench_core::{Measure, measure::Rate};
-use results::{CaseRecord, Sample};
+use super::schedule;
+use results::{Better, CaseRecord};
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The key of the detail that says how many pairs a round measured.
 pub const PAIRS_DETAIL: &str = "pairs";
@@ -39,29 +37,17 @@ const BYTES_PER_LINK: usize = 48;
 
 pub struct CompactRound {
     stores_all_links: bool,
-    pending: Mutex<PendingSamples>,
-}
-
-/// The samples that rank 0 collects while the round is being measured.
-#[derive(Default)]
-struct PendingSamples {
-    hosts: Hosts,
-    by_pair: Vec<Vec<Sample>>,
 }
 
 impl CompactRound {
     pub fn for_round(ranks: usize, round: usize) -> Self {
         let mut complete_rounds = schedule::scattered_rounds(ranks).take(COMPLETE_ROUNDS);
         let stores_all_links = complete_rounds.any(|complete| complete == round);
-        Self { stores_all_links, pending: Mutex::default() }
+        Self { stores_all_links }
     }
 
     pub fn with_all_links() -> Self {
-        Self { stores_all_links: true, pending: Mutex::default() }
-    }
-
-    fn pending(&self) -> MutexGuard<'_, PendingSamples> {
-        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+        Self { stores_all_links: true }
     }
 
     pub fn max_stored_bytes(&self, pairs: usize) -> u64 {
@@ -70,39 +56,26 @@ impl CompactRound {
         (BYTES_PER_LINK * links) as u64
     }
 
-    /// Keeps one sample for each pair, and returns the median sample, which represents the round.
-    pub fn add_batch(&self, mut batch: Vec<Sample>, hosts: impl FnOnce() -> Hosts) -> Sample {
-        let mut pending = self.pending();
-        if pending.by_pair.is_empty() {
-            *pending = PendingSamples { hosts: hosts(), by_pair: vec![Vec::new(); batch.len()] };
-        }
-        for (samples, sample) in pending.by_pair.iter_mut().zip(&batch) {
-            samples.push(sample.clone());
-        }
-        let middle = batch.len() / 2;
-        batch.select_nth_unstable_by(middle, |left, right| left.seconds.total_cmp(&right.seconds));
-        batch.swap_remove(middle)
-    }
-
-    /// Writes the round's links into its record, and frees their samples.
-    pub fn store_links(&self, rate: &Rate, pairs: &[Pair], record: &mut CaseRecord) {
-        let PendingSamples { hosts, by_pair } = std::mem::take(&mut *self.pending());
-        let mut links = Vec::new();
-        for (&pair, samples) in pairs.iter().zip(by_pair) {
-            links.push(Link::new(pair, &rate.main_metric(&samples)));
-        }
+    /// Writes the round's links into its record. `better` is that of the record's main metric.
+    pub fn store_links(
+        &self,
+        mut links: Vec<Link>,
+        hosts: &Hosts,
+        better: Better,
+        record: &mut CaseRecord,
+    ) {
+        let pair_count = links.len();
         let mut dropped = 0;
         if !self.stores_all_links {
             let all_links = std::mem::take(&mut links);
             for locality in Locality::ALL {
-                let slowest = slowest_links(hosts.select(&all_links, locality), &hosts);
+                let slowest = slowest_links(hosts.select(&all_links, locality), hosts);
                 dropped += slowest.len().saturating_sub(MAX_STORED_LINKS);
                 links.extend(slowest.into_iter().take(MAX_STORED_LINKS));
             }
         }
-        let better = rate.main_metric(&record.samples).better;
         record.links = links.iter().map(|link| link.to_stored(better)).collect();
-        record.details.insert(PAIRS_DETAIL.to_owned(), pairs.len().into());
+        record.details.insert(PAIRS_DETAIL.to_owned(), pair_count.into());
         if dropped > 0 {
             record.details.insert(DROPPED_DETAIL.to_owned(), dropped.into());
         }
@@ -139,21 +112,21 @@ fn slowest_links(mut links: Vec<Link>, hosts: &Hosts) -> Vec<Link> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use bench_core::measure::LATENCY;
     use itertools::Itertools;
 
     /// Returns the record of a later round of 500 pairs. `seconds` gives a pair's latency from its
     /// lower rank.
     fn record(ranks_per_host: usize, seconds: impl Fn(usize) -> f64) -> CaseRecord {
         let names = (0..1000).map(|rank| format!("n{}", rank / ranks_per_host)).collect_vec();
-        let pairs = (0..500).map(|rank| [rank, rank + 500]).collect_vec();
-        let sample = |rank| Sample { seconds: seconds(rank), operations: 1, ..Sample::default() };
-        let round = CompactRound { stores_all_links: false, pending: Mutex::default() };
-        let hosts = || Hosts::new(names.iter().map(String::as_str));
-        let samples = vec![round.add_batch((0..500).map(sample).collect(), hosts)];
-        let mut record = CaseRecord { samples, ..CaseRecord::default() };
-        round.store_links(&LATENCY, &pairs, &mut record);
-        assert!(round.pending().by_pair.is_empty());
+        let link = |rank| Link {
+            ends: [rank, rank + 500],
+            cost: seconds(rank),
+            cost_lower_bound: seconds(rank),
+        };
+        let round = CompactRound { stores_all_links: false };
+        let hosts = Hosts::new(names.iter().map(String::as_str));
+        let mut record = CaseRecord::default();
+        round.store_links((0..500).map(link).collect(), &hosts, Better::Lower, &mut record);
         record
     }
 
@@ -167,7 +140,6 @@ mod tests {
         let latencies = record.links.iter().map(|link| link.value()).collect_vec();
         assert_eq!(latencies, [9.0, 9.0, 2.0]);
         assert_eq!(record.links[2].ranks(), [321, 821]);
-        assert_eq!(record.samples[0].seconds, 1.0);
     }
 
     #[test]

@@ -44,7 +44,7 @@ impl Classic for RateReport {
         let size = params.get(&SIZE);
         let window_size = params.get(&WINDOW_SIZE);
         let thread_metrics: Vec<_> = case.worker_metrics().collect();
-        let messages = case.samples[0].operations / thread_metrics.len() as u64;
+        let messages = case.samples[0].operations / case.timed_threads() as u64;
         let mut text = format!(
             "Number of messages: {messages}\n\
              Message size: {size}\n\

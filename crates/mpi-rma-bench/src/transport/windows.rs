@@ -301,7 +301,11 @@ impl Transport for MpiTransport<'_> {
         let mut timings = Vec::new();
         for is_own_turn in [role.is_lowest, !role.is_lowest] {
             let role = Role { sends: role.sends && is_own_turn, ..role };
-            timings.push(self.time_batch(workers, burst, iterations, role)?);
+            let timing = self.time_batch(workers, burst, iterations, role)?;
+            // In the other turn this rank is only a target, and is not timed.
+            if is_own_turn {
+                timings.push(timing);
+            }
         }
         Ok(timings)
     }

@@ -107,7 +107,7 @@ fn the_check_of_sums_holds_whatever_the_warm_up() {
 #[test]
 fn threads_run_on_the_cpus_that_are_named_and_the_file_says_so() {
     let cpus = |outcome: &test_support::Outcome| -> Vec<Vec<usize>> {
-        outcome.results().environment.ranks.into_iter().map(|rank| rank.cpus).collect()
+        outcome.results().environment.ranks.iter().map(|rank| rank.cpus.clone()).collect()
     };
     let by_default = job("latency --sizes 8").args(QUICK).run().success();
     let last = *cpus(&by_default)[1].last().unwrap();

@@ -4,7 +4,7 @@
 //! several kinds of batch, the samples of each kind form a *series*. A *metric* is a result such as
 //! latency, and the *headline* is the main one. A *worker* is one thread of one rank.
 
-use super::{Distribution, LinkResult, Metric, Sample, Untimed, Value, Values, Warning};
+use super::{Distribution, LinkResult, Metric, RankRates, Sample, Untimed, Value, Values, Warning};
 use crate::vocabulary::{CaseStatus, MetricName, Verified, WarningCode};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -41,12 +41,17 @@ pub struct CaseRecord {
     /// The metrics, by name. There are none unless the status is `ok`.
     #[serde(default)]
     pub metrics: Metrics,
-    /// The metrics of each thread, if several threads took part.
+    /// The metrics of each thread, if several threads took part. If `rank_rates` is present, only
+    /// the slowest ranks are listed here and in `ranks`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub workers: Vec<WorkerMetrics>,
     /// The metrics of each sending rank, if a pattern was chosen and several threads took part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranks: Vec<RankMetrics>,
+    /// The quantiles of the rates of all ranks, if more than 256 were timed. A rank that the case
+    /// does not list was at least as fast as each one that it lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank_rates: Option<RankRates>,
     /// For a round of `links` in compact form, the results of all its links or of the worst ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<LinkResult>,
@@ -87,7 +92,12 @@ impl CaseRecord {
         self.metrics.get(&self.headline)
     }
 
-    /// The metrics of each thread. If only one thread took part, they are the case's own metrics.
+    /// The number of timed threads on all ranks together, including those that are not listed.
+    pub fn timed_threads(&self) -> usize {
+        self.samples.first().map_or(1, Sample::threads)
+    }
+
+    /// The metrics of each listed thread. If only one thread took part, they are the case's own metrics.
     pub fn worker_metrics(&self) -> impl Iterator<Item = &Metrics> {
         let mut metrics: Vec<_> = self.workers.iter().map(|worker| &worker.metrics).collect();
         if metrics.is_empty() {

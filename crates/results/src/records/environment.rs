@@ -1,6 +1,6 @@
 //! This module records where a run took place: its hosts, libraries and settings.
 
-use super::CaseRecord;
+use super::{CaseRecord, RankTable};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -40,8 +40,9 @@ pub struct Environment {
     /// `core_to_core`. A change in them between two launches shows that the machine changed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub controls: BTreeMap<String, f64>,
-    /// One entry for each rank, in rank order.
-    pub ranks: Vec<RankRecord>,
+    #[serde(flatten)]
+    #[cfg_attr(test, schemars(with = "super::rank_table::StoredRanks"))]
+    pub ranks: RankTable,
 }
 
 impl Environment {
@@ -55,7 +56,7 @@ impl Environment {
 }
 
 /// Where one rank ran.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct RankRecord {

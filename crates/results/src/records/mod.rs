@@ -3,20 +3,25 @@
 //! A field may be added if it has a default. No field may be renamed, changed or removed. The doc
 //! comments on the records are also the descriptions in `docs/results.schema.json`.
 
+mod all_ranks;
 mod case;
 mod distribution;
 mod environment;
 mod links;
 mod metric;
+mod rank_list;
+mod rank_table;
 mod sample;
 mod value;
 mod warning;
 
+pub use all_ranks::{MAX_RANKS_LISTED_IN_FULL, RankRates, RankSpread};
 pub use case::{CaseRecord, Metrics, RankMetrics, WorkerMetrics};
 pub use distribution::Distribution;
 pub use environment::{Environment, RankRecord};
 pub use links::{LinkResult, Part, Suspect};
 pub use metric::Metric;
+pub use rank_table::RankTable;
 pub use sample::{Sample, Untimed, WorkerSample};
 pub use value::{Value, Values};
 pub use warning::Warning;

@@ -1,5 +1,6 @@
 //! This module defines the raw measurements of a case: its timed batches and its untimed work.
 
+use super::RankSpread;
 use serde::{Deserialize, Serialize};
 
 /// One timed batch of operations. A worker is one thread of one rank.
@@ -15,9 +16,20 @@ pub struct Sample {
     /// The kind of batch, if the case times several kinds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub series: Option<String>,
-    /// Each worker's part of the batch, if there were several workers.
+    /// Each worker's part of the batch, if there were several workers. If `all_ranks` is present,
+    /// these are only the workers of the case's slowest ranks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub workers: Vec<WorkerSample>,
+    /// Totals and extremes over all ranks, if more than 256 were timed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub all_ranks: Option<RankSpread>,
+}
+
+impl Sample {
+    /// The number of threads that worked at the same time, on all ranks together.
+    pub fn threads(&self) -> usize {
+        self.all_ranks.map_or(self.workers.len(), |all| all.threads).max(1)
+    }
 }
 
 /// One thread's part of a batch.

@@ -143,7 +143,12 @@ fn describe(params: Params) -> Result<Case> {
     let program = program(&params);
     let bytes = source_bytes(&params);
     let ranks = params.get(&RANKS);
-    let measure = PerRankTimes { headline: RankStatistic::Mean, operations: 1, bytes: None };
+    let measure = PerRankTimes {
+        headline: RankStatistic::Mean,
+        operations: 1,
+        bytes: None,
+        lists_every_rank: false,
+    };
     let mut case = Case::new(program.benchmark, params, measure);
     let factors = [bytes as u64, ranks as u64, case.iterations.unwrap_or(1)];
     limits::product("the bytes in one batch", &factors)?;

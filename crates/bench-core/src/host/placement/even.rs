@@ -2,7 +2,7 @@
 //! them, and each rank stays within one NUMA node if its threads fit there.
 //!
 //! An *inventory* lists the cores that one rank may use. In this file, "node" always means a NUMA
-//! node, and never a host.
+//! node, and never a host. A rank is named by the index of its inventory.
 
 use crate::host::inventory::{Core, Inventory};
 use itertools::Itertools;
@@ -13,12 +13,16 @@ struct Share {
     cpus: Vec<usize>,
 }
 
-pub fn assign_cpus(inventories: &[Inventory], threads: usize, is_paired: bool) -> Vec<Vec<usize>> {
-    let ranks_by_cores = (0..inventories.len())
-        .into_group_map_by(|&rank| (&inventories[rank].boot_id, &inventories[rank].cores));
+/// A rank is paired with the one that is `partner_offset` above it in the job.
+pub fn assign_cpus(
+    inventories: &[Inventory],
+    threads: usize,
+    partner_offset: usize,
+) -> Vec<Vec<usize>> {
+    let ranks_by_cores = (0..inventories.len()).into_group_map_by(|&rank| &inventories[rank].cores);
     let mut cpus_by_rank = vec![Vec::new(); inventories.len()];
-    for ((_, cores), ranks) in ranks_by_cores {
-        let shares = split_by_numa_node(inventories, &ranks, threads, is_paired)
+    for (cores, ranks) in ranks_by_cores {
+        let shares = split_by_numa_node(inventories, &ranks, threads, partner_offset)
             .unwrap_or_else(|| split_evenly(cores, &ranks));
         for share in shares {
             cpus_by_rank[share.rank] = share.cpus;
@@ -33,7 +37,7 @@ fn split_by_numa_node(
     inventories: &[Inventory],
     ranks: &[usize],
     threads: usize,
-    is_paired: bool,
+    partner_offset: usize,
 ) -> Option<Vec<Share>> {
     let inventory = &inventories[ranks[0]];
     let nodes = inventory.cores.chunk_by(|a, b| numa_node(a) == numa_node(b)).collect_vec();
@@ -41,12 +45,12 @@ fn split_by_numa_node(
         return None;
     }
     // Sort the ranks so that each one is next to its partner.
-    let job_size = inventories.len();
-    let partner_offset = if is_paired { job_size.div_ceil(2) } else { job_size };
+    let in_job = |rank: usize| inventories[rank].rank;
     let mut ranks = ranks.to_vec();
-    ranks.sort_by_key(|&rank| (rank % partner_offset, rank));
+    ranks.sort_by_key(|&rank| (in_job(rank) % partner_offset, rank));
 
-    let has_both_partners = ranks.len() > 1 && ranks[0] + partner_offset == ranks[1];
+    let has_both_partners =
+        ranks.len() > 1 && in_job(ranks[0]) + partner_offset == in_job(ranks[1]);
     if has_both_partners && let Some(shares) = fill_nodes(inventories, &nodes, &ranks, 2, threads) {
         return Some(shares);
     }

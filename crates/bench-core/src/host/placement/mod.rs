@@ -1,4 +1,4 @@
-//! This module divides the cores of each host among its ranks.
+//! This module divides the cores of one machine among its ranks.
 
 mod distance;
 mod even;
@@ -20,15 +20,19 @@ pub struct PlacementRequest {
     pub distance: Option<Distance>,
 }
 
-/// Chooses the CPUs of every rank, in the order in which its threads take them. `inventories` has
-/// one entry for each rank.
+/// Chooses the CPUs of the ranks of one machine, in the order in which their threads take them.
+/// `inventories` is in rank order, and the result has one list for each.
 pub fn assign_cpus(
     inventories: &[Inventory],
+    job_size: usize,
     request: PlacementRequest,
 ) -> Result<Vec<Vec<usize>>> {
     match request.distance {
-        Some(distance) => pairs::assign_cpus(inventories, distance, request.threads),
-        None => Ok(even::assign_cpus(inventories, request.threads, request.is_paired)),
+        Some(distance) => pairs::assign_cpus(inventories, job_size, distance, request.threads),
+        None => {
+            let partner_offset = if request.is_paired { job_size.div_ceil(2) } else { job_size };
+            Ok(even::assign_cpus(inventories, request.threads, partner_offset))
+        }
     }
 }
 

@@ -15,25 +15,27 @@ struct FreeCore {
     cpu: usize,
 }
 
-/// The CPUs that are taken, each with the boot ID of its machine.
-type TakenCpus<'a> = HashSet<(&'a str, usize)>;
+type TakenCpus = HashSet<usize>;
 
 /// Gives each thread of each pair a core of its own. Rank `i` is paired with rank `i + size / 2`.
 pub fn assign_cpus(
     inventories: &[Inventory],
+    job_size: usize,
     distance: Distance,
     threads: usize,
 ) -> Result<Vec<Vec<usize>>> {
     let refuse = |cause: &str| Err(Error::unsupported(format!("{} {cause}", word_of(&distance))));
-    let pair_count = inventories.len() / 2;
+    let (origins, targets) = inventories.split_at(inventories.len() / 2);
+    let is_pair = |(origin, target): (&Inventory, &Inventory)| {
+        origin.rank + job_size / 2 == target.rank && origin.host == target.host
+    };
+    if origins.len() != targets.len() || !origins.iter().zip(targets).all(is_pair) {
+        return refuse("is for pairs on one host; leave out --placement, or use one host");
+    }
+
     let mut cpus_by_rank = vec![Vec::new(); inventories.len()];
     let mut taken = TakenCpus::new();
-    for rank in 0..pair_count {
-        let origin = &inventories[rank];
-        let target = &inventories[rank + pair_count];
-        if origin.boot_id != target.boot_id || origin.host != target.host {
-            return refuse("is for pairs on one host; leave out --placement, or use one host");
-        }
+    for (index, (origin, target)) in origins.iter().zip(targets).enumerate() {
         if origin.cores.iter().chain(&target.cores).any(|core| core.location.is_none()) {
             return refuse(
                 "needs the CPU topology, which /sys/devices/system does not show here; choose CPUs with --cpus",
@@ -53,11 +55,9 @@ pub fn assign_cpus(
                 "is not possible on the CPUs that the ranks are bound to; launch them unbound",
             );
         };
-        for &cpu in origin_cpus.iter().chain(&target_cpus) {
-            taken.insert((&origin.boot_id, cpu));
-        }
-        cpus_by_rank[rank] = origin_cpus;
-        cpus_by_rank[rank + pair_count] = target_cpus;
+        taken.extend(origin_cpus.iter().chain(&target_cpus));
+        cpus_by_rank[index] = origin_cpus;
+        cpus_by_rank[index + origins.len()] = target_cpus;
     }
     Ok(cpus_by_rank)
 }
@@ -68,7 +68,7 @@ fn free_cores(inventory: &Inventory, taken: &TakenCpus) -> Vec<FreeCore> {
     for core in &inventory.cores {
         let Some(location) = core.location else { continue };
         let cpu = core.cpus[0];
-        if !taken.contains(&(inventory.boot_id.as_str(), cpu)) {
+        if !taken.contains(&cpu) {
             cores.push(FreeCore { location, cpu });
         }
     }

@@ -18,7 +18,21 @@ fn unbound(hardware: &Hardware, gpu: Option<&str>, cards: &str) -> Inventory {
 
 /// The CPUs of all ranks, with `|` between ranks, or else the reason for the refusal.
 fn cpus(inventories: &[Inventory], threads: usize, distance: Option<Distance>) -> String {
-    match assign_cpus(inventories, PlacementRequest { threads, is_paired: true, distance }) {
+    let mut inventories = inventories.to_vec();
+    for (rank, inventory) in inventories.iter_mut().enumerate() {
+        inventory.rank = rank;
+    }
+    cpus_in_job(&inventories, inventories.len(), threads, distance)
+}
+
+/// Does the same for one machine of a job of `size` ranks.
+fn cpus_in_job(
+    local: &[Inventory],
+    size: usize,
+    threads: usize,
+    distance: Option<Distance>,
+) -> String {
+    match assign_cpus(local, size, PlacementRequest { threads, is_paired: true, distance }) {
         Ok(cpus_by_rank) => cpus_by_rank.iter().map(|cpus| cpus.iter().join(",")).join(" | "),
         Err(error) => error.message,
     }
@@ -89,8 +103,21 @@ fn ranks_go_near_their_gpu_or_else_the_card() {
     assert_eq!(place(&two_cards, [None; 2], "card1:1"), "2 | 3");
     assert_eq!(place(&two_cards, [None; 2], "ib1"), "2 | 3");
     assert_eq!(place(&two_cards, [Some("0000:1A:00.0"), Some("0000:0A:00.0")], ""), "2,3 | 0,1");
-    let apart =
-        ["a", "b"].map(|name| Inventory { boot_id: name.into(), ..unbound(&one_card, None, "") });
-    assert_eq!(cpus(&apart, 1, None), "2,3 | 2,3");
-    assert!(cpus(&apart, 1, Some(SameNuma)).contains("is for pairs on one host"));
+    assert_eq!(cpus_in_job(&[unbound(&one_card, None, "")], 2, 1, None), "2,3");
+}
+
+#[test]
+fn a_machine_places_its_own_ranks_of_a_larger_job() {
+    let hardware = FakeSysfs::new(TWO_SOCKETS).hardware();
+    let place = |ranks: &[usize], distance| {
+        let inventory = |&rank: &usize| Inventory { rank, ..unbound(&hardware, None, "") };
+        cpus_in_job(&ranks.iter().map(inventory).collect_vec(), 100, 1, distance)
+    };
+    // Ranks 10 and 60 are a pair, and so are ranks 11 and 61.
+    assert_eq!(place(&[10, 11, 60, 61], None), "0,1 | 4,5 | 2,3 | 6,7");
+    assert_eq!(place(&[10, 11, 60, 61], Some(CrossSocket)), "0 | 1 | 4 | 5");
+    assert_eq!(place(&[10, 11, 12, 13], None), "0,1 | 2,3 | 4,5 | 6,7");
+    for ranks in [&[10][..], &[10, 11], &[10, 60, 61]] {
+        assert!(place(ranks, Some(SameNuma)).contains("is for pairs on one host"));
+    }
 }

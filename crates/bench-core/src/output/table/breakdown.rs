@@ -1,8 +1,8 @@
 //! This module writes the per-rank and per-thread lines that `--verbose` prints below a row.
 
-use results::{Better, CaseRecord, Metric, MetricName, units};
+use results::{Better, CaseRecord, Metric, MetricName, Unit, units};
 
-/// The most ranks or threads that get a line each. The result file has all of them.
+/// The most ranks or threads that get a line each. The result file has more.
 const MAX_LINES: usize = 8;
 
 struct RankResult<'a> {
@@ -24,7 +24,7 @@ pub fn rank_lines(record: &CaseRecord) -> Vec<String> {
             ranks.push(RankResult { rank: rank.rank, metric });
         }
     }
-    if ranks.len() <= MAX_LINES {
+    if ranks.is_empty() || (ranks.len() <= MAX_LINES && record.rank_rates.is_none()) {
         return ranks.iter().map(RankResult::text).collect();
     }
     ranks.sort_by(|first, second| first.metric.value.total_cmp(&second.metric.value));
@@ -33,6 +33,15 @@ pub fn rank_lines(record: &CaseRecord) -> Vec<String> {
     }
     let count = ranks.len();
     let slowest = ranks[0].text();
+    if let Some(rates) = &record.rank_rates {
+        let [low, median, high] = [rates.min, rates.median, rates.max]
+            .map(|rate| units::format_value(rate, &Unit::PerSecond));
+        return vec![format!(
+            "of {} ranks, slowest {slowest}; their rates run from {low} to {high}, with a median of \
+             {median}",
+            rates.ranks
+        )];
+    }
     let median = ranks[count / 2].text();
     let fastest = ranks[count - 1].text();
     vec![format!("of {count} ranks, slowest {slowest}, median {median}, fastest {fastest}")]
@@ -41,7 +50,7 @@ pub fn rank_lines(record: &CaseRecord) -> Vec<String> {
 /// Returns a line for each thread, unless there are many.
 pub fn thread_lines(record: &CaseRecord) -> Vec<String> {
     let repeats_rank_lines = record.workers.len() <= record.ranks.len();
-    if repeats_rank_lines || record.workers.len() > MAX_LINES {
+    if repeats_rank_lines || record.timed_threads().max(record.workers.len()) > MAX_LINES {
         return Vec::new();
     }
     let mut lines = Vec::new();

@@ -27,7 +27,7 @@ fn two_ranks_on_one_host() -> Environment {
     Environment {
         library: Some("Test MPI".to_owned()),
         distance: Some("same-cache".to_owned()),
-        ranks: vec![RankRecord::default(); 2],
+        ranks: vec![RankRecord::default(); 2].into(),
         ..Environment::default()
     }
 }

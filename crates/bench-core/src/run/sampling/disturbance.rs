@@ -1,10 +1,11 @@
 //! This module decides whether another process, a hypervisor or a CPU quota kept a case's threads from
 //! running while the case was sampled.
 
-use crate::Topology;
 use crate::host::{LostTime, steal_time_resolution};
+use crate::{Team, Topology};
 use itertools::Itertools;
 use results::{Values, Warning, WarningCode, stats};
+use serde::{Deserialize, Serialize};
 
 /// A case is disturbed if any thread lost this fraction of the time. One busy process on the same CPU
 /// takes a half.
@@ -18,17 +19,25 @@ const MIN_LOST_SECONDS: f64 = 1.5e-3;
 /// ignored, and at most one in five.
 const MAX_IGNORED_BATCHES: usize = 3;
 
+/// The keys in a case's details for the counters of [`WorstLosses`].
+const COUNTER_KEYS: [&str; 3] = ["cpu_wait_share", "cpu_steal_share", "cpu_throttled_share"];
+
 /// The kernel's account of the sampling of one case.
 pub struct Disturbance {
-    /// The time that each thread lost, indexed as `lost[rank][thread]`.
-    pub lost: Vec<Vec<LostTime>>,
+    pub losses: WorstLosses,
     /// The wall-clock time from the start of each batch to the start of the next.
     pub batch_seconds: Vec<f64>,
-    /// Whether the job's own threads share CPUs, and therefore wait for each other.
-    pub is_oversubscribed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The most time that any of some threads lost.
+pub struct WorstLosses {
+    /// The most seconds that a thread waited, had stolen, and was throttled. A counter is `None` if
+    /// the kernel does not provide it.
+    counters: [Option<f64>; 3],
+    largest: Loss,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Cause {
     OtherProcess,
     Hypervisor,
@@ -36,7 +45,7 @@ enum Cause {
 }
 
 /// The time that one thread certainly lost, and the main cause of that.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Loss {
     seconds: f64,
     cause: Cause,
@@ -44,20 +53,61 @@ struct Loss {
     cpu: usize,
 }
 
+impl WorstLosses {
+    /// `lost` has an entry for each thread of `rank`. `is_oversubscribed` says that the job's own
+    /// threads share CPUs, and therefore wait for each other.
+    pub fn of_threads(rank: usize, lost: &[LostTime], is_oversubscribed: bool) -> Self {
+        let most = |counter: fn(&LostTime) -> Option<f64>| {
+            lost.iter().filter_map(counter).reduce(f64::max)
+        };
+        let losses = lost.iter().map(|lost| Loss::of(rank, lost, is_oversubscribed));
+        let largest = losses.rev().max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        Self {
+            counters: [most(|lost| lost.waited), most(|lost| lost.stolen), most(throttled_seconds)],
+            largest: largest.expect("a rank has a thread"),
+        }
+    }
+
+    /// Returns the worst losses of any rank. This is a collective call.
+    pub fn over_all_ranks(self, team: &dyn Team) -> Self {
+        let counters = self.counters.map(|seconds| {
+            let most = team.max(seconds.unwrap_or(f64::NEG_INFINITY));
+            if most.is_finite() { Some(most) } else { None }
+        });
+        let (_, largest) = team.with_largest(self.largest.seconds, self.largest);
+        Self { counters, largest }
+    }
+}
+
+impl Loss {
+    fn of(rank: usize, lost: &LostTime, is_oversubscribed: bool) -> Self {
+        let throttled = throttled_seconds(lost).unwrap_or(0.0);
+        // Threads that wait for each other have a warning of their own.
+        let waited = if is_oversubscribed { throttled } else { lost.waited.unwrap_or(throttled) };
+        // Even a tiny amount of steal time can advance the counter by one step.
+        let stolen = (lost.stolen.unwrap_or(0.0) - steal_time_resolution()).max(0.0);
+        let cause = if stolen > waited {
+            Cause::Hypervisor
+        } else if throttled > waited / 2.0 {
+            Cause::Quota
+        } else {
+            Cause::OtherProcess
+        };
+        Self { seconds: waited + stolen, cause, rank, cpu: lost.cpu }
+    }
+}
+
 impl Disturbance {
     /// For each counter that the kernel provides, the largest fraction of the time that a thread lost.
     pub fn details(&self) -> Values {
         let total_seconds: f64 = self.batch_seconds.iter().sum();
         let mut details = Values::new();
-        let mut add = |key: &str, counter: fn(&LostTime) -> Option<f64>| {
-            if let Some(largest) = self.lost.iter().flatten().filter_map(counter).reduce(f64::max) {
-                let thousandths = (1e3 * largest / total_seconds).round().min(1e3);
+        for (key, seconds) in COUNTER_KEYS.into_iter().zip(self.losses.counters) {
+            if let Some(seconds) = seconds {
+                let thousandths = (1e3 * seconds / total_seconds).round().min(1e3);
                 details.insert(key.to_owned(), (thousandths / 1e3).into());
             }
-        };
-        add("cpu_wait_share", |lost| lost.waited);
-        add("cpu_steal_share", |lost| lost.stolen);
-        add("cpu_throttled_share", throttled_seconds);
+        }
         details
     }
 
@@ -84,36 +134,10 @@ impl Disturbance {
 
     /// The largest loss of any thread, if it is large enough to affect the result.
     fn significant_loss(&self) -> Option<Loss> {
-        let mut largest: Option<Loss> = None;
-        for (rank, threads) in self.lost.iter().enumerate() {
-            for lost in threads {
-                let loss = self.loss_of(rank, lost);
-                if largest.is_none_or(|largest| loss.seconds > largest.seconds) {
-                    largest = Some(loss);
-                }
-            }
-        }
         let ignored_seconds = self.delay_of_longest_batches();
         let counted_seconds = self.batch_seconds.iter().sum::<f64>() - ignored_seconds;
         let threshold = (MIN_LOST_FRACTION * counted_seconds).max(MIN_LOST_SECONDS);
-        largest.filter(|loss| loss.seconds - ignored_seconds >= threshold)
-    }
-
-    fn loss_of(&self, rank: usize, lost: &LostTime) -> Loss {
-        let throttled = throttled_seconds(lost).unwrap_or(0.0);
-        // Threads that wait for each other have a warning of their own.
-        let waited =
-            if self.is_oversubscribed { throttled } else { lost.waited.unwrap_or(throttled) };
-        // Even a tiny amount of steal time can advance the counter by one step.
-        let stolen = (lost.stolen.unwrap_or(0.0) - steal_time_resolution()).max(0.0);
-        let cause = if stolen > waited {
-            Cause::Hypervisor
-        } else if throttled > waited / 2.0 {
-            Cause::Quota
-        } else {
-            Cause::OtherProcess
-        };
-        Loss { seconds: waited + stolen, cause, rank, cpu: lost.cpu }
+        Some(self.losses.largest).filter(|loss| loss.seconds - ignored_seconds >= threshold)
     }
 
     /// The total seconds by which the few longest batches exceed the median.
@@ -135,17 +159,28 @@ fn throttled_seconds(lost: &LostTime) -> Option<f64> {
 mod tests {
     use super::Cause::{Hypervisor, OtherProcess, Quota};
     use super::*;
+    use crate::ThreadTeam;
 
     /// All times are in milliseconds. Only the second thread of rank 1, on CPU 7, loses any time.
     fn sampled(batches: &[f64], waited_stolen_throttled: [f64; 3]) -> Disturbance {
-        let [waited, stolen, throttled] =
-            waited_stolen_throttled.map(|milliseconds| Some(milliseconds / 1e3));
+        sampled_in_job(batches, waited_stolen_throttled.map(Some), false)
+    }
+
+    fn sampled_in_job(
+        batches: &[f64],
+        lost: [Option<f64>; 3],
+        is_oversubscribed: bool,
+    ) -> Disturbance {
+        let [waited, stolen, throttled] = lost.map(|milliseconds| Some(milliseconds? / 1e3));
         let disturbed = LostTime { cpu: 7, waited, stolen, throttled };
         let quiet = LostTime::default();
+        let mut losses_by_rank = ThreadTeam::run(3, |team| {
+            let threads = if team.rank() == 1 { [quiet, disturbed] } else { [quiet; 2] };
+            WorstLosses::of_threads(team.rank(), &threads, is_oversubscribed).over_all_ranks(&team)
+        });
         Disturbance {
-            lost: vec![vec![quiet; 2], vec![quiet, disturbed]],
+            losses: losses_by_rank.swap_remove(0),
             batch_seconds: batches.iter().map(|milliseconds| milliseconds / 1e3).collect(),
-            is_oversubscribed: false,
         }
     }
 
@@ -183,21 +218,20 @@ mod tests {
 
     #[test]
     fn threads_that_share_a_cpu_do_not_disturb_each_other() {
-        let oversubscribed =
-            |lost| Disturbance { is_oversubscribed: true, ..sampled(&[100.0], lost) };
+        let oversubscribed = |lost: [f64; 3]| sampled_in_job(&[100.0], lost.map(Some), true);
         assert_eq!(cause(&oversubscribed([75.0, 0.0, 0.0])), None);
         assert_eq!(cause(&oversubscribed([75.0, 0.0, 50.0])), Some(Quota));
     }
 
     #[test]
     fn the_details_have_only_the_counters_that_the_kernel_provides() {
-        let mut disturbance = sampled(&[10.0, 30.0], [10.0, 50.0, 2.0]);
+        let disturbance = sampled(&[10.0, 30.0], [10.0, 50.0, 2.0]);
         let shares =
             [("cpu_wait_share", 0.25), ("cpu_steal_share", 1.0), ("cpu_throttled_share", 0.05)];
         let expected = Values::from(shares.map(|(key, share)| (key.into(), share.into())));
         assert_eq!(disturbance.details(), expected);
 
-        disturbance.lost.pop();
+        let disturbance = sampled_in_job(&[10.0], [None; 3], false);
         assert_eq!(disturbance.details(), Values::new());
         assert_eq!(cause(&disturbance), None);
     }

@@ -5,6 +5,7 @@
 
 mod commands;
 mod disturbance;
+mod precision;
 mod sampler;
 mod stopping_rule;
 mod warm_up;

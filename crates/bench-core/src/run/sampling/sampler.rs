@@ -4,16 +4,17 @@
 //! warm-up chooses that number, unless the case fixes it. With `--tails`, a further pass then times
 //! single iterations, for percentiles.
 
-use super::commands::{BatchRunner, Phase};
+use super::commands::{BatchRunner, OwnMeasurements, Phase};
 use super::disturbance::Disturbance;
+use super::precision::relative_error;
 use super::stopping_rule::{StopReason, StopTest, StoppingRule};
 use super::warm_up::warm_up;
 use crate::clock::{real_seconds, seconds};
-use crate::measure::DEVICE_EVENTS;
 use crate::measure::tails::{TailPass, add_percentiles};
+use crate::measure::{DEVICE_EVENTS, Sampled};
 use crate::run::{Event, Listener};
 use crate::{Case, Collective, Measure, Work, Workers, Workload};
-use results::{CaseRecord, Unit, Warning, WarningCode, stats, units};
+use results::{CaseRecord, Sample, Unit, Warning, WarningCode, stats, units};
 
 /// A case gets a warning if the timer and the barriers take more than this fraction of a batch.
 const MAX_OVERHEAD_FRACTION: f64 = 0.05;
@@ -39,30 +40,50 @@ pub fn sample(
         slowest_iteration,
         is_first_batch: true,
         warm_up_work: Work::default(),
+        own: OwnMeasurements::default(),
     };
     if !runner.rank().is_root() {
         runner.follow_rank_0()?;
+        store_measurements(runner, Vec::new(), records);
         return Ok(Work::default());
     }
 
     let iterations = warm_up(runner, rule.budget)?;
-    let summary = take_samples(runner, rule, iterations, records)?;
+    let has_several_records = records.len() > 1;
+    let (samples, summary) = take_samples(runner, rule, iterations, has_several_records)?;
     if case.has_tails {
         measure_tails(runner, rule.budget, records)?;
     }
+    runner.stop();
+    store_measurements(runner, samples, records);
     for record in records {
         add_metrics(record, &*case.measure);
+        record.details.insert("span".to_owned(), summary.method.into());
         record.details.insert("stopped".to_owned(), summary.stop_reason.as_str().into());
         record.details.extend(summary.disturbance.details());
         add_warnings(record, runner, rule, &summary);
     }
-    runner.stop();
     Ok(runner.warm_up_work)
+}
+
+/// Puts `samples` in the records, with what the ranks have kept. This is a collective call.
+fn store_measurements(runner: &mut BatchRunner, samples: Vec<Sample>, records: &mut [CaseRecord]) {
+    let rank = runner.rank();
+    let own = std::mem::take(&mut runner.own);
+    let sampled = Sampled { samples, own_parts: own.sample_parts };
+    runner.case.measure.store_samples(rank.team, rank.topology, sampled, records);
+    rank.tick();
+    let distributions = own.laps.over_all_ranks(rank.team);
+    for record in records {
+        record.distributions = distributions.clone();
+    }
 }
 
 /// How the sampling of a case went.
 struct SamplingSummary {
     stop_reason: StopReason,
+    /// How the samples were timed.
+    method: &'static str,
     disturbance: Disturbance,
     /// The median length of a batch.
     batch_seconds: f64,
@@ -70,71 +91,57 @@ struct SamplingSummary {
     overhead_seconds: f64,
 }
 
-/// Adds samples to `records` until the stopping rule is met.
+/// Takes samples until the stopping rule is met. If the case has several records, each comes from a
+/// few ranks, so every rank's own samples must be precise.
 fn take_samples(
     runner: &mut BatchRunner,
     rule: &mut StoppingRule,
     iterations: u64,
-    records: &mut [CaseRecord],
-) -> Collective<SamplingSummary> {
+    has_several_records: bool,
+) -> Collective<(Vec<Sample>, SamplingSummary)> {
     let rank = runner.rank();
-    let case = runner.case;
     let mut stop_test = StopTest::new(rule);
+    let mut samples = Vec::new();
     let mut batch_seconds = Vec::new();
     let mut barrier_seconds = Vec::new();
 
     let sampling_start = rank.clock.now();
-    let lost_before = runner.read_lost_time();
+    runner.begin_lost_time();
     let mut batch_boundaries = vec![real_seconds()];
-    let stop_reason = loop {
+    let (stop_reason, method) = loop {
         let timed = runner.run_batch(Phase::Sampling, iterations)?;
         batch_boundaries.push(real_seconds());
         batch_seconds.push(timed.seconds);
         barrier_seconds.push(timed.batch.barriers);
-        for (record, samples) in records.iter_mut().zip(timed.batch.samples) {
-            record.samples.extend(samples);
-            record.details.entry("span".to_owned()).or_insert_with(|| timed.batch.method.into());
-        }
-        let sample_count = batch_seconds.len();
-        (runner.emit)(Event::Sampled(sample_count))?;
+        samples.extend(timed.batch.samples);
+        let batch_count = batch_seconds.len();
+        (runner.emit)(Event::Sampled(batch_count))?;
 
         let spent_seconds = seconds(rank.clock.now() - sampling_start);
-        let largest_error = || {
-            let errors = records.iter().map(|record| relative_error(record, &*case.measure));
-            errors.fold(0.0, f64::max)
+        let error = || {
+            if has_several_records {
+                runner.largest_error_of_a_rank()
+            } else {
+                relative_error(&samples, &*runner.case.measure)
+            }
         };
-        if let Some(reason) =
-            stop_test.after_sample(sample_count as u64, spent_seconds, largest_error)
-        {
-            break reason;
+        if let Some(reason) = stop_test.after_sample(batch_count as u64, spent_seconds, error) {
+            break (reason, timed.batch.method);
         }
     };
 
-    let mut lost = runner.read_lost_time();
-    for (after, &before) in lost.iter_mut().flatten().zip(lost_before.iter().flatten()) {
-        *after = after.since(before);
-    }
     let disturbance = Disturbance {
-        lost,
+        losses: runner.end_lost_time(),
         batch_seconds: batch_boundaries.windows(2).map(|pair| pair[1] - pair[0]).collect(),
-        is_oversubscribed: case.threads > rank.topology.threads_per_rank(),
     };
-    Ok(SamplingSummary {
+    let summary = SamplingSummary {
         stop_reason,
+        method,
         disturbance,
         batch_seconds: stats::median(batch_seconds),
         overhead_seconds: stats::median(barrier_seconds) + rank.clock_limits.timer_error(),
-    })
-}
-
-/// The distance from the main metric to the further end of its interval, as a fraction of the metric.
-/// It is infinite while there are too few samples for an interval.
-fn relative_error(record: &CaseRecord, measure: &dyn Measure) -> f64 {
-    let metric = measure.main_metric(&record.samples);
-    let distance_to =
-        |end: Option<f64>| end.map_or(f64::INFINITY, |end| (end - metric.value).abs());
-    let base = measure.precision_base(&metric).max(f64::MIN_POSITIVE);
-    distance_to(metric.low).max(distance_to(metric.high)) / base
+    };
+    Ok((samples, summary))
 }
 
 fn measure_tails(
@@ -144,11 +151,11 @@ fn measure_tails(
 ) -> Collective<()> {
     let mut pass = TailPass::new(budget_seconds);
     while let Some(iterations) = pass.next_batch() {
-        let timings = runner.run_tails_batch(iterations)?;
-        pass.add_batch(iterations, &timings);
+        let batch = runner.run_tails_batch(iterations)?;
+        pass.add_batch(iterations, &batch);
     }
     for record in records {
-        pass.store(record);
+        record.untimed.insert("tails".to_owned(), pass.work.into());
     }
     Ok(())
 }
@@ -172,7 +179,8 @@ fn add_warnings(
     if summary.overhead_seconds > MAX_OVERHEAD_FRACTION * summary.batch_seconds {
         record.warnings.push(short_batch_warning(summary));
     }
-    if rule.samples.is_none() && relative_error(record, &*runner.case.measure) > rule.tolerance {
+    let error = relative_error(&record.samples, &*runner.case.measure);
+    if rule.samples.is_none() && error > rule.tolerance {
         record.warnings.push(imprecise_warning(rule.tolerance));
     }
 }

@@ -14,6 +14,18 @@ const SIGNIFICANT_DIGITS: u8 = 2;
 /// All threads of a rank share the watchdog's counter, so they must not write to it in every lap.
 const NANOSECONDS_BETWEEN_TICKS: u64 = 1_000_000;
 
+fn empty_histogram() -> Histogram<u64> {
+    Histogram::new_with_max(MAX_LAP_NANOSECONDS, SIGNIFICANT_DIGITS)
+        .expect("these bounds are valid")
+}
+
+/// Every time that [`LapTimer::buckets`] can return, in ascending order up to `longest`.
+pub fn buckets_up_to(longest: u64) -> Vec<u64> {
+    let histogram = empty_histogram();
+    let next = |&bucket: &u64| Some(histogram.highest_equivalent(bucket + 1));
+    std::iter::successors(Some(0), next).take_while(|&bucket| bucket <= longest).collect()
+}
+
 /// Times the laps of one thread.
 pub struct LapTimer<'a> {
     clock: &'a dyn Clock,
@@ -25,9 +37,7 @@ pub struct LapTimer<'a> {
 
 impl<'a> LapTimer<'a> {
     pub fn new(clock: &'a dyn Clock, heartbeat: &'a Heartbeat) -> Self {
-        let histogram = Histogram::new_with_max(MAX_LAP_NANOSECONDS, SIGNIFICANT_DIGITS)
-            .expect("these bounds are valid");
-        Self { clock, heartbeat, histogram, lap_start: 0, last_tick: 0 }
+        Self { clock, heartbeat, histogram: empty_histogram(), lap_start: 0, last_tick: 0 }
     }
 
     #[inline(never)]

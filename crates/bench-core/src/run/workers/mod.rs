@@ -7,6 +7,7 @@ mod threads;
 mod timing;
 mod worker;
 
+pub(crate) use lap_timer::buckets_up_to;
 pub use rank::Rank;
 pub use threads::Workers;
 pub use timing::{Span, TimeSource, Timing, Work};

@@ -76,12 +76,10 @@ impl<'a> Workers<'a> {
         let helper_count = states.len().saturating_sub(1);
         let ready_helpers = Padded(AtomicUsize::new(0));
         let may_start = Padded(AtomicBool::new(false));
-        let mut before_barrier = 0;
         // The main thread waits until its other threads are ready, passes the barrier with the
         // other ranks, and then releases those threads.
         let start_together = || {
             spin_until(is_oversubscribed, || ready_helpers.0.load(Acquire) == helper_count);
-            before_barrier = clock.now();
             team.barrier();
             may_start.0.store(true, Release);
         };
@@ -105,14 +103,14 @@ impl<'a> Workers<'a> {
             }
             spans.push(span);
         }
-        Ok(Timing { laps, ..self.end_batch(before_barrier, spans, TimeSource::Host) })
+        let start = spans.iter().map(|span| span.start).min().unwrap_or(0);
+        Ok(Timing { laps, ..self.end_batch(start, spans, TimeSource::Host) })
     }
 
     /// Does what [`Self::time`] does, for work that must stay on the main thread.
     pub fn time_main_thread(&self, body: impl FnOnce(&Worker) -> Result<Work>) -> Result<Timing> {
         let Rank { team, clock, heartbeat, .. } = self.rank;
         let worker = Worker { thread: 0, loop_counter: heartbeat.loop_counter(0), lap_timer: None };
-        let before_barrier = clock.now();
         team.barrier();
         let start = clock.now();
         let work = body(&worker);
@@ -120,25 +118,26 @@ impl<'a> Workers<'a> {
         worker.loop_counter.store(0, Relaxed);
         heartbeat.tick();
         let span = Span { thread: 0, start, end, work: work? };
-        Ok(self.end_batch(before_barrier, vec![span], TimeSource::Host))
+        Ok(self.end_batch(start, vec![span], TimeSource::Host))
     }
 
     /// Does what [`Self::time`] does, for work that a GPU times. `body` runs on the main thread, waits
     /// for the GPU, and returns the work done and the seconds between the GPU's events.
     pub fn time_device(&self, body: impl FnOnce() -> Result<(Work, f64)>) -> Result<Timing> {
-        let before_barrier = self.rank.clock.now();
         self.rank.team.barrier();
+        let start = self.rank.clock.now();
         let (work, seconds) = body()?;
         let span = Span { thread: 0, start: 0, end: (seconds * 1e9).round() as u64, work };
-        Ok(self.end_batch(before_barrier, vec![span], TimeSource::Device))
+        Ok(self.end_batch(start, vec![span], TimeSource::Device))
     }
 
-    /// Waits for all ranks, and drops the spans of the threads that did no operations.
-    fn end_batch(&self, before_barrier: u64, mut spans: Vec<Span>, source: TimeSource) -> Timing {
+    /// Waits for all ranks, and drops the spans of the threads that did no operations. `start` is
+    /// when this rank began its work, after the opening barrier.
+    fn end_batch(&self, start: u64, mut spans: Vec<Span>, source: TimeSource) -> Timing {
         self.rank.team.barrier();
-        let between_barriers = self.rank.clock.now().saturating_sub(before_barrier);
+        let until_all_finished = self.rank.clock.now().saturating_sub(start);
         spans.retain(|span| span.work.operations > 0);
-        Timing { series: None, spans, between_barriers, source, laps: Vec::new() }
+        Timing { series: None, spans, until_all_finished, source, laps: Vec::new() }
     }
 
     /// The main thread wakes the other threads, then calls `prologue`, and then calls its own `body`.

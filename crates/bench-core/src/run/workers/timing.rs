@@ -47,14 +47,14 @@ impl From<Work> for Untimed {
 }
 
 /// One rank's part of a timed batch.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Timing {
     /// The name of the series, if the measure has several.
     pub series: Option<String>,
     /// One span for each thread that did any operations.
     pub spans: Vec<Span>,
-    /// The nanoseconds from before the opening barrier until after the closing barrier.
-    pub between_barriers: u64,
+    /// The nanoseconds from this rank's start until it left the barrier that closes the batch.
+    pub until_all_finished: u64,
     pub source: TimeSource,
     /// In the pass for `--tails`, a histogram of the times of single iterations, as pairs of
     /// nanoseconds and a count. The same time may occur once for each thread.
@@ -62,7 +62,7 @@ pub struct Timing {
 }
 
 /// One thread's work in a batch, with its start and end times in nanoseconds.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Span {
     pub thread: usize,
     pub start: u64,
@@ -71,7 +71,7 @@ pub struct Span {
 }
 
 /// The clock from which the times of a [`Timing`] were read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TimeSource {
     /// The clock that a host's ranks share.
     #[default]
@@ -94,10 +94,18 @@ impl Timing {
         self.spans.iter().map(|span| span.start).min()
     }
 
-    /// The seconds from this rank's first start to its last finish, or 0 if it did no work.
+    /// The time at which this rank's last thread finished.
+    pub fn end(&self) -> Option<u64> {
+        self.spans.iter().map(|span| span.end).max()
+    }
+
+    /// The time from this rank's first start to its last finish, or 0 if it did no work.
+    pub fn nanoseconds(&self) -> u64 {
+        self.end().unwrap_or(0).saturating_sub(self.start().unwrap_or(0))
+    }
+
     pub fn seconds(&self) -> f64 {
-        let end = self.spans.iter().map(|span| span.end).max().unwrap_or(0);
-        crate::clock::seconds(end.saturating_sub(self.start().unwrap_or(0)))
+        crate::clock::seconds(self.nanoseconds())
     }
 
     pub fn work(&self) -> Work {

@@ -67,7 +67,7 @@ fn launch(cases: impl IntoIterator<Item = CaseRecord>) -> Results {
         program: "mpi-rma-bench".into(),
         version: "0.1.0".into(),
         complete: true,
-        environment: Environment { library, ranks: vec![rank; 2], ..Environment::default() },
+        environment: Environment { library, ranks: vec![rank; 2].into(), ..Environment::default() },
         cases: cases.into_iter().collect(),
         ..Results::default()
     }

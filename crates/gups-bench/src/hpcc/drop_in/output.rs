@@ -6,7 +6,7 @@
 use crate::hpcc::axes::Mode;
 use crate::hpcc::spec::HpccSpec;
 use crate::hpcc::stream::UPDATES_PER_WORD;
-use crate::hpcc::summary::{HpccSummary, gups_per_table, mean};
+use crate::hpcc::summary::{HpccSummary, TableRates};
 use crate::report::overall_gups;
 use bench_core::{Classic, Error, Params, Plan};
 use results::{CaseRecord, Verified};
@@ -142,13 +142,10 @@ fn global_body(spec: &HpccSpec, case: &CaseRecord) -> String {
 }
 
 fn star_body(spec: &HpccSpec, case: &CaseRecord) -> String {
-    let rates = gups_per_table(case);
+    let TableRates { of_rank_0, minimum, mean: average, maximum } = TableRates::of(case);
     // The first lines describe rank 0's table.
-    let rate = rate_lines(UPDATES_PER_WORD * spec.words, rates[0]);
+    let rate = rate_lines(UPDATES_PER_WORD * spec.words, of_rank_0);
     let verdict = verification_line(spec, case);
-    let minimum = rates.iter().copied().fold(rates[0], f64::min);
-    let maximum = rates.iter().copied().fold(rates[0], f64::max);
-    let average = mean(&rates);
     format!(
         "{rate}{verdict}Node(s) with error 0\nMinimum GUP/s {minimum:.6}\n\
          Average GUP/s {average:.6}\nMaximum GUP/s {maximum:.6}\n"

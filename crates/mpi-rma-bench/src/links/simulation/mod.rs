@@ -6,6 +6,7 @@ mod large_jobs;
 
 use super::hosts::Hosts;
 use super::link::Link;
+use super::measure::median_link;
 use super::retest::Retest;
 use super::schedule::Pair;
 use super::{axes, benchmark, summary};
@@ -60,18 +61,18 @@ fn simulate_case(case: &Case, host_names: &[String], slowdown: Slowdown) -> Vec<
     let rate = if case.measure.headline() == MetricName::Latency { LATENCY } else { BANDWIDTH };
     let pairs = axes::pairing(&case.params).pairs(host_names.len());
     let compact = benchmark::compact_storage(&case.params);
-    let mut samples = pairs.iter().map(|&pair| sample(pair, slowdown)).collect_vec();
-    if let Some(compact) = &compact {
-        let hosts = || Hosts::new(host_names.iter().map(String::as_str));
-        samples = vec![compact.add_batch(samples, hosts)];
-    }
     let mut records = case.blank_records();
-    for (record, sample) in records.iter_mut().zip_eq(samples) {
-        record.samples = vec![sample];
+    let mut recorded_pairs = pairs.clone();
+    if let Some(compact) = &compact {
+        let metric = |pair| rate.main_metric(&[sample(pair, slowdown)]);
+        let links = pairs.iter().map(|&pair| Link::new(pair, &metric(pair))).collect_vec();
+        recorded_pairs = vec![median_link(&links).unwrap().ends];
+        let hosts = Hosts::new(host_names.iter().map(String::as_str));
+        compact.store_links(links, &hosts, metric(pairs[0]).better, &mut records[0]);
+    }
+    for (record, pair) in records.iter_mut().zip_eq(recorded_pairs) {
+        record.samples = vec![sample(pair, slowdown)];
         rate.add_metrics(record);
-        if let Some(compact) = &compact {
-            compact.store_links(&rate, &pairs, record);
-        }
     }
     records
 }
