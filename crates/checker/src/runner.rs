@@ -21,6 +21,14 @@ const SLOWEST_BYTES_PER_SECOND: f64 = 1e8;
 const SLOWEST_SECONDS_PER_BLOCK: f64 = 1e-5;
 const MAX_SECONDS_FOR_BLOCKS: f64 = 0.5;
 
+/// A correct library may take this long for one call on a shared counter, and longer for each rank
+/// that contends for it.
+const SLOWEST_SECONDS_PER_CALL: f64 = 2e-4;
+const SLOWEST_SECONDS_PER_CONTENDER: f64 = 2e-5;
+
+/// If ranks share CPUs, each call may also have to wait for the scheduler.
+const SECONDS_PER_TIME_SLICE: f64 = 0.02;
+
 /// What rank 0 tells the other ranks to do next.
 #[derive(Serialize, Deserialize)]
 enum Instruction {
@@ -83,7 +91,14 @@ impl<'a, 'rank, 'emit, R, C> JobRunner<'a, 'rank, 'emit, R, C> {
         let mut case = Case::new(self.checks.benchmark, self.params(trial), NoMetric);
         let script = (self.checks.script)(&case.params);
         match &script {
-            Ok(script) => declare_resources(&mut case, script),
+            Ok(script) => {
+                declare_resources(&mut case, script);
+                // The watchdog sees the progress of the other ranks only if they are on its host.
+                if !self.harness.rank.topology.is_single_host() {
+                    let is_crowded = case.params.request.job.is_crowded;
+                    case.slowest_iteration += contention_seconds(script, is_crowded);
+                }
+            }
             Err(skip_reason) => case.skip = Some(skip_reason.message.clone()),
         }
         let record = self.harness.run(&case, |workers| {
@@ -113,6 +128,17 @@ fn declare_resources<C>(case: &mut Case, script: &Script<C>) {
             _ => 0,
         });
     }
+}
+
+/// How long the loops of all contenders may take together. A lock need not be fair, so one rank may
+/// have to wait for that long.
+fn contention_seconds<C>(script: &Script<C>, is_crowded: bool) -> f64 {
+    let queueing = SLOWEST_SECONDS_PER_CONTENDER * script.contender_count() as f64;
+    let mut seconds_per_call = SLOWEST_SECONDS_PER_CALL + queueing;
+    if is_crowded {
+        seconds_per_call += SECONDS_PER_TIME_SLICE;
+    }
+    script.contended_steps() as f64 * seconds_per_call
 }
 
 impl<R, C> CaseRunner for JobRunner<'_, '_, '_, R, C> {
@@ -145,5 +171,43 @@ impl<R, C> CaseRunner for JobRunner<'_, '_, '_, R, C> {
 
     fn is_racy(&self, point: Point) -> bool {
         self.script(point).is_some_and(|script| script.is_racy())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::script::{Action, Class, Element};
+
+    /// Each contender makes six calls in each of ten rounds, as in the test of locks.
+    fn lock_test(rank_count: usize) -> Script<()> {
+        let mut script = Script {
+            element: Element::new("int", Class::Signed, 4),
+            value_bits: 1,
+            salt: 0,
+            run_length: 1,
+            window_offset: 0,
+            only_target_has_window: false,
+            rank_count,
+            target: 0,
+            arrays: Vec::new(),
+            steps: Vec::new(),
+            component_cases: Vec::new(),
+        };
+        script.contend(1, 10, (0..6).map(|_| Action::Call(())).collect());
+        script
+    }
+
+    #[test]
+    fn a_rank_may_wait_for_all_contenders_and_their_number_is_bounded() {
+        for (ranks, contenders) in [(2, 2), (256, 256), (257, 129), (65_536, 256), (196_608, 256)] {
+            let script = lock_test(ranks);
+            let taking_part = (0..ranks).filter(|&rank| script.steps[0].ranks.includes(rank));
+            assert_eq!(taking_part.count(), contenders);
+            let calls = 60.0 * contenders as f64;
+            let seconds = contention_seconds(&script, false);
+            assert!((calls * SLOWEST_SECONDS_PER_CALL..100.0).contains(&seconds), "{seconds}");
+            assert!(contention_seconds(&script, true) > calls * SECONDS_PER_TIME_SLICE);
+        }
     }
 }

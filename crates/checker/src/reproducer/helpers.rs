@@ -4,7 +4,7 @@
 //! as the reference *model*, which holds the contents that each array should have.
 
 use super::block;
-use crate::script::{AtomicityCheck, Class, Element, HASH_MULTIPLIERS, Script};
+use crate::script::{AtomicityCheck, Class, Element, HASH_MULTIPLIERS, Ranks, Script};
 use itertools::Itertools;
 
 /// Prints `fill`, which generates the same random values as the model.
@@ -67,6 +67,15 @@ fn scalar_parts(element: Element, expression: &str) -> Vec<String> {
     }
 }
 
+/// Returns a C expression that is true on the given ranks, or `None` if those are all ranks.
+pub(super) fn rank_condition(ranks: Ranks) -> Option<String> {
+    match ranks {
+        Ranks::All => None,
+        Ranks::Only(rank) => Some(format!("rank == {rank}")),
+        Ranks::Every(stride) => Some(format!("rank % {stride} == 0")),
+    }
+}
+
 /// Prints `check_atomicity`. `sum_histogram` adds up the histograms of all ranks.
 pub(super) fn atomicity_function<C>(
     script: &Script<C>,
@@ -81,9 +90,13 @@ pub(super) fn atomicity_function<C>(
         Some(compare) => format!("if ({fetched}[i] == {}[i]) ", script.arrays[compare].name),
         None => String::new(),
     };
+    let if_contender = match rank_condition(script.contenders()) {
+        Some(condition) => format!("if ({condition}) "),
+        None => String::new(),
+    };
     let body = block(&format!(
         r#"for (long i = 0; i <= MAX_VALUE; i++) times_seen[i] = 0;
-for (long i = 0; i < {length}; i++) {if_successful}count_value({fetched}[i]);
+{if_contender}for (long i = 0; i < {length}; i++) {if_successful}count_value({fetched}[i]);
 if (rank == {target}) count_value(window[{position}]);
 {sum_histogram}
 for (long i = 0; i <= MAX_VALUE; i++)

@@ -11,8 +11,11 @@ use crate::script::{Class, Script, WINDOW};
 use itertools::Itertools;
 
 /// After this many seconds, `alarm` ends a program that hangs.
-const TIMEOUT_SECONDS: u32 = 20;
-const LONG_TIMEOUT_SECONDS: u32 = 300;
+const TIMEOUT_SECONDS: usize = 20;
+const LONG_TIMEOUT_SECONDS: usize = 300;
+
+/// Start-up takes longer in a larger job, so this many ranks add a second to the time-out.
+const RANKS_PER_SECOND: usize = 100;
 
 const ARRAY_MACRO: &str =
     "#define ARRAY(length) aligned_alloc(4096, (length) * sizeof(T) / 4096 * 4096 + 4096)";
@@ -111,7 +114,8 @@ fn declarations<C>(script: &Script<C>, dialect: &Dialect<C>) -> String {
 
 fn main_function<C>(script: &Script<C>, dialect: &Dialect<C>, repetitions: usize) -> String {
     let is_slow = repetitions > 1 || script.is_large();
-    let timeout = if is_slow { LONG_TIMEOUT_SECONDS } else { TIMEOUT_SECONDS };
+    let base_timeout = if is_slow { LONG_TIMEOUT_SECONDS } else { TIMEOUT_SECONDS };
+    let timeout = base_timeout + script.rank_count / RANKS_PER_SECOND;
     let mut lines = vec![format!("alarm({timeout}); /* A hang is a failure too. */")];
     if dialect.gpu.is_some() {
         lines.push("open_gpu();".to_owned());

@@ -5,10 +5,9 @@
 //! the array `expected_x`. In a loop, each iteration of each thread has its own *slot*, which is an
 //! index into the local arrays.
 
-use super::{Dialect, block, helpers};
-use crate::script::{
-    ACKNOWLEDGEMENT_TIMEOUT, Action, Contents, Effect, Location, Ranks, Script, WINDOW,
-};
+use super::helpers::{self, rank_condition};
+use super::{Dialect, block};
+use crate::script::{ACKNOWLEDGEMENT_TIMEOUT, Action, Contents, Effect, Location, Script, WINDOW};
 
 pub(super) struct StatementPrinter<'a, C> {
     script: &'a Script<C>,
@@ -43,12 +42,12 @@ impl<'a, C> StatementPrinter<'a, C> {
         let mut sections = Vec::new();
         for steps in self.script.steps.chunk_by(|left, right| left.ranks == right.ranks) {
             let text = self.actions(steps.iter().map(|step| &step.action));
-            sections.push(match steps[0].ranks {
-                Ranks::All => text,
-                Ranks::Only(rank) if text.contains('\n') => {
-                    format!("if (rank == {rank}) {}", block(&text))
+            sections.push(match rank_condition(steps[0].ranks) {
+                None => text,
+                Some(condition) if text.contains('\n') => {
+                    format!("if ({condition}) {}", block(&text))
                 }
-                Ranks::Only(rank) => format!("if (rank == {rank}) {text}"),
+                Some(condition) => format!("if ({condition}) {text}"),
             });
         }
         sections.join("\n")
@@ -131,7 +130,10 @@ for (int i = 0; i < {milliseconds} && !access("updated", F_OK); i++) usleep(1000
                     terms.push(first.to_string());
                 }
                 if per_rank > 0 {
-                    terms.push(format!("{per_rank} * rank"));
+                    terms.push(match self.script.contender_stride() {
+                        1 => format!("{per_rank} * rank"),
+                        stride => format!("{per_rank} * (rank / {stride})"),
+                    });
                 }
                 if period > 1 {
                     terms.push(format!("i % {period}"));

@@ -12,11 +12,17 @@ use std::time::Duration;
 pub enum Ranks {
     All,
     Only(usize),
+    /// Every rank whose number is a multiple of this.
+    Every(usize),
 }
 
 impl Ranks {
     pub fn includes(self, rank: usize) -> bool {
-        self == Self::All || self == Self::Only(rank)
+        match self {
+            Self::All => true,
+            Self::Only(only) => rank == only,
+            Self::Every(stride) => rank.is_multiple_of(stride),
+        }
     }
 }
 
@@ -25,7 +31,8 @@ impl Ranks {
 pub enum Contents {
     /// Pseudo-random values from this seed.
     Random(u64),
-    /// Element `i` is `first + per_rank * rank + i % period`.
+    /// Element `i` is `first + per_rank * r + i % period`, where `r` is the rank's index among the
+    /// script's contenders.
     Sequence { first: usize, per_rank: usize, period: usize },
 }
 

@@ -16,6 +16,10 @@ pub const GUARD: usize = 64;
 /// The index of the array that other ranks can access. Only the target's copy of it is used.
 pub const WINDOW: usize = 0;
 
+/// At most this many ranks update a shared counter. The time for that can grow with the square of their
+/// number, because those that wait for a lock keep the target busy.
+const MAX_CONTENDERS: usize = 256;
+
 /// A test program. `C` describes one call into the library.
 pub struct Script<C> {
     /// The type of the elements of every array.
@@ -71,6 +75,37 @@ impl<C> Script<C> {
 
     pub fn target_only(&self) -> Ranks {
         Ranks::Only(self.target)
+    }
+
+    /// The ranks that race in a loop. In a large job they are a sample that spans the whole job.
+    pub fn contenders(&self) -> Ranks {
+        match self.contender_stride() {
+            1 => Ranks::All,
+            stride => Ranks::Every(stride),
+        }
+    }
+
+    pub fn contender_count(&self) -> usize {
+        self.rank_count.div_ceil(self.contender_stride())
+    }
+
+    /// The distance from one contender's rank to the next one's.
+    pub(crate) fn contender_stride(&self) -> usize {
+        self.rank_count.div_ceil(MAX_CONTENDERS)
+    }
+
+    /// Adds a loop that each thread of each contender runs `rounds` times.
+    pub fn contend(&mut self, threads: usize, rounds: usize, body: Vec<Action<C>>) {
+        self.step(self.contenders(), Action::Repeat { threads, rounds, body });
+    }
+
+    /// The number of steps that all contenders together take in loops.
+    pub(crate) fn contended_steps(&self) -> usize {
+        let steps_of_one = self.actions().map(|action| match action {
+            Action::Repeat { threads, rounds, body } => threads * rounds * body.len(),
+            _ => 0,
+        });
+        self.contender_count() * steps_of_one.sum::<usize>()
     }
 
     /// Adds an array of random values, and returns its index. If the name is in use, it gets a number.

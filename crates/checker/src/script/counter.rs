@@ -1,5 +1,5 @@
-//! This module builds the arrays and the final check for a script in which every thread of every rank
-//! updates one shared counter.
+//! This module builds the arrays and the final check for a script in which every thread of many ranks,
+//! the *contenders*, updates one shared counter.
 //!
 //! A script is a test program stored as data. Here a *round* is one iteration of its loop. Each
 //! round of each thread has its own *slot* in the arrays of operands and results.
@@ -10,7 +10,7 @@ use bench_core::{Error, Job, Result};
 /// The counter is one element of the window, and starts at zero.
 pub const COUNTER: Location = Location::contiguous(WINDOW, GUARD);
 
-/// How many updates all ranks together should make.
+/// How many updates all contenders together should make.
 const WANTED_UPDATES: usize = 2000;
 const MIN_ROUNDS: usize = 10;
 
@@ -51,7 +51,7 @@ pub fn prepare_counter<C>(
 ) -> Result<usize> {
     script.arrays[WINDOW].contents = Contents::constant(0);
     script.reserve(COUNTER, GUARD);
-    let updates_per_round = script.rank_count * updates_per_rank_and_round;
+    let updates_per_round = script.contender_count() * updates_per_rank_and_round;
     let max_rounds = script.element.max_exact_count() / updates_per_round;
     if max_rounds == 0 {
         return Err(Error::unsupported(
@@ -79,10 +79,12 @@ impl CounterTest {
         let slots = threads * rounds;
         let round_numbers = |first| Contents::Sequence { first, per_rank: 0, period: rounds };
         let (operand_values, max_value) = match body.update {
-            CounterUpdate::Add => (Contents::constant(1), script.rank_count * slots * body.calls),
+            CounterUpdate::Add => {
+                (Contents::constant(1), script.contender_count() * slots * body.calls)
+            }
             CounterUpdate::Swap => {
                 let unique_values = Contents::Sequence { first: 1, per_rank: slots, period: slots };
-                (unique_values, script.rank_count * slots)
+                (unique_values, script.contender_count() * slots)
             }
             CounterUpdate::CompareSwap => (round_numbers(1), rounds),
         };

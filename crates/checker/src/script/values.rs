@@ -25,7 +25,8 @@ impl<C> Script<C> {
         match contents {
             Contents::Random(seed) => self.random_value(self.salted(seed), run),
             Contents::Sequence { first, per_rank, period } => {
-                Number::real((first + per_rank * rank + run % period) as i128)
+                let contender = rank / self.contender_stride();
+                Number::real((first + per_rank * contender + run % period) as i128)
             }
         }
     }

@@ -83,7 +83,7 @@ impl<E: Executor> Execution<'_, '_, E> {
         })
     }
 
-    /// All ranks must call this together. Only rank 0 gets the values, and reports a failure.
+    /// All ranks must call this together. Only rank 0 reports a failure.
     pub(super) fn check_atomicity(&mut self, check: &AtomicityCheck) {
         let mut own_values = self.read_integers(check.fetched);
         if let Some(compare) = check.compare {
@@ -91,11 +91,23 @@ impl<E: Executor> Execution<'_, '_, E> {
             let successes = attempts.filter(|(fetched, compared)| fetched == compared);
             own_values = successes.map(|(fetched, _)| fetched).collect();
         }
+        let contenders = self.script.contenders();
+        if !contenders.includes(self.rank) {
+            own_values.clear();
+        }
         if self.rank == self.script.target {
             let final_value = self.read_integers(WINDOW)[check.position];
             own_values.push(final_value);
         }
-        let values = self.workers.rank.team.gather_values(&own_values).concat();
+        let mut senders =
+            Vec::from_iter((0..self.script.rank_count).step_by(self.script.contender_stride()));
+        if !contenders.includes(self.script.target) {
+            senders.push(self.script.target);
+        }
+        let values = self.workers.rank.team.all_gather_from(&senders, &own_values).concat();
+        if self.rank != 0 {
+            return;
+        }
 
         let counter = format!("window[{}]", check.position);
         let max_value = check.max_value as i64;

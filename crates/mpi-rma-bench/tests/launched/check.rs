@@ -143,6 +143,19 @@ fn each_kind_of_script_passes_on_three_ranks() {
     assert!(results.cases.len() > 40);
 }
 
+#[test]
+fn the_lock_test_of_a_large_job_has_a_sample_of_its_ranks() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = Job::new(BINARY).env("PMI_SIZE", "65536").env("PMI_RANK", "0");
+    let job = job.args("check --list --plain --test exclusion --sync exclusive --reproducers");
+    job.arg(folder.path()).run().success();
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    let source = std::fs::read_to_string(file).unwrap();
+    for text in ["if (rank % 256 == 0) {", "slot < 10;", "] = 2560;", "alarm(955)"] {
+        assert!(source.contains(text), "no '{text}' in\n{source}");
+    }
+}
+
 fn list_cases(options: &str) -> String {
     Job::new(BINARY).args("check --list").args(options).run().success().stdout
 }

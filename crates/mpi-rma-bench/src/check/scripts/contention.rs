@@ -1,5 +1,5 @@
-//! This module builds the tests in which all ranks update one counter at the same time, either with
-//! atomic operations or under a lock.
+//! This module builds the tests in which many ranks, the *contenders*, update one counter at the same
+//! time, either with atomic operations or under a lock.
 //!
 //! Each test is built as a *script*, which is a program stored as data. A *round* is one iteration
 //! of its loop, and each round of each thread has its own *slot* in the local arrays. The *model*
@@ -30,7 +30,7 @@ const MIXED_OPS: [Op; 6] = [Op::Acc, Op::Fop, Op::Acc, Op::Gacc, Op::Racc, Op::R
 /// long accumulate differently from a short one.
 const LONG_ACCUMULATE: usize = 33;
 
-/// Every thread of every rank updates the counter with atomic operations.
+/// Every thread of every contender updates the counter with atomic operations.
 pub fn atomics_script(params: &Params) -> Result<Script<Call>> {
     let sync = SYNC.of(params);
     let threads = THREADS.of(params);
@@ -77,7 +77,7 @@ pub fn atomics_script(params: &Params) -> Result<Script<Call>> {
     epoch.initialize_window(&mut script);
     epoch.open(&mut script);
     script.barrier();
-    script.step(Ranks::All, Action::Repeat { threads, rounds: counter.rounds, body });
+    script.contend(threads, counter.rounds, body);
     epoch.complete(&mut script);
     epoch.close(&mut script);
     script.barrier();
@@ -95,8 +95,8 @@ pub fn atomics_script(params: &Params) -> Result<Script<Call>> {
 
 /// Tests that an exclusive lock excludes the kind of lock that the case's `--sync` names.
 ///
-/// Against other exclusive locks, every rank reads the counter and writes back one more, and no update
-/// may be lost. Against shared locks, every rank writes 1 and then 0 under an exclusive lock, and must
+/// Against other exclusive locks, every contender reads the counter and writes back one more, and no update
+/// may be lost. Against shared locks, every contender writes 1 and then 0 under an exclusive lock, and must
 /// never read the 1 under a shared lock.
 pub fn exclusion_script(params: &Params) -> Result<Script<Call>> {
     let sync = SYNC.of(params);
@@ -131,8 +131,8 @@ pub fn exclusion_script(params: &Params) -> Result<Script<Call>> {
             put_from(origin),
             Action::Call(writer.unlock_call()),
         ];
-        script.step(Ranks::All, Action::Repeat { threads: 1, rounds, body });
-        let value = script.rank_count * rounds;
+        script.contend(1, rounds, body);
+        let value = script.contender_count() * rounds;
         script.step(Ranks::All, Action::SetModel { location: COUNTER, count: 1, value });
     } else {
         let reader = Epoch::new(sync, Ranks::All);
@@ -147,9 +147,9 @@ pub fn exclusion_script(params: &Params) -> Result<Script<Call>> {
             get_into(result),
             Action::Call(reader.unlock_call()),
         ];
-        script.step(Ranks::All, Action::Repeat { threads: 1, rounds, body });
+        script.contend(1, rounds, body);
         let location = Location::contiguous(result, 0);
-        script.step(Ranks::All, Action::SetModel { location, count: rounds, value: 0 });
+        script.step(script.contenders(), Action::SetModel { location, count: rounds, value: 0 });
         script.verify(result, "read under a shared lock");
     }
     writer.verify_all(&mut script);

@@ -1,4 +1,4 @@
-//! This module builds the tests in which every thread of every PE updates one counter atomically.
+//! This module builds the tests in which every thread of many PEs updates one counter atomically.
 
 use super::common::{empty_script, initialize_window, quiet_and_barrier};
 use super::operation::to_operand;
@@ -7,7 +7,7 @@ use crate::check::interpreter::{Call, Operand, RemoteAccess};
 use bench_core::{Params, Result};
 use checker::Script;
 use checker::dimensions::{TARGET, THREADS, Target};
-use checker::script::{Action, COUNTER, CounterTest, CounterUpdate, LoopBody, Ranks, Reduction};
+use checker::script::{Action, COUNTER, CounterTest, CounterUpdate, LoopBody, Reduction};
 use shmem_runtime::typed::Routine;
 
 /// The routines of the mixed test. Atomics on the same type must be atomic with respect to each other.
@@ -54,7 +54,7 @@ pub fn script(params: &Params) -> Result<Script<Call>> {
     }
 
     initialize_window(&mut script);
-    script.step(Ranks::All, Action::Repeat { threads, rounds: counter.rounds, body });
+    script.contend(threads, counter.rounds, body);
     quiet_and_barrier(&mut script);
     counter.verify(&mut script);
     Ok(script)
