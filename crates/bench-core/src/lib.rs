@@ -37,7 +37,9 @@ pub use error::{Collective, Error, ErrorKind, JobError, Result, SharedError};
 pub use output::{OutputFile, OutputLocks, terminal, text_table};
 pub use plan::axes::{AnyAxis, Axis, Backend, Job, Params, Request, Setting};
 pub use plan::{Benchmark, Case, Classic, Column, Conclusion, Plan, Ranks, axes, limits};
-pub use recovery::{Compiling, Interrupts, case_log, each_index, failures, try_each_index};
+pub use recovery::{
+    Compiling, Interrupts, case_log, each_index, failures, log_scan, try_each_index,
+};
 pub use recovery::{
     catch_file_size_signal, exit_now, exit_with_error, print_to_stderr, signal_name,
 };

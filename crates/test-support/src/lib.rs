@@ -27,6 +27,7 @@ pub use job::Job;
 pub use outcome::Outcome;
 pub use planted::{
     assert_counts_match, assert_wrong_data, compile, lazy, planted, planted_library,
+    planted_without_launcher,
 };
 pub use running::Running;
 pub use rustix::process::Signal;

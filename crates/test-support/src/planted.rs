@@ -7,13 +7,23 @@ use std::{process::Command, sync::OnceLock};
 
 /// A two-rank job of `binary` with `fault`, such as `drop rank=0 nth=5`, that writes results.
 pub fn planted(binary: &str, fault: &str) -> Job {
-    static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
-    let library = LIBRARY.get_or_init(|| planted_library(binary));
+    let library = shared_planted_library(binary);
     Job::new(binary)
         .ranks(2)
         .rank_env("LD_PRELOAD", library)
         .rank_env("PLANT", fault)
         .with_results()
+}
+
+/// The same for a single process that no launcher starts.
+pub fn planted_without_launcher(binary: &str, fault: &str) -> Job {
+    Job::new(binary).rank_env("LD_PRELOAD", shared_planted_library(binary)).rank_env("PLANT", fault)
+}
+
+/// The library of a test program that runs only one binary. It is compiled once.
+fn shared_planted_library(binary: &str) -> &'static Path {
+    static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+    LIBRARY.get_or_init(|| planted_library(binary))
 }
 
 /// The library to preload for the fault in the variable `PLANT`.

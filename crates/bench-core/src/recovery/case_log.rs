@@ -4,8 +4,8 @@
 //! The result file cannot be rewritten after every case, because that takes time in proportion to
 //! the number of cases. The log lies beside the file, and is removed once the file is complete.
 
-use super::failures;
 use super::process::print_to_stderr;
+use super::{failures, log_scan};
 use crate::output::earlier_results::{self, EarlierResults};
 use crate::output::file::{CSV, JSON};
 use crate::{Error, Format, OutputFile, OutputLocks, Result};
@@ -26,7 +26,8 @@ static OWN_LOG: OnceLock<CString> = OnceLock::new();
 /// The state of a run so far. It is the log's first line, and each later [`Entry`] changes it.
 #[derive(Serialize, Deserialize)]
 pub struct RunState {
-    /// When the log was started, which distinguishes one launch's log from another's.
+    /// When the log was started, which distinguishes one launch's log from another's. It must
+    /// be the first field, because `log_scan` reads it from the start of the file.
     pub opened: SystemTime,
     pub format: Format,
     pub results: Results,
@@ -186,6 +187,13 @@ pub(crate) fn append_to_own_log(line: &[u8]) {
     }
 }
 
+/// Whether some rank has logged that this launch died. A signal handler may call this.
+pub(super) fn own_log_reports_death() -> bool {
+    let Some(log) = OWN_LOG.get() else { return false };
+    let opened = rustix::fs::open(log, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
+    opened.is_ok_and(|descriptor| log_scan::has_recent_death(&descriptor.into()))
+}
+
 fn c_path(path: &Path) -> CString {
     CString::new(path.as_os_str().as_bytes()).expect("an argument holds no NUL")
 }
@@ -227,6 +235,39 @@ mod tests {
         let logged = RunState::read(log).unwrap().results;
         assert_eq!(setup_difference(&logged, &with_variable("A=1;DB_PASSWORD=<hidden>")), None);
         assert!(!setup_difference(&logged, &with_variable("A=2")).unwrap().contains("hunter2"));
+    }
+
+    /// The number of bytes that this thread has read from files.
+    fn bytes_read() -> u64 {
+        let counters = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+        counters.lines().find_map(|line| line.strip_prefix("rchar: ")).unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn following_a_log_reads_only_what_is_new_and_finds_a_death_however_it_was_split() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = &folder.path().join("log");
+        let death = Entry::LaunchEnds(Ending::Died(Error::system("why"))).line();
+        let has_recent_death = || log_scan::has_recent_death(&File::open(log).unwrap());
+        // A name cannot pass for a report.
+        let name = String::from_utf8(death.repeat(2000)).unwrap();
+        let large_entry = Entry::CaseEnded(vec![CaseRecord { name, ..CaseRecord::default() }]);
+        let mut follower = log_scan::LogFollower::new(log);
+        for split in 0..20 {
+            let state = new_state(Results::default());
+            state.write(log).unwrap();
+            large_entry.append_to(log).unwrap();
+            append(&c_path(log), &death[..split]).unwrap();
+            assert_eq!(follower.launch_that_died(), None);
+            assert!(!has_recent_death());
+
+            append(&c_path(log), &death[split..]).unwrap();
+            let before = bytes_read();
+            assert_eq!(follower.launch_that_died(), Some(state.opened));
+            assert_eq!(log_scan::opening_time(log), Some(state.opened));
+            assert!(bytes_read() - before < 1000);
+            assert!(has_recent_death());
+        }
     }
 
     #[test]

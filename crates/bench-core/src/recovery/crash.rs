@@ -6,6 +6,7 @@
 
 use super::case_log::{self, Ending, Entry};
 use super::process::{current_action, exit_now, signal_name};
+use super::turn::wait_for_turn;
 use crate::Error;
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 use std::sync::OnceLock;
@@ -66,6 +67,10 @@ extern "C" fn handler(signal: i32, info: *const libc::siginfo_t, _context: *cons
         return;
     }
 
+    if !wait_for_turn() {
+        // The library's handler is skipped too, because it would print a backtrace on every rank.
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
     case_log::append_to_own_log(&data.log_line);
     IS_THREAD_WAITING.store(true, SeqCst);
     PENDING_SIGNAL.store(signal, SeqCst);

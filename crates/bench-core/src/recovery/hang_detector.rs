@@ -7,6 +7,7 @@
 //! phase may add to the time-out.
 
 use super::heartbeat::{Activity, Progress};
+use super::job_place::{JobPlace, TURN_INTERVAL};
 use super::neighbours::ProgressMarkers;
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ const NEIGHBOUR_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub struct HangDetector {
     timeout: Duration,
+    pub place: JobPlace,
     /// The time since this rank or one of its neighbours last made progress.
     pub stalled_for: Duration,
     /// How many times this rank has been seen to make progress.
@@ -67,10 +69,28 @@ impl HangDetector {
         self.stalled_for >= self.stall_limit(activity)
     }
 
+    /// Whether the job has hung for so long that the first group of ranks must have reported it. They
+    /// may have been allowed a whole batch, from the end of their own.
+    pub fn is_hang_reported(&self, activity: &Activity) -> bool {
+        let timeout = activity.allowance.timeout.unwrap_or(self.timeout);
+        let two_batches = activity.allowance.batch.saturating_mul(2);
+        let wait = timeout.saturating_add(two_batches).saturating_add(TURN_INTERVAL);
+        self.stalled_for >= self.stall_limit(activity).saturating_add(wait)
+    }
+
+    /// The time that the size of the job adds to the time-out.
+    pub fn time_for_job_size(&self, activity: &Activity) -> Duration {
+        let set_up =
+            if activity.allowance.is_timed { Duration::ZERO } else { self.place.set_up_time() };
+        // A rank that has crashed may still be waiting for its turn to say so.
+        set_up + self.place.longest_delay()
+    }
+
     /// Returns the time-out, plus the time for which a healthy job may show no progress.
     fn stall_limit(&self, activity: &Activity) -> Duration {
         let allowance = activity.allowance;
         let mut limit = allowance.timeout.unwrap_or(self.timeout);
+        limit = limit.saturating_add(self.time_for_job_size(activity));
 
         // A rank that waits for ranks that it cannot see may have to wait for their whole batch.
         let sees_all_ranks = self.last_markers.len() + 1 >= activity.ranks;
@@ -119,6 +139,41 @@ mod tests {
             }
             second += 1;
         }
+    }
+
+    /// Returns the second at which `has_ended` holds for a rank that makes no progress at all.
+    fn second_of(
+        place: JobPlace,
+        allowance: Allowance,
+        has_ended: fn(&HangDetector, &Activity) -> bool,
+    ) -> u64 {
+        let activity = Activity { rank: place.rank, allowance, ..Activity::default() };
+        let mut detector = HangDetector { place, ..HangDetector::new(Duration::from_secs(60)) };
+        while !has_ended(&detector, &activity) {
+            detector.stalled_for += Duration::from_secs(1);
+        }
+        detector.stalled_for.as_secs()
+    }
+
+    #[test]
+    fn set_up_may_take_longer_in_a_larger_job_and_timed_work_may_not() {
+        let timed = Allowance::for_work(0.0, 1, false);
+        let limit = |ranks, allowance| {
+            second_of(JobPlace { rank: 0, ranks }, allowance, HangDetector::is_hung)
+        };
+        for set_up in [Allowance::default(), Allowance::for_work(0.0, 1, true), timed.with_set_up()]
+        {
+            assert_eq!([2, 1024, 65_536].map(|ranks| limit(ranks, set_up)), [61, 77, 725]);
+        }
+        assert_eq!([2, 1024, 65_536].map(|ranks| limit(ranks, timed)), [60, 66, 69]);
+    }
+
+    #[test]
+    fn a_later_rank_leaves_rank_0_the_time_for_two_batches() {
+        let place = JobPlace { rank: 60_000, ranks: 65_536 };
+        let allowance = Allowance::for_work(1.0, 100, false);
+        let seconds = second_of(place, allowance, HangDetector::is_hang_reported);
+        assert!(seconds > 69 + 2 * 100 + TURN_INTERVAL.as_secs(), "{seconds}");
     }
 
     #[test]

@@ -67,12 +67,20 @@ pub struct Allowance {
     pub timeouts: u32,
     /// If this is set, it replaces the run's time-out.
     pub timeout: Option<Duration>,
+    /// Whether the work has been timed before. Otherwise the library may first have to set something
+    /// up, which takes longer in a larger job.
+    pub is_timed: bool,
 }
 
 impl Allowance {
     /// The allowance while rank 0 prints, which blocks for as long as a pager is not scrolled.
-    pub const PRINTING: Self =
-        Self { iteration: Duration::ZERO, batch: Duration::ZERO, timeouts: 1000, timeout: None };
+    pub const PRINTING: Self = Self {
+        iteration: Duration::ZERO,
+        batch: Duration::ZERO,
+        timeouts: 1000,
+        timeout: None,
+        is_timed: false,
+    };
 
     /// Returns the allowance for `iterations` that take `seconds` each. `is_guess` means that no
     /// iteration has been timed yet.
@@ -83,7 +91,14 @@ impl Allowance {
             batch: duration(seconds * iterations as f64),
             timeouts: if is_guess { 10 } else { 0 },
             timeout: None,
+            is_timed: !is_guess,
         }
+    }
+
+    /// Returns this allowance for work that also has calls such as `MPI_Win_create` or `MPI_Finalize`.
+    #[must_use]
+    pub fn with_set_up(self) -> Self {
+        Self { is_timed: false, ..self }
     }
 }
 

@@ -7,10 +7,13 @@ pub mod failures;
 mod hang_detector;
 pub(crate) mod heartbeat;
 pub(crate) mod hydra;
+pub(crate) mod job_place;
+pub mod log_scan;
 pub(crate) mod neighbours;
 pub(crate) mod process;
 pub(crate) mod resume;
 mod setup_difference;
+pub(crate) mod turn;
 pub(crate) mod watchdog;
 
 pub use heartbeat::{Compiling, each_index, try_each_index};

@@ -15,11 +15,11 @@ use super::neighbours::publish_progress;
 use super::process::{
     Interrupts, exit_now, is_printing, print_to_stderr, signal_name, termination_signals,
 };
-use super::{crash, hydra};
+use super::{crash, hydra, turn};
 use crate::host::launcher_awaits_reader;
 use crate::output::journal;
 use crate::run::Event;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 use results::{Unit, units};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGSEGV, SIGTERM};
 use std::io::Read;
@@ -54,6 +54,7 @@ fn final_status() -> Option<u8> {
 pub fn start(heartbeat: &Arc<Heartbeat>, timeout: Duration) -> Result<()> {
     let failed = |error| Error::system(format!("cannot start the watchdog: {error}"));
     let interrupts = Interrupts::catch()?;
+    turn::set_interrupts(&interrupts);
 
     // This is the self-pipe trick. A signal wakes the watchdog at once, because the launcher's
     // SIGKILL may follow soon after it.
@@ -123,14 +124,28 @@ fn watch(
         let is_in_finalize = final_status().is_some();
         let is_waiting_for_reader = is_printing() || (is_in_finalize && launcher_awaits_reader());
         let read_markers = || activity.neighbours.progress_markers();
+        detector.place = turn::place();
         detector.update(elapsed, progress, is_waiting_for_reader, &activity, read_markers);
         publish_progress(activity.rank, detector.progress_count);
 
-        if let Some(error) = stall_error(&detector, &activity, timeout) {
+        let Some(error) = stall_error(&detector, &activity, timeout) else { continue };
+        if !leaves_report_to_others(&error, &activity) {
             exit_on_signal_if_output_blocks(interrupts.clone());
             exit_with_error(error);
         }
+        if detector.is_hang_reported(&activity) {
+            exit_job(error.status());
+        }
     }
+}
+
+/// Every rank soon waits for one that hangs, so only the first group of ranks needs to report that.
+/// In finalize, those may have exited. A rank that sees another one stopped knows more than they do.
+fn leaves_report_to_others(error: &Error, activity: &Activity) -> bool {
+    error.kind == ErrorKind::TimedOut
+        && !turn::place().is_in_first_group()
+        && final_status().is_none()
+        && activity.neighbours.stopped().next().is_none()
 }
 
 /// Returns the error to exit with, if the rank has made no progress for too long.
@@ -145,8 +160,12 @@ fn stall_error(detector: &HangDetector, activity: &Activity, timeout: Duration) 
         return None;
     }
     let timeout = activity.allowance.timeout.unwrap_or(timeout);
-    let time = units::format_value(timeout.as_secs_f64(), &Unit::Seconds);
-    let mut message = format!("timed out: nothing advanced for {time}");
+    let format_time = |time: Duration| units::format_value(time.as_secs_f64(), &Unit::Seconds);
+    let mut message = format!("timed out: nothing advanced for {}", format_time(timeout));
+    let extra_time = detector.time_for_job_size(activity);
+    if extra_time >= Duration::from_secs(1) {
+        message += &format!(", and for {} more in a job of this size", format_time(extra_time));
+    }
     for (rank, pid) in activity.neighbours.stopped().take(MAX_STOPPED_RANKS_NAMED) {
         message += &format!("; rank {rank} (process {pid}) is stopped");
     }
@@ -176,8 +195,8 @@ fn handle_interrupt(heartbeat: &Heartbeat, signal: i32) -> ! {
         exit_job(status);
     }
     // Launchers send SIGTERM when another rank has died, so it does not show that the user or the
-    // scheduler wants the run to stop.
-    if signal != SIGTERM {
+    // scheduler wants the run to stop. They send other signals to all ranks, so a few can log those.
+    if signal != SIGTERM && turn::place().is_in_first_group() {
         journal::log_ending(Ending::Stopped(signal as u8));
     }
     if heartbeat.activity().rank == 0 {
@@ -204,6 +223,9 @@ pub fn catch_crashes_in_cases(rank: usize, is_supervised: bool) {
 }
 
 fn handle_crash(heartbeat: &Heartbeat, signal: i32) -> ! {
+    if !turn::wait_for_turn() {
+        crash::die(signal);
+    }
     let error = Error::system(format!("crashed with {}", signal_name(signal)));
     let error = error.at(heartbeat.location());
     journal::save_before_exit(&error, true);
@@ -219,8 +241,10 @@ pub fn exit_with_error(mut error: Error) -> ! {
     if let Some(heartbeat) = Heartbeat::of_this_thread() {
         error = error.at(heartbeat.location());
     }
-    print_to_stderr(format_args!("Error: {error}"));
-    journal::save_before_exit(&error, true);
+    if turn::wait_for_turn() {
+        print_to_stderr(format_args!("Error: {error}"));
+        journal::save_before_exit(&error, true);
+    }
     match final_status() {
         None | Some(0) => exit_job(error.status()),
         // The run had already failed, and that failure matters more.
@@ -229,7 +253,7 @@ pub fn exit_with_error(mut error: Error) -> ! {
 }
 
 /// Exits with `status` while other ranks may still be running.
-fn exit_job(status: u8) -> ! {
+pub fn exit_job(status: u8) -> ! {
     hydra::end_job(status);
     exit_now(status)
 }
@@ -240,7 +264,9 @@ pub fn catch_crashes_in_finalize(status: u8) {
     extern "C" fn handle_crash_in_finalize(_signal: i32) {
         const MESSAGE: &[u8] =
             b"Error: the library crashed in finalize, after the results were saved\n";
-        let _ = rustix::io::write(rustix::stdio::stderr(), MESSAGE);
+        if turn::wait_for_turn() {
+            let _ = rustix::io::write(rustix::stdio::stderr(), MESSAGE);
+        }
         exit_job(FINAL_STATUS.load(Relaxed).max(1));
     }
     FINAL_STATUS.store(status, Relaxed);

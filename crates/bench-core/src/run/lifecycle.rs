@@ -5,14 +5,14 @@
 //! knows of a *local* error. The others may be waiting for it in a collective call, so the job is
 //! aborted.
 
-use super::exit::{report_error, report_error_once_per_host};
+use super::exit::{report_error, report_error_of_launch};
 use super::invocation::Invocation;
 use super::session::run_session;
 use super::setup::set_up;
 use crate::clock::Monotonic;
 use crate::output::journal;
 use crate::recovery::heartbeat::{Allowance, Heartbeat};
-use crate::recovery::{hydra, watchdog};
+use crate::recovery::{hydra, turn, watchdog};
 use crate::{Collective, Error, ErrorKind, JobError, Rank, Runtime, SharedError, Team};
 use std::sync::Arc;
 
@@ -52,7 +52,7 @@ pub fn run_rank<R: Runtime>(
     // Finalize may wait for the launcher, which may wait for the reader of its output. A rank on another
     // host cannot see that, so it allows extra time.
     let is_remote = !is_root && !heartbeat.activity().neighbours.includes(0);
-    heartbeat.enter_with("finalize", Allowance::for_work(0.0, 0, is_remote));
+    heartbeat.enter_with("finalize", Allowance::for_work(0.0, 0, is_remote).with_set_up());
     let status = errors.first().map_or(0, Error::status);
     watchdog::catch_crashes_in_finalize(status);
     runtime.finish();
@@ -79,6 +79,9 @@ fn set_up_and_measure<R: Runtime>(
 
 /// Ends the job after an error that the other ranks do not know of. It saves the results first.
 fn abort_job(team: &dyn Team, error: &Error) -> ! {
+    if !turn::wait_for_turn() {
+        watchdog::exit_job(error.status());
+    }
     report_error(error);
     journal::save_before_exit(error, true);
     hydra::end_job(error.status());
@@ -101,7 +104,7 @@ fn save_results(team: &dyn Team, heartbeat: &Heartbeat, run_error: Option<Error>
 fn print_error<R>(invocation: &Invocation<R>, team: &dyn Team, error: &Error) {
     // Under another library's launcher, every process is a rank 0 and has the same usage error.
     if team.size() == 1 && error.kind == ErrorKind::Usage {
-        report_error_once_per_host(invocation.launcher, error);
+        report_error_of_launch(invocation.launcher, error);
     } else {
         report_error(error);
     }

@@ -77,7 +77,7 @@ impl SearchRunner<'_, '_> {
         let timeout = case.params.request.options.timeout.unwrap_or(default_timeout);
         Allowance {
             timeout: Some(timeout),
-            ..Allowance::for_work(case.slowest_iteration, 1, false)
+            ..Allowance::for_work(case.slowest_iteration, 1, false).with_set_up()
         }
     }
 

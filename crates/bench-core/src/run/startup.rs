@@ -4,7 +4,7 @@
 //! says what the library must provide. The watchdog starts earlier still, so that it can report a
 //! hang in the library's start-up.
 
-use super::exit::{report_error, report_error_once_per_host};
+use super::exit::{report_error_in_turn, report_error_of_host};
 use super::invocation::Invocation;
 use super::lifecycle::run_rank;
 use super::planning::{expected_plan, plan_for_job};
@@ -12,10 +12,11 @@ use crate::cli::program::{ParsedCommand, Program};
 use crate::host::Launcher;
 use crate::output::{Stdout, skipped, warn};
 use crate::recovery::heartbeat::Heartbeat;
+use crate::recovery::job_place::JobPlace;
 use crate::recovery::process::{
     catch_file_size_signal, preserving_signal_handlers, while_printing,
 };
-use crate::recovery::{hydra, watchdog};
+use crate::recovery::{hydra, turn, watchdog};
 use crate::{Benchmark, Error, Plan, Result, Runtime, StartThread, Team, ThreadTeam};
 use results::Warning;
 use std::ffi::OsString;
@@ -29,8 +30,10 @@ impl<R: Runtime> Program<R> {
     pub fn main(&self) -> ExitCode {
         catch_file_size_signal();
         let arguments: Vec<_> = std::env::args_os().collect();
-        let outcome = self.run(&arguments, Launcher::detect());
-        outcome.unwrap_or_else(|error| report_error(&error)).into()
+        let launcher = Launcher::detect();
+        turn::set_place(JobPlace::according_to(launcher));
+        let outcome = self.run(&arguments, launcher);
+        outcome.unwrap_or_else(|error| report_error_in_turn(&error)).into()
     }
 
     /// Parses a command line, and plans it for `ranks` ranks that have `cpus` CPUs each. Tests use this.
@@ -74,7 +77,7 @@ impl<R: Runtime> Program<R> {
 
         if let Some(library) = (self.library)() {
             if let Some(cause) = library.mismatch() {
-                return Ok(report_error_once_per_host(launcher, &Error::usage(cause)));
+                return Ok(report_error_of_host(launcher, &Error::usage(cause)));
             }
             hydra::connect();
         }
@@ -109,7 +112,15 @@ fn run_as_process<R: Runtime>(
 ) -> Result<u8> {
     let plan = invocation.expected_plan.clone();
     match preserving_signal_handlers(|| R::start(plan.clone().ok())) {
-        Ok(runtime) => Ok(run_rank(invocation, runtime, heartbeat)),
+        Ok(runtime) => {
+            // Under another library's launcher every process is a team of one, but they still share
+            // the launcher's output.
+            let team = runtime.team();
+            if team.size() > 1 || !invocation.launcher.started_several() {
+                turn::set_place(JobPlace { rank: team.rank(), ranks: team.size() });
+            }
+            Ok(run_rank(invocation, runtime, heartbeat))
+        }
         // An error in the request came first, so it is the one to report.
         Err(start_error) => Err(plan.err().unwrap_or(start_error)),
     }

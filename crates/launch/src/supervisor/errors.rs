@@ -31,12 +31,14 @@ pub(super) fn no_progress_error(status: u8, launches: usize, consequence: &str) 
 }
 
 /// Explains a launcher's exit status. MPICH's launcher exits with the number of the signal itself.
-pub(super) fn describe_death(status: u8) -> String {
-    match status {
+pub(super) fn describe_death(status: u8) -> Error {
+    let message = match status {
+        TIMED_OUT_STATUS => return Error::timed_out("a rank timed out"),
         9 | 137 => "a rank was killed by SIGKILL, as happens when memory runs out".to_owned(),
         129..160 => {
             format!("a rank was ended by {}", signal_name((status - SIGNAL_STATUS_BASE).into()))
         }
         _ => format!("the launcher ended with status {status}"),
-    }
+    };
+    Error::system(message)
 }

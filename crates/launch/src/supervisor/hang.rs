@@ -2,7 +2,7 @@
 //!
 //! It reads the *case log*, a file in which the benchmark records its cases and how it ended.
 
-use bench_core::case_log::{Ending, RunState};
+use bench_core::log_scan::LogFollower;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -12,6 +12,7 @@ const LAUNCHER_EXIT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Watches the case log of one launch.
 pub(super) struct HangDetector<'a> {
     case_log: &'a Path,
+    follower: LogFollower,
     /// When the log of the previous launch was opened. A death in that log does not count.
     previous_log: Option<SystemTime>,
     last_check: Instant,
@@ -20,7 +21,8 @@ pub(super) struct HangDetector<'a> {
 
 impl<'a> HangDetector<'a> {
     pub fn new(case_log: &'a Path, previous_log: Option<SystemTime>) -> Self {
-        Self { case_log, previous_log, last_check: Instant::now(), last_length: None }
+        let follower = LogFollower::new(case_log);
+        Self { case_log, follower, previous_log, last_check: Instant::now(), last_length: None }
     }
 
     /// Returns true if the log reports a death and has not grown for `LAUNCHER_EXIT_TIMEOUT`.
@@ -34,7 +36,6 @@ impl<'a> HangDetector<'a> {
             self.last_length = length;
             return false;
         }
-        let Some(state) = RunState::read(self.case_log) else { return false };
-        Some(state.opened) != self.previous_log && matches!(state.ending, Some(Ending::Died(_)))
+        self.follower.launch_that_died().is_some_and(|opened| Some(opened) != self.previous_log)
     }
 }

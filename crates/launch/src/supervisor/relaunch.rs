@@ -10,7 +10,7 @@ use super::hang::HangDetector;
 use super::{ProcessTree, SupervisedCommand, Transcript, status_number};
 use crate::cli::print_to_stderr;
 use bench_core::case_log::{Ending, Entry, RunState};
-use bench_core::{Error, Interrupts, Result, failures, signal_name};
+use bench_core::{Error, Interrupts, Result, failures, log_scan, signal_name};
 use results::{CaseStatus, Results};
 use std::io::{self, Write};
 use std::time::{Instant, SystemTime};
@@ -72,7 +72,7 @@ impl Supervisor<'_> {
     pub fn run(&self) -> Result<SupervisedRun> {
         let output_start = self.transcript.map_or(0, Transcript::end_offset);
         // An earlier run that was killed may have left a log.
-        let stale_log = RunState::read(&self.command.case_log).map(|state| state.opened);
+        let stale_log = log_scan::opening_time(&self.command.case_log);
         let mut history = History { log_opened: stale_log, ..History::default() };
         let mut run = loop {
             let is_relaunch = history.log_opened != stale_log;
@@ -142,7 +142,7 @@ impl Supervisor<'_> {
                 return stop(self.interrupt(state, SIGNAL_STATUS_BASE + signal)?);
             }
             (Some(Ending::Died(error)), _) => error,
-            (None, _) => Error::system(describe_death(status)),
+            (None, _) => describe_death(status),
         };
         self.after_death(state, cause, status, history)
     }

@@ -10,6 +10,7 @@ mod gpu_memory;
 mod imb;
 mod libraries;
 mod links;
+mod many_failures;
 mod measurements;
 mod overlap;
 mod patterns;
