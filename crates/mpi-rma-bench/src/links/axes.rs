@@ -4,7 +4,9 @@
 //! together cover every pair. A *compact* run stores one record for each round, instead of one for
 //! each pair. An *axis* is a parameter with a list of values, and a *setting* has only one.
 
-use super::schedule::{self, Pairing};
+use super::hosts::Hosts;
+use super::sample;
+use super::schedule::{self, Pair, Pairing};
 use bench_core::axes::{SIZE, Shown};
 use bench_core::parse::Parsed;
 use bench_core::{Axis, Error, Params, Request, Result, Setting, limits, parse};
@@ -23,6 +25,16 @@ pub const ROUND: Axis<usize> = Axis::fixed("round", Value::from)
 
 pub const LOWER_RANK: Axis<usize> = Axis::fixed("a", Value::from).main();
 pub const HIGHER_RANK: Axis<usize> = Axis::fixed("b", Value::from).main();
+
+/// The pairs that a retest measures at the same time as that of `a` and `b`.
+pub const FURTHER_PAIRS: Axis<&[Pair]> = Axis::internal("further_pairs");
+
+/// It is recorded so that `--resume` never takes a round of a sample for one of the tournament.
+pub const PAIRED_BY: Axis<&str> = Axis::fixed("paired_by", Value::from)
+    .default("host")
+    .unnamed()
+    .column("paired by", Shown::Never, false)
+    .only_if(|params| is_paired_by_host(&params.request));
 
 pub const SERIAL: Axis<bool> = Axis::switch(
     "serial",
@@ -75,7 +87,7 @@ fn measurements_per_pair(request: &Request) -> u128 {
 }
 
 /// Whether one record for each pair would exceed the limit on cases.
-pub fn has_too_many_pairs(request: &Request) -> bool {
+fn has_too_many_pairs(request: &Request) -> bool {
     let ranks = rank_count(request) as u128;
     let pairs = ranks * (ranks - 1) / 2;
     limits::cases(pairs * measurements_per_pair(request)).is_err()
@@ -100,7 +112,17 @@ fn measured_rounds(request: &Request) -> usize {
         return all_rounds;
     }
     let rounds = DEFAULT_SAMPLE_LINKS / schedule::pairs_per_round(ranks);
-    rounds.clamp(MIN_DEFAULT_ROUNDS, schedule::MAX_SAMPLE_ROUNDS)
+    rounds.clamp(MIN_DEFAULT_ROUNDS, sample::MAX_ROUNDS)
+}
+
+/// Whether `sample` chooses the pairs of each round. Outside the compact form the pairs are in the
+/// names of the cases, which are planned before the hosts are known. One round would leave out a whole
+/// host if their number is odd.
+fn is_paired_by_host(request: &Request) -> bool {
+    let rounds = measured_rounds(request);
+    is_compact(request)
+        && rounds < schedule::round_count(rank_count(request))
+        && (2..=sample::MAX_ROUNDS).contains(&rounds)
 }
 
 fn selected_rounds(params: &Params, _: Vec<usize>) -> Result<Vec<usize>> {
@@ -127,7 +149,21 @@ fn selected_rounds(params: &Params, _: Vec<usize>) -> Result<Vec<usize>> {
     Ok(rounds.into_iter().flat_map(cases_of).collect())
 }
 
-/// Returns the pairs that a case measures.
+/// Returns the pairs that a case measures in a job on `hosts`.
+pub fn pairs(params: &Params, hosts: &Hosts) -> Vec<Pair> {
+    let ranks = hosts.rank_count();
+    let pairing = pairing(params);
+    if let Pairing::Round(round) = pairing
+        && is_paired_by_host(&params.request)
+        && !hosts.is_single_host()
+    {
+        let position = schedule::scattered_rounds(ranks).position(|other| other == round);
+        return sample::pairs(hosts, position.expect("the round is one of the job's"));
+    }
+    [&pairing.pairs(ranks), params.find(&FURTHER_PAIRS).unwrap_or_default()].concat()
+}
+
+/// Returns the round or the pair that a case is named after.
 pub fn pairing(params: &Params) -> Pairing {
     let Some(number) = params.find(&ROUND) else {
         return Pairing::SinglePair([params.get(&LOWER_RANK), params.get(&HIGHER_RANK)]);

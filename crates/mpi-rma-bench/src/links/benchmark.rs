@@ -5,10 +5,10 @@
 //! rounds, each host, rank or link that looks slow is a *suspect*, and is measured again in a few
 //! *trials*.
 
-use super::axes::{
-    self, COMPACT, FAIL_ON_SLOW, HIGHER_RANK, IS_LATENCY, LOWER_RANK, ROUND, ROUNDS, SERIAL,
-};
+use super::axes::{self, COMPACT, FAIL_ON_SLOW, IS_LATENCY, ROUND, ROUNDS, SERIAL};
+use super::axes::{FURTHER_PAIRS, HIGHER_RANK, LOWER_RANK, PAIRED_BY};
 use super::compact::CompactRound;
+use super::hosts::Hosts;
 use super::link::Link;
 use super::measure::PairMeasure;
 use super::retest::{Retest, Trial};
@@ -39,6 +39,8 @@ pub const LINKS: Benchmark<MpiRuntime> = Benchmark {
         &ROUND,
         &LOWER_RANK,
         &HIGHER_RANK,
+        &FURTHER_PAIRS,
+        &PAIRED_BY,
         &SIZE
             .help("Message sizes for bandwidth; latency always uses 8 bytes [default: 256k]")
             .default(BANDWIDTH_BYTES)
@@ -71,7 +73,8 @@ pub const LINKS: Benchmark<MpiRuntime> = Benchmark {
         |request| request.only_backend(BACKEND),
         |params| describe(compact_storage(&params), params),
         |case, runtime, workers| {
-            let timed_loop = timed_loop(pattern(&case.params));
+            let hosts = Hosts::of_job(workers.rank.topology, workers.rank.team.size());
+            let timed_loop = timed_loop(pattern(&case.params, &hosts));
             Ok(Box::new(prepare_workload(&timed_loop, &case.params, runtime, workers)?))
         },
     )
@@ -82,9 +85,13 @@ fn timed_loop(pattern: Pattern) -> MpiLoop {
     MpiLoop { direction: Direction::Turns, ..MpiLoop::streaming(pattern) }
 }
 
-fn pattern(params: &Params) -> Pattern {
-    let pairing = axes::pairing(params);
-    Arc::new(move |rank, ranks| pairing.partner(ranks, rank).into_iter().collect())
+pub fn pattern(params: &Params, hosts: &Hosts) -> Pattern {
+    let mut partners = vec![None; hosts.rank_count()];
+    for [lower, higher] in axes::pairs(params, hosts) {
+        partners[lower] = Some(higher);
+        partners[higher] = Some(lower);
+    }
+    Arc::new(move |rank, _| partners[rank].into_iter().collect())
 }
 
 /// Returns `None` if each pair of the round gets a record of its own.
@@ -96,33 +103,29 @@ pub fn compact_storage(params: &Params) -> Option<CompactRound> {
 }
 
 fn describe(compact: Option<CompactRound>, params: Params) -> Result<Case> {
-    let measure = PairMeasure {
-        rate: if params.get(&IS_LATENCY) { LATENCY } else { BANDWIDTH },
-        pairing: axes::pairing(&params),
-        rank_count: axes::rank_count(&params.request),
-        compact,
-    };
-    let mut described_params = params.clone();
-    let mut described_pattern = pattern(&params);
-    // Working out every rank's resources in every round takes quadratic time. All pairs need the same
-    // resources, so a large job is described as if it were one pair.
-    if axes::has_too_many_pairs(&params.request) {
-        Arc::make_mut(&mut described_params.request).job.ranks = 2;
-        described_pattern = Arc::new(|rank, _| Targets::one(1 - rank % 2));
-    }
-    let mut case =
-        describe_case("mpi-rma/links", measure, &timed_loop(described_pattern), described_params)?;
+    let rate = if params.get(&IS_LATENCY) { LATENCY } else { BANDWIDTH };
+    let measure = PairMeasure { rate, params: params.clone(), compact };
+    // The pairs may depend on the hosts, which are not known yet, and working out every rank's
+    // resources in every round would take quadratic time. All pairs need the same resources, so the job
+    // is described as if it were one pair.
+    let mut one_pair = params.clone();
+    Arc::make_mut(&mut one_pair.request).job.ranks = 2;
+    let timed_loop = timed_loop(Arc::new(|rank, _| Targets::one(1 - rank % 2)));
+    let mut case = describe_case("mpi-rma/links", measure, &timed_loop, one_pair)?;
     case.params = params;
     case.timed_ranks = 1;
     Ok(case)
 }
 
-fn describe_trial(plan: &Plan, trial: &Trial) -> Result<Case> {
+pub fn describe_trial(plan: &Plan, trial: &Trial) -> Result<Case> {
     let has_same_metric = |case: &&Case| {
         case.params.get(&IS_LATENCY) == trial.is_latency && case.params.get(&SIZE) == trial.size
     };
     let planned = plan.cases.iter().find(has_same_metric).expect("a suspect has a planned case");
+    // The value of an axis must be `Copy`, so the list is leaked.
+    let further_pairs = &*trial.further_pairs.clone().leak();
     let params = axes::with_pairing(&planned.params, trial.pairing);
+    let params = params.with(&FURTHER_PAIRS, Some(further_pairs));
     describe(Some(CompactRound::with_all_links()), params)
 }
 

@@ -12,7 +12,7 @@
 use super::hosts::{Hosts, Locality};
 use super::link::{Link, median_cost};
 use super::outliers::SLOW_LINK_RATIO;
-use super::schedule;
+use super::{sample, schedule};
 use results::{Better, CaseRecord};
 use std::collections::HashMap;
 
@@ -23,7 +23,7 @@ pub const PAIRS_DETAIL: &str = "pairs";
 pub const DROPPED_DETAIL: &str = "left_out";
 
 /// This many rounds store every link.
-const COMPLETE_ROUNDS: usize = 32;
+const COMPLETE_ROUNDS: usize = sample::MAX_ROUNDS;
 
 /// The fewest and the most links of each locality that a later round stores.
 const MIN_STORED_LINKS: usize = 2;

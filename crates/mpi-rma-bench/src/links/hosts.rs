@@ -2,6 +2,7 @@
 
 use super::link::Link;
 use super::schedule::{Pair, ordered_pair};
+use bench_core::Topology;
 use results::Results;
 use std::collections::HashMap;
 
@@ -52,6 +53,10 @@ impl Hosts {
         Self::new(results.environment.ranks.iter().map(|rank| rank.host.as_str()))
     }
 
+    pub fn of_job(topology: &Topology, ranks: usize) -> Self {
+        Self::new((0..ranks).map(|rank| topology.host_of(rank)))
+    }
+
     pub fn host_of(&self, rank: usize) -> usize {
         self.host_of_rank[rank]
     }
@@ -91,6 +96,11 @@ impl Hosts {
 
     /// Returns a host's ranks in ascending order.
     pub fn ranks_on(&self, host: usize) -> &[usize] {
-        &self.list[self.index_by_rank[host]].ranks
+        self.ranks_by_index(self.index_by_rank[host])
+    }
+
+    /// Returns the ranks of the `index`th host, counting hosts in the order of their lowest ranks.
+    pub fn ranks_by_index(&self, index: usize) -> &[usize] {
+        &self.list[index].ranks
     }
 }

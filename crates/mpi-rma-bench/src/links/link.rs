@@ -45,7 +45,8 @@ impl Link {
         let Some(metric) = case.headline_metric() else {
             return Vec::new();
         };
-        if let Some(lower) = case.param_u64("a")
+        if case.links.is_empty()
+            && let Some(lower) = case.param_u64("a")
             && let Some(higher) = case.param_u64("b")
         {
             return vec![Self::new([lower as usize, higher as usize], metric)];

@@ -6,6 +6,7 @@
 
 use super::compact::{DROPPED_DETAIL, PAIRS_DETAIL};
 use super::link::Link;
+use itertools::Itertools;
 use results::{CaseRecord, Metric, MetricName, Results, Value};
 
 pub struct LinkMatrix<'a> {
@@ -52,6 +53,12 @@ impl<'a> LinkMatrix<'a> {
             matrix.dropped_count += count_detail(case, DROPPED_DETAIL).unwrap_or(0);
         }
         Some(matrix)
+    }
+
+    /// How many different links were measured. A sample of a few hosts can measure one twice.
+    pub fn distinct_count(&self) -> usize {
+        let stored = self.unbiased.iter().map(|link| link.ends).sorted_unstable();
+        self.measured_count - (self.unbiased.len() - stored.dedup().count())
     }
 
     pub fn metric_name(&self) -> &MetricName {

@@ -1,8 +1,9 @@
 //! This module implements `links`, which measures put latency and bandwidth between every pair of
 //! ranks, and reports slow hosts, ranks and links. A link is the connection between two ranks.
 //!
-//! `schedule` divides the pairs into rounds, and `benchmark` measures each round. `outliers` then
-//! finds suspects, `retest` measures them again, and `summary` prints the verdict.
+//! `schedule` divides the pairs into rounds, and `sample` chooses the few rounds of a large job.
+//! `benchmark` measures each round. `outliers` then finds suspects, `retest` measures them again, and
+//! `summary` prints the verdict.
 
 mod axes;
 mod benchmark;
@@ -13,6 +14,7 @@ mod matrix;
 mod measure;
 mod outliers;
 mod retest;
+mod sample;
 mod schedule;
 #[cfg(test)]
 mod simulation;

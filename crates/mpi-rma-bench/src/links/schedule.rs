@@ -7,9 +7,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A sample has at most this many rounds.
-pub const MAX_SAMPLE_ROUNDS: usize = 32;
-
 /// Two ranks, the lower one first.
 pub type Pair = [usize; 2];
 
@@ -30,15 +27,6 @@ impl Pairing {
             Self::SinglePair(pair) => vec![pair],
         }
     }
-
-    pub fn partner(self, ranks: usize, rank: usize) -> Option<usize> {
-        match self {
-            Self::Round(round) => partner_in_round(ranks, round, rank),
-            Self::SinglePair([lower, higher]) if rank == lower => Some(higher),
-            Self::SinglePair([lower, higher]) if rank == higher => Some(lower),
-            Self::SinglePair(_) => None,
-        }
-    }
 }
 
 pub fn ordered_pair(first: usize, second: usize) -> Pair {
@@ -56,19 +44,6 @@ pub fn round_count(ranks: usize) -> usize {
 
 pub fn pairs_per_round(ranks: usize) -> usize {
     ranks / 2
-}
-
-fn partner_in_round(ranks: usize, round: usize, rank: usize) -> Option<usize> {
-    let circle = circle_size(ranks);
-    if rank == circle {
-        Some(round)
-    } else if rank != round {
-        Some((2 * round + circle - rank) % circle)
-    } else if circle < ranks {
-        Some(circle)
-    } else {
-        None
-    }
 }
 
 pub fn pair_in_round(ranks: usize, round: usize, index: usize) -> Pair {
@@ -93,14 +68,20 @@ pub fn round_of_pair(ranks: usize, [lower, higher]: Pair) -> usize {
 /// order, the partner advances by the golden ratio of the circle, which spreads any number of partners
 /// evenly over the job.
 pub fn scattered_rounds(ranks: usize) -> impl Iterator<Item = usize> {
-    const GOLDEN_RATIO_CONJUGATE: f64 = 0.618_034;
     let circle = circle_size(ranks);
-    let mut step = (circle as f64 * GOLDEN_RATIO_CONJUGATE) as usize;
-    // A step that is coprime to the circle's size visits every round once.
-    while greatest_common_divisor(step, circle) != 1 {
+    let step = golden_step(circle);
+    (0..circle).map(move |index| halve_modulo(index * step, circle))
+}
+
+/// Returns a step whose first few multiples are spread evenly round a circle of `size` places.
+pub fn golden_step(size: usize) -> usize {
+    const GOLDEN_RATIO_CONJUGATE: f64 = 0.618_034;
+    let mut step = (size as f64 * GOLDEN_RATIO_CONJUGATE) as usize;
+    // A step that is coprime to the circle's size visits every place once.
+    while greatest_common_divisor(step, size) != 1 {
         step += 1;
     }
-    (0..circle).map(move |index| halve_modulo(index * step, circle))
+    step
 }
 
 /// Divides by 2 in the arithmetic of an odd modulus.
@@ -119,18 +100,12 @@ mod tests {
     use itertools::Itertools;
 
     /// Returns a round's pairs. Asserts that no rank is in two of them, that at most one rank is in
-    /// none, and that `partner` and `round_of_pair` agree with them.
+    /// none, and that `round_of_pair` agrees with them.
     fn checked_pairs(ranks: usize, round: usize) -> Vec<Pair> {
-        let pairing = Pairing::Round(round);
-        let pairs = pairing.pairs(ranks);
+        let pairs = Pairing::Round(round).pairs(ranks);
         assert_eq!(pairs.len(), ranks / 2);
-        let mut partners = vec![None; ranks];
-        for &[lower, higher] in &pairs {
-            assert_eq!(partners[lower].replace(higher), None);
-            assert_eq!(partners[higher].replace(lower), None);
-            assert_eq!(round_of_pair(ranks, [lower, higher]), round);
-        }
-        assert!((0..ranks).map(|rank| pairing.partner(ranks, rank)).eq(partners));
+        assert!(pairs.iter().flatten().all_unique());
+        assert!(pairs.iter().all(|&pair| round_of_pair(ranks, pair) == round));
         pairs
     }
 
@@ -149,18 +124,14 @@ mod tests {
             for round in scattered_rounds(ranks).step_by(1000) {
                 checked_pairs(ranks, round);
             }
-            for rank in [0, 1, 4_999, 5_000, 9_998, ranks - 1] {
-                let partner = |round| Pairing::Round(round).partner(ranks, rank);
-                let partners = scattered_rounds(ranks).filter_map(partner).sorted();
-                assert!(partners.eq((0..ranks).filter(|&other| other != rank)));
-            }
         }
     }
 
     #[test]
     fn a_few_scattered_rounds_pair_a_rank_with_every_part_of_the_job() {
-        let partner = |round| Pairing::Round(round).partner(10_000, 77);
-        let partners = scattered_rounds(10_000).take(13).filter_map(partner);
+        let pairs =
+            scattered_rounds(10_000).take(13).flat_map(|round| checked_pairs(10_000, round));
+        let partners = pairs.filter(|pair| pair.contains(&77)).flatten().filter(|&rank| rank != 77);
         let eighths_of_job = partners.map(|rank| rank / 1250);
         assert_eq!(eighths_of_job.unique().count(), 8);
     }

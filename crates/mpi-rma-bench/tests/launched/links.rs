@@ -50,6 +50,18 @@ fn a_slow_host_and_a_slow_link_are_named_and_fail_the_run() {
 }
 
 #[test]
+fn a_sample_pairs_every_rank_with_other_hosts_and_names_the_slow_host_alone() {
+    let outcome = links(8, "packed=2 node=1", "--compact --rounds 3").run().success();
+    let results = outcome.expect_stdout("Measured 12 of 28 links").results();
+    for case in &results.cases {
+        let crosses_hosts = |ranks: [usize; 2]| ranks[0] / 2 != ranks[1] / 2;
+        assert_eq!(case.links.iter().filter(|link| crosses_hosts(link.ranks())).count(), 4);
+    }
+    let suspects = results.suspects.iter().map(|suspect| (&suspect.hosts[..], suspect.confirmed));
+    assert_eq!(Vec::from_iter(suspects), [(&["node1".to_owned()][..], true); 2]);
+}
+
+#[test]
 fn a_link_that_recovers_is_not_named() {
     // Two rounds of latency and two of bandwidth come before the retest.
     let outcome = links(4, "a=0 b=3 until=4", "--rounds 2").run().success();

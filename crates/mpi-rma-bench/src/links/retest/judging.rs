@@ -23,7 +23,7 @@ pub fn judge_group(
     measured: &HashMap<Trial, Vec<Link>>,
     hosts: &Hosts,
 ) -> Vec<PendingSuspect> {
-    let sort_out = |trial| (trial, sort_out_links(&measured[&trial], &group, hosts));
+    let sort_out = |trial: &Trial| (trial.clone(), sort_out_links(&measured[trial], &group, hosts));
     let links_of: HashMap<Trial, TrialLinks> = group.trials().map(sort_out).collect();
     let mut baselines = HashMap::new();
     for PendingSuspect { outlier, record, trials } in &mut group.suspects {

@@ -3,7 +3,7 @@
 //!
 //! A host or a rank repeats some of its rounds, because a weak network adapter may be slow only under
 //! load. A link is measured alone, which rules out contention. A few typical links are then measured
-//! alone too, as controls.
+//! alone too, as controls. A large job measures several links at once, on a small share of its hosts.
 //!
 //! A *suspect* is a host, rank or link that looked slow. A *link* is the connection between two
 //! ranks, and a *round* measures many disjoint pairs at once. A *matrix* holds all links for one
@@ -17,7 +17,7 @@ use super::hosts::{Hosts, Locality};
 use super::link::Link;
 use super::matrix::LinkMatrix;
 use super::outliers::{Outlier, SuspectedComponents};
-use super::schedule::Pairing;
+use super::schedule::{Pair, Pairing};
 use itertools::Itertools;
 use planning::Planner;
 use results::{Results, Suspect};
@@ -25,11 +25,13 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// One additional measurement.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Trial {
     pub is_latency: bool,
     pub size: u64,
     pub pairing: Pairing,
+    /// If `pairing` is a single pair, these are measured at the same time.
+    pub further_pairs: Vec<Pair>,
 }
 
 pub struct Retest {
@@ -52,8 +54,8 @@ struct PendingSuspect {
 }
 
 impl SuspectGroup {
-    fn trials(&self) -> impl Iterator<Item = Trial> {
-        self.suspects.iter().flat_map(|suspect| &suspect.trials).copied().unique()
+    fn trials(&self) -> impl Iterator<Item = &Trial> {
+        self.suspects.iter().flat_map(|suspect| &suspect.trials).unique()
     }
 }
 
@@ -75,7 +77,7 @@ impl Retest {
     }
 
     pub fn trials(&self) -> Vec<Trial> {
-        self.groups.iter().flat_map(SuspectGroup::trials).unique().collect()
+        self.groups.iter().flat_map(SuspectGroup::trials).unique().cloned().collect()
     }
 
     /// Returns the suspects with the outcomes of their retests. `measured` has the links of each trial.

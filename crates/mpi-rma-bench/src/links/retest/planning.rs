@@ -14,9 +14,17 @@ use itertools::Itertools;
 use results::{CaseRecord, MetricName, Part, Suspect};
 use std::collections::{HashMap, HashSet};
 
-/// At most this many hosts, and as many ranks and links, add trials for each matrix and locality.
-/// A suspect whose trials are planned already costs nothing, and is always retested.
-const MAX_SUSPECTS_WITH_NEW_TRIALS: usize = 64;
+/// At most this many hosts, and as many ranks, add trials for each matrix and locality. One whose
+/// trials are planned already costs nothing, and is always retested.
+const MAX_ENDPOINTS_WITH_NEW_TRIALS: usize = 64;
+
+/// One link is retested at a time for each this many hosts, which leaves the network nearly idle.
+const HOSTS_PER_RETESTED_LINK: usize = 100;
+
+/// For each matrix and locality, links get enough trials for `MIN_RETESTED_LINKS`, and at least
+/// `MIN_LINK_TRIALS`.
+const MIN_RETESTED_LINKS: usize = 64;
+const MIN_LINK_TRIALS: usize = 8;
 
 /// How many rounds a host or a rank repeats.
 const REPEATED_ROUNDS: usize = 3;
@@ -46,38 +54,90 @@ impl Planner<'_> {
             return SuspectGroup { locality, components, suspects: Vec::new() };
         };
         let controls = self.control_links(locality, &components, last_outlier.baseline_cost);
-        let mut first_pairings = self.first_pairings(locality, &components);
+        let mut trials_by_suspect = self.plan_endpoints(locality, &outliers, &components);
+        trials_by_suspect.extend(self.plan_links(&outliers));
 
-        let mut planned = HashSet::new();
-        let mut count_by_kind = HashMap::new();
         let mut suspects = Vec::new();
         for outlier in outliers {
-            let mut pairings = match outlier.component {
-                Component::Link(ends) => vec![Pairing::SinglePair(ends)],
-                endpoint => first_pairings.remove(&endpoint).unwrap_or_default(),
-            };
-            if let Some(Pairing::SinglePair(_)) = pairings.first() {
-                pairings.extend(&controls);
+            let mut trials = trials_by_suspect.remove(&outlier.component).unwrap_or_default();
+            if let Some(Trial { pairing: Pairing::SinglePair(_), .. }) = trials.first() {
+                trials.extend(controls.iter().map(|&control| self.trial(control)));
             }
-            if !pairings.iter().all(|pairing| planned.contains(pairing)) {
-                let kind = std::mem::discriminant(&outlier.component);
-                let count = count_by_kind.entry(kind).or_insert(0);
-                *count += 1;
-                if *count > MAX_SUSPECTS_WITH_NEW_TRIALS {
-                    pairings.clear();
-                }
-                planned.extend(pairings.iter().copied());
-            }
-            let trials = pairings.into_iter().map(|pairing| self.trial(pairing)).collect();
             let record = self.record(&outlier, locality);
             suspects.push(PendingSuspect { outlier, record, trials });
         }
         SuspectGroup { locality, components, suspects }
     }
 
+    /// Returns the trials of the hosts and ranks that can be retested.
+    fn plan_endpoints(
+        &self,
+        locality: Locality,
+        outliers: &[Outlier],
+        suspected: &SuspectedComponents,
+    ) -> HashMap<Component, Vec<Trial>> {
+        let first_pairings = self.first_pairings(locality, suspected);
+        let mut planned = HashSet::<Pairing>::new();
+        let mut count_by_kind = HashMap::new();
+        let mut trials_by_suspect = HashMap::new();
+        for &Outlier { component, .. } in outliers {
+            if let Component::Link(_) = component {
+                continue;
+            }
+            let pairings = &first_pairings[&component];
+            if !pairings.iter().all(|pairing| planned.contains(pairing)) {
+                let count = count_by_kind.entry(std::mem::discriminant(&component)).or_insert(0);
+                *count += 1;
+                if *count > MAX_ENDPOINTS_WITH_NEW_TRIALS {
+                    continue;
+                }
+                planned.extend(pairings);
+            }
+            let trials = pairings.iter().map(|&pairing| self.trial(pairing));
+            trials_by_suspect.insert(component, trials.collect());
+        }
+        trials_by_suspect
+    }
+
+    /// Returns the trial of each link that can be retested. The links of a trial share no host.
+    fn plan_links(&self, outliers: &[Outlier]) -> HashMap<Component, Vec<Trial>> {
+        #[derive(Clone, Default)]
+        struct LinkTrial {
+            pairs: Vec<Pair>,
+            hosts: HashSet<usize>,
+        }
+        let links_per_trial =
+            if self.is_serial { 1 } else { (self.hosts.count() / HOSTS_PER_RETESTED_LINK).max(1) };
+        let trial_count = MIN_RETESTED_LINKS.div_ceil(links_per_trial).max(MIN_LINK_TRIALS);
+        let mut link_trials = vec![LinkTrial::default(); trial_count];
+        for outlier in outliers {
+            let Component::Link(ends) = outlier.component else { continue };
+            let hosts = ends.map(|rank| self.hosts.host_of(rank));
+            let has_room = |trial: &&mut LinkTrial| {
+                trial.pairs.len() < links_per_trial
+                    && !hosts.iter().any(|host| trial.hosts.contains(host))
+            };
+            if let Some(trial) = link_trials.iter_mut().find(has_room) {
+                trial.pairs.push(ends);
+                trial.hosts.extend(hosts);
+            }
+        }
+
+        let mut trials_by_suspect = HashMap::new();
+        for LinkTrial { pairs, .. } in link_trials {
+            let Some((&first, further)) = pairs.split_first() else { continue };
+            let trial =
+                Trial { further_pairs: further.to_vec(), ..self.trial(Pairing::SinglePair(first)) };
+            for ends in pairs {
+                trials_by_suspect.insert(Component::Link(ends), vec![trial.clone()]);
+            }
+        }
+        trials_by_suspect
+    }
+
     fn trial(&self, pairing: Pairing) -> Trial {
         let is_latency = *self.matrix.metric_name() == MetricName::Latency;
-        Trial { is_latency, size: self.matrix.message_size(), pairing }
+        Trial { is_latency, size: self.matrix.message_size(), pairing, further_pairs: Vec::new() }
     }
 
     /// Returns the first few pairings that measured each suspect.

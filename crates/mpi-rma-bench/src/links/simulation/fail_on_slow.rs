@@ -1,6 +1,6 @@
 //! These tests check that `--fail-on-slow` fails whenever its verdict cannot be trusted.
 
-use super::{HEALTHY, plan, simulate, three_times_slower_if};
+use super::{HEALTHY, Simulation, plan, simulate, three_times_slower_if};
 use crate::links::summary::conclude;
 use bench_core::Conclusion;
 use results::{CaseRecord, CaseStatus, MetricName, Results, Warning, WarningCode};
@@ -54,23 +54,28 @@ fn it_fails_if_a_sample_leaves_out_a_host() {
     assert_untrusted(verdict("--rounds 1", 40, |_| {}), "to another host was measured for 1 host");
 }
 
-/// Returns the verdict on four ranks, of which those from `first_moved` on run on a second host,
-/// and in which the latency between ranks 0 and 1 is `slowdown` times too high.
-fn verdict_on_two_hosts(first_moved: usize, slowdown: f64) -> Conclusion {
-    verdict("", 4, |results| {
-        for rank in &mut results.environment.ranks[first_moved..] {
-            rank.host = "other".into();
-        }
-        let case = results.cases.iter_mut().find(|case| case.name.contains("/a:0/b:1/")).unwrap();
-        case.metrics.get_mut(&MetricName::Latency).unwrap().value *= slowdown;
-    })
+/// Returns the verdict on ranks with these hosts, if the link between ranks 0 and 1 is `slowdown`
+/// times slower than normal.
+fn verdict_on_hosts(host_by_rank: &[usize], slowdown: f64) -> Conclusion {
+    let simulation =
+        Simulation::new("--fail-on-slow", host_by_rank.len(), |rank| host_by_rank[rank]);
+    let slowdown = |pair| if pair == [0, 1] { slowdown } else { 1.0 };
+    simulation.finish(simulation.measure_rounds(&slowdown), &slowdown).conclusion
 }
 
 #[test]
 fn two_links_within_hosts_pass_only_if_they_agree() {
-    assert_eq!(verdict_on_two_hosts(2, 1.0).failure, None);
-    assert_untrusted(verdict_on_two_hosts(2, 2.0), "too few links to compare");
-    assert_untrusted(verdict_on_two_hosts(2, 0.5), "too few links to compare");
+    let two_hosts = &[0, 0, 1, 1];
+    assert_eq!(verdict_on_hosts(two_hosts, 1.0).failure, None);
+    assert_untrusted(verdict_on_hosts(two_hosts, 2.0), "too few links to compare");
+    assert_untrusted(verdict_on_hosts(two_hosts, 0.5), "too few links to compare");
+}
+
+#[test]
+fn a_single_link_within_a_host_passes_only_if_it_keeps_up_with_the_network() {
+    let three_hosts = &[0, 0, 1, 2];
+    assert_eq!(verdict_on_hosts(three_hosts, 1.0).failure, None);
+    assert_untrusted(verdict_on_hosts(three_hosts, 20.0), "too few links to compare");
 }
 
 #[test]

@@ -1,15 +1,10 @@
 //! These tests check which components `links` reports as slow, in simulated jobs of up to 10,000 ranks.
 
-use super::{SimulatedRun, host_of, leaves_host, plan, simulate, three_times_slower_if};
+use super::{HEALTHY, SimulatedRun, Simulation, checked_file_bytes, host_of, leaves_host, plan};
+use super::{reported_components, simulate, three_times_slower_if};
 use crate::links::schedule::{self, Pairing};
-use bench_core::Conclusion;
 use itertools::Itertools;
-use results::Part;
-
-fn reported_components(conclusion: &Conclusion) -> Vec<&str> {
-    let messages = conclusion.warnings.iter().map(|warning| &warning.message);
-    messages.filter_map(|message| message.split(" is slow").next()).unique().collect()
-}
+use results::{MetricName, Part};
 
 /// Host n77 has a weak adapter, and one link of the last round is slow.
 fn find_host_and_link_among_10_000_ranks(rounds: usize) {
@@ -17,8 +12,7 @@ fn find_host_and_link_among_10_000_ranks(rounds: usize) {
     let slow_pair = Pairing::Round(last_round).pairs(10_000)[1234];
     let slowdown = three_times_slower_if(|pair| leaves_host(pair, 77) || pair == slow_pair);
     let options = format!("--fail-on-slow --rounds {rounds}");
-    let SimulatedRun { results, conclusion, file_bytes } =
-        simulate(&options, 10_000, &slowdown, &slowdown);
+    let SimulatedRun { results, conclusion, .. } = simulate(&options, 10_000, &slowdown, &slowdown);
 
     let [from, to] = slow_pair.map(|rank| format!("rank {rank} on n{}", host_of(rank)));
     let link = format!("the link from {from} to {to}");
@@ -27,6 +21,7 @@ fn find_host_and_link_among_10_000_ranks(rounds: usize) {
     assert!(conclusion.text.lines().count() < 40, "{}", conclusion.text);
     assert_eq!(conclusion.failure.unwrap().status(), 5);
     assert!(results.cases.last().unwrap().links.len() < 10);
+    let file_bytes = checked_file_bytes(&results);
     assert!(file_bytes < 40_000_000, "{file_bytes}");
 }
 
@@ -71,7 +66,8 @@ fn up_to_316_ranks_each_pair_has_a_record() {
 fn a_slow_rank_and_a_slow_link_are_found_in_every_mode() {
     let slowdown = three_times_slower_if(|pair| pair.contains(&17) || pair == [3, 30]);
     for options in ["", "--serial", "--compact"] {
-        let conclusion = simulate(options, 41, &slowdown, &slowdown).conclusion;
+        let SimulatedRun { results, conclusion, .. } = simulate(options, 41, &slowdown, &slowdown);
+        checked_file_bytes(&results);
         let link = "the link from rank 3 on n0 to rank 30 on n3";
         assert_eq!(reported_components(&conclusion), ["rank 17 on n2", link], "{options}");
         assert!(conclusion.failure.is_none());
@@ -100,6 +96,36 @@ fn a_sample_finds_a_slow_host_and_says_how_many_links_it_measured() {
     let conclusion = simulate("--rounds 4", 400, &slowdown, &slowdown).conclusion;
     assert_eq!(reported_components(&conclusion), ["host n20 (8 ranks)"]);
     assert!(conclusion.text.contains("Measured 800 of 79800 links"), "{}", conclusion.text);
+}
+
+#[test]
+fn a_sample_finds_a_slow_rank_and_a_host_that_is_slow_within() {
+    let is_within_n9 = |pair: [usize; 2]| pair.map(host_of) == [9, 9];
+    let slowdown = three_times_slower_if(|pair| pair.contains(&300) || is_within_n9(pair));
+    let conclusion = simulate("--rounds 6", 400, &slowdown, &slowdown).conclusion;
+    assert_eq!(reported_components(&conclusion), ["host n9 (8 ranks)", "rank 300 on n37"]);
+}
+
+#[test]
+fn a_link_that_a_sample_measures_twice_is_counted_once() {
+    // Two hosts of 8 ranks have 64 links between them, and the sixth round measures 8 within them.
+    let text = simulate("--compact --rounds 12", 16, HEALTHY, HEALTHY).conclusion.text;
+    assert!(text.contains("Measured 72 of 120 links"), "{text}");
+}
+
+#[test]
+fn a_host_that_is_slow_in_one_metric_explains_its_slow_links_in_the_other() {
+    let simulation = Simulation::new("", 16, |rank| rank);
+    let slow_host = three_times_slower_if(|pair| pair.contains(&5));
+    let mut results = simulation.measure_rounds(&slow_host);
+    let one_slow_link = simulation.measure_rounds(&three_times_slower_if(|pair| pair == [5, 9]));
+    for (case, other) in results.cases.iter_mut().zip(one_slow_link.cases) {
+        if case.headline == MetricName::Bandwidth {
+            *case = other;
+        }
+    }
+    let conclusion = simulation.finish(results, &slow_host).conclusion;
+    assert_eq!(reported_components(&conclusion), ["host n5 (rank 5)"]);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! This module tests `links` on jobs that are too large to launch. It simulates only the timings, and
-//! uses the real plan, storage, analysis and result file.
+//! uses the real plan, pairs, storage, analysis and result file.
 
 mod fail_on_slow;
 mod large_jobs;
+mod whole_cluster;
 
+use super::compact::CompactRound;
 use super::hosts::Hosts;
 use super::link::Link;
 use super::measure::median_link;
@@ -16,17 +18,26 @@ use itertools::Itertools;
 use results::{CaseRecord, Environment, MetricName, RankRecord, Results, SCHEMA, Sample};
 use std::collections::HashMap;
 
+/// The size of a host, unless a test places the ranks itself.
 const RANKS_PER_HOST: usize = 8;
+
+const MESSAGE_BYTES: u64 = 256 << 10;
 
 /// Says how many times slower than normal a link is.
 type Slowdown<'a> = &'a dyn Fn(Pair) -> f64;
 
 const HEALTHY: Slowdown = &|_| 1.0;
 
+struct Simulation {
+    plan: Plan,
+    hosts: Hosts,
+}
+
 struct SimulatedRun {
     results: Results,
     conclusion: Conclusion,
-    file_bytes: u64,
+    /// The number of cases that the retest measured.
+    retested_cases: usize,
 }
 
 fn host_of(rank: usize) -> usize {
@@ -48,65 +59,106 @@ fn plan(options: &str, ranks: usize) -> bench_core::Result<Plan> {
     Ok(plan)
 }
 
-/// A link between hosts takes ten times as long as one within a host. All have 12% of noise.
-fn sample(pair: Pair, slowdown: Slowdown) -> Sample {
-    let [lower, higher] = pair;
-    let normal_seconds = if host_of(lower) == host_of(higher) { 1e-6 } else { 1e-5 };
-    let noise = 1.0 + ((lower * 131 + higher * 71) % 13) as f64 / 100.0;
-    let seconds = normal_seconds * slowdown(pair) * noise;
-    Sample { seconds, operations: 1, bytes: 1 << 18, ..Sample::default() }
+fn reported_components(conclusion: &Conclusion) -> Vec<&str> {
+    let messages = conclusion.warnings.iter().map(|warning| &warning.message);
+    messages.filter_map(|message| message.split(" is slow").next()).unique().collect()
 }
 
-fn simulate_case(case: &Case, host_names: &[String], slowdown: Slowdown) -> Vec<CaseRecord> {
-    let rate = if case.measure.headline() == MetricName::Latency { LATENCY } else { BANDWIDTH };
-    let pairs = axes::pairing(&case.params).pairs(host_names.len());
-    let compact = benchmark::compact_storage(&case.params);
-    let mut records = case.blank_records();
-    let mut recorded_pairs = pairs.clone();
-    if let Some(compact) = &compact {
-        let metric = |pair| rate.main_metric(&[sample(pair, slowdown)]);
-        let links = pairs.iter().map(|&pair| Link::new(pair, &metric(pair))).collect_vec();
-        recorded_pairs = vec![median_link(&links).unwrap().ends];
-        let hosts = Hosts::new(host_names.iter().map(String::as_str));
-        compact.store_links(links, &hosts, metric(pairs[0]).better, &mut records[0]);
-    }
-    for (record, pair) in records.iter_mut().zip_eq(recorded_pairs) {
-        record.samples = vec![sample(pair, slowdown)];
-        rate.add_metrics(record);
-    }
-    records
-}
-
-fn simulate_retest(results: &mut Results, is_serial: bool, slowdown: Slowdown) {
-    let retest = Retest::plan(results, is_serial);
-    let mut measured = HashMap::new();
-    for trial in retest.trials() {
-        let rate = if trial.is_latency { LATENCY } else { BANDWIDTH };
-        let pairs = trial.pairing.pairs(results.environment.ranks.len());
-        let measure = |pair| Link::new(pair, &rate.main_metric(&[sample(pair, slowdown)]));
-        measured.insert(trial, pairs.into_iter().map(measure).collect());
-    }
-    results.suspects = retest.judge(&measured);
-}
-
-/// Simulates a run, and checks that its results survive being written to a file and read again.
 fn simulate(options: &str, ranks: usize, at_first: Slowdown, in_retest: Slowdown) -> SimulatedRun {
-    let plan = plan(options, ranks).unwrap();
-    let host_names = (0..ranks).map(|rank| format!("n{}", host_of(rank))).collect_vec();
-    let mut cases = Vec::new();
-    for case in &plan.cases {
-        cases.extend(simulate_case(case, &host_names, at_first));
-    }
-    assert!(cases.iter().map(|case| &case.name).all_unique());
-    let rank_records = host_names.into_iter().map(|host| RankRecord { host, ..Default::default() });
-    let environment = Environment { ranks: rank_records.collect(), ..Environment::default() };
-    let mut results = Results { schema: SCHEMA.into(), environment, cases, ..Results::default() };
-    simulate_retest(&mut results, options.contains("--serial"), in_retest);
+    let simulation = Simulation::new(options, ranks, host_of);
+    simulation.finish(simulation.measure_rounds(at_first), in_retest)
+}
 
+/// Returns the size of the result file, and checks that the results survive being read from it.
+fn checked_file_bytes(results: &Results) -> u64 {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("links.json");
-    results::replace_file(&path, |out| results::write_json(&results, out)).unwrap();
-    assert!(results::read(&path).unwrap() == results);
-    let conclusion = summary::conclude(&plan.request, &results);
-    SimulatedRun { results, conclusion, file_bytes: path.metadata().unwrap().len() }
+    results::replace_file(&path, |out| results::write_json(results, out)).unwrap();
+    assert!(results::read(&path).unwrap() == *results);
+    path.metadata().unwrap().len()
+}
+
+impl Simulation {
+    /// `host_of` gives the number of a rank's host.
+    fn new(options: &str, ranks: usize, host_of: impl Fn(usize) -> usize) -> Self {
+        let names = (0..ranks).map(|rank| format!("n{}", host_of(rank))).collect_vec();
+        let hosts = Hosts::new(names.iter().map(String::as_str));
+        Self { plan: plan(options, ranks).unwrap(), hosts }
+    }
+
+    /// Returns the results as they are before the retest.
+    fn measure_rounds(&self, slowdown: Slowdown) -> Results {
+        let records = self.plan.cases.iter().flat_map(|case| self.measure(case, slowdown));
+        let cases = records.collect_vec();
+        assert!(cases.iter().map(|case| &case.name).all_unique());
+        let rank_record =
+            |rank| RankRecord { host: self.hosts.name_of(rank).into(), ..RankRecord::default() };
+        let ranks = (0..self.hosts.rank_count()).map(rank_record).collect();
+        let environment = Environment { ranks, ..Environment::default() };
+        Results { schema: SCHEMA.into(), environment, cases, ..Results::default() }
+    }
+
+    /// Retests the suspects and gives the verdict.
+    fn finish(&self, mut results: Results, slowdown: Slowdown) -> SimulatedRun {
+        let request = &self.plan.request;
+        let retest = Retest::plan(&results, request.given(&axes::SERIAL).is_some());
+        let mut measured = HashMap::new();
+        for trial in retest.trials() {
+            let case = benchmark::describe_trial(&self.plan, &trial).unwrap();
+            let record = self.measure_compact(&case, &CompactRound::with_all_links(), slowdown);
+            measured.insert(trial, Link::all_in(&record));
+        }
+        results.suspects = retest.judge(&measured);
+        let conclusion = summary::conclude(request, &results);
+        SimulatedRun { results, conclusion, retested_cases: measured.len() }
+    }
+
+    fn measure(&self, case: &Case, slowdown: Slowdown) -> Vec<CaseRecord> {
+        if let Some(compact) = benchmark::compact_storage(&case.params) {
+            return vec![self.measure_compact(case, &compact, slowdown)];
+        }
+        let records = case.blank_records().into_iter();
+        let pairs = axes::pairs(&case.params, &self.hosts);
+        records.zip_eq(pairs).map(|(record, pair)| self.fill(record, pair, slowdown)).collect()
+    }
+
+    fn measure_compact(
+        &self,
+        case: &Case,
+        compact: &CompactRound,
+        slowdown: Slowdown,
+    ) -> CaseRecord {
+        let mut links = Vec::new();
+        for ends in axes::pairs(&case.params, &self.hosts) {
+            let mut cost = self.seconds(ends, slowdown);
+            if case.measure.headline() == MetricName::Bandwidth {
+                cost /= MESSAGE_BYTES as f64;
+            }
+            links.push(Link { ends, cost, cost_lower_bound: 0.98 * cost });
+        }
+        let blank = case.blank_records().remove(0);
+        let mut record = self.fill(blank, median_link(&links).ends, slowdown);
+        let better = record.headline_metric().unwrap().better;
+        compact.store_links(links, &self.hosts, better, &mut record);
+        record
+    }
+
+    /// Gives a record one sample of a pair, and its metrics.
+    fn fill(&self, mut record: CaseRecord, pair: Pair, slowdown: Slowdown) -> CaseRecord {
+        let seconds = self.seconds(pair, slowdown);
+        record.samples =
+            vec![Sample { seconds, operations: 1, bytes: MESSAGE_BYTES, ..Sample::default() }];
+        let rate = if record.headline == MetricName::Latency { LATENCY } else { BANDWIDTH };
+        rate.add_metrics(&mut record);
+        record
+    }
+
+    /// A link between hosts takes ten times as long as one within a host. All differ by up to 12%.
+    fn seconds(&self, ends: Pair, slowdown: Slowdown) -> f64 {
+        let [lower, higher] = ends;
+        let is_within_host = self.hosts.host_of(lower) == self.hosts.host_of(higher);
+        let normal_seconds = if is_within_host { 1e-6 } else { 1e-5 };
+        let variation = 1.0 + ((lower * 131 + higher * 71) % 13) as f64 / 100.0;
+        normal_seconds * slowdown(ends) * variation
+    }
 }

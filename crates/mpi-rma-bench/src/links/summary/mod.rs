@@ -79,7 +79,7 @@ fn verdict_error(confirmed: &[&Suspect], reasons: &[DistrustReason]) -> Option<E
 
 fn coverage_note(matrices: &[LinkMatrix], hosts: &Hosts) -> String {
     let total = total_link_count(hosts);
-    let measured = matrices.iter().map(|matrix| matrix.measured_count).min().unwrap_or(0);
+    let measured = matrices.iter().map(LinkMatrix::distinct_count).min().unwrap_or(0);
     let note = format!("Measured {measured} of {}", plural(total, "link"));
     if measured >= total {
         return format!("{note}.");
