@@ -82,10 +82,11 @@ fn issue(
     operations: impl Iterator<Item = (usize, usize, u64)>,
     call: impl Fn(*mut c_void, c_int, ffi::MPI_Aint, ffi::MPI_Win) -> Result<()>,
 ) -> Result<()> {
+    let words = window.extents.bytes_on_every_rank / 8;
     for (local, (rank, word_index, value)) in local_words.iter_mut().zip(operations) {
-        assert!(word_index < window.bytes_on_every_rank / 8, "the word is outside the window");
+        assert!(rank < window.size && word_index < words, "the word is outside the window");
         *local = value;
-        let displacement = window.displacement(rank, word_index * 8)?;
+        let displacement = to_c(word_index * 8)?;
         call((&raw mut *local).cast(), to_c(rank)?, displacement, window.raw)?;
     }
     Ok(())

@@ -59,6 +59,31 @@ impl<'mpi> Communicator<'mpi> {
         Ok(values)
     }
 
+    /// Returns the largest of all ranks' values at each index. This is collective.
+    pub(crate) fn max<const N: usize>(&self, values: [i64; N]) -> Result<[i64; N]> {
+        let mut largest = [0; N];
+        let send = values.as_ptr().cast();
+        let receive = largest.as_mut_ptr().cast();
+        // SAFETY: both arrays hold `N` integers.
+        unsafe {
+            let integer = ffi::RSMPI_INT64_T;
+            call!(MPI_Allreduce(send, receive, to_c(N)?, integer, ffi::RSMPI_MAX, self.raw))?;
+        }
+        Ok(largest)
+    }
+
+    /// Returns the values of the rank `root`. This is collective.
+    pub(crate) fn broadcast<const N: usize>(
+        &self,
+        root: usize,
+        mut values: [i64; N],
+    ) -> Result<[i64; N]> {
+        let buffer = values.as_mut_ptr().cast();
+        // SAFETY: the array holds `N` integers.
+        unsafe { call!(MPI_Bcast(buffer, to_c(N)?, ffi::RSMPI_INT64_T, to_c(root)?, self.raw)) }?;
+        Ok(values)
+    }
+
     /// Creates a group of some of these ranks. The caller must free it unless it is empty.
     pub(crate) fn group(&self, members: &[usize]) -> Result<ffi::MPI_Group> {
         let members = all_to_c(members.iter().copied())?;

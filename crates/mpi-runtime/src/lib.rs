@@ -38,6 +38,7 @@ mod team;
 mod temporary_window;
 mod waiting;
 mod window;
+mod window_extents;
 mod world;
 
 pub use accumulator::Accumulator;

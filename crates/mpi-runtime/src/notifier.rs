@@ -2,6 +2,7 @@
 //! increment of a counter in the target's window.
 
 use crate::call::{call, to_c};
+use crate::window_extents::Extent;
 use crate::{Allocation, Reduce, Window};
 use bench_core::{Result, try_each_index};
 use mpi::ffi;
@@ -27,6 +28,8 @@ pub struct NotifiedPuts {
 /// One rank's end of a window of two ranks. It holds `MPI_Win_lock_all` until it is freed.
 pub struct Notifier<'mpi> {
     window: Window<'mpi>,
+    /// Each rank's part of the window.
+    extents: [Extent; 2],
     /// This is `None` after a call has failed, because the buffers may be in use and were leaked.
     buffers: Option<LocalBuffers<'mpi>>,
     yields_while_waiting: bool,
@@ -45,10 +48,11 @@ impl<'mpi> Notifier<'mpi> {
         source: Allocation<'mpi>,
         yields_while_waiting: bool,
     ) -> Result<Self> {
-        assert!(window.bytes_by_rank.len() == 2, "the window must have two ranks");
+        assert!(window.size == 2, "the window must have two ranks");
         window.epochs().lock_all()?;
         let buffers = Some(LocalBuffers { source, fetched_counter: Box::new(0) });
-        Ok(Self { window, buffers, yields_while_waiting })
+        let extents = [0, 1].map(|rank| window.extents.of(rank));
+        Ok(Self { window, extents, buffers, yields_while_waiting })
     }
 
     pub fn write_source(&mut self, offset: usize, data: &[u8]) {
@@ -149,8 +153,9 @@ impl<'mpi> Notifier<'mpi> {
     #[inline(always)]
     fn displacement(&self, rank: usize, offset: usize, bytes: usize) -> ffi::MPI_Aint {
         let end = offset.saturating_add(bytes);
-        assert!(end <= self.window.bytes_on_every_rank, "the range is outside the window");
-        (self.window.base_displacements[rank] + offset as i64) as ffi::MPI_Aint
+        let extent = self.extents[rank];
+        assert!(end <= extent.bytes, "the range is outside the window");
+        (extent.base + offset as i64) as ffi::MPI_Aint
     }
 
     /// Lends the buffers to `calls`, and leaks them if it fails or panics.

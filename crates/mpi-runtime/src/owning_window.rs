@@ -5,6 +5,7 @@
 
 use crate::call::{call, check_thread, constants, to_c};
 use crate::operation::{RawArguments, RawBuffer};
+use crate::window_extents::Extent;
 use crate::{Allocation, CommittedType, Communicator, Epochs, LocalBuffer, Op};
 use crate::{Window, WindowKind, WindowMemory};
 use bench_core::Result;
@@ -48,43 +49,51 @@ pub struct RmaOperation<'a> {
     pub origin: Option<LocalOperand<'a>>,
     pub result: Option<LocalOperand<'a>>,
     pub compare: Option<LocalOperand<'a>>,
-    pub target_rank: usize,
     pub target: TypedRegion<'a>,
 }
 
-/// A window together with the local buffers of its operations.
+/// A window together with the local buffers of its operations, which all have the same target.
 pub struct OwningWindow<'mpi> {
     window: Window<'mpi>,
     buffers: ManuallyDrop<Vec<Allocation<'mpi>>>,
-    /// Each rank's displacement unit. An origin must use the unit of its target.
-    displacement_units: Vec<i64>,
+    target_rank: usize,
+    target_extent: Extent,
+    /// An origin must use the displacement unit of its target.
+    target_unit: usize,
 }
 
 impl<'mpi> OwningWindow<'mpi> {
     /// Creates the window as `Window::new` does, with a displacement unit that may differ between
-    /// ranks. This is collective. A dynamic window must have a unit of 1.
+    /// ranks. This is collective, and all ranks must name the same target. A dynamic window must
+    /// have a unit of 1.
     pub fn new(
         communicator: &Communicator<'mpi>,
         memory: WindowMemory<'mpi>,
         buffers: Vec<Allocation<'mpi>>,
-        [origins, targets]: [&[usize]; 2],
+        origins: &[usize],
+        target_rank: usize,
         displacement_unit: usize,
     ) -> Result<Self> {
         memory.allocation.prefer_huge_pages();
-        let mut window = Window::with_displacement_unit(
+        let window = Window::without_extents(
             communicator,
             memory,
             origins,
-            targets,
+            &[target_rank],
             displacement_unit,
         )?;
         let is_dynamic = window.kind() == WindowKind::Dynamic;
         assert!(!is_dynamic || displacement_unit == 1, "a dynamic window is addressed in bytes");
-        // An `Accumulator` can reach the window through `epochs`, and assumes a unit of one byte.
-        // This makes it refuse every offset.
-        window.bytes_on_every_rank = 0;
-        let displacement_units = communicator.all_gather(displacement_unit as i64)?;
-        Ok(Self { window, buffers: ManuallyDrop::new(buffers), displacement_units })
+        let own = window.own_extent;
+        let own_values = [own.bytes as i64, own.base, displacement_unit as i64];
+        let [bytes, base, unit] = communicator.broadcast(target_rank, own_values)?;
+        Ok(Self {
+            window,
+            buffers: ManuallyDrop::new(buffers),
+            target_rank,
+            target_extent: Extent { bytes: bytes as usize, base },
+            target_unit: unit as usize,
+        })
     }
 
     pub fn epochs(&self) -> Epochs<'_> {
@@ -111,11 +120,11 @@ impl<'mpi> OwningWindow<'mpi> {
     /// buffer is missing or too short, or if the buffers describe different amounts of data.
     pub fn issue(&self, operation: &RmaOperation) -> Result<Option<Request<'mpi>>> {
         check_thread();
-        let &RmaOperation { op, target_rank, target, .. } = operation;
-        let window_bytes = self.window.bytes_by_rank[target_rank];
+        let &RmaOperation { op, target, .. } = operation;
+        let window_bytes = self.target_extent.bytes;
         assert!(target.fits_in(window_bytes), "the target region is outside the window");
         assert!(!op.moves_one_element() || target.count == 1, "this operation moves one element");
-        let unit = self.displacement_units[target_rank] as usize;
+        let unit = self.target_unit;
         assert!(target.offset.is_multiple_of(unit), "the offset is not a whole number of units");
 
         let reduction_name = CString::new(operation.reduction).unwrap_or_default();
@@ -124,11 +133,11 @@ impl<'mpi> OwningWindow<'mpi> {
             result: self.resolve(operation, LocalBuffer::Result)?,
             compare: self.resolve(operation, LocalBuffer::Compare)?.location,
             target: RawBuffer {
-                location: self.window.displacement(target_rank, target.offset / unit)?,
+                location: self.target_extent.displacement(target.offset / unit)?,
                 count: to_c(target.count)?,
                 datatype: target.datatype.raw,
             },
-            rank: to_c(target_rank)?,
+            rank: to_c(self.target_rank)?,
             // SAFETY: the function only reads the name.
             reduction: unsafe { constants::farside_mpi_reduction(reduction_name.as_ptr()) },
             window: self.window.raw,

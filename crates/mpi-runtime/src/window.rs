@@ -1,6 +1,7 @@
 //! This module creates and frees windows, and gives a rank access to its own window memory.
 
 use crate::call::{call, check_thread, to_c};
+use crate::window_extents::{Extent, Extents};
 use crate::{Allocation, Communicator, MemorySource};
 use bench_core::{Error, Result};
 use libraries::Quirk;
@@ -71,11 +72,10 @@ pub struct Window<'mpi> {
     pub(crate) raw: ffi::MPI_Win,
     /// This process's rank in the window's communicator.
     pub(crate) rank: usize,
-    pub(crate) bytes_by_rank: Vec<usize>,
-    /// Any byte offset below this is valid on every rank.
-    pub(crate) bytes_on_every_rank: usize,
-    /// The displacement of each rank's first byte. It is 0 unless the window is dynamic.
-    pub(crate) base_displacements: Vec<i64>,
+    /// The number of ranks in that communicator.
+    pub(crate) size: usize,
+    pub(crate) own_extent: Extent,
+    pub(crate) extents: Extents,
     base: *mut u8,
     /// Other ranks can access the memory until the window is freed, so only `free` drops it.
     memory: ManuallyDrop<WindowMemory<'mpi>>,
@@ -93,18 +93,25 @@ unsafe impl Sync for Window<'_> {}
 
 impl<'mpi> Window<'mpi> {
     /// Creates a window. This is collective. `origins` and `targets` are this rank's groups for
-    /// post-start-complete-wait. If the library refuses the window, the error is `Unsupported`;
-    /// pass it through `Team::agree_after_collective`.
+    /// post-start-complete-wait, and each of its targets must list it as an origin. At any other
+    /// rank it can access only the bytes that all ranks have, and none if the window is dynamic.
+    ///
+    /// If the library refuses the window, the error is `Unsupported`; pass it through
+    /// `Team::agree_after_collective`.
     pub fn new(
         communicator: &Communicator<'mpi>,
         memory: WindowMemory<'mpi>,
         [origins, targets]: [&[usize]; 2],
     ) -> Result<Self> {
-        Self::with_displacement_unit(communicator, memory, origins, targets, 1)
+        let mut window = Self::without_extents(communicator, memory, origins, targets, 1)?;
+        let peers = origins.iter().chain(targets).copied();
+        window.extents = Extents::exchange(communicator, window.own_extent, peers)?;
+        Ok(window)
     }
 
-    /// With a unit other than 1, the caller must not let other code issue operations on the window.
-    pub(crate) fn with_displacement_unit(
+    /// Creates a window that knows nothing of the other ranks' memory. A `Sender` or `Accumulator`,
+    /// which assumes a displacement unit of 1, therefore refuses every offset in it.
+    pub(crate) fn without_extents(
         communicator: &Communicator<'mpi>,
         memory: WindowMemory<'mpi>,
         origins: &[usize],
@@ -143,14 +150,12 @@ impl<'mpi> Window<'mpi> {
             }
             raw
         };
-        let sizes = communicator.all_gather(memory.bytes as i64)?;
-        let bytes_by_rank: Vec<_> = sizes.into_iter().map(|bytes| bytes as usize).collect();
         Ok(Self {
             raw,
             rank: communicator.rank,
-            bytes_on_every_rank: bytes_by_rank.iter().copied().fold(memory.bytes, usize::min),
-            bytes_by_rank,
-            base_displacements: communicator.all_gather(base_displacement as i64)?,
+            size: communicator.size,
+            own_extent: Extent { bytes: memory.bytes, base: base_displacement as i64 },
+            extents: Extents::default(),
             base,
             memory,
             origins: communicator.group(origins)?,
@@ -160,12 +165,6 @@ impl<'mpi> Window<'mpi> {
 
     pub(crate) fn kind(&self) -> WindowKind {
         self.memory.kind
-    }
-
-    /// Returns the `target_disp` argument for an offset into `rank`'s window.
-    #[inline]
-    pub(crate) fn displacement(&self, rank: usize, offset: usize) -> Result<ffi::MPI_Aint> {
-        Ok(self.base_displacements[rank] as ffi::MPI_Aint + to_c::<ffi::MPI_Aint>(offset)?)
     }
 
     /// Returns the Open MPI component that serves this window, such as `osc/rdma`. Open MPI puts it

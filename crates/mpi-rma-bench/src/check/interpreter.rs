@@ -65,7 +65,8 @@ impl<'mpi> Interpreter<'mpi> {
             &Communicator::world(mpi),
             resources.window_memory,
             resources.arrays,
-            [&origins, &[setup.target]],
+            &origins,
+            setup.target,
             unit,
         );
         Ok(Self {
@@ -95,7 +96,6 @@ impl<'mpi> Interpreter<'mpi> {
             origin: self.local_operand(call.origin.as_ref(), origin_type.as_ref(), slot),
             result: self.local_operand(call.result.as_ref(), result_type.as_ref(), slot),
             compare: self.local_operand(call.compare.as_ref(), compare_type.as_ref(), slot),
-            target_rank: self.setup.target,
             target: self.region(&call.target, target_type.as_ref(), slot),
         })?;
         locked(&self.requests[thread]).extend(request);

@@ -82,17 +82,17 @@ impl<'a, 'mpi> Sender<'a, 'mpi> {
             };
             assert!(fits || !op.uses(buffer), "a message is outside the {buffer:?} buffer");
         }
-        let window_bytes = self.window.bytes_by_rank[rank];
+        let extent = self.window.extents.of(rank);
         let fits = match &self.general {
-            Some(general) => general.fits_at_target(remote_offset, window_bytes),
-            None => self.contiguous.fits_at_target(remote_offset, window_bytes),
+            Some(general) => general.fits_at_target(remote_offset, extent.bytes),
+            None => self.contiguous.fits_at_target(remote_offset, extent.bytes),
         };
         assert!(fits, "a message is outside the window");
 
         let address = |buffer| self.buffers.get(buffer).start().wrapping_add(local_offset).cast();
         Ok(ResolvedDestination {
             rank: to_c(rank)?,
-            displacement: self.window.displacement(rank, remote_offset)?,
+            displacement: extent.displacement(remote_offset)?,
             origin: address(LocalBuffer::Origin),
             result: address(LocalBuffer::Result),
             compare: address(LocalBuffer::Compare),
