@@ -13,10 +13,10 @@ use bench_core::{AnyAxis, Axis, Error, Params, Result};
 use mpi_runtime::{Datatype, Op, Reduce, ThreadLevel, WindowKind};
 use one_sided::axes::{LOCATION, Location, STREAMING_WINDOW};
 use one_sided::axes::{asks_for, default_sizes, is_threaded, one_thread_first};
-use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PLACEMENT, SEED};
+use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
 
-const LARGEST_DEFAULT_SIZE: u64 = 4 << 20;
+pub const LARGEST_DEFAULT_SIZE: u64 = 4 << 20;
 
 /// What a passive target does while the origin is timed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -143,6 +143,7 @@ pub const SHARED: &[&dyn AnyAxis] = &[
     &PATTERN,
     &SEED,
     &ACTIVE_RANKS,
+    &PEER_BUFFERS,
     &PLACEMENT,
     &PAIRS,
     &STREAMING_WINDOW,

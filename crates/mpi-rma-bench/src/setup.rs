@@ -16,7 +16,7 @@ use bench_core::axes::SIZE;
 use bench_core::{AnyAxis, Backend, Case, Collective, Params, Plan, Request, Result, Workers};
 use mpi_runtime::{Datatype, LocalBuffer, Op, Reduce, WindowKind};
 use one_sided::benchmarks::{CaseNames, Command, TransportSetup};
-use one_sided::{Burst, LoopSpec, Operation, Traffic, Update, shapes};
+use one_sided::{Burst, LoopSpec, Operation, SharingRule, Traffic, Update, shapes};
 
 /// An estimate of the memory that a request, or one field of a derived datatype, takes.
 const BYTES_PER_BLOCK: usize = 64;
@@ -52,6 +52,7 @@ impl TransportSetup for MpiLoop {
         // Windows are whole pages, as in `mt_rma_msgrate`, so that threads share no cache line.
         let whole_pages = |bytes: usize| bytes.max(1).next_multiple_of(PAGE_BYTES);
         let mut traffic = Traffic::new(params, rank, self.pattern.clone(), operation, whole_pages);
+        traffic.sharing = SharingRule::of(params, axes::LARGEST_DEFAULT_SIZE);
         traffic.spacings = shapes::spacings(params, is_get);
         traffic.is_on_host = self.memory_of(params, rank).buffers.vendor().is_none();
         if let Some(counting) = counting_operation(params, operation) {
@@ -143,14 +144,17 @@ pub fn declare_memory(case: &mut Case, traffic: &Traffic) {
 
     let op = case.params.get(&OP);
     let buffers = LocalBuffer::ALL.into_iter().filter(|&buffer| op.uses(buffer)).count();
-    let mut bytes_per_thread = buffers * traffic.area_bytes();
-    if traffic.spacings.is_some() {
-        // Each buffer has a second half for manual packing.
-        bytes_per_thread = 2 * bytes_per_thread + BYTES_PER_BLOCK * traffic.blocks();
-    }
-    let bytes_per_target = traffic.threads * bytes_per_thread;
+    // With derived datatypes, each buffer has a second half for manual packing.
+    let copies = if traffic.spacings.is_some() { 2 * buffers } else { buffers };
+    let block_bytes =
+        if traffic.spacings.is_some() { BYTES_PER_BLOCK * traffic.blocks() } else { 0 };
+    let areas = traffic.layout();
+    let threads = traffic.threads;
     let peers = traffic.routes.peers.clone();
-    case.allocates_by_rank(false, move |rank| (bytes_per_target * peers.of(rank).targets) as u64);
+    case.allocates_by_rank(false, move |rank| {
+        let targets = peers.of(rank).targets;
+        (threads * (copies * areas.local_bytes(targets) + targets.min(1) * block_bytes)) as u64
+    });
 }
 
 /// Records the memory of a case's windows, if they are in host memory.

@@ -15,8 +15,7 @@ use bench_core::{Benchmark, Case, Checked, Collective, Observations, Params, Res
 use bench_core::{Timing, Work, Workers, Workload};
 use mpi_runtime::{Allocation, Mpi, NotifiedPuts, Notifier, WindowMemory};
 use one_sided::signal::{self, Counter, SignalLayout, SignalTransport, SignalWorkload};
-use one_sided::{GUARD_BYTES, Memory, Pattern, Routes, pattern};
-use std::sync::Arc;
+use one_sided::{GUARD_BYTES, Memory, Routes, pattern_axes};
 
 pub const SIGNAL: Benchmark<MpiRuntime> = Benchmark {
     name: "signal",
@@ -51,8 +50,7 @@ fn prepare<'a>(
     let params = &case.params;
     let team = workers.rank.team;
     let layout = SignalLayout::of(params);
-    let pairs: Pattern = Arc::new(pattern::pairs);
-    let routes = Routes::new(&pairs, team.rank(), team.size());
+    let routes = Routes::shared(&pattern_axes::one_way(params), team.rank(), team.size());
 
     let source = team.agree(allocate_source(mpi, params, layout))?;
     let memory = team.agree(allocate_window(mpi, params, layout))?;

@@ -27,6 +27,15 @@ pub const MESSAGE_SIZES: Axis<u64> = SIZE
     .help("Message sizes in bytes, such as 8,4k or 1:1M [default: 1:1M]")
     .unless_given(|params| default_sizes(1 << 20, params));
 
+/// However many peers a rank has, the default message sizes reach this.
+pub(crate) const SMALLEST_TOP_SIZE: u64 = 64 << 10;
+
+/// A rank with more peers than this gets a shorter default window, if an iteration would otherwise
+/// exceed one of the two limits below.
+const PEERS_WITH_FULL_WINDOWS: u64 = 64;
+const MAX_ITERATION_BYTES: u64 = 256 << 20;
+const MAX_ITERATION_MESSAGES: u64 = 1 << 18;
+
 pub const BURSTS_PER_SAMPLE: Axis<u64> = ITERATIONS
     .help("Windows in each sample [default: chosen so that timer overhead is negligible]");
 
@@ -40,6 +49,7 @@ macro_rules! with_common_axes {
             &$crate::pattern_axes::PATTERN,
             &$crate::pattern_axes::SEED,
             &$crate::pattern_axes::ACTIVE_RANKS,
+            &$crate::pattern_axes::PEER_BUFFERS,
             &$crate::pattern_axes::PLACEMENT,
             &$crate::axes::STREAMING_WINDOW,
             &$crate::axes::THREAD_COUNTS,
@@ -76,10 +86,23 @@ pub fn with_per_rank_results(measure: Rate, params: &Params) -> Rate {
 }
 
 /// The sizes to run if `--sizes` is not given. With more peers they stop below `largest`, so that a
-/// rank needs no more memory than it does in a pair.
+/// rank needs no more memory than it does in a pair. They reach 64 KiB in any case, because many
+/// peers share their buffers.
 pub fn default_sizes(largest: u64, params: &Params) -> Vec<u64> {
     let peers = pattern_axes::routes(params).max_peers_per_rank() as u64;
-    doubling((largest / peers).max(8))
+    doubling((largest / peers).max(SMALLEST_TOP_SIZE))
+}
+
+/// The window for a loop that sends `usual` messages to each peer, unless it has very many. An
+/// iteration sends a window to every peer, and must stay short enough to be repeated.
+pub fn window_for_peers(usual: u64, size: u64, peers: usize) -> u64 {
+    let peers = peers as u64;
+    if peers <= PEERS_WITH_FULL_WINDOWS {
+        return usual;
+    }
+    let messages = MAX_ITERATION_MESSAGES.min(MAX_ITERATION_BYTES / size.max(1));
+    let longest = (messages / peers).max(1);
+    if usual <= longest { usual } else { 1 << longest.ilog2() }
 }
 
 /// The powers of two from 1 to `largest`.

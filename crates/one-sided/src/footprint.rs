@@ -32,11 +32,22 @@ pub(crate) struct Span {
     pub destination: Destination,
     /// How many operations reach each of its messages in one burst.
     pub operations: u64,
+    /// Whether other peers than the destination's use the same bytes.
+    pub has_other_peers: bool,
     /// The bytes after its last message that the timed loop does not use.
     pub guard_bytes: usize,
 }
 
 impl Span {
+    /// Names the span in an error.
+    pub fn describe(&self) -> String {
+        let Destination { buffer, peer, .. } = self.destination;
+        if self.has_other_peers {
+            return buffer.describe(format_args!("{peer} and others"));
+        }
+        buffer.describe(peer)
+    }
+
     /// The offset in the thread's part of one byte of a message.
     pub fn offset_of(&self, traffic: &Traffic, message: usize, byte: usize) -> usize {
         let Destination { buffer, offset, stride, .. } = self.destination;
@@ -60,12 +71,13 @@ impl Footprint {
     pub(crate) fn of_burst(traffic: &Traffic, burst: &Burst, transport: &dyn Transport) -> Self {
         let mut destinations = Vec::new();
         let origins = traffic.routes.origins.iter().enumerate();
+        let target_offset = traffic.timed_target_offsets();
         for (thread, (area, &origin)) in iproduct!(0..traffic.threads, origins) {
             let index_in_memory = thread % transport.threads_per_memory(Buffer::Target);
             destinations.push(Destination {
                 buffer: Buffer::Target,
                 part: thread - index_in_memory,
-                offset: index_in_memory * burst.thread_stride + traffic.timed_target_offset(area),
+                offset: index_in_memory * burst.thread_stride + target_offset(area),
                 peer: origin,
                 size: burst.size,
                 messages: burst.messages,
@@ -109,6 +121,7 @@ impl Footprint {
             {
                 if previous.destination.offset == destination.offset {
                     previous.operations += operations;
+                    previous.has_other_peers |= previous.destination.peer != destination.peer;
                     continue;
                 }
                 let free_bytes = destination.offset - previous.end(traffic);
@@ -118,7 +131,7 @@ impl Footprint {
             // be a guard.
             let is_unpacked = destination.buffer == Buffer::Result && traffic.spacings.is_some();
             let guard_bytes = if is_unpacked { 0 } else { GUARD_BYTES };
-            spans.push(Span { destination, operations, guard_bytes });
+            spans.push(Span { destination, operations, has_other_peers: false, guard_bytes });
         }
         Self { spans }
     }

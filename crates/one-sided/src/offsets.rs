@@ -4,14 +4,15 @@
 //! loop and the data check divide the same buffers differently. The timed loop uses the same
 //! addresses as the benchmark that it replaces. The check gives each message a *slot* of its own,
 //! and surrounds the slots with *guard* bytes, which no operation may change. The check's areas are
-//! larger, so they decide how much memory is allocated.
+//! larger, so they decide how much memory is allocated. The module `sharing` limits the number of
+//! areas if there are many peers.
 //!
 //! A *burst* is the messages between two synchronisations, and a *round* of the check is one burst
 //! with known contents. A *full* round has as many slots as fit in `SLOT_BYTES`, up to the window
 //! size. A *short* round may have fewer, to save time.
 
 use crate::traffic::SLOT_BYTES;
-use crate::{Buffer, Burst, Routes, Spacing, Stream, Traffic};
+use crate::{Buffer, Burst, Spacing, Stream, Traffic};
 
 /// The most memory for the slots of a short round, which need not have a whole window in flight.
 pub(crate) const SHORT_ROUND_BYTES: usize = 4 << 20;
@@ -84,16 +85,22 @@ impl Traffic {
         (self.padded)(self.spread(payload) + self.slack)
     }
 
+    /// The length of an area that has room for the check's slots, for at least `timed_bytes`, and
+    /// for a guard at each end.
+    pub(crate) fn checked_area_bytes(&self, timed_bytes: usize) -> usize {
+        let slot_bytes = self.spread(self.slots() * (self.size + self.slot_gap())) + self.slack;
+        (self.padded)(slot_bytes.max(timed_bytes) + 2 * self.guard_bytes())
+    }
+
     /// The length of an area in the check.
     pub fn area_bytes(&self) -> usize {
-        let slot_bytes = self.slots() * (self.size + self.slot_gap()) + self.slack;
-        (self.padded)(slot_bytes.max(self.timed_area_bytes()) + 2 * self.guard_bytes())
+        self.layout().area_bytes
     }
 
     /// Bytes from one thread's part of a target buffer to the next. Every rank gets the same value.
     pub fn part_bytes(&self) -> usize {
         if !self.is_for_kernel {
-            return self.routes.most.origins * self.area_bytes();
+            return self.layout().target_bytes(self.routes.most.origins);
         }
         let bytes = self.routes.max_peers_per_rank() * self.area_bytes();
         if self.threads == 1 { bytes } else { bytes.next_multiple_of(self.size.max(1)) }
@@ -101,52 +108,67 @@ impl Traffic {
 
     /// The bytes that this rank uses of each part of a buffer.
     pub fn own_bytes(&self, buffer: Buffer) -> usize {
-        let Routes { origins, targets, .. } = &self.routes;
-        let areas = if buffer == Buffer::Target { origins.len() } else { targets.len() };
-        areas * self.area_bytes()
-    }
-
-    /// The offset of the check's first message in an area, from the start of a target's part.
-    pub(crate) fn target_offset(&self, area: usize) -> usize {
-        area * self.area_bytes() + self.guard_bytes() + self.offset
-    }
-
-    /// The offset of the timed loop's first message in an area, from the start of a target's part.
-    pub(crate) fn timed_target_offset(&self, area: usize) -> usize {
-        if self.is_one_location {
-            self.offset
-        } else {
-            area * self.timed_area_bytes() + self.offset
+        let peers = self.routes.own_peers();
+        match buffer {
+            Buffer::Target => self.layout().target_bytes(peers.origins),
+            _ => self.layout().local_bytes(peers.targets),
         }
+    }
+
+    /// Returns a function from the index of an area to the offset of the check's first message in
+    /// it, from the start of a target's part.
+    pub(crate) fn target_offsets(&self) -> impl Fn(usize) -> usize + use<> {
+        let area_bytes = self.area_bytes();
+        let offset_in_area = self.guard_bytes() + self.offset;
+        move |area| area * area_bytes + offset_in_area
+    }
+
+    /// Like [`Self::target_offsets`], for the timed loop. Several origins may get the same offset.
+    pub(crate) fn timed_target_offsets(&self) -> impl Fn(usize) -> usize + use<> {
+        let layout = self.layout();
+        let areas =
+            if self.is_one_location { 1 } else { layout.timed_areas(self.routes.most.origins) };
+        let offset_in_area = self.offset;
+        move |area| area % areas * layout.timed_area_bytes + offset_in_area
     }
 
     /// The timed loop's burst.
     pub fn timed_burst(&self) -> Burst {
-        let area_bytes = self.timed_area_bytes();
+        let layout = self.layout();
+        let area_bytes = layout.timed_area_bytes;
+        let local_areas = layout.timed_areas(self.routes.targets.len());
+        let target_offset = self.timed_target_offsets();
         let stream = |(index, &(target, area)): (usize, _)| Stream {
             target,
-            local: index * area_bytes,
-            remote: self.timed_target_offset(area),
+            local: index % local_areas * area_bytes,
+            remote: target_offset(area),
         };
         let stride = if self.is_one_location { 0 } else { self.stride };
-        let areas = if self.is_one_location { 0 } else { self.routes.most.origins };
+        let origins = if self.is_one_location { 0 } else { self.routes.most.origins };
         Burst {
             messages: self.window_size,
             local_stride: stride,
             remote_stride: stride,
-            thread_stride: areas * area_bytes,
-            local_thread_stride: self.routes.targets.len() * area_bytes,
+            thread_stride: layout.timed_areas(origins) * area_bytes,
+            local_thread_stride: local_areas * area_bytes,
             streams: self.routes.targets.iter().enumerate().map(stream).collect(),
             ..self.check_burst()
         }
     }
 
-    /// The burst of a full round of the check.
+    /// Whether this rank has several targets, and completes its messages to each before the next.
+    pub fn sends_in_turn(&self) -> bool {
+        self.in_turn && self.routes.own_peers().targets > 1
+    }
+
+    /// The burst of a full round of the check. If peers share areas, use it only for one turn.
     pub fn check_burst(&self) -> Burst {
+        let area_bytes = self.area_bytes();
+        let target_offset = self.target_offsets();
         let stream = |(index, &(target, area)): (usize, _)| Stream {
             target,
-            local: index * self.area_bytes() + self.guard_bytes(),
-            remote: self.target_offset(area),
+            local: index * area_bytes + self.guard_bytes(),
+            remote: target_offset(area),
         };
         let stride = self.size + self.slot_gap();
         Burst {
@@ -157,7 +179,7 @@ impl Traffic {
             remote_stride: stride,
             thread_stride: self.part_bytes(),
             local_thread_stride: self.own_bytes(Buffer::Origin),
-            in_turn: self.in_turn && self.routes.targets.len() > 1,
+            in_turn: self.sends_in_turn(),
             spacings: self.spacings.unwrap_or([Spacing::CONTIGUOUS; 4]),
             manual_pack: self.manual_pack,
             packs: self.is_on_host,

@@ -48,7 +48,7 @@ impl Buffer {
     pub(crate) const ALL: [Self; 4] = [Self::Origin, Self::Compare, Self::Result, Self::Target];
 
     /// Names a target or result buffer in an error. `peer` is the rank at the other end.
-    pub(crate) fn describe(self, peer: usize) -> String {
+    pub(crate) fn describe(self, peer: impl std::fmt::Display) -> String {
         match self {
             Self::Target => format!("the memory that rank {peer} reached"),
             _ => format!("what was fetched from rank {peer}"),

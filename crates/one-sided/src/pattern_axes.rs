@@ -5,6 +5,7 @@
 //! ranks are those that communicate. They are the lowest ranks of the job, and the others stay
 //! idle.
 
+use crate::recent::Recent;
 use crate::{Pattern, Routes, pattern};
 use bench_core::{Axis, Distance, Params, Plan, Ranks, Request, Result, parse};
 use itertools::Itertools;
@@ -44,6 +45,13 @@ pub const ACTIVE_RANKS: Axis<u64> = Axis::numbers(
 .unless_given(|params| vec![job_size(&params.request)])
 .adjust(round_down_to_pairs);
 
+pub const PEER_BUFFERS: Axis<u64> = Axis::numbers(
+    "peer_buffers",
+    "The most buffers that a rank has for its peers; further peers share them [default: one for \
+     each peer, unless many peers would need over 64 MiB]",
+)
+.only_for("--pattern many-to-one,one-to-many,all-to-all", has_many_peers);
+
 pub const PAIRS: Axis<usize> = Axis::fixed("pairs", Value::from)
     .only_if(is_pairs)
     .default(1)
@@ -62,6 +70,11 @@ pub fn is_chosen(params: &Params) -> bool {
 
 pub fn is_pairs(params: &Params) -> bool {
     params.get(&PATTERN) == PatternName::Pairs
+}
+
+fn has_many_peers(params: &Params) -> bool {
+    use PatternName::{AllToAll, ManyToOne, OneToMany};
+    matches!(params.get(&PATTERN), ManyToOne | OneToMany | AllToAll)
 }
 
 fn pairs_fill_the_job(params: &Params) -> bool {
@@ -129,7 +142,28 @@ fn active_ranks(params: &Params) -> usize {
 /// A case's pattern among its active ranks.
 pub fn one_way(params: &Params) -> Pattern {
     let active = active_ranks(params);
-    pattern::among(named(params, active), active)
+    reuse_pattern(params, false, || pattern::among(named(params, active), active))
+}
+
+/// Gives cases with the same pattern the same `Arc`, so that they can also share their `Routes`.
+fn reuse_pattern(params: &Params, is_both_ways: bool, make: impl FnOnce() -> Pattern) -> Pattern {
+    #[derive(PartialEq)]
+    struct Key {
+        name: PatternName,
+        seed: u64,
+        active_ranks: usize,
+        job_size: u64,
+        is_both_ways: bool,
+    }
+    thread_local!(static RECENT: Recent<Key, Pattern> = const { Recent::new() });
+    let key = Key {
+        name: params.get(&PATTERN),
+        seed: params.get(&SEED),
+        active_ranks: active_ranks(params),
+        job_size: job_size(&params.request),
+        is_both_ways,
+    };
+    RECENT.with(|recent| recent.get_or(key, make))
 }
 
 /// The pattern that a case names, for a job of `size` ranks.
@@ -148,11 +182,13 @@ pub fn named(params: &Params, size: usize) -> Pattern {
 pub fn both_ways(params: &Params) -> Pattern {
     match params.get(&PATTERN) {
         PatternName::AllToAll => one_way(params),
-        _ => pattern::both_ways(one_way(params), job_size(&params.request) as usize),
+        _ => reuse_pattern(params, true, || {
+            pattern::both_ways(one_way(params), job_size(&params.request) as usize)
+        }),
     }
 }
 
 /// Rank 0's routes in a case's pattern. Use it for the totals that are the same on every rank.
-pub fn routes(params: &Params) -> Routes {
-    Routes::new(&one_way(params), 0, active_ranks(params))
+pub fn routes(params: &Params) -> Arc<Routes> {
+    Routes::shared(&one_way(params), 0, job_size(&params.request) as usize)
 }

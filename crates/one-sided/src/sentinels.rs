@@ -130,7 +130,7 @@ impl Sentinels<'_> {
                 return Ok(Some(format!(
                     "in {}, the first bad byte is guard byte {index} after the last message: \
                      expected {GUARD:#04x}, found {:#04x}",
-                    buffer.describe(span.destination.peer),
+                    span.describe(),
                     guard[index],
                 )));
             }
@@ -156,14 +156,14 @@ impl Sentinels<'_> {
 
     /// Describes the element at the offset `at`, which holds `found`.
     fn describe(&self, span: &Span, at: usize, expected: u64, found: u64) -> String {
-        let Destination { buffer, offset, stride, peer, .. } = span.destination;
+        let Destination { buffer, offset, stride, .. } = span.destination;
         let payload = self.traffic.spacing(buffer).payload_before(at - offset);
         let byte = payload % stride + (expected ^ found).trailing_zeros() as usize / 8;
         let is_untouched = found == self.initial(buffer);
         format!(
             "in {}, the first bad byte is byte {byte} of message {}: expected {expected:#04x}, \
              found {found:#04x}{}",
-            buffer.describe(peer),
+            span.describe(),
             payload / stride,
             if is_untouched { ", as if it never arrived" } else { "" },
         )

@@ -7,10 +7,11 @@
 //!   burst with known contents.
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
-use crate::{LoopSpec, Operation, Pattern, Routes, Spacing, Update};
+use crate::{LoopSpec, Operation, Pattern, Routes, SharingRule, Spacing, Update};
 use crate::{pattern_axes, shapes};
 use bench_core::axes::{SIZE, Shown, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The most memory that the check's slots take in one buffer, unless a single message is larger.
@@ -34,7 +35,8 @@ pub const OFFSET: Axis<u64> = Axis::numbers(
 /// One case's messages, as one rank sees them.
 #[derive(Clone)]
 pub struct Traffic {
-    pub routes: Routes,
+    pub routes: Arc<Routes>,
+    pub sharing: SharingRule,
     pub operation: Operation,
     /// The bytes in one message.
     pub size: usize,
@@ -43,7 +45,7 @@ pub struct Traffic {
     /// The threads that have their own part of each buffer.
     pub threads: usize,
     /// Further threads that have no part. In the check they take turns with the others' parts.
-    threads_without_parts: usize,
+    pub(crate) threads_without_parts: usize,
     /// Whether all origins of a target access one address there, in the timed loop and as a counter.
     pub is_one_location: bool,
     /// Whether the messages to one target complete before those to the next begin.
@@ -98,7 +100,8 @@ impl Traffic {
     ) -> Self {
         let offset = params.get(&OFFSET) as usize;
         let traffic = Self {
-            routes: Routes::new(&pattern, rank, params.request.job.ranks.max(2)),
+            routes: Routes::shared(&pattern, rank, params.request.job.ranks.max(2)),
+            sharing: SharingRule::Never,
             operation,
             size: params.get(&SIZE) as usize,
             window_size: params.get(&WINDOW_SIZE) as usize,

@@ -222,6 +222,9 @@ impl<T: Transport> Workload for BurstWorkload<T> {
             self.fill_buffers(workers)?;
         }
         let mut observations = self.transport.close(workers)?;
+        if let Some(areas) = self.traffic.shared_timed_areas() {
+            observations.details.insert("shared_buffers".to_owned(), areas.into());
+        }
         if self.completion_is_untested {
             observations.details.insert("target_looked".to_owned(), "after a barrier".into());
             observations.warnings.push(completion_untested());

@@ -8,7 +8,7 @@ use one_sided::pattern::{self, all_to_all, many_to_one};
 use one_sided::{
     Buffer, Burst, BurstWorkload, CompletionGuarantee, Memory, Operation, Traffic, Transport,
 };
-use one_sided::{Pattern, TargetUpdated, Update};
+use one_sided::{Pattern, SharingRule, TargetUpdated, Update};
 use std::sync::{Arc, Mutex};
 
 /// What goes wrong with a message, given its origin, target and number.
@@ -169,8 +169,18 @@ impl Transport for Simulated<'_> {
     }
 }
 
-/// Runs one case of 24-byte messages, or single elements for compare-and-swap, on two threads.
 fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -> Result<()> {
+    outcome_with(SharingRule::Never, pattern, ranks, operation, fault)
+}
+
+/// Runs one case of 24-byte messages, or single elements for compare-and-swap, on two threads.
+fn outcome_with(
+    sharing: SharingRule,
+    pattern: Pattern,
+    ranks: usize,
+    operation: Operation,
+    fault: Fault,
+) -> Result<()> {
     let root = Benchmark {
         axes: const { &[&WINDOW_SIZE.default(5), &THREADS.default(2), &SIZE] },
         ..Benchmark::<Unstarted>::new(
@@ -187,7 +197,7 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
         program.plan(&["test", "--sizes", &size, "--timeout", "100ms"], ranks, 1)?.1.cases;
     cases[0].iterations = Some(ITERATIONS);
     cases[0].warmup = Some(0);
-    let targets = Vec::from_iter((0..ranks).map(|_| Mutex::new(vec![0; 2 * 4 * 2048])));
+    let targets = Vec::from_iter((0..ranks).map(|_| Mutex::default()));
     let mut outcomes = ThreadTeam::run(ranks, |team| {
         let rank = team.rank();
         let prepare = &|case: &Case, workers: &mut Workers| {
@@ -195,11 +205,13 @@ fn outcome(pattern: Pattern, ranks: usize, operation: Operation, fault: Fault) -
                 Traffic::new(&case.params, rank, pattern.clone(), operation, |bytes| {
                     bytes.next_multiple_of(512)
                 });
+            traffic.sharing = sharing;
             let counts = is_swap || matches!(operation.update, Update::Add | Update::Increment);
             if counts {
                 traffic.counter = Some((operation, 2));
             }
             let part_bytes = traffic.part_bytes();
+            *targets[rank].lock().unwrap() = vec![0; 2 * part_bytes];
             let used = [true, operation.fetches, true]
                 .map(|used| vec![0; usize::from(used) * traffic.own_bytes(Buffer::Origin)]);
             let transport = Simulated {
@@ -345,4 +357,49 @@ fn the_check_runs_again_after_sampling() {
         let error = error_of(operation, Fault::LostAfterSampling);
         assert!(error.contains("failed later: in "), "{operation:?}: {error}");
     }
+}
+
+const TWO_AREAS: SharingRule = SharingRule::AtMost { areas: 2 };
+
+#[test]
+fn every_operation_passes_if_peers_share_areas() {
+    let patterns: [(Pattern, usize); 4] = [
+        (Arc::new(many_to_one), 6),
+        (Arc::new(pattern::one_to_many), 4),
+        (pattern::within(Arc::new(all_to_all), [1..3, 4..6]), 6),
+        (pattern::both_ways(Arc::new(many_to_one), 4), 4),
+    ];
+    for (pattern, ranks) in patterns {
+        for operation in operations().filter(|operation| operation.element == 4) {
+            let outcome = outcome_with(TWO_AREAS, pattern.clone(), ranks, operation, Fault::None);
+            assert_eq!(outcome, Ok(()), "{operation:?} on {ranks} ranks");
+        }
+    }
+}
+
+const PUT: Operation = Operation { update: Update::Replace, fetches: false, element: 1 };
+
+fn error_with_shared_areas(operation: Operation, fault: Fault) -> String {
+    outcome_with(TWO_AREAS, Arc::new(all_to_all), 4, operation, fault).unwrap_err().message
+}
+
+/// Another origin writes the same bytes in the timed loop, which must not hide the loss.
+#[test]
+fn a_dropped_message_is_named_on_every_route_if_peers_share_areas() {
+    for (origin, target) in itertools::iproduct!(0..4, 0..4).filter(|(from, to)| from != to) {
+        let error = error_with_shared_areas(PUT, Fault::Dropped([origin, target, 3]));
+        let place = format!("on rank {target}: in the memory that rank {origin} reached, ");
+        assert!(error.contains(&place) && error.contains("of message 3 "), "{error}");
+    }
+}
+
+#[test]
+fn timed_batches_are_confirmed_if_peers_share_areas() {
+    let error = error_with_shared_areas(PUT, Fault::LostBatch(2));
+    assert!(error.contains("batch 2, in the memory that rank 1 and others reached"), "{error}");
+
+    // Two origins with five messages each use the first area.
+    let increment = Operation { update: Update::Increment, fetches: false, element: 8 };
+    let error = error_with_shared_areas(increment, Fault::LostIteration(3));
+    assert!(error.contains("expected 0x14, found 0x0a"), "{error}");
 }

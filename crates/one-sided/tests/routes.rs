@@ -83,7 +83,7 @@ fn assert_follows_listing(name: &str, pattern: &Pattern, size: usize) {
         assert_eq!(routes.senders, senders, "{context}");
         assert_eq!(routes.targets, targets.collect_vec(), "{context}");
         assert_eq!(routes.origins, origins(rank), "{context}");
-        assert_eq!(routes.group, group, "{context}");
+        assert_eq!(*routes.group, group, "{context}");
     }
 }
 

@@ -7,7 +7,7 @@ use bench_core::{
 };
 use one_sided::benchmarks::{self, CaseNames, Command, TransportSetup};
 use one_sided::{Buffer, Burst, CompletionGuarantee, LoopSpec, Memory, Operation, Traffic};
-use one_sided::{Transport, Update, pattern_axes, with_common_axes};
+use one_sided::{SharingRule, Transport, Update, pattern_axes, with_common_axes};
 use results::MetricName;
 
 const RAILS: Axis<u64> = Axis::numbers("rails", "Network rails [default: 1]").default(1);
@@ -82,7 +82,10 @@ impl TransportSetup for NewSetup {
 
     fn traffic(&self, params: &Params, rank: usize) -> Traffic {
         let put = Operation { update: Update::Replace, fetches: false, element: 1 };
-        Traffic::new(params, rank, pattern_axes::one_way(params), put, |bytes| bytes)
+        let pattern = pattern_axes::one_way(params);
+        let mut traffic = Traffic::new(params, rank, pattern, put, |bytes| bytes);
+        traffic.sharing = SharingRule::of(params, 1 << 20);
+        traffic
     }
 
     fn skip_reason(&self, params: &Params, _: &Traffic) -> Option<String> {
@@ -108,6 +111,10 @@ impl TransportSetup for NewSetup {
 }
 
 fn plan(arguments: &str) -> Plan {
+    plan_for(2, arguments)
+}
+
+fn plan_for(ranks: usize, arguments: &str) -> Plan {
     let program = Program {
         root: benchmarks::rate::<NewSetup>(),
         commands: vec![
@@ -121,7 +128,7 @@ fn plan(arguments: &str) -> Plan {
         option_aliases: &[],
     };
     let words: Vec<_> = ["new-bench"].into_iter().chain(arguments.split(' ')).collect();
-    let (_, plan) = program.plan(&words, 2, 1).unwrap();
+    let (_, plan) = program.plan(&words, ranks, 1).unwrap();
     plan
 }
 
@@ -151,4 +158,54 @@ fn the_runtimes_own_axis_names_and_skips_cases() {
     assert_eq!(plan.cases[0].name(), "new/bw/threads:1/size:8/rails:2");
     assert!(plan.cases[0].library_bytes > 0);
     assert_eq!(plan.cases[1].skip.as_deref(), Some("there are only 2 rails"));
+}
+
+fn bandwidth_traffic(case: &Case) -> Traffic {
+    let setup = NewSetup::for_command(Command::Bandwidth, &case.params);
+    benchmarks::build_traffic(&setup, &case.params, 0)
+}
+
+#[test]
+fn default_sizes_reach_64_kib_with_any_number_of_peers() {
+    let largest = plan_for(65_536, "bw --pattern one-to-many").cases.last().unwrap().name();
+    let parameters = "size:65536/active_ranks:65536/pattern:one-to-many/window_size:1";
+    assert_eq!(largest, format!("new/bw/threads:1/{parameters}"));
+}
+
+#[test]
+fn many_peers_get_bounded_buffers_and_shorter_windows() {
+    for pattern in ["all-to-all", "many-to-one", "one-to-many"] {
+        let plan = plan_for(65_536, &format!("bw --pattern {pattern} --sizes 1,64,4k,64k"));
+        for case in &plan.cases {
+            let traffic = bandwidth_traffic(case);
+            for buffer in [Buffer::Origin, Buffer::Target] {
+                assert!(traffic.own_bytes(buffer) <= 65 << 20, "{}", case.name());
+            }
+            assert!(traffic.window_size <= 4, "{}", case.name());
+        }
+    }
+}
+
+#[test]
+fn a_window_that_the_user_gave_is_kept() {
+    let plan = plan_for(65_536, "bw --pattern all-to-all --sizes 64k --window-size 64");
+    let traffic = bandwidth_traffic(&plan.cases[0]);
+    assert_eq!(traffic.window_size, 64);
+    assert_eq!(traffic.shared_timed_areas(), Some(16));
+}
+
+#[test]
+fn few_peers_keep_private_buffers_and_full_windows_at_any_size() {
+    let plan = plan_for(17, "bw --pattern all-to-all --sizes 16M");
+    let traffic = bandwidth_traffic(&plan.cases[0]);
+    assert_eq!(traffic.window_size, 64);
+    assert_eq!(traffic.shared_timed_areas(), None);
+}
+
+#[test]
+fn cases_with_one_pattern_share_its_routes() {
+    let plan = plan_for(64, "bw --pattern random --sizes 8,16 --seed 1,2");
+    let routes = Vec::from_iter(plan.cases.iter().map(|case| bandwidth_traffic(case).routes));
+    assert!(std::sync::Arc::ptr_eq(&routes[0], &routes[1]));
+    assert_ne!(routes[1], routes[2]);
 }

@@ -9,7 +9,7 @@ use bench_core::parse::{self, List, Parsed, word_of};
 use bench_core::{AnyAxis, Axis, Params};
 use one_sided::axes::{LOCATION, Location, WINDOW_SIZE};
 use one_sided::axes::{default_sizes, is_threaded, one_thread_first};
-use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PLACEMENT, SEED};
+use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
 use shmem_runtime::{AtomicOp, Segment, StridedOp, TransferOp};
 
@@ -82,6 +82,8 @@ fn parse_shapes(text: &str) -> Parsed<List<Shape>> {
     })
 }
 
+pub const LARGEST_DEFAULT_SIZE: u64 = 1 << 20;
+
 pub const MESSAGE_SIZE: Axis<u64> = SIZE
     .help("Message sizes in bytes, such as 8,4k or 1:1M [default: 1:1M]")
     .adjust(shapes::in_whole_blocks);
@@ -122,6 +124,7 @@ pub const SHARED: &[&dyn AnyAxis] = &[
     &PATTERN,
     &SEED,
     &ACTIVE_RANKS,
+    &PEER_BUFFERS,
     &PLACEMENT,
     &WINDOW_SIZE,
     &CONTEXT.unless_given(default_contexts),
@@ -130,7 +133,7 @@ pub const SHARED: &[&dyn AnyAxis] = &[
             "Threads in each PE; if any count is above 1, every thread gets a context [default: 1]",
         )
         .adjust(one_thread_first),
-    &MESSAGE_SIZE.unless_given(|params| default_sizes(1 << 20, params)),
+    &MESSAGE_SIZE.unless_given(|params| default_sizes(LARGEST_DEFAULT_SIZE, params)),
     &PAIRS,
     &ITERATIONS
         .help("Iterations in each sample [default: chosen so that timer overhead is negligible]"),

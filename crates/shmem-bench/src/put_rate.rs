@@ -13,7 +13,9 @@ use bench_core::{Benchmark, Case, Classic, Error, Params, Plan, Result, Setting,
 use one_sided::LoopSpec;
 use one_sided::axes::{WINDOW_SIZE, one_thread_first};
 use one_sided::benchmarks::{base_benchmark, describe_rate_case, review_plan};
-use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PLACEMENT, SEED, routes};
+use one_sided::pattern_axes::{
+    ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED, routes,
+};
 use results::{CaseRecord, MetricName, Metrics, Warning, WarningCode};
 use shmem_runtime::TransferOp;
 
@@ -36,6 +38,7 @@ pub const PUT_RATE: Benchmark<ShmemRuntime> = Benchmark {
         &PATTERN,
         &SEED,
         &ACTIVE_RANKS,
+        &PEER_BUFFERS,
         &PLACEMENT,
         &WINDOW_SIZE
             .help("Puts before each quiet [default: 64]")

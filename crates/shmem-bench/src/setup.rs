@@ -17,7 +17,7 @@ use libraries::Quirk;
 use one_sided::benchmarks::{CaseNames, Command, TransportSetup, prepare_workload};
 use one_sided::shapes::{self, BLOCK, STRIDE};
 use one_sided::traffic::OFFSET;
-use one_sided::{Burst, LoopSpec, Operation, Traffic, Update, pattern_axes};
+use one_sided::{Burst, LoopSpec, Operation, SharingRule, Traffic, Update, pattern_axes};
 use results::{Warning, WarningCode};
 use shmem_runtime::{AtomicOp, STRIDED_ELEMENT_SIZES, Segment, StridedOp};
 
@@ -62,6 +62,7 @@ impl TransportSetup for TimedLoop {
         // One cache line separates each thread's part from the next.
         let padded = |bytes: usize| bytes.next_multiple_of(CACHE_LINE) + CACHE_LINE;
         let mut traffic = Traffic::new(params, rank, pattern, operation, padded);
+        traffic.sharing = SharingRule::of(params, axes::LARGEST_DEFAULT_SIZE);
         traffic.spacings = shapes::spacings(params, operation.fetches);
 
         let adds = matches!(operation.update, Update::Add | Update::Increment);
@@ -120,11 +121,13 @@ impl TransportSetup for TimedLoop {
         // A put or get has one local buffer. Other operations are allowed three: origin, result and
         // compare.
         let local_buffers = if matches!(self.op, Op::Transfer(_)) { 1 } else { 3 };
-        let bytes_per_peer = traffic.threads * traffic.area_bytes();
+        let threads = traffic.threads;
+        let layout = traffic.layout();
         let peers_by_rank = traffic.routes.peers.clone();
         case.allocates_by_rank(false, move |rank| {
             let peers = peers_by_rank.of(rank);
-            (bytes_per_peer * (peers.origins + local_buffers * peers.targets)) as u64
+            let local_bytes = local_buffers * layout.local_bytes(peers.targets);
+            (threads * (layout.target_bytes(peers.origins) + local_bytes)) as u64
         });
     }
 

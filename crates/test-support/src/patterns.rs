@@ -82,5 +82,25 @@ pub fn assert_a_dropped_message_is_named(binary: &str, command: &str) {
     }
 }
 
+/// Rank 2 drops message 5 in the third turn of the check, which goes to rank 1. In the timed loop
+/// all origins write the same bytes there.
+pub fn assert_a_dropped_message_is_named_with_shared_buffers(binary: &str, command: &str) {
+    let job = planted(binary, "drop rank=2 nth=133 haste=100").without_lingering();
+    let job = job.ranks(4).args(command).args("--pattern all-to-all --peer-buffers 1 --timeout 9h");
+    job.args(ONCE).run().expect_status(3).expect_stderr(
+        "wrong data on rank 1: in the memory that rank 2 reached, the first bad byte is byte 0 of \
+         message 5 ",
+    );
+}
+
+/// Runs a job of four ranks in which three peers share two buffers, and returns its cases.
+pub fn passing_cases_with_shared_buffers(job: Job) -> Vec<CaseRecord> {
+    let cases = passing_cases(job.ranks(4).args("--peer-buffers 2"));
+    for case in &cases {
+        assert_eq!(case.details["shared_buffers"], 2u64.into(), "{}", case.name);
+    }
+    cases
+}
+
 /// The target of rank 2 with seed 1, among 3, 4 and 5 ranks.
 const RANDOM_TARGETS: [u64; 3] = [1, 1, 0];

@@ -16,13 +16,15 @@ use bench_core::axes::{SIZE, Shown};
 use bench_core::measure::{BANDWIDTH, LATENCY};
 use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result, parse};
 use mpi_runtime::Op;
-use one_sided::axes::WINDOW_SIZE;
+use one_sided::Routes;
+use one_sided::axes::{WINDOW_SIZE, window_for_peers};
 use one_sided::benchmarks::{build_traffic, describe_case, prepare_workload};
 use one_sided::pattern_axes::{PATTERN, PatternName, SEED};
 use results::MetricName;
 use std::sync::Arc;
 
-/// The number of messages that a loading rank sends to each of its targets between flushes.
+/// The number of messages that a loading rank sends to each of its targets between flushes, unless
+/// it has very many targets.
 const LOAD_WINDOW: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -127,7 +129,10 @@ fn load_loop(params: &Params) -> MpiLoop {
 }
 
 fn load_params(params: &Params) -> Params {
-    params.with(&SIZE, Some(params.get(&LOAD_SIZE))).with(&WINDOW_SIZE, Some(LOAD_WINDOW))
+    let size = params.get(&LOAD_SIZE);
+    let routes = Routes::new(&roles(params).load_pattern(params), 0, rank_count(params));
+    let window = window_for_peers(LOAD_WINDOW, size, routes.max_peers_per_rank());
+    params.with(&SIZE, Some(size)).with(&WINDOW_SIZE, Some(window))
 }
 
 fn describe(mut params: Params) -> Result<Case> {

@@ -126,8 +126,10 @@ fn messages_per_batch(params: &Params) -> Result<u64> {
 }
 
 fn skip_if_over_memory_limit(case: &mut Case, traffic: &Traffic) {
-    let peers = traffic.routes.most.origins + traffic.routes.most.targets;
-    let gibibytes = peers as f64 * traffic.area_bytes() as f64 / f64::from(1 << 30);
+    let layout = traffic.layout();
+    let most = traffic.routes.most;
+    let bytes = layout.target_bytes(most.origins) + layout.local_bytes(most.targets);
+    let gibibytes = bytes as f64 / f64::from(1 << 30);
     if gibibytes > case.params.get(&MEMORY_LIMIT) {
         case.skip = Some(format!("its buffers take {gibibytes:.3} GiB on a rank; raise -mem"));
     }

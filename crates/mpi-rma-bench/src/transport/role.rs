@@ -31,7 +31,7 @@ pub struct Role {
 
 impl Role {
     pub fn new(timed_loop: &MpiLoop, params: &Params, traffic: &Traffic, rank: usize) -> Self {
-        let sends_in_turn = traffic.check_burst().in_turn;
+        let sends_in_turn = traffic.sends_in_turn();
         Self {
             sync: params.get(&SYNC),
             lock: timed_loop.lock,

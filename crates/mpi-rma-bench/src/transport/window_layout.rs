@@ -1,11 +1,12 @@
 //! This module computes how many MPI windows a rank has, and how large each must be.
 //!
-//! A window holds one *part* for each thread that shares it. A part holds one *area* for each origin.
+//! A window holds one *part* for each thread that shares it. A part holds one *area* for each
+//! origin, unless there are so many origins that they share areas.
 
 use bench_core::Params;
 use bench_core::axes::THREADS;
 use one_sided::axes::{LOCATION, Location};
-use one_sided::{Peers, Traffic};
+use one_sided::{AreaLayout, Peers, Traffic};
 
 /// The size of a window is rounded up to a multiple of this when the window is allocated.
 pub const PAGE_BYTES: usize = 4096;
@@ -17,8 +18,7 @@ pub struct WindowLayout {
     pub threads_per_window: usize,
     /// The bytes of each thread's part of a window.
     pub part_bytes: usize,
-    /// The bytes that one origin uses within a part.
-    area_bytes: usize,
+    areas: AreaLayout,
 }
 
 impl WindowLayout {
@@ -28,7 +28,7 @@ impl WindowLayout {
             windows: traffic.threads / threads_per_window,
             threads_per_window,
             part_bytes: traffic.part_bytes(),
-            area_bytes: traffic.area_bytes(),
+            areas: traffic.layout(),
         }
     }
 
@@ -41,10 +41,10 @@ impl WindowLayout {
         match peers {
             Peers { origins: 0, targets: 0 } => 0,
             // As in OSU's programs, a rank that only sends still has a window. It has one area for each thread.
-            Peers { origins: 0, .. } => self.threads_per_window * self.area_bytes,
+            Peers { origins: 0, .. } => self.threads_per_window * self.areas.area_bytes,
             // The last thread's part needs room only for the origins that this rank has.
             Peers { origins, .. } => {
-                (self.threads_per_window - 1) * self.part_bytes + origins * self.area_bytes
+                (self.threads_per_window - 1) * self.part_bytes + self.areas.target_bytes(origins)
             }
         }
     }

@@ -26,6 +26,7 @@ use one_sided::axes::{LOCATION, Location};
 use one_sided::{
     Buffer, Burst, CompletionGuarantee, Memory, Routes, TargetCheck, Traffic, Transport,
 };
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A busy target enters MPI this often, only to see whether the batch has ended.
@@ -39,8 +40,8 @@ pub struct MpiTransport<'mpi> {
     params: Params,
     role: Role,
     integer_types: IntegerTypes,
-    routes: Routes,
-    /// The ranks of this rank's targets in `communicator`.
+    routes: Arc<Routes>,
+    /// The ranks in `communicator` of the targets of the current burst.
     targets: Vec<usize>,
     layout: WindowLayout,
     /// Whether this rank takes no part, and can sleep without making a sample longer.
@@ -95,7 +96,6 @@ impl<'mpi> MpiTransport<'mpi> {
         gpu::select_gpu_on_threads(workers, traffic.threads)?;
 
         let (communicator, windows) = create_group_windows(mpi, rank, &routes, window_memories)?;
-        let target_ranks = routes.target_ranks();
         // Across hosts, a sample includes the barrier that ends it, which a sleeping rank would delay.
         let is_one_host = rank.topology.local_ranks().count() == mpi.size();
         Ok(Self {
@@ -103,7 +103,7 @@ impl<'mpi> MpiTransport<'mpi> {
             params: params.clone(),
             role,
             integer_types: timed_loop.integer_types,
-            targets: target_ranks.iter().map(|&target| rank_in_group(&routes, target)).collect(),
+            targets: Vec::new(),
             routes,
             layout,
             may_sleep: !takes_part && is_one_host,
@@ -122,7 +122,7 @@ impl<'mpi> MpiTransport<'mpi> {
         work: impl FnOnce(Option<PassiveEpochs>) -> Result<T>,
     ) -> Result<T> {
         let role = self.role;
-        self.lock_for_batch(role, role.lock)?;
+        self.begin_burst(burst, role, role.lock)?;
         let main_thread = self.thread_states(burst, role)?.into_iter().next();
         let value = work(main_thread.and_then(|thread| {
             Some(PassiveEpochs::new(role, thread.window.epochs(), thread.sender?))
@@ -145,7 +145,11 @@ impl<'mpi> MpiTransport<'mpi> {
             || self.role.style == LoopStyle::FlushesAllTargets
     }
 
-    fn lock_for_batch(&self, role: Role, lock: Lock) -> Result<()> {
+    /// Notes a burst's targets, and takes the locks that span its batch. A turn of the data check
+    /// has only some of the targets, and a burst of IMB's repeats them.
+    fn begin_burst(&mut self, burst: &Burst, role: Role, lock: Lock) -> Result<()> {
+        let streams = burst.streams.iter().take(self.routes.targets.len());
+        self.targets = streams.map(|stream| rank_in_group(&self.routes, stream.target)).collect();
         if !role.holds_lock() {
             return Ok(());
         }
@@ -214,7 +218,7 @@ impl<'mpi> MpiTransport<'mpi> {
     ) -> Result<Timing> {
         let operations = iterations * role.counted_operations(burst);
         let work = Work::new(operations, burst.size as u64);
-        self.lock_for_batch(role, role.lock)?;
+        self.begin_burst(burst, role, role.lock)?;
         self.choose_how_to_wait(role);
         // This loop has only closing fences, so its first epoch is opened here.
         if role.style == LoopStyle::OneFence {
@@ -329,7 +333,7 @@ impl Transport for MpiTransport<'_> {
     /// window to read it.
     fn issue(&mut self, workers: &mut Workers, burst: &Burst) -> Collective<Work> {
         let role = self.role;
-        self.lock_for_batch(role, Lock::Shared)?;
+        self.begin_burst(burst, role, Lock::Shared)?;
         let outcomes = workers.each(&mut self.thread_states(burst, role)?, |_, state| {
             run_until_local_completion(role, &state.window.epochs(), state.sender.as_mut())
         });

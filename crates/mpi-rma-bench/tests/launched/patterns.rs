@@ -29,6 +29,22 @@ fn patterns_pass_under_every_synchronisation_and_kind_of_window() {
     assert_eq!(passing_cases(job).len(), 54);
 }
 
+#[test]
+fn peers_can_share_buffers_under_every_synchronisation() {
+    let run = |arguments| patterns::passing_cases_with_shared_buffers(counted(4, arguments)).len();
+    let patterns = "--pattern many-to-one,one-to-many,all-to-all";
+    let bandwidth = format!("bw --op get,acc --sizes 24 --window-size 2 {patterns} {SYNCS}");
+    assert_eq!(run(&bandwidth), 36);
+    assert_eq!(run("latency --op gacc --sync lock,flush --sizes 8 --pattern all-to-all"), 2);
+    assert_eq!(run("bibw --pattern many-to-one --window-kind dynamic --sizes 8"), 1);
+    assert_eq!(run("rate --op fop --pattern many-to-one --location same --threads 2"), 2);
+}
+
+#[test]
+fn a_dropped_message_is_named_if_peers_share_buffers() {
+    patterns::assert_a_dropped_message_is_named_with_shared_buffers(BINARY, RATE);
+}
+
 /// `gacc` takes exclusive locks, on which ranks that reach each other could deadlock.
 #[test]
 fn latency_passes_when_several_origins_share_a_target() {

@@ -5,8 +5,9 @@
 //! and peers of one rank's messages. The *transport* holds the buffers and makes the library calls.
 
 use super::TransportSetup;
-use crate::axes::{add_thread_scaling, with_per_rank_results};
+use crate::axes::{WINDOW_SIZE, add_thread_scaling, window_for_peers, with_per_rank_results};
 use crate::{BurstWorkload, Traffic, pattern_axes, shapes};
+use bench_core::axes::SIZE;
 use bench_core::measure::Rate;
 use bench_core::{Case, Collective, Measure, Params, Plan, Result, Workers};
 
@@ -45,7 +46,19 @@ pub fn describe_rate_case(
     params: Params,
 ) -> Result<Case> {
     let measure = with_per_rank_results(measure, &params);
-    describe_case(name, measure, setup, params)
+    describe_case(name, measure, setup, shorten_default_window(params))
+}
+
+/// Shortens a window that the user did not choose, if there are too many peers for it. The case's
+/// name then has the window's size.
+fn shorten_default_window(params: Params) -> Params {
+    if !pattern_axes::is_chosen(&params) || params.request.given(&WINDOW_SIZE).is_some() {
+        return params;
+    }
+    let usual = params.get(&WINDOW_SIZE);
+    let peers = pattern_axes::routes(&params).max_peers_per_rank();
+    let window = window_for_peers(usual, params.get(&SIZE), peers);
+    if window == usual { params } else { params.with(&WINDOW_SIZE.default(usual), Some(window)) }
 }
 
 /// Relates threaded cases to their one-thread baselines, and adds the warnings about the whole run.

@@ -37,8 +37,10 @@ pub fn areas(traffic: &Traffic, buffers: &[Buffer]) -> Vec<Area> {
             areas.extend((0..traffic.threads).map(|thread| Area { buffer, thread, offset, peer }));
         };
         if buffer == Buffer::Target {
-            for (index, &origin) in traffic.routes.origins.iter().enumerate() {
-                add_peer(origin, traffic.target_offset(index));
+            let target_offset = traffic.target_offsets();
+            for (&origin, &area) in traffic.routes.origins.iter().zip(&traffic.routes.origin_areas)
+            {
+                add_peer(origin, target_offset(area));
             }
         } else {
             for stream in &streams {

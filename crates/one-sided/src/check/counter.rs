@@ -14,7 +14,11 @@ use crate::{Buffer, Burst, Traffic, Transport, Update};
 use bench_core::{Result, Team};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+/// The most updates that a thread makes at one target.
 const MAX_UPDATES_PER_THREAD: usize = 512;
+
+/// With many peers a thread makes fewer updates at each, so that it makes about this many in all.
+const MAX_UPDATES_AT_ALL_PEERS: usize = 1 << 18;
 
 /// The counters of one case, as one rank sees them.
 pub struct Counters<'a> {
@@ -39,16 +43,20 @@ impl<'a> Counters<'a> {
         // The total must fit in a signed element, and the operands must fit in an area.
         let max_total = usize::MAX >> (65 - 8 * element);
         let total_of_one_step = counters.expected_total(traffic.routes.most.origins) as usize;
+        let between_guards = traffic.area_bytes() - 2 * traffic.guard_bytes();
+        let operand_bytes = traffic.timed_area_bytes().min(between_guards);
         counters.updates_per_thread = MAX_UPDATES_PER_THREAD
+            .min(MAX_UPDATES_AT_ALL_PEERS.div_ceil(traffic.routes.max_peers_per_rank()))
             .min(max_total / total_of_one_step)
-            .min(traffic.timed_area_bytes() / element);
+            .min(operand_bytes / element);
         counters
     }
 
     /// Clears the counters, writes the operands, and returns the burst that makes the updates.
     pub fn prepare(&self, transport: &mut dyn Transport) -> Result<Burst> {
         let element = self.traffic.operation.element;
-        for area in areas(self.traffic, &Buffer::ALL) {
+        let local_areas = areas(self.traffic, &[Buffer::Origin, Buffer::Compare, Buffer::Result]);
+        for area in local_areas.into_iter().chain(self.target_areas()) {
             let elements = if area.buffer == Buffer::Target { 1 } else { self.updates_per_thread };
             let mut bytes = Vec::new();
             for step in 0..elements as u64 {
@@ -73,8 +81,9 @@ impl<'a> Counters<'a> {
             ..self.traffic.check_burst()
         };
         if self.traffic.is_one_location {
+            let first_area = self.traffic.target_offsets()(0);
             for stream in &mut burst.streams {
-                stream.remote = self.traffic.target_offset(0);
+                stream.remote = first_area;
             }
         }
         Ok(burst)
@@ -125,13 +134,20 @@ impl<'a> Counters<'a> {
         }
     }
 
-    fn final_counts(&self, transport: &mut dyn Transport) -> Result<Vec<FinalCount>> {
-        let mut target_areas = areas(self.traffic, &[Buffer::Target]);
-        if self.traffic.is_one_location {
-            target_areas.truncate(1);
+    /// The areas on this rank that may hold counters. One location is always in the first area.
+    fn target_areas(&self) -> Vec<Area> {
+        let target_areas = areas(self.traffic, &[Buffer::Target]);
+        match target_areas.first() {
+            Some(&area) if self.traffic.is_one_location => {
+                vec![Area { offset: self.traffic.target_offsets()(0), ..area }]
+            }
+            _ => target_areas,
         }
+    }
+
+    fn final_counts(&self, transport: &mut dyn Transport) -> Result<Vec<FinalCount>> {
         let mut counts = Vec::new();
-        for area in target_areas.into_iter().step_by(self.threads_per_counter) {
+        for area in self.target_areas().into_iter().step_by(self.threads_per_counter) {
             let value = self.read_elements(transport, area, 1)?[0];
             counts.push(FinalCount { area, value });
         }

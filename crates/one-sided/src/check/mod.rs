@@ -7,7 +7,8 @@
 //! The check runs in *rounds*. A round writes known data, sends one *burst* (a group of messages
 //! and one synchronisation), and compares the memory. Each message has its own *slot*, and the
 //! slots of one thread for one peer form an *area*. A *short* round uses only a few MiB of slots,
-//! and a *full* round uses all of them.
+//! and a *full* round uses all of them. If there are more peers than areas, a round has several
+//! *turns*, each with a burst to some of the peers.
 
 mod areas;
 pub(crate) mod contents;
@@ -69,23 +70,23 @@ impl Check<'_, '_> {
         let traffic = self.traffic;
         let rank = self.workers.rank;
         let tick = &rank.progress_reporter();
+        let turns = traffic.turns();
         let mut checked = Checked::default();
-        let mut round = Round::short(traffic, rank.team.rank(), first_round, tick);
+        let mut round = Round::short(&turns[0], rank.team.rank(), first_round, tick);
         if extent == Extent::Full {
             for first_thread in traffic.rounds() {
                 let full_round = Round { first_thread, slots: traffic.slots(), ..round };
-                self.check_delivery(full_round, &mut checked)?;
+                self.check_delivery_in_turns(full_round, &turns, &mut checked)?;
                 round.number += 1;
             }
         }
         // Stale data can be detected only from the second round on.
         if extent == Extent::Short || round.number < 2 {
-            self.check_delivery(round, &mut checked)?;
+            self.check_delivery_in_turns(round, &turns, &mut checked)?;
             round.number += 1;
         }
-        if let Some((traffic, threads_per_counter)) = &traffic.counting() {
-            let mut check = Check { transport: self.transport, traffic, workers: self.workers };
-            check.check_atomicity(*threads_per_counter, &mut checked)?;
+        for (turn, threads_per_counter) in turns.iter().filter_map(Traffic::counting) {
+            self.check_atomicity(&turn, threads_per_counter, &mut checked)?;
         }
         let mut read_after_barrier = false;
         // Once any rank has found wrong data, a broken guarantee would look just the same.
@@ -105,7 +106,7 @@ impl Check<'_, '_> {
         let rank = self.workers.rank;
         let tick = &rank.progress_reporter();
         let round = Round::short(self.traffic, rank.team.rank(), number, tick);
-        self.check_delivery(round, checked)
+        self.check_delivery_in_turns(round, &self.traffic.turns(), checked)
     }
 
     /// Collective. Gives every byte its value for the timed loop. That also touches every page, so
@@ -138,13 +139,24 @@ impl Check<'_, '_> {
 
     /// Writes the initial data and the guards of a round, and returns the round's burst.
     fn prepare(&mut self, round: Round) -> Result<Burst> {
-        for area in areas(self.traffic, &Buffer::ALL) {
+        for area in areas(round.traffic, &Buffer::ALL) {
             self.write(area, round.region(area.buffer), round.words_before(area, 0))?;
             if let Some((mut memory, start)) = self.transport.memory(area.buffer, area.thread) {
                 round.write_guards(area, &mut *memory, start)?;
             }
         }
-        Ok(Burst { messages: round.slots, ..self.traffic.check_burst() })
+        Ok(Burst { messages: round.slots, ..round.traffic.check_burst() })
+    }
+
+    fn check_delivery_in_turns(
+        &mut self,
+        round: Round,
+        turns: &[Traffic],
+        checked: &mut Checked,
+    ) -> Collective<()> {
+        turns
+            .iter()
+            .try_for_each(|traffic| self.check_delivery(Round { traffic, ..round }, checked))
     }
 
     /// Tests that the right bytes arrive in the right slots.
@@ -202,14 +214,14 @@ impl Check<'_, '_> {
         let remote_guarantee = if updates_target { guarantee.target } else { None };
         let mut channel = None;
         if remote_guarantee.is_some() && guarantee.shares_library_with_harness {
-            channel = SideChannel::open(rank, &self.traffic.routes.peer_ranks());
+            channel = SideChannel::open(rank, &round.traffic.routes.peer_ranks());
         }
         let burst = self.prepare(round)?;
         rank.team.barrier();
 
         checked.work += self.transport.issue(self.workers, &burst)?;
         let wrong_result = self.first_wrong_byte(round, Buffer::Result)?;
-        for area in areas(self.traffic, &[Buffer::Origin, Buffer::Compare]) {
+        for area in areas(round.traffic, &[Buffer::Origin, Buffer::Compare]) {
             let overwritten = round.words_before(area, OVERWRITTEN_BITS);
             self.write(area, round.region(area.buffer), overwritten)?;
         }
@@ -246,11 +258,12 @@ impl Check<'_, '_> {
     /// Has each group of threads update one counter, to test that no update is lost.
     fn check_atomicity(
         &mut self,
+        traffic: &Traffic,
         threads_per_counter: usize,
         checked: &mut Checked,
     ) -> Collective<()> {
         let team = self.workers.rank.team;
-        let counters = Counters::new(self.traffic, threads_per_counter, team.rank());
+        let counters = Counters::new(traffic, threads_per_counter, team.rank());
         let burst = counters.prepare(self.transport)?;
         self.run_burst(&burst, 0, checked)?;
         checked.keep_first_fault(counters.first_error(self.transport, team)?);
@@ -266,7 +279,7 @@ impl Check<'_, '_> {
     }
 
     fn first_wrong_byte(&mut self, round: Round, buffer: Buffer) -> Result<Option<WrongByte>> {
-        for area in areas(self.traffic, &[buffer]) {
+        for area in areas(round.traffic, &[buffer]) {
             if let Some((mut memory, start)) = self.transport.memory(buffer, area.thread)
                 && let Some(wrong) = round.first_wrong_byte(area, &mut *memory, start)?
             {

@@ -19,6 +19,20 @@ fn a_dropped_message_is_named_in_every_pattern() {
 }
 
 #[test]
+fn peers_can_share_buffers() {
+    let run = |arguments| patterns::passing_cases_with_shared_buffers(counted(arguments)).len();
+    let bandwidth = "bw --op put,get_nbi --sizes 24 --window-size 2 --threads 1,2 \
+                     --pattern many-to-one,one-to-many,all-to-all";
+    assert_eq!(run(bandwidth), 12);
+    assert_eq!(run("atomics --pattern all-to-all --location private,same --window-size 8"), 16);
+}
+
+#[test]
+fn a_dropped_message_is_named_if_peers_share_buffers() {
+    patterns::assert_a_dropped_message_is_named_with_shared_buffers(BINARY, "bw --sizes 8");
+}
+
+#[test]
 fn latency_passes_with_several_targets_and_threads() {
     let job = counted("latency --op put,get_nbi --sizes 24 --threads 1,2");
     assert_eq!(passing_cases(job.args("--pattern one-to-many,all-to-all")).len(), 8);
