@@ -17,6 +17,9 @@ use std::ptr;
 
 const ROOT: c_int = 0;
 
+/// The tag of the messages of `Team::exchange`. No other message uses it.
+const EXCHANGE_TAG: c_int = 32_001;
+
 /// The ranks that receive the result of a gather.
 #[derive(Clone, Copy, PartialEq)]
 enum Receivers {
@@ -159,6 +162,28 @@ impl Mpi {
         communicator.free()?;
         Ok(gathered)
     }
+
+    /// The caller must end the job after an error, since MPI may still use the buffers.
+    fn exchange_into(&self, peers: &[usize], bytes: &[u8], received: &mut [u8]) -> Result<()> {
+        let count = to_c(bytes.len())?;
+        let send = bytes.as_ptr().cast();
+        let mut requests = Vec::new();
+        for (&peer, slot) in peers.iter().zip(received.chunks_mut(bytes.len())) {
+            let peer = to_c(peer)?;
+            let receive = slot.as_mut_ptr().cast();
+            // SAFETY: both buffers have `count` bytes, and outlive the waits.
+            unsafe {
+                let byte = ffi::RSMPI_UINT8_T;
+                let world = ffi::RSMPI_COMM_WORLD;
+                let mut request = ffi::RSMPI_REQUEST_NULL;
+                call!(MPI_Irecv(receive, count, byte, peer, EXCHANGE_TAG, world, &mut request))?;
+                requests.push(request);
+                call!(MPI_Isend(send, count, byte, peer, EXCHANGE_TAG, world, &mut request))?;
+                requests.push(request);
+            }
+        }
+        requests.into_iter().try_for_each(|request| self.wait(request, None))
+    }
 }
 
 fn start_barrier(request: &mut ffi::MPI_Request) -> Result<()> {
@@ -232,6 +257,14 @@ impl Team for Mpi {
 
     fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
         self.all_gather_in_group(group, bytes).unwrap_or_else(|error| exit_with_error(error))
+    }
+
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8> {
+        let mut received = vec![0; peers.len() * bytes.len()];
+        if let Err(error) = self.exchange_into(peers, bytes, &mut received) {
+            exit_with_error(error);
+        }
+        received
     }
 
     fn abort(&self, status: u8) -> ! {

@@ -167,11 +167,6 @@ impl Routes {
         self.targets.iter().map(|&(rank, _)| rank).collect()
     }
 
-    /// The ranks that this rank sends to or receives from, each listed once.
-    pub(crate) fn peer_ranks(&self) -> Vec<usize> {
-        self.target_ranks().into_iter().chain(self.origins.iter().copied()).unique().collect()
-    }
-
     /// The most origins, or the most targets, that any one rank has.
     pub fn max_peers_per_rank(&self) -> usize {
         self.most.origins.max(self.most.targets)

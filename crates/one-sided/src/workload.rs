@@ -8,11 +8,10 @@
 //! the timed batches moved data too. So before each batch, a few bytes of the destination, called
 //! *sentinels*, are set to a wrong value. After the batch they must hold the right value again.
 
-use crate::check::{Check, Extent};
+use crate::check::{Check, Coverage, Extent};
 use crate::sentinels::Sentinels;
 use crate::{Burst, Footprint, Traffic, Transport};
 use bench_core::{Checked, Collective, Observations, Timing, Work, Workers, Workload};
-use results::{Warning, WarningCode};
 use std::time::Duration;
 
 pub struct BurstWorkload<T> {
@@ -25,9 +24,8 @@ pub struct BurstWorkload<T> {
     /// Writing this before each batch evicts as much from the caches as OSU's programs do. It is
     /// never read, and it is empty in other benchmarks.
     scratch: Vec<u8>,
-    /// The check tells a target over UDP that the origin's synchronisation has returned. This is
-    /// true if that notice came too late, so that remote completion was not tested.
-    completion_is_untested: bool,
+    /// How far the checks could test remote completion, with this rank as the target.
+    coverage: Option<Coverage>,
     /// The number of batches so far in which `--tails` timed each operation by itself. Each such
     /// batch goes to the next target.
     tail_batches: usize,
@@ -53,7 +51,7 @@ impl<T: Transport> BurstWorkload<T> {
             transport: Box::new(transport),
             traffic,
             burst,
-            completion_is_untested: false,
+            coverage: None,
             tail_batches: 0,
             batches: 0,
             batch_checks: Checked::default(),
@@ -143,7 +141,7 @@ impl<T: Transport> BurstWorkload<T> {
             combined
                 .keep_first_fault(outcome.checked.fault.map(|fault| format!("{prefix}{fault}")));
             combined.work += outcome.checked.work;
-            self.completion_is_untested |= outcome.read_after_barrier;
+            self.coverage = Coverage::worst(self.coverage, outcome.coverage);
             self.next_round = outcome.next_round;
         }
         Ok(combined)
@@ -166,9 +164,7 @@ impl<T: Transport> Workload for BurstWorkload<T> {
 
     fn check_after_sampling(&mut self, workers: &mut Workers) -> Collective<Checked> {
         let mut checked = std::mem::take(&mut self.batch_checks);
-        let any_rank_failed =
-            workers.rank.team.all_gather(&checked.fault.is_some()).contains(&true);
-        if any_rank_failed {
+        if workers.rank.team.any(checked.fault.is_some()) {
             return Ok(checked);
         }
         let repeated = self.run_check(workers, Extent::Short)?;
@@ -225,17 +221,7 @@ impl<T: Transport> Workload for BurstWorkload<T> {
         if let Some(areas) = self.traffic.shared_timed_areas() {
             observations.details.insert("shared_buffers".to_owned(), areas.into());
         }
-        if self.completion_is_untested {
-            observations.details.insert("target_looked".to_owned(), "after a barrier".into());
-            observations.warnings.push(completion_untested());
-        }
+        Coverage::report(self.coverage, &self.traffic.routes, workers.rank.team, &mut observations);
         Ok(observations)
     }
-}
-
-fn completion_untested() -> Warning {
-    let message = "the data arrived, but the check could not test whether the synchronisation \
-                   waits for it, because the notice that the check sends over UDP reached the \
-                   target too late; allow UDP between the hosts, and give each rank a CPU of its own";
-    Warning::new(WarningCode::CompletionUntested, message)
 }

@@ -248,7 +248,7 @@ impl Transport for ShmemTransport<'_> {
         watch.wait_for_targets(&mut memory, 0);
         let barrier_is_over = AtomicBool::new(false);
         let poll = || {
-            while watch.is_pending() && !barrier_is_over.load(Ordering::Relaxed) {
+            while !barrier_is_over.load(Ordering::Relaxed) {
                 watch.poll(&mut memory, 0);
                 std::thread::sleep(Duration::from_micros(50));
             }

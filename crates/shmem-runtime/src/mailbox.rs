@@ -88,14 +88,29 @@ impl Mailbox {
 
     /// Writes `bytes` at `offset` of this PE's inbox, and from there to the same place on `receivers`.
     fn put(&self, bytes: &[u8], offset: usize, receivers: &[usize]) {
-        let mut region = self.region.borrow_mut();
-        region.memory().write(offset, bytes).unwrap_or_else(|error| exit_with_error(error));
+        self.write(offset, bytes);
         let others = receivers.iter().filter(|&&pe| pe != self.rank());
         let destinations = others.map(|&pe| BurstTarget { pe, local: offset, remote: offset });
-        let shape = BurstShape::one_message(bytes.len());
+        self.transfer(TransferOp::PutNbi, bytes.len(), destinations);
+    }
+
+    /// Moves `bytes` bytes between this PE's inbox and that of each destination.
+    fn transfer(
+        &self,
+        op: TransferOp,
+        bytes: usize,
+        destinations: impl Iterator<Item = BurstTarget>,
+    ) {
+        let region = self.region.borrow();
+        let shape = BurstShape::one_message(bytes);
         let mut context = Context::default_of(self.library);
         let mut burst = PreparedBurst::new(&mut context, &region, &region, shape, destinations);
-        with_sender!(burst.sender(), |sender| sender.transfer(TransferOp::PutNbi));
+        with_sender!(burst.sender(), |sender| sender.transfer(op));
+    }
+
+    fn write(&self, offset: usize, bytes: &[u8]) {
+        let outcome = self.region.borrow_mut().memory().write(offset, bytes);
+        outcome.unwrap_or_else(|error| exit_with_error(error));
     }
 
     fn read(&self, offset: usize, length: usize) -> Vec<u8> {
@@ -144,6 +159,21 @@ impl Team for Mailbox {
     fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
         let position = group.binary_search(&self.rank()).expect("a PE is in its own group");
         self.deliver(bytes, Delivery { receivers: group, position, senders: group.len() })
+    }
+
+    /// Each PE leaves its message in its own first slot, and gets its peers' into the next slots.
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8> {
+        let length = bytes.len();
+        assert!((peers.len() + 1) * length <= INBOX_BYTES, "the messages must fit in the inbox");
+        self.write(0, bytes);
+        self.barrier();
+        let source = |(index, &pe)| BurstTarget { pe, local: (index + 1) * length, remote: 0 };
+        self.transfer(TransferOp::GetNbi, length, peers.iter().enumerate().map(source));
+        self.barrier();
+        let received = self.read(length, peers.len() * length);
+        // No PE may put into an inbox until all have read theirs.
+        self.barrier();
+        received
     }
 
     fn abort(&self, status: u8) -> ! {

@@ -251,6 +251,10 @@ impl Team for Shmem {
         self.mailbox.gather(bytes)
     }
 
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8> {
+        self.mailbox.exchange(peers, bytes)
+    }
+
     fn abort(&self, status: u8) -> ! {
         self.mailbox.abort(status)
     }

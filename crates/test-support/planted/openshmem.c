@@ -4,9 +4,13 @@
 
 #include "planted.h"
 
-/* The driver's own messages are puts too, into the first block of the heap. They pass untouched. */
+/* The driver's own messages are transfers too, within the first block of the heap. They pass untouched. */
 static char *mailbox;
 static size_t mailbox_size;
+
+static int is_in_mailbox(const void *address) {
+    return (const char *)address >= mailbox && (const char *)address < mailbox + mailbox_size;
+}
 
 static char *latest_block;
 
@@ -60,7 +64,7 @@ void shmem_finalize(void) {
 
 #define PUT(real, first)                                                        \
     int early = 0;                                                              \
-    if ((char *)to < mailbox || (char *)to >= mailbox + mailbox_size) {         \
+    if (!is_in_mailbox(to)) {                                                   \
         long number = admit_at(to, size);                                       \
         if (number < 0) return;                                                 \
         tamper(number, from, size);                                             \
@@ -70,6 +74,7 @@ void shmem_finalize(void) {
     real(LIST first (char *)to - early, (char *)from - early, size, pe);
 
 #define GET_NBI(real, first)                                                    \
+    if (is_in_mailbox(from)) return real(LIST first to, from, size, pe);        \
     long number = admit_at(from, size);                                         \
     if (number < 0) return;                                                     \
     fetching(number, to, size);                                                 \

@@ -10,7 +10,7 @@
  *                    With until=N these four spare operation N and all later ones. With at-start=1
  *                    they affect only operations on the first byte of a window or of a heap block,
  *                    which the timed loops use and the data check does not.
- *   no-datagrams     the program's own datagrams are lost
+ *   no-datagrams     the program's own datagrams are lost. With period=N, one in N still arrives.
  *   flip             one byte of the nth operation's data is changed
  *   stale            operation nth + period delivers the nth operation's data
  *   hold             every operation is held for micros, behind one lock
@@ -26,6 +26,7 @@
  *   no-room          the library's allocations of a MiB or more fail
  * Operations are numbered from 0 on each rank. Without rank=, all ranks have the fault.
  * With each-case=1 they are numbered anew whenever a window or a block of the heap is freed.
+ * With greetings=1 finalize reports how many datagrams the program sent to test a connection.
  * With haste=N the program's clock runs N times as fast, which shortens its wait for lost data.
  */
 #include <dlfcn.h>
@@ -50,7 +51,7 @@ static enum fault fault;
 static long nth, until, only_at_start, period, micros, helpers_micros, stall;
 static size_t fatal_from, fatal_to;
 static int fatal_signal;
-static atomic_long operations, bytes;
+static atomic_long operations, bytes, datagrams, greetings;
 static atomic_llong fake_nanoseconds;
 static long earlier_operations, haste, planted_at;
 
@@ -96,6 +97,7 @@ static void plant(void) {
 /* Call before the library ends. */
 static void report(void) {
     fprintf(stderr, "planted: %ld operations %ld bytes\n", (long)operations, (long)bytes);
+    if (setting(getenv("PLANT"), "greetings=", 0)) fprintf(stderr, "sent %ld greetings\n", (long)greetings);
     hang_if(HANG_IN_FINALIZE);
     if (fault == CRASH_IN_FINALIZE) raise(SIGSEGV);
 }
@@ -137,7 +139,11 @@ void *mmap64(void *at, size_t size, int protection, int flags, int file, off64_t
 }
 
 ssize_t sendto(int socket, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t to_size) {
-    if (fault == NO_DATAGRAMS && is_in_program(__builtin_return_address(0))) return size;
+    if (is_in_program(__builtin_return_address(0))) {
+        long number = ++datagrams;
+        greetings += size >= 24 && ((const unsigned char *)data)[23] == 0xff; /* The third word is the kind. */
+        if (fault == NO_DATAGRAMS && (!period || number % period)) return size;
+    }
     ssize_t (*real)(int, const void *, size_t, int, __CONST_SOCKADDR_ARG, socklen_t) = dlsym(RTLD_NEXT, "sendto");
     return real(socket, data, size, flags, to, to_size);
 }

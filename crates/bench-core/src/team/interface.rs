@@ -49,6 +49,11 @@ pub trait Team {
     /// make this call, and any two of them pass either the same group or disjoint groups.
     fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>>;
 
+    /// Returns the bytes of each of `peers`, one after another. All ranks make this call with the
+    /// same length, and each of this rank's peers must have it among its own. The cost grows with the
+    /// number of peers, which must be small.
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8>;
+
     /// Ends every rank with this exit status.
     fn abort(&self, status: u8) -> !;
 

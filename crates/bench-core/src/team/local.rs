@@ -32,6 +32,10 @@ impl Team for SingleRank {
         vec![bytes.to_vec()]
     }
 
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8> {
+        bytes.repeat(peers.len())
+    }
+
     fn abort(&self, status: u8) -> ! {
         exit_now(status)
     }
@@ -123,6 +127,12 @@ impl Team for ThreadTeam {
     fn all_gather_within(&self, group: &[usize], bytes: &[u8]) -> Vec<Vec<u8>> {
         self.share_and_read(bytes, || {
             group.iter().map(|&rank| self.mailbox(rank).clone()).collect()
+        })
+    }
+
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8> {
+        self.share_and_read(bytes, || {
+            peers.iter().flat_map(|&rank| self.mailbox(rank).clone()).collect()
         })
     }
 

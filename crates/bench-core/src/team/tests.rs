@@ -52,6 +52,10 @@ impl Team for UnsignedMax {
         self.0.all_gather_within(group, bytes)
     }
 
+    fn exchange(&self, peers: &[usize], bytes: &[u8]) -> Vec<u8> {
+        self.0.exchange(peers, bytes)
+    }
+
     fn abort(&self, status: u8) -> ! {
         self.0.abort(status)
     }

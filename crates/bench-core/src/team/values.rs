@@ -82,6 +82,17 @@ impl dyn Team + '_ {
         words
     }
 
+    /// Returns the words of each of `peers`. See [`Team::exchange`].
+    pub fn exchange_words<const N: usize>(
+        &self,
+        peers: &[usize],
+        words: [u64; N],
+    ) -> Vec<[u64; N]> {
+        let bytes = self.exchange(peers, bytemuck::cast_slice(&words));
+        let received = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes));
+        received.as_chunks().0.to_vec()
+    }
+
     /// Returns the value of each rank of `group`. See [`Team::all_gather_within`].
     pub fn all_gather_values_within<T: Serialize + DeserializeOwned>(
         &self,

@@ -76,12 +76,15 @@ fn open_side_channel<C>(script: &Script<C>, workers: &Workers) -> Collective<Opt
     } else {
         Vec::new()
     };
-    let channel = SideChannel::open(workers.rank, &peers).ok_or_else(|| {
-        Error::unsupported(
+    let channel = SideChannel::open(workers.rank, &peers);
+    let outcome = if peers.iter().all(|&peer| channel.is_connected(peer)) {
+        Ok(Some(channel))
+    } else {
+        Err(Error::unsupported(
             "testing remote completion needs UDP between the hosts, which is blocked",
-        )
-    });
-    Ok(Some(team.agree(channel)?))
+        ))
+    };
+    Ok(team.agree(outcome)?)
 }
 
 pub(super) struct Execution<'a, 'rank, E: Executor> {
@@ -133,11 +136,11 @@ impl<E: Executor> Execution<'_, '_, E> {
         Ok(())
     }
 
-    fn channel(&mut self) -> &mut SideChannel {
-        self.channel.as_mut().expect("a script that notifies the target has a side channel")
+    fn channel(&self) -> &SideChannel {
+        self.channel.as_ref().expect("a script that notifies the target has a side channel")
     }
 
-    fn notify_target(&mut self) {
+    fn notify_target(&self) {
         let target = [self.script.target];
         let channel = self.channel();
         let start = Instant::now();

@@ -3,6 +3,7 @@
 
 use crate::BINARY;
 use results::{CaseRecord, Verified, WarningCode};
+use test_support::patterns::ONCE;
 use test_support::{Job, lazy, planted};
 
 const RESULT: &str = "the result was readable";
@@ -81,6 +82,37 @@ fn a_row_says_data_only_if_the_completion_test_could_not_run() {
         case.warnings.iter().any(|warning| warning.code == WarningCode::CompletionUntested),
         "{outcome}"
     );
+}
+
+#[test]
+fn lost_greetings_and_notices_are_sent_again() {
+    let job = planted(BINARY, "no-datagrams period=3").args("latency --sizes 8,16").args(ONCE);
+    let outcome = job.run().success();
+    assert_eq!(outcome.stdout.matches("  checked").count(), 2, "{outcome}");
+}
+
+#[test]
+fn a_pair_that_cannot_connect_loses_only_its_own_completion_test() {
+    let job = planted(BINARY, "no-datagrams rank=3").ranks(4).args("latency --sizes 8");
+    let outcome = job.args(ONCE).run().success().expect_stderr("on 1 of 2 routes");
+    let details = outcome.results().cases.remove(0).details;
+    assert_eq!(details["completion_routes"], 2u64.into());
+    assert_eq!(details["completion_routes_tested"], 1u64.into());
+}
+
+#[test]
+fn a_peer_is_greeted_once_in_a_run() {
+    let job = planted(BINARY, "count greetings=1").ranks(3);
+    let job = job.args("latency --pattern ring,all-to-all --sizes 8,16").args(ONCE);
+    let outcome = job.run().success();
+    assert_eq!(outcome.stderr.matches("sent 2 greetings").count(), 3, "{outcome}");
+}
+
+#[test]
+fn an_early_flush_is_found_if_peers_share_buffers() {
+    let job = lazy(BINARY, "early=flush copies").ranks(4).args("bw --sizes 8").args(ONCE);
+    let outcome = job.args("--pattern many-to-one --peer-buffers 2").run().expect_status(3);
+    outcome.expect_stderr(&format!("MPI_Win_flush returned before {TARGET}"));
 }
 
 #[test]

@@ -237,16 +237,8 @@ impl<'a> Counters<'a> {
             }
         }
         let has_wrong_total = counts.iter().any(|&count| self.wrong_total(count).is_some());
-        let mut sum = 0u64;
-        // Only rank 0 receives these values.
-        for (balance, has_wrong_total) in team.gather_values(&(balance, has_wrong_total)) {
-            // The rank that has a wrong total reports it, and that error says more than this one.
-            if has_wrong_total {
-                return Ok(None);
-            }
-            sum = sum.wrapping_add(balance);
-        }
-        if sum == 0 {
+        // The rank that has a wrong total reports it, and that error says more than this one.
+        if team.any(has_wrong_total) || team.sum(balance) == 0 {
             return Ok(None);
         }
         let error = "the ranks did not fetch each value of a shared counter exactly once, so some \

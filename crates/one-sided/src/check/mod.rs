@@ -14,8 +14,10 @@ mod areas;
 pub(crate) mod contents;
 mod counter;
 pub(crate) mod region;
+mod sample;
 mod target;
 
+pub use sample::Coverage;
 pub use target::TargetCheck;
 
 use crate::side_channel::SideChannel;
@@ -26,6 +28,7 @@ use bench_core::{Checked, Collective, Result, Timing, Workers};
 use counter::Counters;
 use itertools::{Itertools, iproduct};
 use region::Region;
+use sample::PeerSample;
 use std::time::Duration;
 
 /// The bits that are inverted to overwrite a source buffer. The sign bits stay as they are, so
@@ -57,9 +60,8 @@ pub enum Extent {
 
 pub struct Outcome {
     pub checked: Checked,
-    /// Whether this rank, as a target, could read its memory only after a barrier. If so, remote
-    /// completion was not tested.
-    pub read_after_barrier: bool,
+    /// How far remote completion was tested with this rank as the target, if it was due.
+    pub coverage: Option<Coverage>,
     /// The number of the round with which a later check must begin.
     pub next_round: u64,
 }
@@ -88,17 +90,17 @@ impl Check<'_, '_> {
         for (turn, threads_per_counter) in turns.iter().filter_map(Traffic::counting) {
             self.check_atomicity(&turn, threads_per_counter, &mut checked)?;
         }
-        let mut read_after_barrier = false;
+        let mut coverage = None;
         // Once any rank has found wrong data, a broken guarantee would look just the same.
-        while !rank.team.all_gather(&checked.fault.is_some()).contains(&true) {
-            read_after_barrier |= self.check_completion(round, &mut checked)?;
+        while !rank.team.any(checked.fault.is_some()) {
+            coverage = Coverage::worst(coverage, self.check_completion(round, &mut checked)?);
             round.number += 1;
             let has_more_guarantees = self.transport.next_guarantee(self.workers)?;
             if !has_more_guarantees {
                 break;
             }
         }
-        Ok(Outcome { checked, read_after_barrier, next_round: round.number })
+        Ok(Outcome { checked, coverage, next_round: round.number })
     }
 
     /// Collective. Runs one short round, which tests only that the right bytes arrive.
@@ -204,17 +206,20 @@ impl Check<'_, '_> {
 
     /// Tests each completion guarantee as soon as the library gives it, because a later call could
     /// complete the operation and hide a bug. The origin reads its result and overwrites its
-    /// source, and the target reads its memory.
-    ///
-    /// Returns whether this rank, as a target, could read its memory only after a barrier.
-    fn check_completion(&mut self, round: Round, checked: &mut Checked) -> Collective<bool> {
+    /// source, and the target reads its memory. If a round has turns, this tests only the first.
+    fn check_completion(
+        &mut self,
+        round: Round,
+        checked: &mut Checked,
+    ) -> Collective<Option<Coverage>> {
         let rank = self.workers.rank;
         let guarantee = self.transport.guarantee();
         let updates_target = self.traffic.operation.update != Update::None;
         let remote_guarantee = if updates_target { guarantee.target } else { None };
+        let sample = PeerSample::of(&round.traffic.routes);
         let mut channel = None;
         if remote_guarantee.is_some() && guarantee.shares_library_with_harness {
-            channel = SideChannel::open(rank, &round.traffic.routes.peer_ranks());
+            channel = Some(SideChannel::open(rank, &sample.ranks()));
         }
         let burst = self.prepare(round)?;
         rank.team.barrier();
@@ -226,11 +231,11 @@ impl Check<'_, '_> {
             self.write(area, round.region(area.buffer), overwritten)?;
         }
         self.transport.complete(self.workers, &burst)?;
-        let mut target_check = TargetCheck::new(round, remote_guarantee, channel);
+        let mut target_check = TargetCheck::new(round, remote_guarantee, channel, sample);
         self.transport.watch(rank.team, &mut target_check)?;
         rank.team.barrier();
 
-        let read_after_barrier = target_check.is_pending();
+        let coverage = target_check.coverage();
         let wrong_at_completion = target_check.into_outcome()?;
         let may_be_late = self.transport.guarantee().target.is_none();
         let wrong_at_end = self.wrong_byte_after_waiting(round, Buffer::Target, may_be_late)?;
@@ -252,7 +257,7 @@ impl Check<'_, '_> {
         }
         checked.fault = describe_violations(&violations);
         checked.keep_first_fault(wrong_at_end.map(|byte| byte.description));
-        Ok(read_after_barrier)
+        Ok(coverage)
     }
 
     /// Has each group of threads update one counter, to test that no update is lost.
