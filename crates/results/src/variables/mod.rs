@@ -12,7 +12,7 @@ use secrets::{HIDDEN, redact_text};
 use std::collections::BTreeMap;
 
 /// The name prefixes of the variables that tune a library or choose a GPU.
-pub const TUNING: [&str; 29] = [
+pub const TUNING: [&str; 30] = [
     "MPIR_CVAR_",
     "MPICH_",
     "I_MPI_",
@@ -34,6 +34,7 @@ pub const TUNING: [&str; 29] = [
     "HFI_",
     "HWLOC_SYNTHETIC",
     "FARSIDE_ANY_LIBRARY",
+    "FARSIDE_UDP_INTERFACE",
     "ROCSHMEM_",
     "OMP_",
     "HSA_",
