@@ -4,6 +4,7 @@
 
 MPI_Op farside_mpi_replace(void) { return MPI_REPLACE; }
 MPI_Op farside_mpi_no_op(void) { return MPI_NO_OP; }
+void *farside_mpi_in_place(void) { return MPI_IN_PLACE; }
 
 const int farside_mpi_lock_shared = MPI_LOCK_SHARED;
 const int farside_mpi_lock_exclusive = MPI_LOCK_EXCLUSIVE;

@@ -6,7 +6,7 @@
 //! A `Team` is the collective operations with which the benchmark harness coordinates its ranks,
 //! whatever library is being measured.
 
-use crate::call::{all_to_c, call, to_c};
+use crate::call::{all_to_c, call, constants, to_c};
 use crate::waiting::BarrierWork;
 use crate::{Communicator, Mpi};
 use bench_core::{Reduction, Result, Team, exit_with_error};
@@ -224,18 +224,20 @@ impl Team for Mpi {
         self.run_collective(start, None);
     }
 
+    /// The reduction is in place, because Open MPI then always uses a tree. Otherwise it may pass a long
+    /// message round a ring of all ranks.
     fn all_reduce(&self, words: &mut [i64], reduction: Reduction) {
-        let own_words = words.to_vec();
-        let send = own_words.as_ptr().cast();
+        let length = words.len();
         let receive = words.as_mut_ptr().cast();
-        // SAFETY: both buffers have the count that is passed, and outlive the wait.
+        // SAFETY: `words` has the count that is passed, and outlives the wait.
         let start = |request: &mut _| unsafe {
             let operation = match reduction {
                 Reduction::Max => ffi::RSMPI_MAX,
                 Reduction::Sum => ffi::RSMPI_SUM,
                 Reduction::BitOr => ffi::RSMPI_BOR,
             };
-            let count = to_c(own_words.len())?;
+            let send = constants::farside_mpi_in_place();
+            let count = to_c(length)?;
             let world = ffi::RSMPI_COMM_WORLD;
             call!(MPI_Iallreduce(
                 send,

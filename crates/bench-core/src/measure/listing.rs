@@ -38,18 +38,20 @@ pub fn list_ranks(
 ) {
     let own_workers = own_parts.into_iter().map(|part| part.workers).collect_vec();
     let own_threads = own_workers.iter().map(Vec::len).max().unwrap_or(0);
-    let timed_ranks = team.sum((own_threads > 0).into()) as usize;
-    let samples = own_workers.len();
+    let threads = team.max(own_threads);
 
-    let (workers_by_rank, rank_rates) = if timed_ranks == 0 {
-        (Vec::new(), None)
-    } else if lists_every_rank || timed_ranks <= MAX_RANKS_LISTED_IN_FULL {
-        (gather_timed_ranks(team, own_workers, own_threads > 0), None)
+    let mut rank_rates = None;
+    let workers_by_rank = if threads == 0 {
+        Vec::new()
+    } else if lists_every_rank || team.size() <= MAX_RANKS_LISTED_IN_FULL {
+        team.gather_values(&own_workers)
     } else {
-        let count = listed_ranks(timed_ranks, team.max(own_threads), samples);
         let rates = rates_of_timed_ranks(team, median_rate(&own_workers, series));
-        let workers_by_rank = team.all_gather_from(&slowest_ranks(&rates, count), &own_workers);
-        (workers_by_rank, Some(rates))
+        let count = listed_ranks(rates.len(), threads, own_workers.len());
+        if count < rates.len() {
+            rank_rates = Some(RankRates::of(rates.iter().map(|timed| timed.rate).collect()));
+        }
+        team.all_gather_from(&slowest_ranks(&rates, count), &own_workers)
     };
 
     let Some(record) = record else { return };
@@ -58,25 +60,13 @@ pub fn list_ranks(
             sample.workers.extend(workers);
         }
     }
-    match rank_rates {
-        Some(rates) => {
-            record.rank_rates = Some(RankRates::of(rates.iter().map(|timed| timed.rate).collect()));
-        }
+    record.rank_rates = rank_rates;
+    if record.rank_rates.is_none() {
         // The workers say all that the spread would.
-        None => record.samples.iter_mut().for_each(|sample| sample.all_ranks = None),
+        for sample in &mut record.samples {
+            sample.all_ranks = None;
+        }
     }
-}
-
-/// The workers of one rank, for each sample.
-type WorkersBySample = Vec<Vec<WorkerSample>>;
-
-/// A large job may time only a few of its ranks, so the others send nothing.
-fn gather_timed_ranks(
-    team: &dyn Team,
-    own_workers: WorkersBySample,
-    is_timed: bool,
-) -> Vec<WorkersBySample> {
-    team.gather_values(&if is_timed { own_workers } else { Vec::new() })
 }
 
 struct TimedRank {
@@ -85,11 +75,12 @@ struct TimedRank {
 }
 
 /// A rank's median operations per second in the first series, or 0 if it was not timed there.
-fn median_rate(workers_by_sample: &WorkersBySample, series: usize) -> f64 {
+fn median_rate(workers_by_sample: &[Vec<WorkerSample>], series: usize) -> f64 {
+    const SHORTEST_SECONDS: f64 = 1e-9;
     let rate = |workers: &Vec<WorkerSample>| {
         let operations: u64 = workers.iter().map(|worker| worker.operations).sum();
-        let seconds = workers.iter().map(|worker| worker.end).fold(0.0, f64::max);
-        if seconds > 0.0 { operations as f64 / seconds } else { 0.0 }
+        let seconds = workers.iter().map(|worker| worker.end).fold(SHORTEST_SECONDS, f64::max);
+        operations as f64 / seconds
     };
     stats::median(workers_by_sample.iter().step_by(series).map(rate))
 }

@@ -7,6 +7,9 @@ use crate::{Error, Result};
 /// Only this many ranks send data in the tests of the gathers, so that these stay small in any job.
 const MAX_SENDERS: usize = 8;
 
+/// A larger job does not test the gather, which would connect rank 0 to every other rank.
+const MAX_RANKS_FOR_GATHER: usize = 256;
+
 /// Checks that the collective operations deliver the right data. This is a collective call.
 pub fn test_collectives(team: &dyn Team) -> Result<()> {
     // A rank that sees wrong data must still make the remaining calls, or the others would hang.
@@ -48,6 +51,9 @@ fn reductions_deliver(team: &dyn Team) -> bool {
 }
 
 fn gather_delivers(team: &dyn Team) -> bool {
+    if team.size() > MAX_RANKS_FOR_GATHER {
+        return true;
+    }
     let gathered = team.gather(&test_message(team.rank()));
     let expected_count = if team.rank() == 0 { team.size() } else { 0 };
     gathered.into_iter().eq((0..expected_count).map(test_message))

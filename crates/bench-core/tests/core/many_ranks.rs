@@ -87,12 +87,13 @@ fn a_large_job_lists_its_slowest_ranks_and_counts_all_of_them() {
 
 #[test]
 fn a_latency_is_the_same_whether_or_not_all_ranks_are_listed() {
-    for (ranks, listed) in [(256, 256), (257, 64)] {
-        let record = measure_on(ranks, LATENCY, |_| 2000);
+    let all_but_one: fn(usize) -> u64 = |rank| if rank == 5 { 0 } else { 2000 };
+    for (nanoseconds, listed) in [(all_but_one, 256), (|_| 2000, 64)] {
+        let record = measure_on(257, LATENCY, nanoseconds);
         assert_near(record.value(MetricName::Latency).unwrap(), 2e-6);
         assert_eq!(record.workers.len(), listed);
-        assert_eq!(record.rank_rates.is_some(), listed < ranks);
-        assert_eq!(record.samples[0].all_ranks.is_some(), listed < ranks);
+        assert_eq!(record.rank_rates.is_some(), listed == 64);
+        assert_eq!(record.samples[0].all_ranks.is_some(), listed == 64);
     }
 }
 

@@ -8,6 +8,7 @@ mod early_completion;
 mod files;
 mod gpu_memory;
 mod imb;
+mod large_job;
 mod libraries;
 mod links;
 mod many_failures;
