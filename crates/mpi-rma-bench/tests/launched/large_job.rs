@@ -67,7 +67,7 @@ fn a_sample_costs_the_same_calls_and_bytes_in_a_job_of_any_size() {
             run_as_rank_0(
                 hosts,
                 64,
-                &format!("bw --sizes 8 --iterations 1 --warmup 1 --samples {samples}"),
+                &format!("bw --sizes 8 --iterations 1 --budget 100s --samples {samples}"),
             )
         };
         let few = run(10)?.counters;
