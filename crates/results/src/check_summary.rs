@@ -31,13 +31,10 @@ fn describe_hosts_and_transports(results: &Results) -> String {
     let hosts: BTreeSet<String> = environment.ranks.iter().map(|rank| rank.host.clone()).collect();
     let transports: BTreeSet<String> =
         results.cases.iter().filter_map(|case| environment.transport(case)).collect();
-    let list = |values: &BTreeSet<String>| {
-        if values.is_empty() {
-            return "not recorded".to_owned();
-        }
-        Vec::from_iter(values.iter().map(String::as_str)).join(", ")
-    };
-    let mut text = format!("Hosts: {}. Transport: {}.\n", list(&hosts), list(&transports));
+    let or_unknown = |list: String| if list.is_empty() { "not recorded".to_owned() } else { list };
+    let host_list = or_unknown(crate::hosts::describe_hosts(&hosts));
+    let transport_list = or_unknown(Vec::from_iter(transports).join(", "));
+    let mut text = format!("Hosts: {host_list}. Transport: {transport_list}.\n");
     if hosts.len() == 1 {
         text += "Everything ran on one host, so this says nothing about a network.\n";
     }
