@@ -104,6 +104,10 @@ fn the_build_says_whether_it_uses_pmix() {
 
 #[test]
 fn a_library_of_another_major_version_is_refused() {
+    if Job::new(BINARY).library().path.is_some_and(|path| path.contains("libmpi_abi")) {
+        eprintln!("skipped: a build for the standard ABI accepts any library");
+        return;
+    }
     let is_open_mpi = Job::new(BINARY).is_open_mpi();
     let version = if is_open_mpi { "Open MPI v1.0.0" } else { "MPICH Version: 1.0.0" };
     let folder = tempfile::tempdir().unwrap();
