@@ -17,8 +17,9 @@ use std::cell::RefCell;
 
 const INBOX_BYTES: usize = 64 << 10;
 
-/// The most PEs that send to one receiver at a time. Any others wait for their turn.
-const MAX_SLOTS: usize = 64;
+/// The most PEs that send to one receiver at a time. Any others wait for their turn. More slots
+/// would be smaller, so they would not save rounds on long messages.
+const MAX_SLOTS: usize = 4;
 
 const ROOT: usize = 0;
 
