@@ -7,7 +7,7 @@ use serde_json::Value;
 use std::collections::HashMap;
 
 /// Details that a machine may be unable to tell.
-const OPTIONAL_DETAILS: [&str; 7] = [
+const OPTIONAL_DETAILS: [&str; 8] = [
     "transport",
     "page_size",
     "huge_page_share",
@@ -15,6 +15,7 @@ const OPTIONAL_DETAILS: [&str; 7] = [
     "cpu_wait_share",
     "cpu_steal_share",
     "cpu_throttled_share",
+    "disturbed_ranks",
 ];
 
 /// Each command of `script`, followed by what `show` makes of its job.

@@ -7,7 +7,7 @@
 //! itself, for percentiles. *Lost time* is the time for which the kernel says that a thread could
 //! not run.
 
-use super::disturbance::WorstLosses;
+use super::disturbance::{WorstLosses, disturbing_seconds};
 use super::precision::relative_error;
 use crate::clock::clock_stopped_error;
 use crate::host::LostTime;
@@ -33,7 +33,7 @@ pub enum Phase {
 enum Command {
     RunBatch { phase: Phase, iterations: u64, allowance: Allowance },
     BeginLostTime,
-    EndLostTime,
+    EndLostTime { limit_seconds: f64 },
     ReportPrecision,
     Stop,
 }
@@ -83,8 +83,8 @@ impl<'rank> BatchRunner<'_, 'rank, '_> {
                     self.execute_batch(phase, iterations, allowance)?;
                 }
                 Command::BeginLostTime => self.own.lost_before = self.workers.lost_time(),
-                Command::EndLostTime => {
-                    self.reduce_lost_time();
+                Command::EndLostTime { limit_seconds } => {
+                    self.reduce_lost_time(limit_seconds);
                 }
                 Command::ReportPrecision => {
                     self.reduce_own_error();
@@ -125,9 +125,10 @@ impl<'rank> BatchRunner<'_, 'rank, '_> {
     }
 
     /// Returns the most time that any thread has lost since [`Self::begin_lost_time`].
-    pub fn end_lost_time(&self) -> WorstLosses {
-        self.broadcast(Command::EndLostTime);
-        self.reduce_lost_time()
+    pub fn end_lost_time(&self, batch_seconds: &[f64]) -> WorstLosses {
+        let limit_seconds = disturbing_seconds(batch_seconds);
+        self.broadcast(Command::EndLostTime { limit_seconds });
+        self.reduce_lost_time(limit_seconds)
     }
 
     /// Returns the largest relative error of any rank's own samples.
@@ -186,13 +187,13 @@ impl<'rank> BatchRunner<'_, 'rank, '_> {
         }
     }
 
-    fn reduce_lost_time(&self) -> WorstLosses {
+    fn reduce_lost_time(&self, limit_seconds: f64) -> WorstLosses {
         let rank = self.rank();
         let totals = self.workers.lost_time().into_iter().zip(&self.own.lost_before);
         let lost: Vec<_> = totals.map(|(after, &before)| after.since(before)).collect();
         let is_oversubscribed = self.case.threads > rank.topology.threads_per_rank();
         WorstLosses::of_threads(rank.team.rank(), &lost, is_oversubscribed)
-            .over_all_ranks(rank.team)
+            .over_all_ranks(rank.team, limit_seconds)
     }
 
     fn reduce_own_error(&self) -> f64 {

@@ -22,6 +22,9 @@ const MAX_IGNORED_BATCHES: usize = 3;
 /// The keys in a case's details for the counters of [`WorstLosses`].
 const COUNTER_KEYS: [&str; 3] = ["cpu_wait_share", "cpu_steal_share", "cpu_throttled_share"];
 
+/// The key in a disturbed case's details for the number of ranks that were disturbed.
+pub const DISTURBED_RANKS: &str = "disturbed_ranks";
+
 /// The kernel's account of the sampling of one case.
 pub struct Disturbance {
     pub losses: WorstLosses,
@@ -35,6 +38,8 @@ pub struct WorstLosses {
     /// the kernel does not provide it.
     counters: [Option<f64>; 3],
     largest: Loss,
+    /// How many ranks lost enough time to disturb the case.
+    disturbed_ranks: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,17 +70,20 @@ impl WorstLosses {
         Self {
             counters: [most(|lost| lost.waited), most(|lost| lost.stolen), most(throttled_seconds)],
             largest: largest.expect("a rank has a thread"),
+            disturbed_ranks: 0,
         }
     }
 
-    /// Returns the worst losses of any rank. This is a collective call.
-    pub fn over_all_ranks(self, team: &dyn Team) -> Self {
+    /// Returns the worst losses of any rank. `limit_seconds` is from [`disturbing_seconds`]. This is a
+    /// collective call.
+    pub fn over_all_ranks(self, team: &dyn Team, limit_seconds: f64) -> Self {
         let counters = self.counters.map(|seconds| {
             let most = team.max(seconds.unwrap_or(f64::NEG_INFINITY));
             if most.is_finite() { Some(most) } else { None }
         });
         let (_, largest) = team.with_largest(self.largest.seconds, self.largest);
-        Self { counters, largest }
+        let disturbed_ranks = team.sum((self.largest.seconds >= limit_seconds).into());
+        Self { counters, largest, disturbed_ranks }
     }
 }
 
@@ -108,6 +116,9 @@ impl Disturbance {
                 details.insert(key.to_owned(), (thousandths / 1e3).into());
             }
         }
+        if self.losses.disturbed_ranks > 0 {
+            details.insert(DISTURBED_RANKS.to_owned(), self.losses.disturbed_ranks.into());
+        }
         details
     }
 
@@ -134,19 +145,23 @@ impl Disturbance {
 
     /// The largest loss of any thread, if it is large enough to affect the result.
     fn significant_loss(&self) -> Option<Loss> {
-        let ignored_seconds = self.delay_of_longest_batches();
-        let counted_seconds = self.batch_seconds.iter().sum::<f64>() - ignored_seconds;
-        let threshold = (MIN_LOST_FRACTION * counted_seconds).max(MIN_LOST_SECONDS);
-        Some(self.losses.largest).filter(|loss| loss.seconds - ignored_seconds >= threshold)
+        if self.losses.disturbed_ranks > 0 { Some(self.losses.largest) } else { None }
     }
+}
 
-    /// The total seconds by which the few longest batches exceed the median.
-    fn delay_of_longest_batches(&self) -> f64 {
-        let batches = self.batch_seconds.iter().copied();
-        let median = stats::median(batches.clone());
-        let count = (self.batch_seconds.len() / 5).min(MAX_IGNORED_BATCHES);
-        batches.k_largest_by(count, f64::total_cmp).map(|seconds| seconds - median).sum()
-    }
+/// The time that a thread must lose during these batches to disturb the case.
+pub fn disturbing_seconds(batch_seconds: &[f64]) -> f64 {
+    let ignored_seconds = delay_of_longest_batches(batch_seconds);
+    let counted_seconds = batch_seconds.iter().sum::<f64>() - ignored_seconds;
+    ignored_seconds + (MIN_LOST_FRACTION * counted_seconds).max(MIN_LOST_SECONDS)
+}
+
+/// The total seconds by which the few longest batches exceed the median.
+fn delay_of_longest_batches(batch_seconds: &[f64]) -> f64 {
+    let batches = batch_seconds.iter().copied();
+    let median = stats::median(batches.clone());
+    let count = (batch_seconds.len() / 5).min(MAX_IGNORED_BATCHES);
+    batches.k_largest_by(count, f64::total_cmp).map(|seconds| seconds - median).sum()
 }
 
 /// The throttling counter covers the whole cgroup. A throttled thread also counts as waiting, so its
@@ -174,14 +189,13 @@ mod tests {
         let [waited, stolen, throttled] = lost.map(|milliseconds| Some(milliseconds? / 1e3));
         let disturbed = LostTime { cpu: 7, waited, stolen, throttled };
         let quiet = LostTime::default();
+        let batch_seconds = batches.iter().map(|milliseconds| milliseconds / 1e3).collect_vec();
         let mut losses_by_rank = ThreadTeam::run(3, |team| {
             let threads = if team.rank() == 1 { [quiet, disturbed] } else { [quiet; 2] };
-            WorstLosses::of_threads(team.rank(), &threads, is_oversubscribed).over_all_ranks(&team)
+            let own = WorstLosses::of_threads(team.rank(), &threads, is_oversubscribed);
+            own.over_all_ranks(&team, disturbing_seconds(&batch_seconds))
         });
-        Disturbance {
-            losses: losses_by_rank.swap_remove(0),
-            batch_seconds: batches.iter().map(|milliseconds| milliseconds / 1e3).collect(),
-        }
+        Disturbance { losses: losses_by_rank.swap_remove(0), batch_seconds }
     }
 
     fn cause(disturbance: &Disturbance) -> Option<Cause> {
@@ -228,7 +242,8 @@ mod tests {
         let disturbance = sampled(&[10.0, 30.0], [10.0, 50.0, 2.0]);
         let shares =
             [("cpu_wait_share", 0.25), ("cpu_steal_share", 1.0), ("cpu_throttled_share", 0.05)];
-        let expected = Values::from(shares.map(|(key, share)| (key.into(), share.into())));
+        let mut expected = Values::from(shares.map(|(key, share)| (key.into(), share.into())));
+        expected.insert(DISTURBED_RANKS.to_owned(), 1_u64.into());
         assert_eq!(disturbance.details(), expected);
 
         let disturbance = sampled_in_job(&[10.0], [None; 3], false);

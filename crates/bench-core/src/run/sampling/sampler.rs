@@ -130,10 +130,9 @@ fn take_samples(
         }
     };
 
-    let disturbance = Disturbance {
-        losses: runner.end_lost_time(),
-        batch_seconds: batch_boundaries.windows(2).map(|pair| pair[1] - pair[0]).collect(),
-    };
+    let wall_seconds: Vec<_> = batch_boundaries.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    let disturbance =
+        Disturbance { losses: runner.end_lost_time(&wall_seconds), batch_seconds: wall_seconds };
     let summary = SamplingSummary {
         stop_reason,
         method,

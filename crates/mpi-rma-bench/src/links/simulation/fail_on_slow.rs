@@ -2,7 +2,7 @@
 
 use super::{HEALTHY, Simulation, plan, simulate, three_times_slower_if};
 use crate::links::summary::conclude;
-use bench_core::Conclusion;
+use bench_core::{Conclusion, DISTURBED_RANKS};
 use results::{CaseRecord, CaseStatus, MetricName, Results, Warning, WarningCode};
 
 /// Simulates a healthy job, lets `change` alter its results, and returns the verdict.
@@ -117,6 +117,20 @@ fn disturbed_rounds_make_it_fail_only_if_they_may_hide_a_slow_link() {
     for options in ["", "--compact"] {
         assert_untrusted(verdict(options, 8, disturb_all), "disturbed the measurement of 28 links");
     }
+}
+
+#[test]
+fn a_few_disturbed_ranks_in_every_round_of_a_large_job_do_not_make_it_fail() {
+    let with_disturbed = |ranks: usize| {
+        verdict("--rounds 4", 400, |results| {
+            add_warning(&mut results.cases, WarningCode::Disturbed);
+            for case in &mut results.cases {
+                case.details.insert(DISTURBED_RANKS.to_owned(), ranks.into());
+            }
+        })
+    };
+    assert_eq!(with_disturbed(4).failure, None);
+    assert_untrusted(with_disturbed(5), "disturbed the measurement of 800 links");
 }
 
 #[test]
