@@ -37,6 +37,7 @@ pub use offsets::{GUARD_BYTES, PAGE_GUARD_BYTES};
 pub use operation::{Buffer, Burst, CompletionGuarantee, Memory, Operation};
 pub use operation::{Stream, TargetUpdated, Update};
 pub use pattern::{Pattern, Targets};
+pub use recent::Recent;
 pub use routes::{Peers, Routes};
 pub use sharing::{AreaLayout, SharingRule};
 pub use spacing::Spacing;

@@ -155,7 +155,7 @@ fn reuse_pattern(params: &Params, is_both_ways: bool, make: impl FnOnce() -> Pat
         job_size: u64,
         is_both_ways: bool,
     }
-    thread_local!(static RECENT: Recent<Key, Pattern> = const { Recent::new() });
+    thread_local!(static RECENT: Recent<Key, Pattern> = Recent::default());
     let key = Key {
         name: params.get(&PATTERN),
         seed: params.get(&SEED),

@@ -8,13 +8,15 @@ use std::collections::VecDeque;
 /// A case may use two patterns, each as two different ranks see it.
 const CAPACITY: usize = 4;
 
-pub(crate) struct Recent<K, V>(RefCell<VecDeque<(K, V)>>);
+pub struct Recent<K, V>(RefCell<VecDeque<(K, V)>>);
+
+impl<K, V> Default for Recent<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
 
 impl<K: PartialEq, V: Clone> Recent<K, V> {
-    pub const fn new() -> Self {
-        Self(RefCell::new(VecDeque::new()))
-    }
-
     /// Returns the value for `key`, and calls `compute` only if that is not among the recent ones.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V {
         if let Some((_, value)) = self.0.borrow().iter().find(|(known, _)| *known == key) {

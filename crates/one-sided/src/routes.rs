@@ -87,7 +87,7 @@ impl PartialEq for RoutesKey {
 impl Routes {
     /// Like [`Self::new`], but takes constant time if this pattern was used recently.
     pub fn shared(pattern: &Pattern, rank: usize, size: usize) -> Arc<Self> {
-        thread_local!(static RECENT: Recent<RoutesKey, Arc<Routes>> = const { Recent::new() });
+        thread_local!(static RECENT: Recent<RoutesKey, Arc<Routes>> = Recent::default());
         let key = RoutesKey { pattern: pattern.clone(), rank, size };
         RECENT.with(|recent| recent.get_or(key, || Arc::new(Self::new(pattern, rank, size))))
     }

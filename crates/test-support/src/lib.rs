@@ -12,6 +12,7 @@ pub mod checks;
 mod endings;
 pub mod fake_gpu;
 mod job;
+mod large_plans;
 mod outcome;
 pub mod patterns;
 mod planted;
@@ -24,6 +25,7 @@ pub mod trace;
 
 pub use endings::{Subject, assert_refused};
 pub use job::Job;
+pub use large_plans::assert_large_job_is_planned;
 pub use outcome::Outcome;
 pub use planted::{
     assert_counts_match, assert_wrong_data, compile, lazy, planted, planted_library,

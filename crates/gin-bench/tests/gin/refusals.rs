@@ -135,3 +135,9 @@ fn a_gpu_back_end_that_cannot_run_says_why_with_status_1() {
         assert_eq!(outcome.stderr.lines().count(), 1, "{outcome}");
     }
 }
+
+#[cfg(feature = "mpi")]
+#[test]
+fn every_command_is_accepted_for_65_536_ranks() {
+    test_support::assert_large_job_is_planned(&test_support::Job::new(crate::BINARY));
+}

@@ -73,3 +73,9 @@ fn counts_past_32_bits_do_not_wrap_and_are_refused_with_the_bytes_needed() {
 fn a_reserved_pool_that_is_too_small_names_the_setting() {
     refused(gups("--pages reserved-1g --data 1T --no-verify"), 1, "needs 8192 free pages of 1 GiB");
 }
+
+#[cfg(feature = "mpi")]
+#[test]
+fn every_command_is_accepted_for_65_536_ranks() {
+    test_support::assert_large_job_is_planned(&program(""));
+}

@@ -5,9 +5,10 @@
 //! into the list of ranks in the order of `-map`.
 
 use super::catalogue::GroupPattern;
+use super::option_values::RankMap;
 use super::options::{BENCHMARK, GROUPS, MAP, RANKS, job_ranks};
 use bench_core::Params;
-use one_sided::{Pattern, Targets, pattern};
+use one_sided::{Pattern, Recent, Targets, pattern};
 use std::sync::Arc;
 
 /// Returns all ranks in the order that `-map` gives. Groups are consecutive runs of this list.
@@ -48,8 +49,29 @@ fn targets_in_group(group_pattern: GroupPattern, member: usize, group_size: usiz
     }
 }
 
-/// Returns the pattern of the whole job.
+/// Returns the pattern of the whole job. The cases of one table get the same `Arc`, so that the routes
+/// of a large job are worked out once for all its sizes.
 pub fn pattern(params: &Params) -> Pattern {
+    #[derive(PartialEq)]
+    struct Key {
+        group_pattern: GroupPattern,
+        group_size: u64,
+        groups: u64,
+        map: RankMap,
+        job_ranks: usize,
+    }
+    thread_local!(static RECENT: Recent<Key, Pattern> = Recent::default());
+    let key = Key {
+        group_pattern: params.get(&BENCHMARK).pattern,
+        group_size: params.get(&RANKS),
+        groups: params.get(&GROUPS),
+        map: params.get(&MAP),
+        job_ranks: job_ranks(params),
+    };
+    RECENT.with(|recent| recent.get_or(key, || make_pattern(params)))
+}
+
+fn make_pattern(params: &Params) -> Pattern {
     let group_pattern = params.get(&BENCHMARK).pattern;
     let group_size = params.get(&RANKS) as usize;
     let active_ranks = group_size * params.get(&GROUPS) as usize;

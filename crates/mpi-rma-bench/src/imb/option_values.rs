@@ -48,7 +48,7 @@ impl MultiMode {
 }
 
 /// The value of `-map`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RankMap {
     pub ranks_per_host: u64,
     pub hosts: u64,

@@ -133,3 +133,8 @@ fn one_thread_runs_where_the_library_refuses_more() {
         assert!(threaded.reason.as_ref().unwrap().contains("MPI_THREAD_MULTIPLE"));
     }
 }
+
+#[test]
+fn every_command_is_accepted_for_65_536_ranks() {
+    test_support::assert_large_job_is_planned(&Job::new(BINARY));
+}

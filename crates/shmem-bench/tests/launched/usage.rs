@@ -60,3 +60,8 @@ fn one_thread_runs_where_the_library_refuses_more() {
     let outcome = job.run().success().expect_stdout("skipped: this library does not grant");
     assert_eq!(outcome.stdout.matches("  checked").count(), 1, "{outcome}");
 }
+
+#[test]
+fn every_command_is_accepted_for_65_536_ranks() {
+    test_support::assert_large_job_is_planned(&Job::new(BINARY));
+}
