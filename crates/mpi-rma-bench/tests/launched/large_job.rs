@@ -11,15 +11,15 @@ use test_support::{Job, compile};
 const MEGABYTE: f64 = 1e6;
 
 /// What rank 0 of one run cost.
-struct Costs {
+pub struct Costs {
     /// The counters that the faked library printed, by name.
-    counters: HashMap<String, f64>,
-    file_bytes: f64,
-    results: Results,
+    pub counters: HashMap<String, f64>,
+    pub file_bytes: f64,
+    pub results: Results,
 }
 
 /// Returns `None` with MPICH, whose start-up would believe the faked size of the job.
-fn run_as_rank_0(hosts: usize, ranks_per_host: usize, arguments: &str) -> Option<Costs> {
+pub fn run_as_rank_0(hosts: usize, ranks_per_host: usize, arguments: &str) -> Option<Costs> {
     static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
     let job = Job::new(BINARY);
     if !job.is_open_mpi() {

@@ -11,6 +11,7 @@ mod imb;
 mod large_job;
 mod libraries;
 mod links;
+mod links_at_scale;
 mod many_failures;
 mod measurements;
 mod overlap;
