@@ -13,6 +13,7 @@ use crate::dataset::{Basis, FileChecksum};
 use crate::output::text;
 use bench_core::{Error, Result};
 use itertools::Itertools;
+use results::hosts::{fold_hosts, sorted_hosts};
 use results::units::plural;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -26,6 +27,10 @@ pub struct Acceptance {
     pub summary: BTreeMap<Verdict, usize>,
     pub basis: Basis,
     pub required_hosts: Vec<String>,
+    /// The hosts that a run left out because no rank could run there. Any one fails the contract.
+    pub dead_hosts: Vec<String>,
+    /// The hosts that are to blame for some limit that did not pass.
+    pub slow_hosts: Vec<String>,
     /// The runs in which data was wrong. Any one of them fails the contract.
     pub wrong_data: Vec<String>,
     /// The other runs that did not complete, or left no file.
@@ -60,12 +65,17 @@ impl Acceptance {
         let count =
             |verdict| (verdict, limits.iter().filter(|limit| limit.verdict == verdict).count());
         let uncovered_cases = judge.uncovered_cases();
+        let dead_hosts = dataset.dead_hosts();
+        let is_blocked = !wrong_data.is_empty() || !dead_hosts.is_empty();
+        let slow_hosts = limits.iter().flat_map(|limit| &limit.slow_hosts);
         Ok(Self {
             schema: "farside-acceptance/1",
-            verdict: if wrong_data.is_empty() { worst } else { Verdict::Failed },
+            verdict: if is_blocked { Verdict::Failed } else { worst },
             summary: [Verdict::Failed, Verdict::Undecided, Verdict::Passed].map(count).into(),
             basis: judge.basis(),
             required_hosts: contract.required_hosts.clone(),
+            dead_hosts,
+            slow_hosts: sorted_hosts(slow_hosts.map(|slow| &slow.host)),
             wrong_data,
             incomplete: messages(false),
             uncovered: uncovered_cases.len(),
@@ -81,9 +91,24 @@ impl Acceptance {
         if let Some(first) = self.wrong_data.first() {
             return Err(Error::verdict(text::one_line(&format!("data was wrong: {first}"))));
         }
+        let mut causes = Vec::new();
         match self.limits.len() - self.summary[&Verdict::Passed] {
-            0 => Ok(()),
-            count => Err(Error::verdict(format!("{} did not pass", plural(count, "limit")))),
+            0 => {}
+            count => causes.push(format!("{} did not pass", plural(count, "limit"))),
         }
+        causes.extend(self.faulty_hosts());
+        if causes.is_empty() {
+            return Ok(());
+        }
+        Err(Error::verdict(text::one_line(&causes.join("; "))))
+    }
+
+    /// A phrase for the slow hosts and one for the dead hosts, as far as there are any.
+    pub(super) fn faulty_hosts(&self) -> impl Iterator<Item = String> {
+        let kinds = [(&self.slow_hosts, "slow"), (&self.dead_hosts, "dead")].into_iter();
+        kinds.filter(|(hosts, _)| !hosts.is_empty()).map(|(hosts, state)| {
+            let verb = if hosts.len() == 1 { "is" } else { "are" };
+            format!("{} {verb} {state}", fold_hosts(hosts))
+        })
     }
 }

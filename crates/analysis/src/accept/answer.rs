@@ -29,6 +29,9 @@ pub struct JudgedLimit {
     pub reason: Option<String>,
     /// The required hosts that have no result for this limit.
     pub missing_hosts: Vec<String>,
+    /// The hosts that are to blame for pairs of hosts that did not pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub slow_hosts: Vec<SlowHost>,
     /// What keeps the limit from passing, apart from its cases.
     pub lacking: Vec<String>,
     pub cases_not_passed: usize,
@@ -37,9 +40,19 @@ pub struct JudgedLimit {
 }
 
 #[derive(Serialize)]
+pub struct SlowHost {
+    pub host: String,
+    /// The number of the limit's cases that this host explains.
+    pub cases_not_passed: usize,
+}
+
+#[derive(Serialize)]
 pub struct JudgedCase {
     pub name: String,
     pub hosts: Vec<String>,
+    /// The one of two `hosts` that is to blame, if the case did not pass and that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slow_host: Option<String>,
     pub label: Option<String>,
     pub library: Option<String>,
     /// The name of the set-up, which tells it from any other that has this case.

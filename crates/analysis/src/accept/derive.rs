@@ -42,9 +42,14 @@ pub fn derive_limits(dataset: &Dataset, margin: f64, format: LimitsFormat) -> Re
     let mut left_out = Vec::new();
     for items in index.by_name.values() {
         let evidence = items.iter().map(|&item| &index.items[item]).collect_vec();
+        // Limits on single pairs of hosts hold for a job of any size, and limits on their total do not.
+        let evidence = evidence.into_iter().filter(|item| !item.is_total_of_pairs()).collect_vec();
+        if evidence.is_empty() {
+            continue;
+        }
         match limits_of_case(&evidence, margin) {
             Ok(of_case) => limits.extend(of_case),
-            Err(cause) => left_out.push(format!("{} ({cause})", evidence[0].located.case.name)),
+            Err(cause) => left_out.push(format!("{} ({cause})", evidence[0].case_name())),
         }
     }
     let examples = text::abridged(&left_out, 2);
@@ -84,7 +89,7 @@ fn limits_of_case(evidence: &[&Evidence], margin: f64) -> Result<Vec<DerivedLimi
             Better::Lower => (None, Some(bound)),
         };
         limits.push(DerivedLimit {
-            case: glob::Pattern::escape(&evidence[0].located.case.name),
+            case: glob::Pattern::escape(evidence[0].case_name()),
             metric: name.to_string(),
             min,
             max,

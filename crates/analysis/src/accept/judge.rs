@@ -5,18 +5,19 @@
 //! is the hosts that took part, and whether its traffic crossed a network. Limits are judged in
 //! parallel, so the record of which items were judged uses atomics.
 
-use super::answer::{Detail, JudgedCase, JudgedLimit};
+use super::answer::{Detail, JudgedCase, JudgedLimit, SlowHost};
 use super::evidence::{self, Evidence, EvidenceIndex};
 use super::judgement::{self, Cause, Judgement, Reading, Verdict};
 use super::limit::Limit;
 use super::limits_file::Contract;
+use super::slow_hosts::{HostPair, slow_hosts};
 use crate::Dataset;
 use crate::dataset::{Basis, Outcome};
 use crate::output::text;
 use itertools::Itertools;
 use results::MetricName;
-use results::hosts::HostSet;
-use std::collections::{BTreeMap, HashSet};
+use results::hosts::{HostSet, sorted_hosts};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// How many cases of each limit are kept, unless all are asked for.
@@ -33,6 +34,8 @@ pub struct Judge<'a> {
     dataset: &'a Dataset,
     index: EvidenceIndex<'a>,
     required_hosts: &'a [String],
+    /// The hosts that the `links` benchmark found slow.
+    known_slow_hosts: Vec<String>,
     detail: Detail,
     /// For each item of the index, whether some limit has judged it.
     is_covered: Vec<AtomicBool>,
@@ -55,7 +58,8 @@ impl<'a> Judge<'a> {
             readings.entry(metric).or_insert_with(read_all);
         }
         let required_hosts = &contract.required_hosts;
-        Self { dataset, index, required_hosts, detail, is_covered, readings }
+        let known_slow_hosts = dataset.slow_hosts();
+        Self { dataset, index, required_hosts, known_slow_hosts, detail, is_covered, readings }
     }
 
     fn is_covered(&self, item: usize) -> bool {
@@ -71,7 +75,7 @@ impl<'a> Judge<'a> {
             lacking.push(self.why_nothing_was_judged(limit, &matched.concat())?);
         }
         if !missing_hosts.is_empty() {
-            let hosts = text::abridged(&missing_hosts, 8);
+            let hosts = text::hosts(&missing_hosts, 8);
             lacking.push(format!("there is no result on {hosts}, which the contract requires"));
         }
         lacking.extend(self.runs_that_may_lack_cases(limit));
@@ -85,12 +89,27 @@ impl<'a> Judge<'a> {
         let worst_first = |one: &Judged, other: &Judged| {
             one.judgement.severity(&other.judgement).then(one.item.cmp(&other.item))
         };
+        let blamed = self.blamed_hosts(&judged);
+        if self.detail == Detail::WorstCases && !blamed.is_empty() {
+            // The many cases of one slow host must not displace the other failures.
+            judged.sort_unstable_by(worst_first);
+            let mut shown = HashSet::new();
+            judged.retain(|judged| blamed.get(&judged.item).is_none_or(|&host| shown.insert(host)));
+        }
         if self.detail == Detail::WorstCases && judged.len() > WORST_CASES_KEPT {
             judged.select_nth_unstable_by(WORST_CASES_KEPT, worst_first);
             judged.truncate(WORST_CASES_KEPT);
         }
         judged.sort_unstable_by(worst_first);
-        let cases = judged.iter().map(|judged| self.describe(limit, judged)).collect_vec();
+        let cases = judged.iter().map(|judged| JudgedCase {
+            slow_host: blamed.get(&judged.item).copied().cloned(),
+            ..self.describe(limit, judged)
+        });
+        let cases = cases.collect_vec();
+        let cases_by_host = blamed.values().copied().counts();
+        let slow_hosts = sorted_hosts(cases_by_host.keys()).into_iter();
+        let slow_hosts =
+            slow_hosts.map(|host| SlowHost { cases_not_passed: cases_by_host[&host], host });
 
         let worst = cases.first();
         let mut verdict = worst.map_or(Verdict::Undecided, |case| case.verdict);
@@ -109,10 +128,39 @@ impl<'a> Judge<'a> {
             margin: worst.and_then(|case| case.margin),
             reason,
             missing_hosts,
+            slow_hosts: slow_hosts.collect(),
             lacking,
             cases_not_passed,
             cases,
         })
+    }
+
+    /// The slow host of each item whose two hosts measured a value that did not pass, if it has one.
+    fn blamed_hosts(&self, judged: &[Judged]) -> HashMap<usize, &String> {
+        if judged.iter().all(|judged| judged.judgement.verdict == Verdict::Passed) {
+            return HashMap::new();
+        }
+        let with_value = judged.iter().filter(|judged| judged.judgement.margin.is_some());
+        let of_pairs = with_value.filter_map(|judged| Some((judged, self.host_pair(judged.item)?)));
+        let mut has_failed = HashMap::<HostPair, bool>::new();
+        for (judged, pair) in of_pairs.clone() {
+            *has_failed.entry(pair).or_default() |= judged.judgement.verdict == Verdict::Failed;
+        }
+        let slow = slow_hosts(&has_failed, &self.known_slow_hosts);
+        let mut blamed = HashMap::new();
+        for (judged, pair) in of_pairs {
+            let slow_host = pair.into_iter().find(|host| slow.contains(host));
+            if let Some(host) = slow_host
+                && judged.judgement.verdict != Verdict::Passed
+            {
+                blamed.insert(judged.item, host);
+            }
+        }
+        blamed
+    }
+
+    fn host_pair(&self, item: usize) -> Option<HostPair<'_>> {
+        self.index.reaches[self.index.items[item].reach].hosts.iter().collect_array()
     }
 
     /// The items of each case that `limit` matches.
@@ -171,6 +219,11 @@ impl<'a> Judge<'a> {
             let mut has_metric_somewhere = false;
             without_metric.clear();
             for &item in *of_case {
+                if self.is_judged_by_host_pair(limit, item)
+                    || matches!(readings[item], Reading::Elsewhere)
+                {
+                    continue;
+                }
                 match judgement::judge(limit, &readings[item])? {
                     Some(judgement) => {
                         has_metric_somewhere |= judgement.cause != Some(Cause::NoValue);
@@ -187,6 +240,14 @@ impl<'a> Judge<'a> {
             }
         }
         Ok(judged)
+    }
+
+    /// A total over pairs of hosts is judged only by a limit that does not match the single pairs.
+    fn is_judged_by_host_pair(&self, limit: &Limit, item: usize) -> bool {
+        let evidence = &self.index.items[item];
+        let mut two_host_name = evidence.two_host_name.iter();
+        evidence.is_total_of_pairs()
+            && two_host_name.any(|name| limit.pattern.matches(&name.to_lowercase()))
     }
 
     fn why_unsuitable(&self, limit: &Limit, evidence: &Evidence) -> Option<Cause> {
@@ -234,10 +295,7 @@ impl<'a> Judge<'a> {
             });
             if !has_named_case {
                 let place = text::joined(
-                    [
-                        &text::abridged(&setup.id.hosts, 4),
-                        setup.id.given_name().unwrap_or_default(),
-                    ],
+                    [&text::hosts(&setup.id.hosts, 4), setup.id.given_name().unwrap_or_default()],
                     ", ",
                 );
                 let place = if place.is_empty() { setup.title() } else { place };
@@ -286,8 +344,9 @@ impl<'a> Judge<'a> {
             launches = *pooled_launches;
         }
         JudgedCase {
-            name: evidence.name().into_owned(),
+            name: evidence.name(),
             hosts: reach.hosts.clone(),
+            slow_host: None,
             label: setup.id.label.clone(),
             library: setup.id.library.clone(),
             setup: setup.name.clone(),
@@ -310,11 +369,14 @@ impl<'a> Judge<'a> {
 
     /// The names of the cases that ran or were planned, and that no limit judged in any set-up.
     pub fn uncovered_cases(&self) -> Vec<String> {
-        let is_uncovered = |items: &&Vec<usize>| items.iter().all(|&item| !self.is_covered(item));
-        let uncovered = self.index.by_name.values().filter(is_uncovered);
-        let cases = uncovered.map(|items| self.index.items[items[0]].located.case);
+        let items = self.index.items.iter().enumerate();
+        let covered = items.filter(|&(item, _)| self.is_covered(item));
+        let covered = covered.map(|(_, evidence)| &evidence.located.case.name);
+        let covered: HashSet<&String> = covered.dedup().collect();
+        let cases = self.index.items.iter().map(|evidence| evidence.located.case);
         let measuring = cases.filter(|case| !matches!(case.outcome, Outcome::Correct));
-        measuring.map(|case| case.name.clone()).collect()
+        let names = measuring.map(|case| &case.name).dedup();
+        names.filter(|name| !covered.contains(name)).unique().cloned().collect()
     }
 }
 
@@ -330,6 +392,14 @@ fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
         Cause::LacksMetric => "other set-ups measured this metric, and this one did not".to_owned(),
         Cause::NotKeptForLinks => {
             "in compact form, a link has only its latency or its bandwidth; limit that metric"
+                .to_owned()
+        }
+        Cause::OnlyTotal => {
+            "the file has this rate only for all pairs together; to limit that, spell out pairs:N"
+                .to_owned()
+        }
+        Cause::NotListed => {
+            "the file of so large a job lists only slower pairs, and those do not decide the limit"
                 .to_owned()
         }
         Cause::LimitInsideInterval => {

@@ -1,10 +1,10 @@
 //! Judges one measured result against one limit of a contract. The result, called evidence, is that of
 //! one case in one set-up, or that of one link.
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Scope};
 use super::limit::{Bound, Limit};
 use crate::dataset::{DataCheck, Outcome};
-use results::{Metric, MetricName, Unit};
+use results::{Better, Metric, MetricName, Unit};
 use serde::Serialize;
 
 /// With at least this many launches, the confidence interval is used as it is. With fewer it is widened.
@@ -41,6 +41,10 @@ pub enum Cause {
     LacksMetric,
     /// `links --compact` stores only the main metric of each link, and the limit names another.
     NotKeptForLinks,
+    /// The file has a rate only for all pairs of hosts together.
+    OnlyTotal,
+    /// The file lists only slower pairs of hosts, and their values do not decide the limit.
+    NotListed,
     /// The bound lies inside the confidence interval of the value.
     LimitInsideInterval,
     /// The value is too close to the bound for so few launches.
@@ -78,6 +82,8 @@ impl Judgement {
 pub enum Reading<'a> {
     /// The case ran and measures something else.
     OtherMetric,
+    /// Another item of the same case has this metric.
+    Elsewhere,
     /// No bound can change this judgement.
     Settled(Judgement),
     Value {
@@ -85,6 +91,8 @@ pub enum Reading<'a> {
         metric: Metric,
         launches: usize,
         is_checked: bool,
+        /// Whether the true value may be better than `metric`.
+        is_bound: bool,
     },
 }
 
@@ -109,11 +117,17 @@ impl<'a> Reading<'a> {
                 metric: metric.clone(),
                 launches: estimate.launches_of(name),
                 is_checked: estimate.data_check != DataCheck::Unchecked,
+                is_bound: matches!(evidence.scope, Scope::HostPair(pair) if pair.is_bound),
             },
-            None if evidence.link.is_some() && estimate.metric(name).is_some() => {
-                Self::Settled(Judgement::undecided(Cause::NotKeptForLinks))
-            }
-            None => Self::OtherMetric,
+            None => match evidence.scope {
+                Scope::HostPair(_) => Self::Elsewhere,
+                _ if estimate.metric(name).is_none() => Self::OtherMetric,
+                Scope::AllHostPairs if evidence.is_split_by_host_pair(name) => Self::Elsewhere,
+                Scope::AllHostPairs => Self::Settled(Judgement::undecided(Cause::OnlyTotal)),
+                Scope::Link(_) | Scope::WholeCase => {
+                    Self::Settled(Judgement::undecided(Cause::NotKeptForLinks))
+                }
+            },
         }
     }
 }
@@ -121,11 +135,11 @@ impl<'a> Reading<'a> {
 /// Returns `None` for a case that ran and measures something else. An error is a bound whose unit
 /// does not suit the metric.
 pub fn judge(limit: &Limit, reading: &Reading) -> Result<Option<Judgement>, String> {
-    let (name, metric, launches, is_checked) = match reading {
-        Reading::OtherMetric => return Ok(None),
+    let (name, metric, launches, is_checked, is_bound) = match reading {
+        Reading::OtherMetric | Reading::Elsewhere => return Ok(None),
         Reading::Settled(judgement) => return Ok(Some(*judgement)),
-        Reading::Value { name, metric, launches, is_checked } => {
-            (*name, metric, *launches, *is_checked)
+        Reading::Value { name, metric, launches, is_checked, is_bound } => {
+            (*name, metric, *launches, *is_checked, *is_bound)
         }
     };
     let floor = bound_value(limit.min.as_ref(), name, &metric.unit)?;
@@ -146,6 +160,13 @@ pub fn judge(limit: &Limit, reading: &Reading) -> Result<Option<Judgement>, Stri
         }
     };
     let verdict = verdict_for(deciding_interval(metric, launches));
+    let caps_better_values = match metric.better {
+        Better::Higher => ceiling.is_some(),
+        Better::Lower => floor.is_some(),
+    };
+    if is_bound && (verdict != Verdict::Passed || caps_better_values) {
+        return Ok(Some(Judgement::undecided(Cause::NotListed)));
+    }
     let cause = match verdict {
         Verdict::Failed | Verdict::Passed => None,
         Verdict::Undecided if verdict_for(interval(metric)) == verdict => {

@@ -15,9 +15,10 @@ mod limits_file;
 mod pattern;
 mod print;
 mod quantity;
+mod slow_hosts;
 
 pub use acceptance::Acceptance;
-pub use answer::{Detail, JudgedCase, JudgedLimit};
+pub use answer::{Detail, JudgedCase, JudgedLimit, SlowHost};
 pub use derive::{LimitsFormat, derive_limits};
 pub use judgement::Verdict;
 pub use limits_file::Contract;

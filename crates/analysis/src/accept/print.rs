@@ -1,7 +1,7 @@
 //! Writes the verdicts of `farside accept` as text, as JUnit XML, and as an HTML page to sign.
 
 use super::acceptance::Acceptance;
-use super::answer::{JudgedCase, JudgedLimit};
+use super::answer::{JudgedCase, JudgedLimit, SlowHost};
 use super::judgement::Verdict;
 use crate::Dataset;
 use crate::output::junit::{self, Defect, DefectKind, Suite, Test};
@@ -9,6 +9,7 @@ use crate::output::text::{self, Style};
 use crate::report;
 use itertools::{Itertools, chain};
 use maud::{Markup, html};
+use results::hosts::fold_hosts;
 use results::units::{Scale, format_value, plural};
 
 const HEADINGS: [&str; 5] = ["Case", "Limit", ">Value", ">Margin", "Verdict"];
@@ -55,19 +56,32 @@ fn describe(case: &JudgedCase) -> String {
             Some(interval) => format!("{median} ({interval} over {} launches)", case.launches),
         }
     });
-    let hosts = match text::abridged(&case.hosts, 4) {
-        hosts if hosts.is_empty() => String::new(),
+    let hosts = match text::hosts(&case.hosts, 4) {
+        hosts if hosts.is_empty() || case.slow_host.is_some() => String::new(),
         hosts => format!(" on {hosts}"),
     };
     format!("{}{hosts} in {}: {}", case.name, case.setup, chain(&value, &case.reason).join("; "))
 }
 
-/// Why a limit did not pass, with one line for each case.
+/// Why a limit did not pass, with one line for each slow host and for each other case.
 fn causes(limit: &JudgedLimit, most: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut remaining = limit.cases_not_passed;
+    for SlowHost { host, cases_not_passed } in limit.slow_hosts.iter().take(most) {
+        let mut line = format!("{host} is slow in {}", plural(*cases_not_passed, "result"));
+        if let Some(worst) = limit.cases.iter().find(|case| case.slow_host.as_ref() == Some(host)) {
+            line += &format!(". The worst is {}", describe(worst));
+        }
+        lines.push(line);
+        remaining -= cases_not_passed;
+    }
     let not_passed = limit.cases.iter().filter(|case| case.verdict != Verdict::Passed);
-    let mut lines = not_passed.take(most).map(describe).collect_vec();
-    if limit.cases_not_passed > lines.len() {
-        lines.push(format!("and {} more", limit.cases_not_passed - lines.len()));
+    for case in not_passed.filter(|case| case.slow_host.is_none()).take(most) {
+        lines.push(describe(case));
+        remaining -= 1;
+    }
+    if remaining > 0 {
+        lines.push(format!("and {remaining} more"));
     }
     lines.extend(limit.lacking.iter().cloned());
     lines
@@ -82,6 +96,7 @@ fn conclusion(acceptance: &Acceptance) -> String {
     let counts = acceptance.summary.iter().filter(|(_, count)| **count > 0);
     let counts = counts.map(|(verdict, count)| format!("{count} {verdict}")).join(", ");
     let counts = format!("of {}, {counts}", plural(acceptance.limits.len(), "limit"));
+    let counts = chain([counts], acceptance.faulty_hosts()).join("; ");
     match acceptance.verdict {
         Verdict::Passed => format!("Accepted: {counts}."),
         _ if acceptance.wrong_data.is_empty() => format!("Not accepted: {counts}."),
@@ -102,7 +117,7 @@ fn run_lists(acceptance: &Acceptance) -> impl Iterator<Item = (&'static str, &Ve
 fn scope(acceptance: &Acceptance) -> Vec<String> {
     let mut paragraphs = vec![acceptance.basis.statement.clone()];
     if !acceptance.required_hosts.is_empty() {
-        let hosts = text::abridged(&acceptance.required_hosts, 8);
+        let hosts = text::hosts(&acceptance.required_hosts, 8);
         paragraphs.push(format!("Every limit needs a result on each of these hosts: {hosts}."));
     }
     if acceptance.uncovered > 0 {
@@ -153,6 +168,15 @@ pub fn junit(acceptance: &Acceptance) -> String {
             details: acceptance.wrong_data.join("\n"),
         };
         let name = "no data is wrong".to_owned();
+        tests.push(Test { class: "accept".to_owned(), name, defect: Some(defect) });
+    }
+    if !acceptance.dead_hosts.is_empty() {
+        let defect = Defect {
+            kind: DefectKind::Failure,
+            message: format!("no rank could run on {}", fold_hosts(&acceptance.dead_hosts)),
+            details: acceptance.dead_hosts.join("\n"),
+        };
+        let name = "no host is dead".to_owned();
         tests.push(Test { class: "accept".to_owned(), name, defect: Some(defect) });
     }
     let mut basis = acceptance.basis.clone();

@@ -5,6 +5,7 @@
 use super::case::DataCheck;
 use super::setup::{Located, Setup};
 use crate::output::text::abridged;
+use results::hosts::describe_hosts;
 use results::units::plural;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashSet};
@@ -16,6 +17,9 @@ const NOT_RECORDED: &str = "not recorded";
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Basis {
     pub hosts: BTreeSet<String>,
+    /// The hosts that the runs left out because no rank could run there.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub dead_hosts: BTreeSet<String>,
     pub libraries: BTreeSet<String>,
     pub backends: BTreeSet<String>,
     pub transports: BTreeSet<String>,
@@ -68,6 +72,7 @@ impl Basis {
     }
 
     fn add_setup(&mut self, setup: &Setup) {
+        self.dead_hosts.extend(setup.dead_hosts.iter().cloned());
         self.libraries.extend(setup.id.library.clone());
         // Launches on different hosts are in one set-up only if the user asked to pool hosts.
         if setup.id.hosts.is_empty() {
@@ -88,8 +93,15 @@ impl Basis {
                 abridged(values, MOST_HOSTS_NAMED)
             }
         };
+        let mut hosts = list(&self.hosts);
+        if self.hosts.len() > MOST_HOSTS_NAMED {
+            hosts = describe_hosts(&self.hosts);
+        }
+        if !self.dead_hosts.is_empty() {
+            hosts += &format!(". Left out as dead: {}", describe_hosts(&self.dead_hosts));
+        }
         let mut sentences = vec![
-            format!("Hosts: {}.", list(&self.hosts)),
+            format!("Hosts: {hosts}."),
             format!("Back end: {}.", list(&self.backends)),
             format!("Transport: {}.", list(&self.transports)),
         ];

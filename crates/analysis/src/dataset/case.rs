@@ -6,6 +6,7 @@
 //! are measured together, as one case.
 
 use super::case_id::{self, CaseId};
+use super::host_pairs::PairEstimate;
 use super::reach::Reach;
 use crate::statistics::change::Headline;
 use results::{Distribution, Metric, MetricName, Metrics, Value, Values, Warning, WarningCode};
@@ -89,6 +90,8 @@ pub struct Estimate {
     pub rounding: f64,
     /// The times of single operations, from all trusted launches together.
     pub distributions: Vec<Distribution>,
+    /// For pairs that ran on more than two hosts: the values of each pair of hosts.
+    pub host_pairs: Vec<PairEstimate>,
     /// For a round of `links` in compact form: the links that the files kept.
     pub links: Vec<LinkEstimate>,
     /// For such a round: the value of its worst link in each launch.

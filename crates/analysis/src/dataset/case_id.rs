@@ -11,6 +11,9 @@ use std::collections::HashSet;
 /// The results of this benchmark depend on the number of ranks, which its case names leave out.
 pub const HPCC: &str = "gups/hpcc";
 
+/// The benchmark that looks for slow hosts and links.
+pub const LINKS: &str = "mpi-rma/links";
+
 /// What makes two records the same case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CaseId {

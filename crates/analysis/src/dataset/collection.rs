@@ -19,6 +19,7 @@ use crate::output::text;
 use bench_core::Result;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use results::hosts::sorted_hosts;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
@@ -111,6 +112,16 @@ impl Dataset {
 
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
         self.setups.iter().flat_map(|setup| &setup.problems)
+    }
+
+    /// The hosts that some run left out because no rank could run there.
+    pub fn dead_hosts(&self) -> Vec<String> {
+        sorted_hosts(self.setups.iter().flat_map(|setup| &setup.dead_hosts))
+    }
+
+    /// The hosts that `links` found slow in some set-up.
+    pub fn slow_hosts(&self) -> Vec<String> {
+        sorted_hosts(self.setups.iter().flat_map(Setup::slow_hosts))
     }
 
     pub fn warn_about_problems(&self) {

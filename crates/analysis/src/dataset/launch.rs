@@ -1,13 +1,16 @@
 //! Reads one file into launches. A result file holds one, and a job log holds one for each table.
 
 use super::files::{HOW_TO_GET_RESULTS, NO_TABLE};
+use super::host_pairs::{LaunchPairs, PairLayout};
 use crate::import;
 use crate::output::text;
 use bench_core::{Error, Result};
+use indexmap::IndexSet;
 use itertools::Itertools;
 use results::{Results, WarningCode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// Where a launch came from.
@@ -36,6 +39,8 @@ pub struct Launch {
     pub results: Results,
     /// How it failed according to its manifest, such as by a crash after it had saved its results.
     pub supervisor_error: Option<String>,
+    /// For its cases of pairs on more than two hosts: the values of each pair of hosts.
+    pub host_pairs: HashMap<String, LaunchPairs>,
 }
 
 /// The SHA-256 checksum of a file, as `sha256sum` prints it.
@@ -62,7 +67,8 @@ impl Launch {
 
     fn new(name: String, file: &Path, results: Results) -> Self {
         let origin = Origin { file: file.to_owned(), ..Origin::default() };
-        Self { name, origin, results, supervisor_error: None }
+        let host_pairs = split_by_host_pair(&results);
+        Self { name, origin, results, supervisor_error: None, host_pairs }
     }
 
     /// Frees the samples and the values of single threads and ranks, which fill most of a file.
@@ -80,6 +86,15 @@ impl Launch {
         let cause = self.results.error.as_ref().or(self.supervisor_error.as_ref());
         cause.map_or("it was cut short", String::as_str)
     }
+}
+
+fn split_by_host_pair(results: &Results) -> HashMap<String, LaunchPairs> {
+    // Launches are pooled only if each rank is on the same host in all, so these numbers agree.
+    let mut hosts = IndexSet::new();
+    let ranks = results.environment.ranks.iter();
+    let placement = ranks.map(|rank| hosts.insert_full(rank.host.clone()).0).collect_vec();
+    let Some(layout) = PairLayout::new(&placement) else { return HashMap::new() };
+    results.cases.iter().filter_map(|case| Some((case.name.clone(), layout.split(case)?))).collect()
 }
 
 /// The launches in `text`, which is the content of `file`.

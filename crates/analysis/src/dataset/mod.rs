@@ -8,6 +8,7 @@
 //! | Drop copies of a launch | `copies` |
 //! | Group the launches by set-up | `identity`, `setup` |
 //! | Give each planned case an outcome, and pool its trusted launches | `pooling` |
+//! | Split the pairs of a job on many hosts by their hosts | `host_pairs` |
 //!
 //! `align` then matches the cases of several datasets, and `basis` says what a verdict rests on.
 //!
@@ -17,6 +18,7 @@
 //! - A *manifest* is a file that lists the launches that `farside suite` or `farside run
 //!   --launches` planned.
 
+mod across_launches;
 mod align;
 mod basis;
 mod case;
@@ -24,6 +26,7 @@ pub mod case_id;
 mod collection;
 mod copies;
 mod files;
+mod host_pairs;
 mod identity;
 mod inputs;
 mod launch;
@@ -40,6 +43,7 @@ pub use case::{CaseResults, DataCheck, Estimate, Failure, LaunchValue, LinkEstim
 pub use case_id::CaseId;
 pub use collection::Dataset;
 pub use files::short_name;
+pub use host_pairs::{PairEstimate, PairLayout, is_rate};
 pub use identity::{Fact, SetupId};
 pub use inputs::{Inputs, ReadOptions};
 pub use launch::{FileChecksum, Launch, Origin};

@@ -15,6 +15,8 @@ pub struct MissingLaunch {
     pub origin: Origin,
     pub step: Arc<PlannedStep>,
     pub error: Option<String>,
+    /// The hosts that the manifest records as dead.
+    pub dead_hosts: Arc<[String]>,
 }
 
 /// Every launch that a manifest planned within `argument`, as if all were missing.
@@ -24,6 +26,7 @@ pub fn planned_launches(file: &Path, manifest: Manifest, argument: &Path) -> Vec
     let is_above = folder.ends_with("..");
     let own_name =
         argument.join(".").canonicalize().ok().and_then(|path| Some(path.file_name()?.to_owned()));
+    let dead_hosts: Arc<[String]> = manifest.dead_hosts.into();
     let mut planned = Vec::new();
     for step in manifest.steps.into_iter().map(Arc::new) {
         for launch in &step.launches {
@@ -42,7 +45,12 @@ pub fn planned_launches(file: &Path, manifest: Manifest, argument: &Path) -> Vec
                 planned_step: Some(file.join(step.title())),
                 expected_warnings: step.expected_warnings.clone(),
             };
-            planned.push(MissingLaunch { origin, step: step.clone(), error: launch.error.clone() });
+            planned.push(MissingLaunch {
+                origin,
+                step: step.clone(),
+                error: launch.error.clone(),
+                dead_hosts: dead_hosts.clone(),
+            });
         }
     }
     planned

@@ -5,15 +5,17 @@
 //! metric is the case's main one. A *compact round* is a case of `links --compact`, which holds the
 //! values of many pairs of ranks.
 
+use super::across_launches::{across_launches, pool_without_own_intervals};
 use super::case::{DataCheck, Estimate, Failure, LaunchValue, LinkEstimate, Outcome};
 use super::case_id;
+use super::host_pairs::{self, LaunchPairs};
 use crate::import;
 use crate::statistics::change::Headline;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use results::findings::FINDING;
-use results::stats::{median, summarise};
-use results::{CaseRecord, CaseStatus, Distribution, Metric, Verified};
+use results::stats::median;
+use results::{CaseRecord, CaseStatus, Distribution, Verified};
 use results::{Warning, WarningCode};
 
 /// One launch's record of a case.
@@ -21,6 +23,8 @@ pub struct Record {
     /// The index of the launch in its set-up.
     pub launch: usize,
     pub case: CaseRecord,
+    /// Its values for each pair of hosts, if it ran as pairs on more than two hosts.
+    pub host_pairs: Option<LaunchPairs>,
 }
 
 pub struct Pooled {
@@ -60,19 +64,6 @@ pub fn pool(records: Vec<Record>) -> Pooled {
     }
     let warnings = warnings(&trusted);
     Pooled { outcome: Outcome::Measured(Box::new(estimate(trusted))), warnings }
-}
-
-/// The median of one metric over several launches, and the interval across those launches.
-///
-/// From six launches that is the 95% interval of the median. With fewer it is their range, which
-/// contains the true median 94% of the time for five launches, and 50% of the time for two.
-pub fn across_launches(values: &[f64], like: &Metric) -> Metric {
-    let mut pooled = summarise(values.iter().copied(), like.unit.clone(), like.better);
-    pooled.low = pooled.low.or(values.iter().copied().reduce(f64::min));
-    pooled.high = pooled.high.or(values.iter().copied().reduce(f64::max));
-    // These percentiles describe the batches of a launch, not launches.
-    pooled.tail.clear();
-    pooled
 }
 
 /// The failure of the case in any launch. Wrong data comes before a crash or a hang.
@@ -136,6 +127,7 @@ fn data_check(case: &CaseRecord) -> DataCheck {
 fn estimate(mut records: Vec<Record>) -> Estimate {
     let cases = || records.iter().map(|record| &record.case);
     let first = &records[0].case;
+    let pairs: Option<Vec<_>> = records.iter().map(|record| record.host_pairs.as_ref()).collect();
     let mut estimate = Estimate {
         headline: headline(first).expect("a trusted record has a headline"),
         metrics: Default::default(),
@@ -144,6 +136,7 @@ fn estimate(mut records: Vec<Record>) -> Estimate {
         data_check: cases().map(data_check).min().expect("there is a record"),
         rounding: cases().map(import::rounding).fold(0.0, f64::max),
         distributions: distributions(&records),
+        host_pairs: host_pairs::pool(&pairs.unwrap_or_default(), first),
         links: links(&records),
         worst_link_values: records.iter().filter_map(worst_link_value).collect(),
         measured_links: case_id::count(&first.details, "pairs").unwrap_or(1) as usize,
@@ -208,14 +201,9 @@ fn links(records: &[Record]) -> Vec<LinkEstimate> {
         }
     }
     let like = records[0].case.headline_metric().expect("a trusted record has a headline");
-    let link = |(ranks, values): ([usize; 2], Vec<f64>)| {
-        let mut metric = across_launches(&values, like);
-        if values.len() == 1 {
-            // The file does not hold both ends of a link's own interval.
-            metric.low = None;
-            metric.high = None;
-        }
-        LinkEstimate { ranks, metric }
+    let link = |(ranks, values): ([usize; 2], Vec<f64>)| LinkEstimate {
+        ranks,
+        metric: pool_without_own_intervals(&values, like),
     };
     values_by_link.into_iter().map(link).collect()
 }
@@ -272,7 +260,7 @@ mod tests {
                 if launch < warned_launches {
                     case.warnings.push(Warning::new(code.clone(), "a remedy"));
                 }
-                Record { launch, case }
+                Record { launch, case, host_pairs: None }
             };
             let records = (0..5).map(record).collect_vec();
             assert_eq!(warnings(&records).len(), usize::from(is_kept), "{code} {warned_launches}");

@@ -1,7 +1,7 @@
 //! Works out the *reach* of a case: which hosts took part in it, and whether its traffic crossed a
 //! network.
 
-use super::case_id::{self, HPCC};
+use super::case_id::{self, HPCC, LINKS};
 use itertools::Itertools;
 use results::Values;
 use std::collections::HashMap;
@@ -15,7 +15,7 @@ const LOCAL_BENCHMARKS: [&str; 2] = ["gups/updates", "gups/chase"];
 
 /// Benchmarks that are not run in pairs, although they have no `pattern` or `ranks` parameter.
 const UNPAIRED_BENCHMARKS: [&str; 4] =
-    ["mpi-rma/links", "mpi-rma/congestion", "gin/all-to-all", "gin/dispatch"];
+    [LINKS, "mpi-rma/congestion", "gin/all-to-all", "gin/dispatch"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Reach {
@@ -82,6 +82,11 @@ impl ReachFinder {
         });
         reach.clone()
     }
+}
+
+/// Whether the first half of the job's ranks sends to the second half in the case called `name`.
+pub fn is_paired_over_whole_job(name: &str, job_size: usize) -> bool {
+    participants(name, &case_id::params_in(name), "", job_size) == Participants::Pairs(job_size)
 }
 
 fn participants(name: &str, params: &Values, backend: &str, job_size: usize) -> Participants {

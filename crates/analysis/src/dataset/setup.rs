@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use results::findings::Finding;
 use results::units::plural;
-use results::{Metric, Warning, WarningCode};
+use results::{Metric, Part, Warning, WarningCode};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -31,6 +31,8 @@ pub struct Setup {
     pub launches: Vec<Launch>,
     pub cases: Vec<CaseResults>,
     pub problems: Vec<Problem>,
+    /// The hosts that its launches left out because no rank could run there.
+    pub dead_hosts: BTreeSet<String>,
     /// Name prefixes, such as `shmem/`, of cases that may be missing. They come from launches that
     /// ended early and did not record which cases they left out.
     pub unknown_cases: BTreeSet<String>,
@@ -61,12 +63,16 @@ impl Setup {
         let mut records = IndexMap::<CaseId, Vec<Record>>::new();
         for (index, launch) in launches.iter_mut().enumerate() {
             setup.settings.add(&launch.results);
+            setup.dead_hosts.extend(launch.results.environment.dead_hosts.iter().cloned());
             setup.problems.extend(Problem::of_launch(launch));
             for case in std::mem::take(&mut launch.results.cases) {
+                let host_pairs = launch.host_pairs.remove(&case.name);
                 let of_case = records.entry(CaseId::new(&case.name, &case.params));
-                of_case
-                    .or_insert_with(|| Vec::with_capacity(1))
-                    .push(Record { launch: index, case });
+                of_case.or_insert_with(|| Vec::with_capacity(1)).push(Record {
+                    launch: index,
+                    case,
+                    host_pairs,
+                });
             }
         }
         setup.launches = launches;
@@ -145,6 +151,7 @@ impl Setup {
             self.add_missing_cases(&step.cases, &problem.message);
         }
         self.problems.push(problem);
+        self.dead_hosts.extend(missing[0].dead_hosts.iter().cloned());
     }
 
     /// Adds those of `names` that no launch reached.
@@ -232,6 +239,20 @@ impl Setup {
         all.unique_by(|warning| &warning.message)
     }
 
+    /// The hosts that `links` found slow, and slow again in its retest, in most of its launches.
+    pub fn slow_hosts(&self) -> Vec<&String> {
+        let is_links = |case: &&CaseResults| case.benchmark() == case_id::LINKS;
+        let links_launches = self.cases.iter().filter(is_links).map(|case| case.launches).max();
+        let found_in_launches = self.launches.iter().flat_map(|launch| {
+            let confirmed = launch.results.suspects.iter().filter(|suspect| suspect.confirmed);
+            let hosts = confirmed.filter(|suspect| suspect.part == Part::Host);
+            hosts.flat_map(|suspect| &suspect.hosts).unique()
+        });
+        let counts = found_in_launches.counts().into_iter();
+        let in_most = counts.filter(|(_, count)| 2 * count > links_launches.unwrap_or(0));
+        in_most.map(|(host, _)| host).collect()
+    }
+
     /// What `check` found, each finding once.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         let all = self.launches.iter().flat_map(|launch| launch.results.findings.iter().flatten());
@@ -273,7 +294,7 @@ impl Located<'_> {
     pub fn short_fact(&self, fact: Fact, others: &[Located]) -> String {
         let id = &self.setup.id;
         match fact {
-            Fact::Hosts => text::abridged(&id.hosts, 4),
+            Fact::Hosts => text::hosts(&id.hosts, 4),
             Fact::Variables => {
                 let differs = |(name, value): &(&String, &String)| {
                     others.iter().any(|other| other.setup.id.variables.get(*name) != Some(value))

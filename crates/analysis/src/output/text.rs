@@ -148,6 +148,14 @@ pub fn abridged(items: impl IntoIterator<Item = impl std::fmt::Display>, most: u
     }
 }
 
+/// Up to `most` hosts by their names, or else all of them as a list with ranges, such as `n[1-16]`.
+pub fn hosts(names: &[impl AsRef<str>], most: usize) -> String {
+    if names.len() > most {
+        return results::hosts::describe_hosts(names);
+    }
+    names.iter().map(AsRef::as_ref).join(", ")
+}
+
 /// Joins those of `parts` that are not empty.
 pub fn joined<const N: usize>(parts: [&str; N], separator: &str) -> String {
     parts.iter().filter(|part| !part.is_empty()).join(separator)

@@ -4,6 +4,7 @@ use crate::Dataset;
 use crate::dataset::{Basis, DataCheck, Outcome, Problem, ProblemKind};
 use itertools::Itertools;
 use maud::{Markup, html};
+use results::hosts::fold_hosts;
 use results::units::plural;
 use results::{Warning, WarningCode};
 
@@ -80,9 +81,18 @@ pub fn panel(dataset: &Dataset) -> Markup {
         .unique_by(|warning| &warning.message)
         .partition(|warning| matches!(warning.code, WarningCode::SlowRank | WarningCode::SlowLink));
     let findings = dataset.setups.iter().map(|setup| setup.findings().count()).sum();
-    let (class, headline) = headline(&counts, findings, &problems, !outliers.is_empty());
+    let dead_hosts = dataset.dead_hosts();
+    let (class, headline) =
+        headline(&counts, findings, &problems, &dead_hosts, !outliers.is_empty());
 
     let mut points = vec![counts.sentence()];
+    if !dead_hosts.is_empty() {
+        points.push(format!("No rank could run on {}.", fold_hosts(&dead_hosts)));
+    }
+    let slow_hosts = dataset.slow_hosts();
+    if !slow_hosts.is_empty() {
+        points.push(format!("Slower than the other hosts: {}.", fold_hosts(&slow_hosts)));
+    }
     points.extend(at_most(problems.iter().map(|problem| problem.message.clone()), "problem"));
     let run_warnings =
         outliers.iter().chain(&other_warnings).map(|warning| warning.message.clone());
@@ -101,6 +111,7 @@ fn headline(
     counts: &Counts,
     findings: usize,
     problems: &[&Problem],
+    dead_hosts: &[String],
     has_outliers: bool,
 ) -> (&'static str, String) {
     let cases = |count: usize| plural(count, "case");
@@ -110,6 +121,8 @@ fn headline(
         ("bad", format!("Data arrived wrong in {}.", cases(counts.wrong_data)))
     } else if problems.iter().any(|problem| problem.is_wrong_data) {
         ("bad", "Data arrived wrong.".to_owned())
+    } else if !dead_hosts.is_empty() {
+        ("bad", format!("{} could not be measured.", plural(dead_hosts.len(), "host")))
     } else if counts.failed > 0 {
         ("bad", format!("{} failed.", cases(counts.failed)))
     } else if problems.iter().any(|problem| problem.kind == ProblemKind::NoFile) {

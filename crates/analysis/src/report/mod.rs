@@ -46,11 +46,11 @@ pub fn page(dataset: &Dataset, opening: Option<Section>) -> String {
 fn subtitle(dataset: &Dataset) -> String {
     let setups = &dataset.setups;
     let names = setups.iter().map(|setup| &setup.name).unique();
-    let hosts = setups.iter().flat_map(|setup| setup.hosts()).unique();
+    let hosts = setups.iter().flat_map(|setup| setup.hosts()).unique().collect_vec();
     let start_times = setups.iter().filter_map(|setup| setup.started());
     let days = match start_times.minmax().into_option() {
         Some((first, last)) => text::range_of_days(first, last),
         None => String::new(),
     };
-    joined([&abridged(names, 6), &abridged(hosts, 4), &days], " · ")
+    joined([&abridged(names, 6), &text::hosts(&hosts, 4), &days], " · ")
 }

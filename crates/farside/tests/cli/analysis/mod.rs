@@ -9,6 +9,7 @@ mod contract;
 mod export;
 mod files;
 mod gate;
+mod host_pairs;
 mod import;
 mod matching;
 mod outputs;
