@@ -1,9 +1,10 @@
 #!/bin/bash
-# Runs Farside's suite between two nodes. Its five launches of each step let `farside compare` judge it.
-# Submit it with `sbatch slurm.sbatch` from a folder that both nodes share.
+# Runs Farside's suite on all nodes of the job. Its five launches of each step let `farside compare` judge it.
+# Submit it with `sbatch slurm.sbatch` from a folder that the nodes share.
 #SBATCH --job-name=farside
 #SBATCH --nodes=2
 #SBATCH --exclusive
+#SBATCH --no-kill
 #SBATCH --time=00:20:00
 
 set -eu

@@ -54,6 +54,12 @@ pub fn has_any(arguments: &[OsString], options: &[&str]) -> bool {
     })
 }
 
+/// Whether `arguments` choose the benchmark's command `name`, which common options may precede.
+pub fn is_command(name: &str, arguments: &[OsString]) -> bool {
+    let without_label = without_option("--label", arguments);
+    without_option("--output", &without_label).iter().any(|word| word == name)
+}
+
 /// The options with which a benchmark prints information about itself and needs no ranks.
 pub const INFORMATION_OPTIONS: [&str; 5] = ["-h", "--help", "-V", "--version", "--build-info"];
 

@@ -8,8 +8,9 @@
 //! 2. `launcher` chooses the launcher and its options for that library and for the scheduler.
 //! 3. [`supervisor`] runs the command, and launches it again after a case crashes or hangs.
 //! 4. [`rounds`] is the loop that repeats supervised launches for `suite`, `run`, `ab` and `rank`.
-//! 5. [`series`] keeps the files of repeated launches: their names, manifest, lock and archive.
-//! 6. [`run`] and [`suite`] plan and run the launches of `farside run` and `farside suite`.
+//! 5. [`nodes`] spreads a command over a job's nodes, and finds those that are dead.
+//! 6. [`series`] keeps the files of repeated launches: their names, manifest, lock and archive.
+//! 7. [`run`] and [`suite`] plan and run the launches of `farside run` and `farside suite`.
 #![doc(hidden)]
 
 mod arguments;
@@ -19,6 +20,7 @@ mod command_line;
 mod host_file;
 mod launcher;
 pub mod machine;
+pub mod nodes;
 mod programs;
 pub mod rounds;
 pub mod run;

@@ -32,6 +32,10 @@ pub fn output_of(program: &Path, arguments: &[&str]) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
 pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }

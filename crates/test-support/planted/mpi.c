@@ -7,7 +7,9 @@
 
 int MPI_Init_thread(int *argc, char ***argv, int wanted, int *granted) {
     plant();
-    return PMPI_Init_thread(argc, argv, fault == NO_THREADS ? MPI_THREAD_SINGLE : wanted, granted);
+    int code = PMPI_Init_thread(argc, argv, fault == NO_THREADS ? MPI_THREAD_SINGLE : wanted, granted);
+    find_slow_host();
+    return code;
 }
 
 int MPI_Finalize(void) {

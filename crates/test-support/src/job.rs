@@ -38,6 +38,13 @@ fn split(text: &str) -> Vec<OsString> {
     shlex::split(text).expect("balanced quotes").into_iter().map(OsString::from).collect()
 }
 
+/// Builds `polite.c` beside `binary`. A rank that preloads it yields its CPU while it polls UCX.
+pub fn polite_library(binary: &Path) -> PathBuf {
+    let mut compiler = std::process::Command::new("cc");
+    compiler.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/planted/polite.c"));
+    shared_library(&binary.with_file_name("polite.so"), compiler)
+}
+
 impl Job {
     /// A job that runs `binary` with no arguments, for two minutes at most.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
@@ -241,10 +248,7 @@ impl Job {
         if !is_oversubscribed || self.is_open_mpi() {
             return variables;
         }
-        let mut compiler = std::process::Command::new("cc");
-        compiler.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/planted/polite.c"));
-        let library = LIBRARY
-            .get_or_init(|| shared_library(&self.binary.with_file_name("polite.so"), compiler));
+        let library = LIBRARY.get_or_init(|| polite_library(&self.binary));
         let is_preload =
             |setting: &&OsString| setting.as_encoded_bytes().starts_with(b"LD_PRELOAD=");
         let mut preload =

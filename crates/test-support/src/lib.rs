@@ -24,7 +24,7 @@ pub mod tails;
 pub mod trace;
 
 pub use endings::{Subject, assert_refused};
-pub use job::Job;
+pub use job::{Job, polite_library};
 pub use large_plans::assert_large_job_is_planned;
 pub use outcome::Outcome;
 pub use planted::{

@@ -8,13 +8,22 @@ use test_support::Job;
 pub fn two_hosts(installed: &Installed) -> Option<(String, PathBuf)> {
     let count = installed.path("packets");
     let wrapper = format!("'{}' '{}'", fixture("two-hosts"), count.display());
+    Some((if_it_works(wrapper)?, count))
+}
+
+/// The wrapper that makes `count` hosts, named host1 and so on. None where it cannot.
+pub fn many_hosts(count: usize) -> Option<String> {
+    if_it_works(format!("'{}' {count}", fixture("many-hosts")))
+}
+
+fn if_it_works(wrapper: String) -> Option<String> {
     let trial = Job::new("true").wrapper(&wrapper).run();
     if trial.status != 0 {
         assert!(std::env::var_os("CI").is_none(), "CI needs network namespaces\n{trial}");
         eprintln!("skipped: no network namespaces or no `ip`: {}", trial.stderr);
         return None;
     }
-    Some((wrapper, count))
+    Some(wrapper)
 }
 
 /// Runs one step across the link, and asserts from the link's counter that its puts crossed.

@@ -2,9 +2,11 @@
 
 mod ab;
 mod check;
+mod cluster;
 mod folder;
 mod hosts;
 mod import;
+mod large_jobs;
 mod launches;
 mod link;
 mod manifest;

@@ -1,19 +1,23 @@
-//! These tests use a real Slurm with two node daemons, on hosts that are network namespaces.
+//! These tests use a real Slurm whose node daemons run on hosts that are network namespaces.
 
-use crate::{Installed, fixture, hosts::two_hosts};
+use crate::hosts::{many_hosts, two_hosts};
+use crate::{Installed, fixture};
 use std::time::Duration;
 use test_support::{Job, Outcome};
 
-/// Runs a shell's `script` on the cluster's first node, in the installed folder.
+/// Runs a shell's `script` on the first of two nodes, in the installed folder.
 fn on_cluster(installed: &Installed, script: &str) -> Option<Outcome> {
+    on_hosts(installed, &two_hosts(installed)?.0, script)
+}
+
+/// The same on the hosts that the command `wrapper` makes.
+fn on_hosts(installed: &Installed, wrapper: &str, script: &str) -> Option<Outcome> {
     if launch::machine::which("/usr/sbin/slurmd").is_none() || !launch::machine::is_root() {
         assert!(std::env::var_os("CI").is_none(), "CI needs Slurm");
         eprintln!("skipped: Slurm is not installed, or this is not root");
         return None;
     }
-    let job = Job::new(fixture("slurm-cluster"))
-        .wrapper(&two_hosts(installed)?.0)
-        .arg(installed.path(""));
+    let job = Job::new(fixture("slurm-cluster")).wrapper(wrapper).arg(installed.path(""));
     Some(
         job.args("bash -ec")
             .arg(script)
@@ -57,4 +61,19 @@ fn salloc_and_a_step_within_it_need_no_options_even_with_the_wrong_pmi_inherited
     outcome
         .expect_stdout("slurm, in a job of 2 nodes")
         .expect_stdout("puts arrived intact between two hosts");
+}
+
+#[test]
+fn the_suite_goes_on_without_a_node_that_slurm_has_lost() {
+    let installed = Installed::new();
+    let Some(four_hosts) = many_hosts(4) else { return };
+    let script = r#"salloc --nodes=4 --no-kill bash -c '
+        scontrol update NodeName=host2 State=DOWN Reason=test
+        bin/farside suite --quick --only rma-tails -- --samples 1; echo "status $?"'"#;
+    let Some(outcome) = on_hosts(&installed, &four_hosts, script) else { return };
+    assert_eq!(hosts(&installed, "rma-tails"), ["host1", "host3"], "{outcome}");
+    assert_eq!(hosts(&installed, "odd-node/rma-tails"), ["host1", "host4"], "{outcome}");
+    outcome
+        .expect_stdout("Nodes: host[1,3-4] (3 of the job's 4). Dead: host2.\n")
+        .expect_stdout("status 1");
 }

@@ -4,7 +4,7 @@
 //! whether more rounds are needed.
 
 use super::compare::VerdictArgs;
-use super::shell_command::{FailedLaunch, ResultFolder, ShellCommand};
+use super::shell_command::{FailedLaunch, ResultFolder, ShellCommand, announce_nodes};
 use analysis::compare::Rounds;
 use analysis::dataset::Launch;
 use analysis::output::text;
@@ -105,7 +105,9 @@ fn launch_rounds(
         started: Instant::now(),
         max_time: args.max_time,
     };
-    rounds::run(&mut schedule, interrupts)
+    let launched = rounds::run(&mut schedule, interrupts);
+    announce_nodes(&schedule.commands);
+    launched
 }
 
 /// The schedule of `farside ab`. Step 0 is command A, and step 1 is command B.

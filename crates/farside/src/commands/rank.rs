@@ -3,7 +3,7 @@
 //! A *set-up* is a configuration in which the benchmarks ran, such as one library on some hosts.
 
 use super::format::Format;
-use super::shell_command::{ResultFolder, ShellCommand};
+use super::shell_command::{ResultFolder, ShellCommand, announce_nodes};
 use analysis::dataset::{Inputs, ReadOptions, case_id};
 use analysis::output::text;
 use analysis::rank::{self, Ranking, RankingInput};
@@ -94,6 +94,7 @@ fn launch_rounds(args: &Args, interrupts: &Interrupts) -> Result<ShuffledRounds>
     };
     let launched = rounds::run(&mut schedule, interrupts);
     text::show_progress("");
+    announce_nodes(&schedule.commands);
     launched?;
     Ok(schedule)
 }

@@ -6,10 +6,12 @@ use analysis::dataset::Launch;
 use analysis::output::text;
 use bench_core::{Error, Result};
 use itertools::Itertools;
-use launch::bail_usage;
 use launch::cli::print_to_stderr;
+use launch::nodes::describe_job_usage;
 use launch::rounds::PreparedLaunch;
 use launch::supervisor::{OUTPUT_PLACEHOLDER, SupervisedCommand, SupervisedRun, Transcript};
+use launch::{LaunchContext, bail_usage};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
@@ -49,6 +51,18 @@ pub struct ShellCommand {
     folder: PathBuf,
     /// Whether a crash after the last case has been reported. It is reported only once.
     has_warned: bool,
+    /// The hosts that its launches have run on.
+    hosts: BTreeSet<String>,
+}
+
+/// In a scheduler's job, says on stderr which of its nodes the `commands` have run on.
+pub fn announce_nodes(commands: &[ShellCommand]) {
+    let context = LaunchContext::current();
+    let hosts = commands.iter().flat_map(|command| &command.hosts).unique().cloned().collect_vec();
+    if context.allocation.is_some() && !hosts.is_empty() {
+        text::show_progress("");
+        print_to_stderr(describe_job_usage(&hosts, &context, &[]));
+    }
 }
 
 /// A launch that did not succeed.
@@ -74,7 +88,13 @@ impl ShellCommand {
             bail_usage!("{} already holds files; give --output-dir a new folder", folder.display());
         }
         let folder = std::path::absolute(&folder).map_err(unusable)?;
-        Ok(Self { name: name.to_owned(), script, folder, has_warned: false })
+        Ok(Self {
+            name: name.to_owned(),
+            script,
+            folder,
+            has_warned: false,
+            hosts: BTreeSet::new(),
+        })
     }
 
     /// The launch of `round`, which counts from 0. Its output is hidden unless it fails.
@@ -105,6 +125,7 @@ impl ShellCommand {
                 return Err(FailedLaunch { error, saved: None, reached_every_case: false }.into());
             }
         };
+        self.hosts.extend(launch.results.environment.ranks.iter().map(|rank| rank.host.clone()));
         // Status 5 is a failed verdict of the benchmark's own, which leaves its values valid.
         let has_succeeded = [0, 5].contains(&run.status);
         if has_succeeded && run.error.is_none() {

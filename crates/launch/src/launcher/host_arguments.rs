@@ -63,7 +63,7 @@ pub(super) fn append_for_scheduler(
 ) -> Result<CommandLine> {
     let Some(allocation) = &context.allocation else { return Ok(line) };
     let hosts = context.used_hosts(options);
-    if options.hosts.is_empty() && hosts.len() == allocation.hosts.len() {
+    if hosts.is_empty() || hosts == allocation.hosts {
         return Ok(line);
     }
     if allocation.scheduler == super::Scheduler::Flux {

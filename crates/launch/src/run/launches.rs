@@ -4,15 +4,17 @@
 //! *manifest* file lists them, so that a launch that leaves no result file is noticed.
 
 use super::outputs::Outputs;
-use super::single::{launch_line, temporary_folder};
+use super::request::Request;
+use super::single::{announce_nodes, launch_line, temporary_folder};
 use crate::arguments::{has_any, last_value, without_option};
 use crate::cli::{print_line, print_to_stderr};
+use crate::nodes::dead_hosts_error;
 use crate::rounds::{self, LaunchIndex, PreparedLaunch, Schedule};
 use crate::series::resume::{self, EarlierStep};
 use crate::series::{Checksums, FinishedSeries, LaunchSummary, ManifestWriter, StepLine};
 use crate::series::{list_cases, names, planned_step};
 use crate::supervisor::{SupervisedCommand, SupervisedRun, Transcript};
-use crate::{Binary, CommandLine, LaunchContext, LaunchOptions, Variables, bail_usage};
+use crate::{CommandLine, LaunchOptions, Variables, bail_usage};
 use bench_core::{Error, ErrorKind, Interrupts, Result, failures};
 use itertools::Itertools;
 use results::manifest::{Manifest, PlannedStep};
@@ -36,12 +38,27 @@ pub fn run(
     launch: &LaunchOptions,
     count: u32,
 ) -> Result<Option<FinishedSeries>> {
-    let benchmark = Benchmark::new(path, arguments, launch)?;
+    let mut request = Request::new(path, arguments, launch)?;
+    loop {
+        let Some(mut series) = run_series(&request, count)? else { return Ok(None) };
+        let has_broken_down = series.signal_status.is_none()
+            && series.verdict.as_ref().is_err_and(Error::is_breakdown);
+        if !has_broken_down || !request.recover()? {
+            series.fail_for(dead_hosts_error(&request.dead_hosts));
+            return Ok(Some(series));
+        }
+    }
+}
+
+fn run_series(request: &Request, count: u32) -> Result<Option<FinishedSeries>> {
+    let Request { arguments, launch, .. } = request;
+    let benchmark = Benchmark::new(request)?;
     let named_outputs = Outputs::of(arguments)?;
     let resumes = has_any(arguments, &["--resume"]);
     if resumes && named_outputs.is_none() {
         bail_usage!("--resume continues from a file; add --output FILE.json");
     }
+    announce_nodes(request, &benchmark.start);
     if launch.dry_run {
         benchmark.print_lines(named_outputs.as_ref(), count);
         return Ok(None);
@@ -73,11 +90,12 @@ pub fn run(
     if !(resumes && has_results) {
         outputs.archive_earlier_run()?;
     }
+    let manifest = Manifest { dead_hosts: request.dead_hosts.clone(), ..Manifest::new(vec![step]) };
     let mut schedule = Repetitions {
         benchmark: &benchmark,
         outputs: &outputs,
         count,
-        manifest: ManifestWriter::create(Manifest::new(vec![step]), outputs.manifest())?,
+        manifest: ManifestWriter::create(manifest, outputs.manifest())?,
         launches: Vec::new(),
         hidden_line: None,
     };
@@ -116,13 +134,13 @@ fn plan_launches(
 }
 
 impl Benchmark {
-    fn new(path: &Path, arguments: &[OsString], launch: &LaunchOptions) -> Result<Self> {
-        let binary = Binary::inspect(path)?;
-        let context = LaunchContext::current();
-        let mut arguments = without_option("--output", arguments);
+    fn new(request: &Request) -> Result<Self> {
+        let binary = request.binary.clone();
+        let context = request.context.clone();
+        let mut arguments = without_option("--output", &request.arguments);
         arguments.retain(|word| word != "--resume");
-        let start = launch_line(&binary, &arguments, launch, &context)?;
-        let mut options = launch.clone();
+        let start = launch_line(request)?;
+        let mut options = request.launch.clone();
         if start.launcher.is_none() && !has_any(&arguments, &["--in-process"]) {
             options.ranks = Some(1);
         }

@@ -4,6 +4,7 @@
 mod command;
 mod launches;
 mod outputs;
+mod request;
 mod single;
 
 pub use command::{Options, run};

@@ -3,16 +3,22 @@
 //! The *supervisor* launches the benchmark again if a case crashes or hangs. It learns which case
 //! that was from the *case log*, a file to which the benchmark appends its progress.
 
+use super::request::Request;
 use crate::arguments::{INFORMATION_OPTIONS, has_any, only_prints, outputs};
 use crate::cli::{print_line, print_to_stderr};
+use crate::machine::host_name;
+use crate::nodes::{announce_launch, dead_hosts_error, dead_hosts_option, describe_job_usage};
 use crate::supervisor::{SupervisedCommand, Supervisor};
-use crate::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher, bail_usage};
+use crate::{CommandLine, LaunchOptions, Launcher, bail_usage};
 use bench_core::{Error, Interrupts, OutputFile, Result};
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use tempfile::TempDir;
+
+/// The exit statuses of a benchmark whose cases crashed or hung.
+const BREAKDOWN_STATUSES: [u8; 2] = [1, 4];
 
 /// Whether a benchmark needs a launcher. GUPS runs as one process unless the user asks for ranks.
 pub fn has_ranks(program: &str, arguments: &[OsString], launch: &LaunchOptions) -> bool {
@@ -23,13 +29,9 @@ pub fn has_ranks(program: &str, arguments: &[OsString], launch: &LaunchOptions) 
 }
 
 /// The launcher, if one is needed, and the program. `arguments` are not included.
-pub(super) fn launch_line(
-    binary: &Binary,
-    arguments: &[OsString],
-    launch: &LaunchOptions,
-    context: &LaunchContext,
-) -> Result<CommandLine> {
-    let program = CommandLine::new([&binary.path]);
+pub(super) fn launch_line(request: &Request) -> Result<CommandLine> {
+    let Request { binary, arguments, launch, context, dead_hosts, .. } = request;
+    let program = CommandLine::new([&binary.path]).with(dead_hosts_option(dead_hosts));
     match &binary.info.library {
         Some(library) if has_ranks(&binary.info.program, arguments, launch) => {
             Ok(Launcher::new(library, launch, context)?.line(program.words))
@@ -45,11 +47,46 @@ pub(super) fn launch_line(
     }
 }
 
+/// Says on stderr which nodes `line` runs on.
+pub(super) fn announce_nodes(request: &Request, line: &CommandLine) {
+    if only_prints(&request.arguments) {
+        return;
+    }
+    if line.launcher.is_some() {
+        announce_launch(&request.launch, &request.context, &request.dead_hosts);
+    } else if request.context.allocation.is_some() {
+        print_to_stderr(describe_job_usage(&[host_name()], &request.context, &[]));
+    }
+}
+
 /// Runs the benchmark at `path` to its last case. Returns an exit status whose cause the benchmark
 /// has already printed.
 pub fn supervise(path: &Path, arguments: &[OsString], launch: &LaunchOptions) -> Result<u8> {
-    let context = LaunchContext::current();
-    let line = launch_line(&Binary::inspect(path)?, arguments, launch, &context)?;
+    let mut request = Request::new(path, arguments, launch)?;
+    let status = loop {
+        let outcome = supervise_once(&request);
+        let has_broken_down = match &outcome {
+            Ok(status) => BREAKDOWN_STATUSES.contains(status),
+            Err(error) => error.is_breakdown(),
+        };
+        if !has_broken_down || !request.recover()? {
+            break outcome?;
+        }
+    };
+    match dead_hosts_error(&request.dead_hosts) {
+        Some(error) if status == 0 => Err(error),
+        Some(error) => {
+            print_to_stderr(format!("Error: {error}"));
+            Ok(status)
+        }
+        None => Ok(status),
+    }
+}
+
+fn supervise_once(request: &Request) -> Result<u8> {
+    let Request { arguments, launch, context, .. } = request;
+    let line = launch_line(request)?;
+    announce_nodes(request, &line);
     let whole_line = line.clone().with(arguments);
     if launch.dry_run {
         print_line(whole_line);

@@ -2,7 +2,7 @@
 //! `farside run --launches`, to the command that reports on it.
 
 use super::Lock;
-use bench_core::Result;
+use bench_core::{Error, Result};
 use std::path::PathBuf;
 use tempfile::TempDir;
 
@@ -18,6 +18,15 @@ pub struct FinishedSeries {
 }
 
 impl FinishedSeries {
+    /// Adds a further cause of failure, if there is one. An earlier cause keeps the exit status.
+    pub(crate) fn fail_for(&mut self, cause: Option<Error>) {
+        match (&mut self.verdict, cause) {
+            (_, None) => {}
+            (Ok(()), Some(cause)) => self.verdict = Err(cause),
+            (Err(earlier), Some(cause)) => earlier.message += &format!(". Also, {cause}"),
+        }
+    }
+
     /// Releases the files and returns the verdict. After an interrupt it ends the process instead.
     pub fn finish(self) -> Result<()> {
         let signal_status = self.signal_status;

@@ -26,6 +26,10 @@ impl ManifestWriter {
         Ok(Self { manifest, path, write_error: None })
     }
 
+    pub fn dead_hosts(&self) -> &[String] {
+        &self.manifest.dead_hosts
+    }
+
     pub fn result_file(&self, index: LaunchIndex) -> PathBuf {
         let launch = &self.manifest.steps[index.step].launches[index.round];
         self.path.with_file_name("").join(&launch.file)

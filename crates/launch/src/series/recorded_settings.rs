@@ -7,8 +7,9 @@
 //! A *step* is one benchmark command, and a *manifest* is the file that lists the planned launches.
 
 use super::StepLine;
-use super::settings::{host_name, measuring_arguments};
+use super::settings::measuring_arguments;
 use crate::Variables;
+use crate::machine::host_name;
 use itertools::Itertools;
 use libraries::{Family, Profile};
 use results::Results;

@@ -6,8 +6,10 @@
 use super::StepLine;
 use crate::Variables;
 use crate::arguments::without_option;
+use crate::machine::host_name;
 use bench_core::Result;
 use itertools::Itertools;
+use results::hosts::fold_hosts;
 use results::manifest::PlannedStep;
 use results::variables::{TUNING, is_recorded};
 use sha2::{Digest, Sha256};
@@ -91,20 +93,13 @@ fn is_tuning(name: &str) -> bool {
 /// The user's hosts, or else the scheduler's, or else this host.
 fn hosts(line: &StepLine) -> String {
     if !line.options.hosts.is_empty() {
-        return line.options.hosts.join(",");
+        return fold_hosts(&line.options.hosts);
     }
     let Some(allocation) = &line.context.allocation else { return host_name() };
     if !allocation.hosts.is_empty() {
-        return allocation.hosts.join(",");
+        return fold_hosts(&allocation.hosts);
     }
-    match line.context.variables.get("SLURM_JOB_NODELIST") {
-        Some(nodes) => nodes.clone(),
-        None => format!("{} nodes from {}", allocation.nodes, host_name()),
-    }
-}
-
-pub(super) fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
+    format!("{} nodes from {}", allocation.nodes, host_name())
 }
 
 /// A benchmark's arguments, without those that its own `--resume` allows to change. `--sizes=8`

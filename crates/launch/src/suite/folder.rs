@@ -135,7 +135,7 @@ impl<'a> UnlistedSuite<'a> {
         }
         let mut built_in_files = Vec::new();
         for step in Plan::built_in().steps {
-            for setup in [SetUp::default(), SetUp::on_one_host()] {
+            for setup in [SetUp::default(), SetUp::on_one_host(), SetUp::default().on_odd_node()] {
                 built_in_files.push(step_file(&step.entry(&setup)));
             }
         }

@@ -1,6 +1,7 @@
 //! `farside suite` runs the benchmarks of a plan, one launch after another.
 //!
-//! `plan` reads what to run, and `steps` makes the command line of each step. `folder` finds the
+//! `plan` reads what to run, `placement` chooses each step's nodes, and `steps` makes its command
+//! line. `health` finds the nodes that are dead. `folder` finds the
 //! files of an earlier suite, and `planning` makes the manifest, either new or from the earlier one.
 //! `schedule` orders the launches for the loop in [`crate::rounds`], and `progress` shows how far
 //! they are. The caller prints the summary and writes the report.
@@ -12,7 +13,9 @@
 mod command;
 mod estimate;
 mod folder;
+mod health;
 mod options;
+mod placement;
 pub mod plan;
 mod planning;
 mod progress;

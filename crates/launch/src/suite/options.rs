@@ -51,9 +51,13 @@ impl Options {
     pub fn check(&self) -> Result<Plan> {
         self.launch.check()?;
         let plan = Plan::read(self.plan.as_deref())?;
-        let ranks = self.launch.rank_count();
-        if ranks % 2 == 1 && self.plan.is_none() {
-            bail_usage!("the suite runs pairs of ranks, and {ranks} is odd; give an even --ranks");
+        if let Some(ranks) = self.launch.ranks
+            && ranks % 2 == 1
+            && self.plan.is_none()
+        {
+            bail_usage!(
+                "the suite runs pairs of ranks, and {ranks} is odd; give an even --ranks, or none"
+            );
         }
         let names = plan.steps.iter().flat_map(|step| [&step.program, &step.name]);
         let names = names.unique().collect_vec();

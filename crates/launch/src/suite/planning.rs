@@ -6,8 +6,8 @@
 
 use super::Options;
 use super::folder::{EarlierSuite, step_file};
-use super::plan::{Plan, SetUp};
-use super::steps::StepRecord;
+use super::plan::Plan;
+use super::steps::{PlacedSetup, StepRecord};
 use crate::bail_usage;
 use crate::series::names;
 use crate::series::resume::{self, EarlierStep};
@@ -71,8 +71,8 @@ fn earlier_count(earlier: &EarlierSuite) -> u32 {
 }
 
 /// An entry with only the names for each step of the plan in each set-up.
-pub fn step_names(plan: &Plan, setups: &[SetUp]) -> Vec<PlannedStep> {
-    iproduct!(&plan.steps, setups).map(|(step, setup)| step.entry(setup)).collect()
+pub fn step_names(plan: &Plan, setups: &[PlacedSetup]) -> Vec<PlannedStep> {
+    iproduct!(&plan.steps, setups).map(|(step, placed)| step.entry(&placed.setup)).collect()
 }
 
 /// The manifest of a suite that starts afresh. Its steps are in the order of `records`.

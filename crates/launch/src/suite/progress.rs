@@ -63,9 +63,14 @@ impl ProgressDisplay {
 
     /// Prints to stderr, above the bar if there is one.
     pub fn print_diagnostic(&self, text: &str) {
+        self.while_hidden(|| print_to_stderr(text));
+    }
+
+    /// Hides the bar during `action`, so that the action can print.
+    pub fn while_hidden<T>(&self, action: impl FnOnce() -> T) -> T {
         match &self.bar {
-            Some(bar) => bar.suspend(|| print_to_stderr(text)),
-            None => print_to_stderr(text),
+            Some(bar) => bar.suspend(action),
+            None => action(),
         }
     }
 

@@ -3,14 +3,16 @@
 //! A *step* is one benchmark command, and a *set-up* is a configuration in which it runs. A *round*
 //! launches each step once in each set-up.
 
+use super::health::NodeHealth;
 use super::progress::ProgressDisplay;
 use super::steps::StepRecord;
 use crate::CommandLine;
 use crate::cli::print_line;
+use crate::nodes::dead_hosts_option;
 use crate::rounds::{LaunchIndex, PreparedLaunch, Schedule};
 use crate::series::{LaunchSummary, ManifestWriter};
 use crate::supervisor::{SupervisedCommand, SupervisedRun, Transcript};
-use bench_core::Result;
+use bench_core::{Error, Interrupts, Result};
 use itertools::Itertools;
 use std::ops::ControlFlow;
 
@@ -38,6 +40,10 @@ pub struct SuiteSchedule<'a> {
     progress: ProgressDisplay,
     /// The command of the running launch.
     current_line: CommandLine,
+    health: NodeHealth,
+    interrupts: &'a Interrupts,
+    /// The hosts that have died since the first launch. Any such host ends the schedule.
+    lost_hosts: Vec<String>,
 }
 
 impl<'a> SuiteSchedule<'a> {
@@ -48,6 +54,8 @@ impl<'a> SuiteSchedule<'a> {
         manifest: &'a mut ManifestWriter,
         round_count: u32,
         log: Option<Transcript>,
+        health: NodeHealth,
+        interrupts: &'a Interrupts,
     ) -> Self {
         let mut rounds = Vec::new();
         let mut expected_seconds = Vec::new();
@@ -68,12 +76,23 @@ impl<'a> SuiteSchedule<'a> {
             rounds.push(unfinished);
         }
         let progress = ProgressDisplay::start(expected_seconds, log.is_some());
-        Self { records, manifest, rounds, log, progress, current_line: CommandLine::default() }
+        Self {
+            records,
+            manifest,
+            rounds,
+            log,
+            progress,
+            current_line: CommandLine::default(),
+            health,
+            interrupts,
+            lost_hosts: Vec::new(),
+        }
     }
 
-    /// Removes the progress bar from the terminal.
-    pub fn finish(self) {
+    /// Removes the progress bar from the terminal. Returns the hosts that died during the launches.
+    pub fn finish(self) -> Vec<String> {
         self.progress.finish();
+        self.lost_hosts
     }
 
     fn title(&self, index: LaunchIndex) -> String {
@@ -100,6 +119,7 @@ impl Schedule for SuiteSchedule<'_> {
 
     fn prepare(&mut self, index: LaunchIndex) -> Result<PreparedLaunch> {
         let mut line = self.records[index.step].line.clone()?.whole;
+        line = line.with(dead_hosts_option(self.manifest.dead_hosts()));
         let file = self.manifest.result_file(index);
         // The file exists only if the suite is resumed. Otherwise it has been archived.
         if file.exists() {
@@ -123,6 +143,15 @@ impl Schedule for SuiteSchedule<'_> {
         let launch = LaunchSummary::new(run);
         self.manifest.record(index, &launch);
         self.progress.launch_ended(&self.title(index), &launch);
+
+        if launch.failure.as_ref().is_some_and(Error::is_breakdown) {
+            let find_dead_hosts = || self.health.find_dead_hosts(self.interrupts);
+            self.lost_hosts = self.progress.while_hidden(find_dead_hosts);
+        }
+        if !self.lost_hosts.is_empty() {
+            self.records[index.step].launches.push(launch);
+            return Ok(ControlFlow::Break(()));
+        }
 
         // If a launch has cases, its error names the cause. Otherwise only its output can.
         let is_unexplained =

@@ -1,18 +1,18 @@
 //! This module builds the command line of a step: its launcher, its program and its arguments.
 //!
 //! A *step* is one benchmark command of a plan, and a *set-up* is a configuration in which it runs.
-//! In a step's `full` and `quick` options, `{ranks}` and `{threads}` become lists of counts that
-//! double, such as `2,4,8`.
+//! In a step's `full` and `quick` options, `{ranks}`, `{nodes}` and `{threads}` become lists of
+//! counts that double, such as `2,4,8`.
 
 use super::Options;
-use super::plan::{Ranks, SetUp, ShortLaunches, Step};
+use super::placement::{Placement, SetupNodes};
+use super::plan::{SetUp, ShortLaunches, Step};
 use crate::arguments::{has_any, last_value, without_option};
 use crate::machine::cpu_count;
 use crate::series::StepLine;
-use crate::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
+use crate::{Binary, CommandLine, Launcher};
 use bench_core::run::StoppingRule;
 use bench_core::{Error, Result, parse};
-use gpu_toolkit::Vendor;
 use itertools::Itertools;
 use libraries::LinkedLibrary;
 use std::ffi::OsString;
@@ -23,10 +23,11 @@ const SAMPLING_OPTIONS: [&str; 3] = ["--budget", "--samples", "--precision"];
 /// The largest thread count that `{threads}` gives.
 const MAX_THREADS: usize = 16;
 
-/// The largest values of `{ranks}` and `{threads}` in a step's options.
+/// The largest values of `{ranks}`, `{nodes}` and `{threads}` in a step's options.
 #[derive(Clone, Copy)]
 struct Counts {
     ranks: usize,
+    nodes: usize,
     /// Each thread has a CPU of its own, because a case whose threads share CPUs is not trusted.
     threads: usize,
 }
@@ -35,7 +36,7 @@ struct Counts {
 pub struct LineBuilder<'a> {
     pub options: &'a Options,
     pub setup: &'a SetUp,
-    pub context: &'a LaunchContext,
+    pub nodes: &'a SetupNodes,
     /// A program with no library uses this library's launcher to reach another host.
     pub any_library: Option<&'a LinkedLibrary>,
     /// `None` unless the sampling time is divided among several launches.
@@ -45,34 +46,14 @@ pub struct LineBuilder<'a> {
 impl LineBuilder<'_> {
     pub fn build(&self, step: &Step, binary: &Binary) -> Result<StepLine> {
         let variables = self.setup.variables();
-        let mut context = self.context.clone();
-        context.variables.extend(variables.clone());
-        let mut options = self.launch_options(step);
-        let requested_ranks = options.rank_count();
-
-        // Unless the plan gives their ranks, GIN has two ranks and GUPS is one process.
+        let Placement { options, context, is_alone } = self.nodes.place(step, binary);
         let is_gin = step.program == "gin-bench";
-        let is_alone =
-            step.program == "gups-bench" && (step.ranks.is_none() || options.ranks == Some(1));
-        let ranks = if is_alone {
-            1
-        } else if is_gin && step.ranks.is_none() {
-            2
-        } else {
-            options.rank_count()
-        };
-        // GIN's ranks need shared memory, unless NCCL connects them.
-        let has_nccl = binary.has_backend("nccl") && Vendor::Nvidia.is_detected();
-        let is_on_one_host = is_alone || self.setup.is_on_one_host || is_gin && !has_nccl;
-        let max_hosts = if is_on_one_host { 1 } else { ranks };
-        options.ranks = Some(ranks as u32);
-        options.hosts = options.hosts.iter().take(max_hosts).cloned().collect();
-        if let Some(allocation) = &mut context.allocation {
-            allocation.nodes = allocation.nodes.min(max_hosts);
-        }
         let cpus_per_rank = cpu_count() / context.ranks_per_node(&options);
-        let counts =
-            Counts { ranks: requested_ranks, threads: cpus_per_rank.clamp(1, MAX_THREADS) };
+        let counts = Counts {
+            ranks: options.rank_count().max(2),
+            nodes: context.nodes(&options),
+            threads: cpus_per_rank.clamp(1, MAX_THREADS),
+        };
         let mut program = self.program(step, binary, counts);
 
         let mut library = binary.info.library.as_ref();
@@ -100,27 +81,6 @@ impl LineBuilder<'_> {
             program = program.set(name, value);
         }
         Ok(StepLine { whole, program, binary: binary.clone(), options, context })
-    }
-
-    /// The user's options, overridden by those of the set-up and the step.
-    fn launch_options(&self, step: &Step) -> LaunchOptions {
-        let given = self.options.launch.clone();
-        let setup = self.setup.clone();
-        let mut options = LaunchOptions {
-            hosts: setup.hosts.map_or(given.hosts, FromIterator::from_iter),
-            launcher: setup.launcher.or(given.launcher),
-            launcher_options: setup.launcher_options.or(given.launcher_options),
-            ..given
-        };
-        let is_local = options.hosts.is_empty() && self.context.allocation.is_none();
-        match step.ranks {
-            Some(Ranks::Count(count)) => options.ranks = Some(count),
-            Some(Ranks::Many) if is_local && options.ranks.is_none() => {
-                options.ranks = Some(cpu_count().clamp(2, 8) as u32);
-            }
-            _ => {}
-        }
-        options
     }
 
     /// The program and its arguments.
@@ -153,6 +113,8 @@ impl LineBuilder<'_> {
             }
             for word in &option.0 {
                 let word = word.replace("{ranks}", &doubling(2, counts.ranks));
+                let two_nodes = 2 * counts.ranks.div_ceil(counts.nodes);
+                let word = word.replace("{nodes}", &doubling(two_nodes, counts.ranks));
                 let word = word.replace("{threads}", &doubling(1, counts.threads));
                 words.push(word.into());
             }

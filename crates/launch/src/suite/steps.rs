@@ -2,11 +2,12 @@
 //! of the plan. A *set-up* is a configuration, such as some variables or another build of the
 //! programs.
 
+use super::placement::SetupNodes;
 use super::plan::{Plan, SetUp, ShortLaunches, Step};
 use super::step_line::LineBuilder;
 use super::{Options, estimate};
 use crate::series::{Checksums, LaunchSummary, StepLine, list_cases, planned_step};
-use crate::{BENCHMARKS, Binary, LaunchContext, install_hint};
+use crate::{BENCHMARKS, Binary, LaunchContext, bail_usage, install_hint};
 use bench_core::{Error, Result};
 use itertools::Itertools;
 use results::manifest::PlannedStep;
@@ -17,6 +18,7 @@ use std::path::Path;
 /// One step in one set-up, and its launches so far.
 pub struct StepRecord {
     pub step: Step,
+    pub setup: SetUp,
     /// Its entry in the manifest, without the launches.
     pub entry: PlannedStep,
     /// Its command line, or the reason why it has none.
@@ -29,6 +31,11 @@ pub struct StepRecord {
 impl StepRecord {
     pub fn title(&self) -> String {
         self.entry.title()
+    }
+
+    /// The hosts that it runs on. It is empty if their names are unknown.
+    pub fn hosts(&self) -> &[String] {
+        self.line.as_ref().map_or(&[], |line| line.context.used_hosts(&line.options))
     }
 
     /// The cases of all its launches.
@@ -58,25 +65,47 @@ pub struct Steps {
     pub absent: Vec<&'static str>,
 }
 
-/// The plan's set-ups. A plan with none has one without a name, and perhaps `one-host`.
-pub fn setups(plan: &Plan, options: &Options, context: &LaunchContext) -> Vec<SetUp> {
-    if !plan.setups.is_empty() {
-        return plan.setups.clone();
+/// A set-up with its nodes.
+pub struct PlacedSetup {
+    pub setup: SetUp,
+    nodes: SetupNodes,
+}
+
+/// The plan's set-ups, or else one without a name. In a job of several nodes, the set-ups
+/// `odd-node` and `one-host` may follow.
+pub fn setups(
+    plan: &Plan,
+    options: &Options,
+    context: &LaunchContext,
+    dead_hosts: &[String],
+) -> Result<Vec<PlacedSetup>> {
+    let place = |setup: SetUp| -> Result<PlacedSetup> {
+        Ok(PlacedSetup { nodes: SetupNodes::new(&setup, options, context, dead_hosts)?, setup })
+    };
+    let own_setups = if plan.setups.is_empty() { &[SetUp::default()][..] } else { &plan.setups };
+    let mut setups = Vec::new();
+    for setup in own_setups {
+        let placed = place(setup.clone())?;
+        let needs_odd_node_pass = placed.nodes.needs_odd_node_pass();
+        setups.push(placed);
+        if needs_odd_node_pass {
+            setups.push(place(setup.on_odd_node())?);
+        }
     }
-    let mut setups = vec![SetUp::default()];
     let user_places_ranks = !options.launch.hosts.is_empty() || options.launch.launcher.is_some();
-    if plan.also_on_one_host && !user_places_ranks && context.nodes(&options.launch) > 1 {
-        setups.push(SetUp::on_one_host());
+    let nodes = &setups[0].nodes;
+    let wants_one_host = plan.also_on_one_host && plan.setups.is_empty() && !user_places_ranks;
+    if wants_one_host && nodes.node_count() > 1 && nodes.has_room_for_a_pair() {
+        setups.push(place(SetUp::on_one_host())?);
     }
-    setups
+    Ok(setups)
 }
 
 /// The benchmark programs lie in `programs`, unless a set-up names another folder.
 pub fn prepare(
     plan: &Plan,
-    setups: &[SetUp],
+    setups: &[PlacedSetup],
     options: &Options,
-    context: &LaunchContext,
     programs: &Path,
     short_launches: Option<&ShortLaunches>,
 ) -> Result<Steps> {
@@ -84,7 +113,7 @@ pub fn prepare(
     let mut records = Vec::new();
     let mut absent = Vec::new();
     let mut checksums = Checksums::default();
-    for setup in setups {
+    for PlacedSetup { setup, nodes } in setups {
         let folder = setup.binaries.as_deref().unwrap_or(programs);
         let binaries = inspect_programs(folder, setup);
         absent = BENCHMARKS.to_vec();
@@ -102,16 +131,26 @@ pub fn prepare(
 
         let mut usable = BENCHMARKS.iter().filter_map(|name| binaries.get(name)?.as_ref().ok());
         let any_library = usable.find_map(|binary| binary.info.library.as_ref());
-        let builder = LineBuilder { options, setup, context, any_library, short_launches };
+        let builder = LineBuilder { options, setup, nodes, any_library, short_launches };
         for &step in &selected {
             let Some(binary) = binaries.get(step.program.as_str()) else { continue };
-            // The extra set-up on one host is only for the MPI and OpenSHMEM benchmarks.
-            if setup.is_on_one_host && ["gin-bench", "gups-bench"].contains(&&*step.program) {
+            if !nodes.runs(step, binary.as_ref().ok()) {
                 continue;
             }
             let line = binary.clone().and_then(|binary| builder.build(step, &binary));
             records.push(record(step, setup, line, options, &mut checksums)?);
         }
+    }
+    let has_no_record = |step: &&&Step| records.iter().all(|record| record.step.name != step.name);
+    let mut left_out = selected.iter().filter(|step| step.min_nodes > 1).filter(has_no_record);
+    if let Some(step) =
+        left_out.find(|step| records.is_empty() || options.only.contains(&step.name))
+    {
+        bail_usage!(
+            "{} needs at least {} nodes; run it in a larger job, or give --hosts",
+            step.name,
+            step.min_nodes
+        );
     }
     records.sort_by_key(|record| selected.iter().position(|step| step.name == record.step.name));
     Ok(Steps { records, absent })
@@ -153,5 +192,12 @@ fn record(
         Err(_) => entry.hosts = setup.hosts.as_deref().unwrap_or(&options.launch.hosts).to_vec(),
     }
     entry.expected_warnings = step.expected_warnings.clone();
-    Ok(StepRecord { step: step.clone(), entry, line, seconds, launches: Vec::new() })
+    Ok(StepRecord {
+        step: step.clone(),
+        setup: setup.clone(),
+        entry,
+        line,
+        seconds,
+        launches: Vec::new(),
+    })
 }

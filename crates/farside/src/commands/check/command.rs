@@ -7,9 +7,10 @@ use super::outputs::{self, ProgramResults};
 use super::programs::{self, CheckCommand};
 use bench_core::{Error, Interrupts, Result, failures};
 use launch::cli::{exit_if_nonzero, print_line, print_to_stderr};
+use launch::nodes::announce_launch;
 use launch::series::{Lock, unwritable};
 use launch::supervisor::{SupervisedCommand, SupervisedRun, Supervisor, Transcript};
-use launch::{CommandLine, program_folder};
+use launch::{CommandLine, LaunchContext, program_folder};
 use results::Results;
 use std::path::Path;
 
@@ -21,6 +22,7 @@ pub fn run(args: &Args) -> Result<()> {
         outputs::check_writable(args)?;
     }
     let commands = programs::choose(args, &program_folder()?)?;
+    announce_launch(&args.launch, &LaunchContext::current(), &[]);
     if args.launch.dry_run {
         for command in &commands {
             print_line(&command.line);

@@ -23,7 +23,13 @@ fn syntax(scheduler: Scheduler) -> ScriptSyntax {
         Scheduler::Slurm => ScriptSyntax {
             submit_command: "sbatch FILE",
             directive_prefix: "#SBATCH",
-            directives: &["--job-name=farside", "--nodes=2", "--exclusive", "--time=00:30:00"],
+            directives: &[
+                "--job-name=farside",
+                "--nodes=2",
+                "--exclusive",
+                "--no-kill",
+                "--time=00:30:00",
+            ],
             change_folder: None,
             job_id: "$SLURM_JOB_ID",
         },

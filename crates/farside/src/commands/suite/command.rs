@@ -21,7 +21,11 @@ pub fn run(options: &Options) -> Result<()> {
     let manifest = std::slice::from_ref(&suite.series.manifest);
     let dataset = Dataset::read(manifest, ReadOptions::default());
     let no_results = Dataset::default();
-    print_line(summary::text(&suite.steps, dataset.as_ref().unwrap_or(&no_results)));
+    let readable = dataset.as_ref().unwrap_or(&no_results);
+    print_line(summary::text(&suite.steps, readable));
+    for line in suite.nodes.iter().chain(&summary::slow_parts(readable)) {
+        print_line(wrap(line, "  "));
+    }
     let absent = &suite.absent_programs;
     if !absent.is_empty() {
         let notice = format!("Not installed: {}; {}.", absent.join(", "), install_hint(absent));

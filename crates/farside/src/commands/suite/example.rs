@@ -60,6 +60,11 @@ fn describe(record: &StepRecord, case: &CaseResults) -> String {
             parts.push(describe_parameter(key, value));
         }
     }
+    if let Some(pairs @ 2..) = case.count("pairs")
+        && case.count("active_ranks").is_none()
+    {
+        parts.push(format!("{pairs} pairs together"));
+    }
     parts.join(", ")
 }
 

@@ -10,6 +10,7 @@ use analysis::output::table::table;
 use bench_core::terminal::wrap;
 use itertools::Itertools;
 use launch::suite::StepRecord;
+use results::hosts::{describe_hosts, fold_hosts};
 use results::manifest::SUITE_MANIFEST;
 use results::{CaseStatus, Verified, WarningCode};
 use std::path::Path;
@@ -30,6 +31,12 @@ pub fn text(records: &[StepRecord], dataset: &Dataset) -> String {
             remarks.push(Remark { text, step: record.title() });
         }
     }
+    // The line on all nodes comes later. Here are the steps that ran on only some of them.
+    let most_hosts = records.iter().map(|record| record.hosts().len()).max().unwrap_or(0);
+    for record in records.iter().filter(|record| (1..most_hosts).contains(&record.hosts().len())) {
+        let text = format!("ran on {}", describe_hosts(record.hosts()));
+        remarks.push(Remark { text, step: record.title() });
+    }
     // Failures come last, where they are most easily seen.
     for record in records {
         for failure in record.failures() {
@@ -47,6 +54,19 @@ pub fn text(records: &[StepRecord], dataset: &Dataset) -> String {
         text += &format!("\n{}", wrap(&format!("{steps}: {remark}"), "  "));
     }
     text
+}
+
+/// What `links` found slow, if it found anything.
+pub fn slow_parts(dataset: &Dataset) -> Option<String> {
+    let slow_hosts = dataset.slow_hosts();
+    if !slow_hosts.is_empty() {
+        let hosts = fold_hosts(&slow_hosts);
+        return Some(format!("Slow: {hosts}. Check the load, network adapter and cable there."));
+    }
+    let mut warnings = dataset.setups.iter().flat_map(Setup::warnings);
+    let slow = [WarningCode::SlowRank, WarningCode::SlowLink];
+    let first = warnings.find(|warning| slow.contains(&warning.code))?;
+    Some(format!("In at least one launch, {} [{}]", first.message, first.code))
 }
 
 /// The cases that the step measured, pooled over its launches, in the order in which they ran.

@@ -53,6 +53,9 @@ pub struct Step {
     /// The options that replace `full` under `--quick`.
     pub quick: Option<OptionList>,
     pub ranks: Option<Ranks>,
+    /// The step is left out of a suite that runs on fewer nodes.
+    #[serde(default)]
+    pub min_nodes: usize,
     /// Whether the summary shows the last case, the largest, rather than the first.
     #[serde(default)]
     pub shows_last: bool,
@@ -77,7 +80,17 @@ pub struct SetUp {
     #[serde(default)]
     pub args: Words,
     #[serde(skip)]
-    pub is_on_one_host: bool,
+    pub pass: Pass,
+}
+
+/// The nodes that a set-up runs on. The suite adds the set-ups of the last two kinds itself.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Pass {
+    #[default]
+    AllNodes,
+    OneHost,
+    /// The node that pairs leave over if the number of nodes is odd, with the first as its partner.
+    OddNode,
 }
 
 impl Step {
@@ -97,7 +110,16 @@ impl Step {
 
 impl SetUp {
     pub fn on_one_host() -> Self {
-        Self { name: "one-host".into(), is_on_one_host: true, ..Self::default() }
+        Self { name: "one-host".into(), pass: Pass::OneHost, ..Self::default() }
+    }
+
+    /// The set-up that measures the node which this one's pairs leave over.
+    pub fn on_odd_node(&self) -> Self {
+        let name = match self.name.as_str() {
+            "" => "odd-node".to_owned(),
+            own_name => format!("{own_name}-odd-node"),
+        };
+        Self { name, pass: Pass::OddNode, ..self.clone() }
     }
 
     /// The variables of `env`. A plan that has been read has no value without a text.

@@ -82,8 +82,11 @@ impl From<Words> for OptionList {
 #[serde(try_from = "Value")]
 pub enum Ranks {
     Count(u32),
-    /// As many as the user wants, or else one for each of this machine's CPUs, up to 8.
+    /// As many as the user wants, or else one for each node. On this machine alone, that is one for
+    /// each of its CPUs, up to 8.
     Many,
+    /// One on each node.
+    Nodes,
 }
 
 impl TryFrom<Value> for Ranks {
@@ -94,7 +97,8 @@ impl TryFrom<Value> for Ranks {
         match word.parse() {
             Ok(count @ 1..) => Ok(Self::Count(count)),
             _ if word.eq_ignore_ascii_case("many") => Ok(Self::Many),
-            _ => Err("ranks is a count, or \"many\""),
+            _ if word.eq_ignore_ascii_case("nodes") => Ok(Self::Nodes),
+            _ => Err("ranks is a count, \"many\" or \"nodes\""),
         }
     }
 }
