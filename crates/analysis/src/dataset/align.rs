@@ -107,7 +107,9 @@ fn worst_link_row<'a>(round: &Row<'a>) -> Option<Row<'a>> {
         let score = |link: &&LinkEstimate| estimate.headline.score(link.metric.value);
         let worst =
             estimate.links.iter().min_by(|one, other| score(one).total_cmp(&score(other)))?;
-        let hosts = Reach::of_link(&cell.setup.rank_hosts(), worst.ranks).hosts;
+        let ranks = &cell.setup.launches.first()?.results.environment.ranks;
+        let ends = worst.ranks.iter().filter_map(|&rank| ranks.get(rank));
+        let hosts = Reach::new(ends.map(|rank| &rank.host), false).hosts;
         let [a, b] = worst.ranks;
         last_link = format!("ranks {a} and {b} on {}", hosts.join(", "));
         let outcome = Outcome::Measured(Box::new(pool_worst_links(estimate)));

@@ -45,7 +45,10 @@ pub struct ReachFinder {
 }
 
 impl Reach {
-    fn new<'a>(hosts: impl IntoIterator<Item = &'a String>, crosses_network: bool) -> Self {
+    pub(super) fn new<'a>(
+        hosts: impl IntoIterator<Item = &'a String>,
+        crosses_network: bool,
+    ) -> Self {
         let named = hosts.into_iter().filter(|host| !host.is_empty());
         Self { hosts: named.sorted().dedup().cloned().collect(), crosses_network }
     }

@@ -84,7 +84,7 @@ fn coverage_note(matrices: &[LinkMatrix], hosts: &Hosts) -> String {
     if measured >= total {
         return format!("{note}.");
     }
-    format!("{note}; one of the others may be slow. --rounds all measures every link.")
+    format!("{note}; one of the others may be slow. Raise --rounds to measure more.")
 }
 
 fn cleared_suspects_note(results: &Results) -> Option<String> {
