@@ -4,7 +4,7 @@
 //! *controls* are the links of those trials that no suspect affects. Many suspects share the same
 //! trials, so the links of each trial are sorted out only once.
 
-use super::{PendingSuspect, SuspectGroup, Trial};
+use super::suspects::{PendingSuspect, SuspectGroup, Trial};
 use crate::links::hosts::Hosts;
 use crate::links::link::{Link, median_cost};
 use crate::links::outliers::Component;

@@ -12,51 +12,23 @@
 
 mod judging;
 mod planning;
+mod suspects;
+
+pub use suspects::Trial;
 
 use super::hosts::{Hosts, Locality};
 use super::link::Link;
 use super::matrix::LinkMatrix;
-use super::outliers::{Outlier, SuspectedComponents};
-use super::schedule::{Pair, Pairing};
+use super::outliers::SuspectedComponents;
 use itertools::Itertools;
 use planning::Planner;
 use results::{Results, Suspect};
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-
-/// One additional measurement.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Trial {
-    pub is_latency: bool,
-    pub size: u64,
-    pub pairing: Pairing,
-    /// If `pairing` is a single pair, these are measured at the same time.
-    pub further_pairs: Vec<Pair>,
-}
+use suspects::SuspectGroup;
 
 pub struct Retest {
     hosts: Hosts,
     groups: Vec<SuspectGroup>,
-}
-
-/// The suspects among the links of one matrix and one locality.
-struct SuspectGroup {
-    locality: Locality,
-    components: SuspectedComponents,
-    suspects: Vec<PendingSuspect>,
-}
-
-struct PendingSuspect {
-    outlier: Outlier,
-    /// The entry for the result file.
-    record: Suspect,
-    trials: Vec<Trial>,
-}
-
-impl SuspectGroup {
-    fn trials(&self) -> impl Iterator<Item = &Trial> {
-        self.suspects.iter().flat_map(|suspect| &suspect.trials).unique()
-    }
 }
 
 impl Retest {

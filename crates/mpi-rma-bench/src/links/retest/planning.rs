@@ -4,7 +4,7 @@
 //! and message size. A *pairing* is a round or a single pair of ranks, and a *control* is a typical
 //! link that is measured alone for comparison.
 
-use super::{PendingSuspect, SuspectGroup, Trial};
+use super::suspects::{PendingSuspect, SuspectGroup, Trial};
 use crate::links::hosts::{Hosts, Locality};
 use crate::links::link::Link;
 use crate::links::matrix::LinkMatrix;
