@@ -36,7 +36,9 @@ pub use cli::{Format, Options, Program, parse, usage_error, write_manual};
 pub use error::{Collective, Error, ErrorKind, JobError, Result, SharedError};
 pub use output::{OutputFile, OutputLocks, terminal, text_table};
 pub use plan::axes::{AnyAxis, Axis, Backend, Job, Params, Request, Setting};
-pub use plan::{Benchmark, Case, Classic, Column, Conclusion, Plan, Ranks, axes, limits};
+pub use plan::{
+    Benchmark, Case, Classic, Column, Conclusion, HostMemory, Plan, Ranks, axes, limits,
+};
 pub use recovery::{
     Compiling, Interrupts, case_log, each_index, failures, log_scan, try_each_index,
 };

@@ -40,15 +40,6 @@ impl GinRuntime {
     ) -> Collective<Box<dyn Connection + '_>> {
         self.connector().connect(&self.team, config, rank)
     }
-
-    fn check_memory(&self, case: &Case) -> Result<()> {
-        let spec = KernelSpec::new(&case.params);
-        let config = match spec.loop_type {
-            Loop::Dispatch => experts::connection_config(&case.params)?,
-            _ => buffers::connection_config(&spec, &case.params),
-        };
-        self.connector().check_memory(&config).map_err(|error| error.at(case.name()))
-    }
 }
 
 impl Runtime for GinRuntime {
@@ -93,10 +84,13 @@ impl Runtime for GinRuntime {
         Ok(Some(chosen))
     }
 
-    fn admit(&self, plan: &Plan) -> Collective<()> {
-        // The last case is usually the largest, so its error is the most useful one.
-        let outcome = plan.runnable().rev().try_for_each(|case| self.check_memory(case));
-        Ok(self.team().agree(outcome)?)
+    fn require_room(&self, case: &Case) -> Result<()> {
+        let spec = KernelSpec::new(&case.params);
+        let config = match spec.loop_type {
+            Loop::Dispatch => experts::connection_config(&case.params)?,
+            _ => buffers::connection_config(&spec, &case.params),
+        };
+        self.connector().check_memory(&config)
     }
 
     fn describe(&self) -> Description {

@@ -44,6 +44,14 @@ impl Gpu {
         }
     }
 
+    /// Returns the bytes of device memory that are free.
+    pub fn free_memory(&self) -> Result<u64> {
+        match self {
+            Self::Cuda(gpu) => gpu.free_memory(),
+            Self::Hip(gpu) => gpu.free_memory(),
+        }
+    }
+
     /// Allocates uninitialised device memory, which the CPU cannot address.
     pub fn allocate(&self, bytes: u64) -> Result<Buffer> {
         match self {

@@ -67,7 +67,7 @@ impl GupsRuntime {
     #[cfg(feature = "mpi")]
     fn start_with_mpi(_plan: Option<&Plan>) -> Result<Self> {
         #[cfg(feature = "shmem")]
-        let heap_bytes = _plan.map_or(0, symmetric_heap_bytes);
+        let heap_bytes = _plan.map_or(0, shmem_runtime::heap_bytes_for);
         #[cfg(feature = "shmem")]
         if heap_bytes > 0 {
             shmem_runtime::prepare_for(heap_bytes);
@@ -89,12 +89,6 @@ impl GupsRuntime {
 fn needs_mpi(plan: &Plan) -> bool {
     let has_exchange = |case: &bench_core::Case| case.params.find(&crate::axes::EXCHANGE).is_some();
     plan.request.job.ranks > 1 || plan.cases.iter().any(has_exchange)
-}
-
-/// The largest symmetric heap that any case needs, or 0 if none uses OpenSHMEM.
-#[cfg(feature = "shmem")]
-fn symmetric_heap_bytes(plan: &Plan) -> u64 {
-    plan.runnable().map(|case| case.library_bytes).max().unwrap_or(0)
 }
 
 impl Runtime for GupsRuntime {
@@ -143,6 +137,11 @@ impl Runtime for GupsRuntime {
         };
         team.agree(numbering)?;
         shmem.admit(plan)
+    }
+
+    #[cfg(feature = "shmem")]
+    fn require_room(&self, case: &bench_core::Case) -> Result<()> {
+        self.shmem.as_ref().map_or(Ok(()), |shmem| shmem.require_room(case))
     }
 
     fn describe(&self) -> Description {

@@ -102,9 +102,7 @@ impl<'mpi> Allocation<'mpi> {
                 Storage::Mapped(pages.into())
             }
             MemorySource::AllocMem(mpi) => Storage::AllocMem(AllocMem::zeroed(mpi, bytes)?),
-            MemorySource::Device(gpu) => {
-                Storage::Gpu(gpu.allocate(bytes as u64).map_err(Error::system)?)
-            }
+            MemorySource::Device(gpu) => Storage::Gpu(allocate_on_device(gpu, bytes as u64)?),
             MemorySource::Managed(gpu) => {
                 Storage::Gpu(gpu.allocate_managed(bytes as u64).map_err(Error::system)?)
             }
@@ -175,6 +173,17 @@ impl<'mpi> Allocation<'mpi> {
             _ => unsafe { address.copy_to(data.as_mut_ptr(), data.len()) },
         }
     }
+}
+
+/// If the GPU has no room, the error is `Unsupported`, so that only this case is skipped. Several
+/// ranks may share a GPU, so its free memory is read after the attempt and not before.
+fn allocate_on_device(gpu: &Gpu, bytes: u64) -> Result<Buffer> {
+    gpu.allocate(bytes).map_err(|cause| match gpu.free_memory() {
+        Ok(free) if free < bytes => Error::unsupported(format!(
+            "a buffer needs {bytes} bytes of GPU memory, and {free} are free; ask for less"
+        )),
+        _ => Error::system(cause),
+    })
 }
 
 /// A copy within bounds fails only if the GPU is lost, and the job cannot recover from that.

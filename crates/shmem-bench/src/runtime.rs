@@ -6,7 +6,7 @@
 use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY, MEMORY};
 use crate::backend;
 use bench_core::{
-    Backend, Collective, Description, Plan, Request, Result, Runtime, Team, Topology,
+    Backend, Case, Collective, Description, Plan, Request, Result, Runtime, Team, Topology,
 };
 use shmem_runtime::{BackendKind, Requirements, Segment, Shmem};
 use std::ops::Deref;
@@ -67,7 +67,18 @@ impl Runtime for ShmemRuntime {
     }
 
     fn admit(&self, plan: &Plan) -> Collective<()> {
-        self.shmem.require_heap(requirements(plan).heap_bytes)
+        self.shmem.measure_heap(requirements(plan).heap_bytes)
+    }
+
+    fn require_room(&self, case: &Case) -> Result<()> {
+        if case.params.get(&CONTEXT) == Contexts::Own {
+            self.shmem.require_room_for_contexts(case.threads)?;
+        }
+        match case.params.get(&MEMORY) {
+            Segment::Heap => self.shmem.require_heap(case.library_bytes as usize),
+            // The size of the static data is known when the case is planned.
+            Segment::Global => Ok(()),
+        }
     }
 
     fn describe(&self) -> Description {

@@ -45,6 +45,9 @@ pub(crate) trait Implementation {
     /// The environment variable that sets the size of the symmetric heap.
     fn heap_variable(&self) -> &'static str;
 
+    /// A value of that variable that leaves room for an allocation of `bytes`.
+    fn heap_setting_for(&self, bytes: usize) -> u128;
+
     fn my_pe(&self) -> usize;
     fn n_pes(&self) -> usize;
 

@@ -18,6 +18,7 @@ mod collective;
 mod context;
 mod environment;
 mod global;
+mod heap_limits;
 mod implementation;
 mod mailbox;
 mod openshmem;
@@ -36,6 +37,7 @@ pub use burst::{AnySender, BurstShape, BurstTarget, PreparedBurst, Sender, Trans
 pub use calls::{AtomicOp, AtomicOperands, ContextCalls};
 pub use collective::{CollectiveBuffers, CollectiveLayout, CollectiveOp};
 pub use context::Context;
+pub use heap_limits::heap_bytes_for;
 pub use implementation::{Requirements, Segment};
 pub use openshmem::{linked_openshmem, prepare_for};
 pub use region::{Region, RegionMemory};

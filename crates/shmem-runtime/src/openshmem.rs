@@ -5,23 +5,17 @@
 
 use crate::calls::{ContextHandle, CreatedContext, DefaultContext};
 use crate::environment::set_variable;
+use crate::heap_limits::{self, HEAP_VARIABLE, OLDER_HEAP_VARIABLES, SPARE_HEAP_BYTES};
 use crate::implementation::{CopyDirection, Implementation, Requirements, Segment, Storage};
 use crate::reducer::Reducer;
 use crate::{ffi, global};
-use bench_core::{
-    Description, Error, Reduction, Result, address_space_left, linked_library, parse,
-};
+use bench_core::{Description, Error, Reduction, Result, linked_library};
 use libraries::{Api, LinkedLibrary, Profile, Quirk};
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::{alloc, env, ptr};
 
 /// The standard's variable for the size of the symmetric heap.
-const HEAP_VARIABLE: &str = "SHMEM_SYMMETRIC_SIZE";
-
-/// The variables that Open MPI reads in its place.
-const OLDER_HEAP_VARIABLES: [&str; 2] = ["SHMEM_SYMMETRIC_HEAP_SIZE", "SMA_SYMMETRIC_SIZE"];
-
 const HEAP_ALIGNMENT: usize = 64;
 const PAGE_BYTES: usize = 4096;
 
@@ -52,10 +46,9 @@ pub fn linked_openshmem() -> LinkedLibrary {
 /// them. It sizes the heap for `heap_bytes`, unless the user has set a size. This is safe at any
 /// time, but has no effect on a library that has already started.
 pub fn prepare_for(heap_bytes: u64) {
-    const SPARE_MEBIBYTES: u64 = 64;
     let is_set = |name| env::var_os(name).is_some();
     if !is_set(HEAP_VARIABLE) && !OLDER_HEAP_VARIABLES.into_iter().any(is_set) {
-        set_variable(HEAP_VARIABLE, format!("{}M", (heap_bytes >> 20) + SPARE_MEBIBYTES));
+        set_variable(HEAP_VARIABLE, format!("{}M", (heap_bytes + SPARE_HEAP_BYTES) >> 20));
     }
     work_around_quirks(&Profile::of(&library_name()));
 }
@@ -75,31 +68,6 @@ fn work_around_quirks(profile: &Profile) {
     }
 }
 
-/// Besides its own heap, Open MPI maps the heap of every PE on the host once for each context,
-/// including the default one. It crashes if they do not fit in the address space.
-fn require_address_space(contexts: usize) -> Result<()> {
-    const DEFAULT_HEAP_BYTES: u64 = 256 << 20;
-    /// An allowance for Open MPI's components, transports and threads.
-    const LIBRARY_BYTES: u64 = 512 << 20;
-    let number_in = |name| parse::whole(&env::var(name).ok()?).ok();
-    let Some(local_pes) = number_in("OMPI_COMM_WORLD_LOCAL_SIZE") else {
-        return Ok(());
-    };
-    let Some(available) = address_space_left() else {
-        return Ok(());
-    };
-    let heap = OLDER_HEAP_VARIABLES.into_iter().find_map(number_in).unwrap_or(DEFAULT_HEAP_BYTES);
-    let mappings = 1 + local_pes * (contexts as u64 + 1);
-    let needed = heap.saturating_mul(mappings).saturating_add(LIBRARY_BYTES);
-    if needed > available {
-        return Err(Error::usage(format!(
-            "OpenSHMEM maps its heap {mappings} times and needs {needed} bytes of address space, and \
-             {available} are available; raise ulimit -v, or lower {HEAP_VARIABLE}"
-        )));
-    }
-    Ok(())
-}
-
 pub(crate) struct StartedOpenShmem {
     my_pe: usize,
     n_pes: usize,
@@ -116,7 +84,8 @@ impl StartedOpenShmem {
     pub unsafe fn start(requirements: Requirements) -> Result<Self> {
         let profile = Profile::of(&library_name());
         work_around_quirks(&profile);
-        require_address_space(requirements.contexts)?;
+        // A case that needs more contexts than there is room for is skipped later.
+        heap_limits::require_room_to_start(requirements.contexts.min(1))?;
         let mut global_bytes = global::GLOBAL_BYTES;
         if !requirements.uses_global_memory && profile.has(Quirk::ReadsMappings) {
             // SAFETY: no region exists yet, and `allocate` stays within `global_bytes`.
@@ -163,6 +132,10 @@ fn page_aligned(bytes: usize) -> Option<alloc::Layout> {
 impl Implementation for StartedOpenShmem {
     fn heap_variable(&self) -> &'static str {
         HEAP_VARIABLE
+    }
+
+    fn heap_setting_for(&self, bytes: usize) -> u128 {
+        (bytes as u128 + (16 << 20)).next_power_of_two()
     }
 
     fn my_pe(&self) -> usize {

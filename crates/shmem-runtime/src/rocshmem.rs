@@ -132,7 +132,7 @@ impl StartedRocShmem {
     /// No SHMEM library may have been started in this process before.
     pub unsafe fn start(requirements: Requirements) -> Result<Self> {
         // rocSHMEM 3 reads both variables when it is loaded, so they are set first.
-        let arena_bytes = requirements.heap_bytes.saturating_add(SPARE_BYTES);
+        let mut arena_bytes = requirements.heap_bytes.saturating_add(SPARE_BYTES);
         let default_heap = heap_for_arena(arena_bytes).max(DEFAULT_HEAP_BYTES);
         let heap_bytes = read_or_set(HEAP_VARIABLE, default_heap)?;
         // The default context counts as one.
@@ -144,9 +144,12 @@ impl StartedRocShmem {
                  {context_limit}; raise or unset it"
             )));
         }
-        if heap_bytes < arena_bytes {
+        // If the user chose a smaller heap, the cases that do not fit in it are skipped later.
+        let largest_arena = (1 << heap_bytes.ilog2()) / 2;
+        if largest_arena <= SPARE_BYTES {
             return Err(heap_too_small(heap_bytes, arena_bytes));
         }
+        arena_bytes = arena_bytes.min(largest_arena);
 
         let shim = load_shim()?;
         let mut facts = farside_facts::default();
@@ -198,6 +201,10 @@ impl StartedRocShmem {
 impl Implementation for StartedRocShmem {
     fn heap_variable(&self) -> &'static str {
         HEAP_VARIABLE
+    }
+
+    fn heap_setting_for(&self, bytes: usize) -> u128 {
+        heap_for_arena(bytes.saturating_add(SPARE_BYTES)) as u128
     }
 
     fn my_pe(&self) -> usize {

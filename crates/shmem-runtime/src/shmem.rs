@@ -6,10 +6,13 @@
 
 use crate::backend::BackendKind;
 use crate::context::Context;
+use crate::heap_limits::{self, heap_bytes_for};
 use crate::implementation::{Implementation, Requirements, Segment};
 use crate::mailbox::Mailbox;
 use crate::region::{HeapIdentity, Region};
-use bench_core::{Collective, Description, Difference, Error, Plan, Reduction, Result, Runtime};
+use bench_core::{
+    Case, Collective, Description, Difference, Error, Plan, Reduction, Result, Runtime,
+};
 use bench_core::{SharedError, Team};
 use std::cell::Cell;
 use std::ops::Deref;
@@ -22,6 +25,8 @@ pub struct Shmem {
     mailbox: Mailbox,
     /// The number of symmetric allocations so far.
     allocations: Cell<u64>,
+    /// The largest allocation that the heap is known to have room for. `measure_heap` sets it.
+    heap_room: Cell<usize>,
 }
 
 /// Proof that the started library is OpenSHMEM. Whatever calls OpenSHMEM's functions directly takes
@@ -92,7 +97,7 @@ impl Shmem {
         let library = &*Box::leak(unsafe { kind.start(requirements) }?);
         // SAFETY: every PE gets here before it allocates anything else.
         let mailbox = unsafe { Mailbox::allocate(library) }?;
-        Ok(Self { kind, library, mailbox, allocations: Cell::new(0) })
+        Ok(Self { kind, library, mailbox, allocations: Cell::new(0), heap_room: Cell::new(0) })
     }
 
     /// Returns an `Unsupported` error if another library was started.
@@ -158,9 +163,10 @@ impl Shmem {
         Context::create(self.library)
     }
 
-    /// Collective. Returns an error that names the fix unless every PE's heap has room for `bytes`.
-    pub fn require_heap(&self, bytes: usize) -> Collective<()> {
+    /// Collective. Finds out how much of `bytes` every PE's heap has room for.
+    pub fn measure_heap(&self, bytes: usize) -> Collective<()> {
         if bytes == 0 || self.heap_has_room(bytes)? {
+            self.heap_room.set(bytes);
             return Ok(());
         }
         // No call returns the heap's size, so a binary search finds it.
@@ -174,13 +180,31 @@ impl Shmem {
                 too_large = middle;
             }
         }
+        self.heap_room.set(available);
+        Ok(())
+    }
+
+    /// Returns an error that names the fix, unless `measure_heap` has found room for `bytes`.
+    pub fn require_heap(&self, bytes: usize) -> Result<()> {
+        let available = self.heap_room.get();
+        if bytes <= available {
+            return Ok(());
+        }
         let variable = self.library.heap_variable();
-        let suggestion = (bytes as u128 + (16 << 20)).next_power_of_two();
-        let message = format!(
-            "this run needs {bytes} bytes of symmetric heap, and {available} are available; ask \
-             for less, or set {variable}={suggestion}"
-        );
-        Ok(self.team().agree(Err(Error::usage(message)))?)
+        let suggestion = self.library.heap_setting_for(bytes);
+        Err(Error::usage(format!(
+            "needs {bytes} bytes of symmetric heap, and {available} are available; ask for less, or \
+             set {variable}={suggestion}"
+        )))
+    }
+
+    /// Returns an error that names the fix, unless the address space has room for these contexts.
+    pub fn require_room_for_contexts(&self, contexts: usize) -> Result<()> {
+        // Room for the first context was required before the library started.
+        if self.kind != BackendKind::OpenShmem || contexts <= 1 {
+            return Ok(());
+        }
+        heap_limits::require_room_for_contexts(contexts)
     }
 
     fn heap_has_room(&self, bytes: usize) -> Result<bool, SharedError> {
@@ -192,15 +216,11 @@ impl Shmem {
     }
 }
 
-fn largest_heap_use(plan: &Plan) -> usize {
-    plan.runnable().map(|case| case.library_bytes as usize).max().unwrap_or(0)
-}
-
 /// This suits a program that uses only OpenSHMEM's heap and default context. Any other program calls
-/// [`Shmem::init`] and [`Shmem::require_heap`] itself.
+/// [`Shmem::init`], [`Shmem::measure_heap`] and [`Shmem::require_heap`] itself.
 impl Runtime for Shmem {
     fn start(plan: Option<&Plan>) -> Result<Self> {
-        let heap_bytes = plan.map_or(0, largest_heap_use);
+        let heap_bytes = plan.map_or(0, heap_bytes_for) as usize;
         Self::init(BackendKind::OpenShmem, Requirements { heap_bytes, ..Requirements::default() })
     }
 
@@ -209,7 +229,12 @@ impl Runtime for Shmem {
     }
 
     fn admit(&self, plan: &Plan) -> Collective<()> {
-        self.require_heap(largest_heap_use(plan))
+        let heap_uses = plan.runnable().map(|case| case.library_bytes as usize);
+        self.measure_heap(heap_uses.max().unwrap_or(0))
+    }
+
+    fn require_room(&self, case: &Case) -> Result<()> {
+        self.require_heap(case.library_bytes as usize)
     }
 
     fn describe(&self) -> Description {

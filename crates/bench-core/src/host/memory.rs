@@ -1,5 +1,5 @@
 //! This module finds out how much memory a job may still allocate, so that a case that is too large
-//! can be refused before anything is allocated.
+//! can be skipped before anything is allocated.
 
 use crate::{Error, Result};
 use procfs::process::Process;

@@ -38,7 +38,7 @@ pub struct Case {
     /// The warnings that are known in advance.
     pub warnings: Vec<Warning>,
     /// The bytes that the case takes from the runtime's own memory, such as a symmetric heap.
-    /// `Runtime::admit` checks them.
+    /// `Runtime::require_room` checks them.
     pub library_bytes: u64,
     /// The size of a message, if messages move through host memory. The speed of a memory copy then
     /// limits the rate that is plausible.

@@ -7,6 +7,7 @@ pub(crate) mod case;
 pub(crate) mod case_list;
 mod classic;
 pub mod limits;
+pub(crate) mod memory_fit;
 pub(crate) mod preflight;
 pub(crate) mod rank_count;
 
@@ -14,4 +15,5 @@ pub use benchmark::Benchmark;
 pub use case::{Case, Column};
 pub use case_list::{Conclusion, Plan};
 pub use classic::Classic;
+pub use memory_fit::HostMemory;
 pub use rank_count::Ranks;

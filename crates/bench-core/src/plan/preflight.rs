@@ -1,11 +1,11 @@
 //! This module holds the checks that can refuse a run before its first buffer is allocated. They
-//! cover the size of the results, memory, the number of ranks, and agreement between the ranks.
+//! cover the size of the results, the number of ranks, and agreement between the ranks.
 //!
 //! The *plan* is the run's list of cases. A case has one *record* in the result file, or one for
 //! each of its *parts*, such as the links that it measures together. Each timed batch adds a sample
 //! to each *series* of a record, where a series is one kind of timed loop.
 
-use crate::host::{Launcher, MemoryDemand, MemoryLimits};
+use crate::host::Launcher;
 use crate::measure::{listing, tails};
 use crate::run::MIN_SAMPLES;
 use crate::{Case, Difference, Error, Plan, Ranks, Result, SharedError, Team, limits};
@@ -61,48 +61,6 @@ fn estimate_record_bytes(case: &Case, samples: u128) -> u128 {
     let extra_bytes = u128::from(case.measure.extra_bytes() + histogram_bytes);
     let metrics_bytes = (listed_threads + listed_ranks) * THREAD_METRICS_BYTES;
     RECORD_BYTES + extra_bytes + metrics_bytes + samples * batch_bytes
-}
-
-/// Refuses a plan that does not fit in the memory of `rank`'s host, on which `local_ranks` run.
-/// The error names the largest case that does not fit.
-pub fn memory(plan: &Plan, rank: usize, local_ranks: &[usize]) -> Result<()> {
-    let mut demands: Vec<_> =
-        plan.runnable().map(|case| (case, demand(case, rank, local_ranks))).collect();
-    demands.sort_by_key(|(_, demand)| demand.memory);
-    let host_limits = MemoryLimits::read();
-    for (case, demand) in demands.into_iter().rev() {
-        host_limits.check(demand).map_err(|error| error.at(case.name()))?;
-    }
-    Ok(())
-}
-
-/// Does the same as [`memory`] for one case.
-pub fn memory_for(case: &Case, rank: usize, local_ranks: &[usize]) -> Result<()> {
-    // Reading the host's limits takes time, so it is avoided if the case declares no memory.
-    if case.allocations.is_empty() {
-        return Ok(());
-    }
-    let host_limits = MemoryLimits::read();
-    host_limits.check(demand(case, rank, local_ranks))
-}
-
-/// Adds up what a case needs of the host's memory, and of `rank`'s address space.
-fn demand(case: &Case, rank: usize, local_ranks: &[usize]) -> MemoryDemand {
-    let mut demand = MemoryDemand::default();
-    for allocation in &case.allocations {
-        let is_shared = allocation.is_shared && local_ranks.len() > 1;
-        for &owner in local_ranks {
-            let bytes = u128::from((allocation.bytes_on_rank)(owner));
-            demand.memory += bytes;
-            if is_shared {
-                demand.shared += bytes;
-            }
-            if is_shared || owner == rank {
-                demand.address_space += bytes;
-            }
-        }
-    }
-    demand
 }
 
 /// Refuses a job of `size` ranks that breaks `rule`, or that the wrong launcher started.

@@ -1,8 +1,8 @@
 //! This module makes the plan for a job of a given size.
 
 use crate::host::Launcher;
-use crate::plan::preflight;
-use crate::{Benchmark, Job, Plan, Request, Result};
+use crate::plan::{memory_fit, preflight};
+use crate::{Benchmark, HostMemory, Job, Plan, Request, Result, SingleRank};
 
 /// The number of CPUs in this process's affinity mask, or fewer under a cgroup's CPU quota.
 pub fn usable_cpus() -> usize {
@@ -47,7 +47,10 @@ pub fn expected_plan<R>(
     }
     let plan = plan_for_job(benchmark, request, ranks, cpus)?;
     if !only_lists && !launcher.started_several() {
-        preflight::memory(&plan, 0, &[0])?;
+        let memory = HostMemory::read(0, [0]);
+        let reasons =
+            memory_fit::cases_without_room(&SingleRank, &plan, |case| memory.require_room(case));
+        memory_fit::require_case_to_run(&plan, &reasons)?;
     }
     Ok(plan)
 }

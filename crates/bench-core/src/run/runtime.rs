@@ -1,12 +1,12 @@
 //! This module defines [`Runtime`], through which the harness starts and stops a communication
 //! library.
 
-use crate::{Backend, Collective, Plan, Request, Result, Team, ThreadTeam, Topology};
+use crate::{Backend, Case, Collective, Plan, Request, Result, Team, ThreadTeam, Topology};
 use results::Warning;
 use std::collections::BTreeMap;
 
-/// The library that a program's benchmarks run on. The harness calls `start`, `attach`, `admit` and
-/// `finish` in that order, and runs the cases between the last two.
+/// The library that a program's benchmarks run on. The harness calls `start`, `attach`, `admit`,
+/// `require_room` and `finish` in that order, and runs the cases between the last two.
 pub trait Runtime: Sized + 'static {
     /// Starts as much of the library as the ranks need in order to communicate.
     ///
@@ -28,8 +28,14 @@ pub trait Runtime: Sized + 'static {
         Ok(None)
     }
 
-    /// Refuses a plan that exceeds a limit of the runtime, such as the size of its symmetric heap.
+    /// Prepares for the final plan, and refuses it if the runtime can run none of it.
     fn admit(&self, _plan: &Plan) -> Collective<()> {
+        Ok(())
+    }
+
+    /// Returns an error if a case does not fit in the runtime's own memory, such as its symmetric
+    /// heap. The case is then skipped on all ranks. This call is not collective.
+    fn require_room(&self, _case: &Case) -> Result<()> {
         Ok(())
     }
 

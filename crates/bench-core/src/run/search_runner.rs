@@ -6,7 +6,7 @@
 
 use super::one_case::wrong_data_on;
 use super::{Event, Listener};
-use crate::plan::preflight;
+use crate::plan::HostMemory;
 use crate::recovery::failures::mark_unmeasured;
 use crate::recovery::heartbeat::Allowance;
 use crate::{
@@ -89,13 +89,13 @@ impl SearchRunner<'_, '_> {
         Ok(self.rank.team.agree(workers)?)
     }
 
-    /// A search skips a case that does not fit in memory, where a timed benchmark would be refused.
     fn skip_reason(&self, case: &Case) -> Option<String> {
-        if case.skip.is_some() {
+        // Reading the host's limits takes time, so it is avoided if the case declares no memory.
+        if case.skip.is_some() || case.allocations.is_empty() {
             return case.skip.clone();
         }
-        let local_ranks = Vec::from_iter(self.rank.topology.local_ranks());
-        let fits = preflight::memory_for(case, self.rank.team.rank(), &local_ranks);
+        let memory = HostMemory::read(self.rank.team.rank(), self.rank.topology.local_ranks());
+        let fits = memory.require_room(case);
         fits.err().map(|error| error.message)
     }
 }

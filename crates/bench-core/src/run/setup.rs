@@ -9,10 +9,11 @@ use super::invocation::Invocation;
 use super::planning::{make_plan, usable_cpus};
 use crate::clock::{ClockLimits, Monotonic};
 use crate::host::PlacementRequest;
-use crate::plan::preflight;
+use crate::plan::{HostMemory, memory_fit, preflight};
 use crate::recovery::heartbeat::Heartbeat;
 use crate::team::test_collectives;
 use crate::{Backend, Collective, Job, Options, OutputFile, Plan, Request, Result, Runtime};
+use crate::{Benchmark, Case};
 use crate::{Team, Topology};
 
 /// What the set-up decided.
@@ -20,13 +21,40 @@ pub struct Setup<'a> {
     pub topology: Topology,
     pub clock_limits: ClockLimits,
     expected_plan: &'a Plan,
-    /// A new plan, if the job turned out to differ from what the launcher's variables suggested.
+    /// A new plan, if the job turned out to differ from what the launcher's variables suggested,
+    /// or if some cases do not fit in memory.
     corrected_plan: Option<Plan>,
 }
 
 impl Setup<'_> {
     pub fn plan(&self) -> &Plan {
         self.corrected_plan.as_ref().unwrap_or(self.expected_plan)
+    }
+
+    /// Skips each case for which `require_room` fails on any rank. This is a collective call.
+    fn skip_cases_without_room<R>(
+        &mut self,
+        benchmark: &Benchmark<R>,
+        team: &dyn Team,
+        require_room: impl Fn(&Case) -> Result<()>,
+    ) -> Collective<()> {
+        let reasons = memory_fit::cases_without_room(team, self.plan(), require_room);
+        if reasons.is_empty() {
+            return Ok(());
+        }
+        team.agree(memory_fit::require_case_to_run(self.plan(), &reasons))?;
+        // Ranks that are threads share the expected plan, so it cannot be changed.
+        let mut plan = match self.corrected_plan.take() {
+            Some(plan) => plan,
+            None => {
+                team.agree(make_plan(benchmark, Request::clone(&self.expected_plan.request)))?
+            }
+        };
+        for (index, reason) in reasons {
+            plan.cases[index].skip = Some(reason);
+        }
+        self.corrected_plan = Some(plan);
+        Ok(())
     }
 }
 
@@ -83,14 +111,15 @@ pub fn set_up<'a, R: Runtime>(
         make_plan(benchmark, Request { job, ..request.clone() }).map(Some)
     };
     let corrected_plan = team.agree(replanned)?;
-    let plan = corrected_plan.as_ref().unwrap_or(expected_plan);
-    preflight::same_plan(team, plan)?;
-    let local_ranks = Vec::from_iter(topology.local_ranks());
-    team.agree(preflight::memory(plan, team.rank(), &local_ranks))?;
-    runtime.admit(plan)?;
-
     let clock_limits = team.agree(ClockLimits::of(&Monotonic))?;
-    Ok(Setup { topology, clock_limits, expected_plan, corrected_plan })
+    let mut setup = Setup { topology, clock_limits, expected_plan, corrected_plan };
+    preflight::same_plan(team, setup.plan())?;
+
+    let memory = HostMemory::read(team.rank(), setup.topology.local_ranks());
+    setup.skip_cases_without_room(benchmark, team, |case| memory.require_room(case))?;
+    runtime.admit(setup.plan())?;
+    setup.skip_cases_without_room(benchmark, team, |case| runtime.require_room(case))?;
+    Ok(setup)
 }
 
 fn check_outputs_are_writable(team: &dyn Team, options: &Options) -> Result<()> {

@@ -108,6 +108,8 @@ fn an_error_names_the_missing_resource() {
         2,
         "2147491840 bytes of GPU memory are needed, and 1073741824 are free",
     );
+    let (outcome, _) = on_fake(pair("ping --backend nccl --sizes 2G,8 --no-verify"));
+    outcome.success().expect_stdout("skipped: 2147491840 bytes of GPU memory are needed");
 }
 
 #[cfg(feature = "mpi")]

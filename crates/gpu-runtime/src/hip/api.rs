@@ -47,6 +47,7 @@ hip_functions! {
     fn hipDeviceGetName(*mut c_char, c_int, c_int) -> Status;
     fn hipDeviceGetPCIBusId(*mut c_char, c_int, c_int) -> Status;
     fn hipDeviceSynchronize() -> Status;
+    fn hipMemGetInfo(*mut usize, *mut usize) -> Status;
     fn hipMalloc(*mut *mut c_void, usize) -> Status;
     fn hipMallocManaged(*mut *mut c_void, usize, c_uint) -> Status;
     fn hipFree(*mut c_void) -> Status;
@@ -55,8 +56,6 @@ hip_functions! {
 
     #[cfg(feature = "hip-modules")]
     fn hipRuntimeGetVersion(*mut c_int) -> Status;
-    #[cfg(feature = "hip-modules")]
-    fn hipMemGetInfo(*mut usize, *mut usize) -> Status;
     #[cfg(feature = "hip-modules")]
     fn hipDeviceGetAttribute(*mut c_int, hipDeviceAttribute_t, c_int) -> Status;
     #[cfg(feature = "hip-modules")]

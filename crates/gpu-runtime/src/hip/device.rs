@@ -56,6 +56,16 @@ impl HipGpu {
         self.api.check(status, "select the GPU")
     }
 
+    pub fn free_memory(&self) -> Result<u64> {
+        self.select()?;
+        let mut free = 0;
+        let mut total = 0;
+        // SAFETY: both locals outlive the call.
+        let status = unsafe { (self.api.hipMemGetInfo)(&mut free, &mut total) };
+        self.api.check(status, "report free memory")?;
+        Ok(free as u64)
+    }
+
     /// Allocates uninitialised device memory.
     pub fn allocate(&self, bytes: u64) -> Result<Buffer> {
         self.select()?;

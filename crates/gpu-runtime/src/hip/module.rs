@@ -36,16 +36,6 @@ impl HipGpu {
         Ok(format!("{}.{}", code / 10_000_000, code / 100_000 % 100))
     }
 
-    fn free_memory(&self) -> Result<u64> {
-        self.select()?;
-        let mut free = 0;
-        let mut total = 0;
-        // SAFETY: both locals outlive the call.
-        let status = unsafe { (self.api.hipMemGetInfo)(&mut free, &mut total) };
-        self.api.check(status, "report free memory")?;
-        Ok(free as u64)
-    }
-
     fn attribute(&self, attribute: hipDeviceAttribute_t) -> Result<u32> {
         let mut value = 0;
         // SAFETY: `value` outlives the call.

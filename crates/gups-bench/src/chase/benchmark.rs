@@ -70,16 +70,17 @@ fn describe_case(params: Params) -> Result<Case> {
     if chains > MAX_CHAINS {
         return Err(Error::usage(format!("--chains is {chains}, and the limit is {MAX_CHAINS}")));
     }
-    if let Some(free_bytes) = params.request.job.backend.device_memory
+    let mut case = Case::new("gups/chase", params, LOAD_LATENCY.with_in_flight(chains as usize));
+    let request = &case.params.request;
+    if let Some(free_bytes) = request.job.backend.device_memory
         && table_bytes > free_bytes
-        && !params.request.options.list
+        && !request.options.list
     {
-        return Err(Error::usage(format!(
+        case.skip = Some(format!(
             "the table needs {table_bytes} bytes of GPU memory, and {free_bytes} are free; lower \
              --data"
-        )));
+        ));
     }
-    let mut case = Case::new("gups/chase", params, LOAD_LATENCY.with_in_flight(chains as usize));
     if chains > links {
         case.skip = Some(format!(
             "each of the {chains} chains needs a cache line, and the table has {links}; raise --data"

@@ -96,9 +96,8 @@ fn review(plan: &mut Plan) -> Result<()> {
     if let Some(free_bytes) = plan.request.job.backend.device_memory
         && !plan.request.options.list
     {
-        // The last case is usually the largest, so its error is the most useful one.
-        for case in plan.cases.iter().rev() {
-            check_gpu_memory(case, free_bytes)?;
+        for case in &mut plan.cases {
+            skip_if_over_gpu_memory(case, free_bytes);
         }
     }
     Ok(())
@@ -159,7 +158,7 @@ fn ceiling_params(params: &Params) -> Params {
     }
 }
 
-fn check_gpu_memory(case: &Case, free_bytes: u64) -> Result<()> {
+fn skip_if_over_gpu_memory(case: &mut Case, free_bytes: u64) {
     let spec = UpdateSpec::of(&case.params);
     let needed_bytes = 8 * u128::from(spec.words + spec.indices);
     if needed_bytes > u128::from(free_bytes) {
@@ -167,7 +166,6 @@ fn check_gpu_memory(case: &Case, free_bytes: u64) -> Result<()> {
             "the case needs {needed_bytes} bytes of GPU memory, and {free_bytes} are free; lower \
              --data or --indices"
         );
-        return Err(Error::usage(message).at(case.name()));
+        case.skip = Some(message);
     }
-    Ok(())
 }

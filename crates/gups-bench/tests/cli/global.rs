@@ -102,6 +102,15 @@ fn one_update_that_openshmem_loses_or_damages_fails_the_run() {
     });
 }
 
+/// The heap is sized before the library starts, and must leave out the table that cannot exist.
+#[cfg(feature = "shmem")]
+#[test]
+fn a_table_that_does_not_fit_is_skipped_over_openshmem() {
+    let job = gups("hpcc --mode global --log2-table 12,42 --exchange shmem --samples 1").ranks(2);
+    let statuses = Vec::from_iter(cases(job).iter().map(|case| case.status));
+    assert_eq!(statuses, [results::CaseStatus::Ok, results::CaseStatus::Skipped]);
+}
+
 #[test]
 fn a_time_bound_makes_fewer_updates_and_they_are_checked() {
     let job = gups("hpcc --mode global --log2-table 18 --exchange buckets,rma --samples 2");

@@ -90,6 +90,9 @@ fn the_update_kernels_run_through_each_vendors_calls() {
         }
         let too_large = on_fake_gpu("--data 2M --indices 1 --backend").arg(backend).run();
         too_large.expect_status(2).expect_stderr("needs 16777224 bytes of GPU memory");
+        let among_others =
+            on_fake_gpu("--data 2M,4k --indices 1 --samples 1 --backend").arg(backend);
+        among_others.run().success().expect_stdout("skipped: the case needs 16777224 bytes");
     }
 }
 

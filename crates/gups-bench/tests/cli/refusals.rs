@@ -58,7 +58,7 @@ fn counts_past_32_bits_do_not_wrap_and_are_refused_with_the_bytes_needed() {
     let capped = |arguments: &str| gups(arguments).wrapper("prlimit --as=1073741824");
     for words in [(1u64 << 31) - 1, 1 << 31, (1 << 32) + 1] {
         let needed = words * 8 + words.div_ceil(4) + (96 << 10);
-        let job = capped(&format!("--threads 1 --data 4k,{words}"));
+        let job = capped(&format!("--threads 1 --data {words}"));
         refused(job, 2, &format!("needs {needed} bytes of address space"));
     }
     refused(capped("--data 4k --indices 4G"), 2, "ulimit -v");

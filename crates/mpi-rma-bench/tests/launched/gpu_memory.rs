@@ -50,6 +50,14 @@ fn assert_checked(outcome: Outcome, cases: usize) {
 }
 
 #[test]
+fn a_case_that_does_not_fit_on_the_gpu_is_skipped() {
+    let job = on_open_gpus(Job::new(BINARY)).rank_env("FAKE_MEMORY", "16777216");
+    let job = job.args("latency --origin-memory cuda --assume-gpu-aware --sizes 32M,8");
+    let outcome = job.args(QUICK).run().expect_stdout("bytes of GPU memory, and 16777216 are free");
+    assert_checked(outcome, 1);
+}
+
+#[test]
 fn open_mpi_5_moves_device_memory_that_the_cpu_cannot_touch() {
     let Some(job) = through_ucx() else { return };
     let everywhere = "--origin-memory host,cuda,managed --target-memory host,cuda,managed";

@@ -2,7 +2,7 @@
 
 use crate::{BINARY, job};
 use libraries::Quirk;
-use results::CaseStatus;
+use results::{CaseStatus, Verified};
 use test_support::{Job, assert_refused, planted};
 
 #[test]
@@ -103,6 +103,33 @@ fn a_rank_is_asked_only_for_the_memory_that_it_allocates() {
     let bytes = 3 * ((1u64 << 40) + 2 * 4096);
     let refused = job("bw --sizes 1G --window-size 1k --window-kind create").run();
     assert_refused(refused, &format!("needs {bytes} bytes of memory"));
+}
+
+#[test]
+fn a_case_that_does_not_fit_in_memory_is_skipped_and_the_others_run() {
+    let job = job("bw --sizes 1G,8 --window-size 1k --samples 1 --iterations 1");
+    let outcome = job.run().success().expect_stdout("skipped: needs ");
+    let [too_large, small] = &outcome.results().cases[..] else { panic!("{outcome}") };
+    assert_eq!([too_large.status, small.status], [CaseStatus::Skipped, CaseStatus::Ok]);
+    assert!(too_large.reason.as_ref().unwrap().contains("bytes of memory"), "{outcome}");
+    assert_eq!(too_large.verified, Verified::Unchecked);
+}
+
+#[test]
+fn all_ranks_skip_a_case_that_one_rank_has_no_room_for() {
+    // The limit is on both ranks, but only rank 1 sends, and so has a buffer besides its window.
+    let job = job("bw --pattern many-to-one --window-kind create --window-size 1 --sizes 8,2500M");
+    let outcome = job.args("--samples 1").wrapper("prlimit --as=4294967296").run().success();
+    let reasons = Vec::from_iter(outcome.results().cases.into_iter().map(|case| case.reason));
+    let [None, Some(reason)] = &reasons[..] else { panic!("{outcome}") };
+    assert!(reason.starts_with("rank 1: needs ") && reason.contains("address space"), "{outcome}");
+}
+
+#[test]
+fn a_verdict_does_not_pass_on_a_case_that_did_not_fit() {
+    let job = job("rate --threads 2 --sizes 8,1024G --max-slowdown 100 --samples 6 --iterations 1");
+    let outcome = job.run().expect_status(5);
+    assert!(outcome.errors()[0].contains("could not judge"), "{outcome}");
 }
 
 #[test]

@@ -35,6 +35,28 @@ fn a_small_heap_is_refused_with_a_setting_that_works() {
     run(&setting).success();
 }
 
+/// Runs two cases, of which only the first fits, and returns the reason for skipping the second.
+fn reason_to_skip_second_case(job: Job) -> String {
+    let outcome = job.args("--samples 1").run().success();
+    let reasons = Vec::from_iter(outcome.results().cases.into_iter().map(|case| case.reason));
+    let [None, Some(reason)] = &reasons[..] else { panic!("{outcome}") };
+    reason.clone()
+}
+
+#[test]
+fn a_case_that_does_not_fit_in_the_heap_is_skipped() {
+    let job = job("latency --sizes 8,16M").rank_env("SHMEM_SYMMETRIC_SIZE", "8M");
+    let reason = reason_to_skip_second_case(job);
+    assert!(reason.contains("bytes of symmetric heap, and "), "{reason}");
+}
+
+#[test]
+fn a_case_whose_contexts_do_not_fit_the_address_space_is_skipped() {
+    let job = job("put-rate -T 1,16 -M 1024").wrapper("prlimit --as=4294967296");
+    let reason = reason_to_skip_second_case(job);
+    assert!(reason.contains("maps its heap 32 times"), "{reason}");
+}
+
 #[test]
 fn more_global_memory_than_there_is_is_refused() {
     let outcome = job("rate --memory global --sizes 8M").run().expect_status(2);
