@@ -72,7 +72,8 @@ pub fn is_pairs(params: &Params) -> bool {
     params.get(&PATTERN) == PatternName::Pairs
 }
 
-fn has_many_peers(params: &Params) -> bool {
+/// Whether some rank of the case's pattern has all the others as its peers.
+pub fn has_many_peers(params: &Params) -> bool {
     use PatternName::{AllToAll, ManyToOne, OneToMany};
     matches!(params.get(&PATTERN), ManyToOne | OneToMany | AllToAll)
 }

@@ -16,10 +16,9 @@ use bench_core::axes::{SIZE, Shown};
 use bench_core::measure::{BANDWIDTH, LATENCY};
 use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result, parse};
 use mpi_runtime::Op;
-use one_sided::Routes;
 use one_sided::axes::{WINDOW_SIZE, window_for_peers};
 use one_sided::benchmarks::{build_traffic, describe_case, prepare_workload};
-use one_sided::pattern_axes::{PATTERN, PatternName, SEED};
+use one_sided::pattern_axes::{PATTERN, PatternName, SEED, has_many_peers};
 use results::MetricName;
 use std::sync::Arc;
 
@@ -130,8 +129,8 @@ fn load_loop(params: &Params) -> MpiLoop {
 
 fn load_params(params: &Params) -> Params {
     let size = params.get(&LOAD_SIZE);
-    let routes = Routes::new(&roles(params).load_pattern(params), 0, rank_count(params));
-    let window = window_for_peers(LOAD_WINDOW, size, routes.max_peers_per_rank());
+    let peers = if has_many_peers(params) { roles(params).load_rank_count() - 1 } else { 1 };
+    let window = window_for_peers(LOAD_WINDOW, size, peers);
     params.with(&SIZE, Some(size)).with(&WINDOW_SIZE, Some(window))
 }
 

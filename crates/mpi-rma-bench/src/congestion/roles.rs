@@ -36,6 +36,10 @@ impl Roles {
         [first_probes.end..second_probes.start, second_probes.end..self.rank_count]
     }
 
+    pub fn load_rank_count(&self) -> usize {
+        self.rank_count - 2 * self.probe_pairs
+    }
+
     pub fn is_probe(&self, rank: usize) -> bool {
         self.probe_ranks().iter().any(|ranks| ranks.contains(&rank))
     }
@@ -46,7 +50,6 @@ impl Roles {
 
     /// Applies the case's `--pattern` to the ranks that are not probes.
     pub fn load_pattern(&self, params: &Params) -> Pattern {
-        let load_rank_count = self.rank_count - 2 * self.probe_pairs;
-        pattern::within(pattern_axes::named(params, load_rank_count), self.load_ranks())
+        pattern::within(pattern_axes::named(params, self.load_rank_count()), self.load_ranks())
     }
 }

@@ -61,6 +61,8 @@ impl Coverage {
         let own_counts = own.map(|own| [routes.origins.len(), own.tested, own.missed]);
         let [total, tested, missed] =
             own_counts.unwrap_or_default().map(|own| team.sum(own as u64));
+        // The sample can be empty, if a pattern has no route between neighbouring ranks.
+        let missed = if tested == 0 { total } else { missed };
         if tested < total {
             to.details.insert("completion_routes".to_owned(), total.into());
             to.details.insert("completion_routes_tested".to_owned(), tested.into());

@@ -68,7 +68,8 @@ fn limits_that_the_user_set_too_low_are_refused_before_rocshmem_is_loaded() {
 
 #[test]
 fn a_case_that_does_not_fit_in_the_users_heap_is_skipped() {
-    let job = on_double("latency --sizes 8,16M").rank_env("ROCSHMEM_HEAP_SIZE", "33554432");
+    let job =
+        on_double("latency --op put_nbi --sizes 8,16M").rank_env("ROCSHMEM_HEAP_SIZE", "33554432");
     job.run().success().expect_stdout("  checked").expect_stdout("ROCSHMEM_HEAP_SIZE=67108864");
 }
 
