@@ -164,18 +164,23 @@ pub fn connection_config(spec: &KernelSpec, params: &Params) -> ConnectionConfig
     let traffic = checked_traffic(spec, params, 0);
     let checked_bytes = checked_target_base(&traffic) + traffic.threads * traffic.part_bytes();
     let timed_bytes = TimedAreas::new(spec, params, &traffic).bytes() + GUARD_BYTES as u64;
-    // A connection that is reused is made large enough for the whole sweep of sizes.
-    let minimum_bytes = if spec.backend.reuses_connections {
-        params.get(&BUFFER_BYTES).saturating_add(2 * PAGE_GUARD_BYTES as u64)
-    } else {
-        4
-    };
     ConnectionConfig {
-        bytes: timed_bytes.max(checked_bytes as u64).max(minimum_bytes),
+        bytes: timed_bytes.max(checked_bytes as u64).max(4),
         contexts: spec.blocks,
         depth: spec.queue_depth,
         strong_signals: spec.has_strong_signals,
         local: spec.local_memory,
         exposed: spec.remote_memory,
     }
+}
+
+/// Like [`connection_config`], but a connection that later cases reuse gets room for the whole
+/// sweep of sizes.
+pub fn connection_config_for_sweep(spec: &KernelSpec, params: &Params) -> ConnectionConfig {
+    let mut config = connection_config(spec, params);
+    if spec.backend.reuses_connections {
+        let sweep_bytes = params.get(&BUFFER_BYTES).saturating_add(2 * PAGE_GUARD_BYTES as u64);
+        config.bytes = config.bytes.max(sweep_bytes);
+    }
+    config
 }

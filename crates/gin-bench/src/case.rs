@@ -88,7 +88,12 @@ pub fn prepare<'a>(
     let params = &case.params;
     let spec = KernelSpec::new(params);
     let rank = workers.rank.team.rank();
-    let connection = runtime.connect(&buffers::connection_config(&spec, params), workers.rank)?;
+    let config = if runtime.has_room_for_sweep() {
+        buffers::connection_config_for_sweep(&spec, params)
+    } else {
+        buffers::connection_config(&spec, params)
+    };
+    let connection = runtime.connect(&config, workers.rank)?;
     let traffic = buffers::checked_traffic(&spec, params, rank);
     let transport = GinTransport::new(connection, &spec, params, &traffic, workers)?;
     let burst = traffic.check_burst();

@@ -8,11 +8,13 @@ use crate::backend::{self, BackendKind, Connection, Connector};
 use crate::kernel_spec::KernelSpec;
 use crate::team::AnyTeam;
 use crate::{buffers, experts};
+use bench_core::axes::SIZE;
 use bench_core::{
     Backend, Case, Collective, Description, Plan, Rank, Request, Result, Runtime, StartThread,
     Team, Topology,
 };
 use gpu_kernels::gin::{ConnectionConfig, Loop};
+use std::cell::Cell;
 
 /// Returns the back end to plan for. For `auto` this is a guess, and the ranks make the final
 /// choice together in `attach`.
@@ -26,9 +28,21 @@ pub struct GinRuntime {
     team: AnyTeam,
     /// `attach` sets this.
     connector: Option<Box<dyn Connector>>,
+    /// `admit` sets this.
+    has_room_for_sweep: Cell<bool>,
 }
 
 impl GinRuntime {
+    fn new(team: AnyTeam) -> Self {
+        Self { team, connector: None, has_room_for_sweep: Cell::new(false) }
+    }
+
+    /// Whether every rank has room for the largest size of the run. If not, a connection must be
+    /// no larger than its own case needs, so that the smaller sizes still run.
+    pub fn has_room_for_sweep(&self) -> bool {
+        self.has_room_for_sweep.get()
+    }
+
     fn connector(&self) -> &dyn Connector {
         self.connector.as_deref().expect("cases run only after attach")
     }
@@ -48,7 +62,7 @@ impl Runtime for GinRuntime {
         let team = AnyTeam::Processes(mpi_runtime::Mpi::start(None)?);
         #[cfg(not(feature = "mpi"))]
         let team = AnyTeam::Alone;
-        let runtime = Self { team, connector: None };
+        let runtime = Self::new(team);
 
         // A user who tries a back end without a launcher should learn first that it cannot run.
         if runtime.team().size() == 1
@@ -67,7 +81,7 @@ impl Runtime for GinRuntime {
             return None;
         }
         let ranks = request.given(&THREAD_RANKS).map_or(2, |given| given[0]);
-        Some((ranks, |threads| Self { team: AnyTeam::Threads(threads), connector: None }))
+        Some((ranks, |threads| Self::new(AnyTeam::Threads(threads))))
     }
 
     fn team(&self) -> &dyn Team {
@@ -82,6 +96,22 @@ impl Runtime for GinRuntime {
         let (connector, chosen) = backend::open_best(&self.team, topology)?;
         self.connector = Some(connector);
         Ok(Some(chosen))
+    }
+
+    fn admit(&self, plan: &Plan) -> Collective<()> {
+        // A case that does not fit in host memory has been skipped already.
+        let size_of = |case: &Case| case.params.find(&SIZE);
+        let mut has_room =
+            plan.runnable().map(size_of).max() == plan.cases.iter().map(size_of).max();
+        for case in plan.runnable() {
+            let spec = KernelSpec::new(&case.params);
+            if spec.loop_type != Loop::Dispatch {
+                let config = buffers::connection_config_for_sweep(&spec, &case.params);
+                has_room &= self.connector().check_memory(&config).is_ok();
+            }
+        }
+        self.has_room_for_sweep.set(!self.team().any(!has_room));
+        Ok(())
     }
 
     fn require_room(&self, case: &Case) -> Result<()> {
