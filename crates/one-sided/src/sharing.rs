@@ -5,40 +5,11 @@
 //! result, so the data check does not share. It serves the peers in *turns* instead, each of which
 //! has no more peers than there are areas.
 
-use crate::axes::SMALLEST_TOP_SIZE;
-use crate::{Peers, Traffic};
-use bench_core::Params;
+use crate::{Peers, SharingRule, Traffic};
 
 /// Peers share areas only if private ones would take more than this, in one thread's part of a
 /// buffer. The shared areas then take this much, which is still far more than a core's caches.
 const SHARED_BYTES: usize = 64 << 20;
-
-/// When the peers of a rank share areas.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SharingRule {
-    Never,
-    /// If a rank has more peers than this, and their areas would take more than `SHARED_BYTES`.
-    IfLarge {
-        private_peers: usize,
-    },
-    /// If a rank has more peers than this number of areas.
-    AtMost {
-        areas: usize,
-    },
-}
-
-impl SharingRule {
-    /// The rule of a program whose default message sizes in pairs end at `largest_default_size`.
-    /// Peers keep private areas for as long as the default sizes shrink to make room for them.
-    pub fn of(params: &Params, largest_default_size: u64) -> Self {
-        match params.find(&crate::pattern_axes::PEER_BUFFERS) {
-            Some(areas) => Self::AtMost { areas: areas as usize },
-            None => {
-                Self::IfLarge { private_peers: (largest_default_size / SMALLEST_TOP_SIZE) as usize }
-            }
-        }
-    }
-}
 
 /// The number and length of the areas in one thread's part of a buffer. It is the same on all ranks.
 #[derive(Clone, Copy, Debug)]
