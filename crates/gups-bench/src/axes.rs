@@ -19,7 +19,7 @@ pub const WORDS: Axis<u64> =
 
 pub const PAGES: Axis<Pages> = Axis::words(
     "pages",
-    "Pages for the table: huge, ordinary, reserved-2m or reserved-1g [default: huge]",
+    "Pages for the table: huge, ordinary, reserved, reserved-2m or reserved-1g [default: huge]",
 )
 .default(Pages::Huge);
 

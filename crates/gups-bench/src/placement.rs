@@ -1,7 +1,7 @@
 //! Reports where a table was placed: its page size, its NUMA nodes, and whether it fitted in cache.
 
 use crate::memory::{GrantedPages, Pages, Prefetch, Table};
-use bench_core::{Observations, Workers};
+use bench_core::{Observations, PageSizes, Workers};
 use results::{Warning, WarningCode, units};
 
 /// The TLB covers a smaller table whatever its page size, so it needs no huge pages.
@@ -12,7 +12,19 @@ const MIN_HUGE_PAGE_FRACTION: f64 = 0.9;
 
 /// Records the pages and NUMA nodes that the kernel gave a table.
 pub fn describe_pages(table: &Table) -> Observations {
-    describe_granted(table.granted_pages(), table.requested_pages, table.bytes())
+    let needs_huge_pages =
+        needs_huge_pages(table.requested_pages, table.bytes(), PageSizes::here());
+    describe_granted(table.granted_pages(), needs_huge_pages)
+}
+
+/// Whether to warn if a table gets no huge pages. A table that is too small for this kernel's huge
+/// pages was not meant to get them.
+fn needs_huge_pages(requested: Pages, table_bytes: u64, kernel: &PageSizes) -> bool {
+    if requested != Pages::Huge || table_bytes < MIN_BYTES_FOR_HUGE_PAGES {
+        return false;
+    }
+    let page = requested.unreserved_size(table_bytes as usize, kernel);
+    kernel.transparent_huge.is_none_or(|huge_page| huge_page == page)
 }
 
 /// Records the same, and the prefetch that was used on the table.
@@ -22,18 +34,17 @@ pub fn describe(table: &Table, prefetch: Prefetch) -> Observations {
     observed
 }
 
-fn describe_granted(granted: GrantedPages, requested: Pages, table_bytes: u64) -> Observations {
+fn describe_granted(granted: GrantedPages, needs_huge_pages: bool) -> Observations {
     let mut observed = Observations::default();
     if let Some(page_size) = granted.page_size {
         observed.details.insert("page_size".to_owned(), page_size.into());
     }
     if let Some(fraction) = granted.huge_fraction {
         observed.details.insert("huge_page_share".to_owned(), fraction.into());
-        let needs_huge_pages = requested == Pages::Huge && table_bytes >= MIN_BYTES_FOR_HUGE_PAGES;
         if needs_huge_pages && fraction < MIN_HUGE_PAGE_FRACTION {
             let message = "part or all of the table got no huge pages, which slows random access; \
                            set /sys/kernel/mm/transparent_hugepage/enabled to madvise, free some \
-                           memory, or use --pages reserved-2m";
+                           memory, or use --pages reserved";
             observed.warnings.push(Warning::new(WarningCode::OrdinaryPages, message));
         }
     }
@@ -66,6 +77,14 @@ pub fn cache_bytes(workers: &Workers) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::memory::kernels::{with_4_kib_pages, with_64_kib_pages};
+
+    #[test]
+    fn a_table_that_is_too_small_for_the_kernels_huge_pages_needs_none() {
+        assert!(needs_huge_pages(Pages::Huge, 64 << 20, &with_4_kib_pages()));
+        assert!(!needs_huge_pages(Pages::Huge, 64 << 20, &with_64_kib_pages()));
+        assert!(needs_huge_pages(Pages::Huge, 256 << 20, &with_64_kib_pages()));
+    }
 
     #[test]
     fn missing_huge_pages_are_a_warning_only_if_they_were_requested() {
@@ -77,7 +96,8 @@ mod tests {
                 huge_fraction: Some(fraction),
                 numa_nodes: None,
             };
-            let observed = describe_granted(granted, requested, 1 << 30);
+            let is_needed = needs_huge_pages(requested, 1 << 30, &with_4_kib_pages());
+            let observed = describe_granted(granted, is_needed);
             assert_eq!(observed.warnings.len(), warnings);
             assert_eq!(observed.details["page_size"], results::Value::Count(4096));
         }

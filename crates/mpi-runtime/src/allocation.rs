@@ -7,8 +7,6 @@ use gpu_runtime::{Buffer, Gpu};
 use memmap2::{Advice, MmapMut, MmapRaw};
 use std::marker::PhantomData;
 
-const PAGE_BYTES: usize = 4096;
-
 /// Allocations of at least this size ask for huge pages in `prefer_huge_pages`.
 const HUGE_PAGE_THRESHOLD: usize = 1 << 30;
 
@@ -148,7 +146,7 @@ impl<'mpi> Allocation<'mpi> {
         if !self.is_on_host() {
             return;
         }
-        for offset in (0..self.bytes).step_by(PAGE_BYTES) {
+        for offset in (0..self.bytes).step_by(rustix::param::page_size()) {
             self.write(offset, &[0]);
             report_progress();
         }

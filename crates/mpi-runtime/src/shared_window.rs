@@ -8,8 +8,6 @@ use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 
-const PAGE_BYTES: usize = 4096;
-
 /// A window from `MPI_Win_allocate_shared`, with one segment for each rank.
 pub struct SharedWindow<'mpi> {
     raw: ffi::MPI_Win,
@@ -20,8 +18,9 @@ pub struct SharedWindow<'mpi> {
 impl<'mpi> SharedWindow<'mpi> {
     /// Gives this rank a page-aligned segment of `bytes`. This is collective.
     pub fn new(communicator: &Communicator<'mpi>, bytes: usize) -> Result<Self> {
+        let page_bytes = rustix::param::page_size();
         // The extra page leaves room to align the segment.
-        let size = to_c(bytes.saturating_add(PAGE_BYTES))?;
+        let size = to_c(bytes.saturating_add(page_bytes))?;
         let mut base = ptr::null_mut::<u8>();
         // SAFETY: each call writes only to the variables that it is given.
         let raw = unsafe {
@@ -42,8 +41,8 @@ impl<'mpi> SharedWindow<'mpi> {
                 call!(MPI_Win_shared_query(raw, to_c(rank)?, &mut size, &mut unit, base_out))
             }?;
             // Pages are mapped whole, so every rank aligns a segment to the same byte.
-            let start = base.wrapping_add(base.align_offset(PAGE_BYTES));
-            let words = (size as usize).saturating_sub(PAGE_BYTES) / size_of::<u64>();
+            let start = base.wrapping_add(base.align_offset(page_bytes));
+            let words = (size as usize).saturating_sub(page_bytes) / size_of::<u64>();
             segments.push(ptr::slice_from_raw_parts(start.cast_const().cast(), words));
         }
         Ok(Self { raw, segments, _mpi: PhantomData })

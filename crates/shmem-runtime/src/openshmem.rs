@@ -17,7 +17,6 @@ use std::{alloc, env, ptr};
 
 /// The standard's variable for the size of the symmetric heap.
 const HEAP_ALIGNMENT: usize = 64;
-const PAGE_BYTES: usize = 4096;
 
 /// The implementation's name and version. This does not need the library to be started.
 fn library_name() -> String {
@@ -126,7 +125,7 @@ impl StartedOpenShmem {
 }
 
 fn page_aligned(bytes: usize) -> Option<alloc::Layout> {
-    alloc::Layout::from_size_align(bytes.max(1), PAGE_BYTES).ok()
+    alloc::Layout::from_size_align(bytes.max(1), rustix::param::page_size()).ok()
 }
 
 impl Implementation for StartedOpenShmem {

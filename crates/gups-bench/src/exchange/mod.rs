@@ -23,4 +23,5 @@ pub use replay::ReplayExchange;
 pub use resources::declare_resources;
 pub use source::{Schedule, UpdateSource};
 pub use table::DistributedTable;
+#[cfg(target_arch = "x86_64")]
 pub use transport::Bucket;

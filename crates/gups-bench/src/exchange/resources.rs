@@ -6,7 +6,6 @@
 
 use super::slots::SlotTransport;
 use crate::axes::{EXCHANGE, Exchange, PAGES};
-use crate::memory::Pages;
 use bench_core::Case;
 
 pub fn declare_resources(case: &mut Case, max_words_per_rank: u64, round_size: usize) {
@@ -21,7 +20,11 @@ pub fn declare_resources(case: &mut Case, max_words_per_rank: u64, round_size: u
         Exchange::SharedBuckets | Exchange::ShmemBuckets => {
             8 * SlotTransport::memory_words(ranks, round_size) as u64
         }
-        Exchange::Rma | Exchange::Shared | Exchange::Shmem => table_bytes,
+        // The ranks share one table, which is rounded up to whole pages.
+        Exchange::Shared => {
+            pages.unreserved_bytes(table_bytes.saturating_mul(ranks as u64)).div_ceil(ranks as u64)
+        }
+        Exchange::Rma | Exchange::Shmem => table_bytes,
     };
     let private_bytes = if exchange.uses_buckets() { table_bytes } else { 0 };
     let is_in_mpi_window = !exchange.uses_shmem();
@@ -31,7 +34,7 @@ pub fn declare_resources(case: &mut Case, max_words_per_rank: u64, round_size: u
         case.library_bytes = library_bytes;
     }
 
-    if exchange == Exchange::Shared && !matches!(pages, Pages::Huge | Pages::Ordinary) {
+    if exchange == Exchange::Shared && pages.is_reserved() {
         let reason = "MPI cannot allocate a shared window from a reserved pool; use --pages huge";
         case.skip = Some(reason.to_owned());
     } else if matches!(exchange, Exchange::Shared | Exchange::SharedBuckets) {

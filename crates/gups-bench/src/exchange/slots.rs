@@ -115,6 +115,9 @@ impl BucketTransport for SlotTransport<'_> {
             }
             #[cfg(feature = "shmem")]
             SlotMemory::Symmetric(words) => {
+                // The new headers let the other ranks reuse this rank's slots, so its reads of them
+                // must be complete. `shmem_fence` orders only puts, and Arm may reorder loads.
+                std::sync::atomic::fence(Release);
                 for (receiver, offset, bucket) in messages.clone() {
                     if !bucket.is_empty() {
                         words.put(receiver, offset + HEADER_WORDS, bucket);

@@ -166,7 +166,8 @@ fn shared_table<'a>(
     pages: Pages,
 ) -> Collective<SharedTable<'a>> {
     let words = distribution.total_words;
-    let segment_words = if rank.team.rank() == 0 { SharedTable::segment_words(words) } else { 0 };
+    let segment_words =
+        if rank.team.rank() == 0 { SharedTable::segment_words(words, pages) } else { 0 };
     let window = shared_window(mpi, rank, segment_words)?;
     let table = rank.team.agree(SharedTable::new(window, words, pages))?;
     table.collapse_into_huge_pages(distribution.own_words.clone(), rank.progress_reporter());

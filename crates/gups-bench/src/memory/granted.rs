@@ -1,5 +1,6 @@
 //! Reads from `/proc` which pages and NUMA nodes the kernel gave a mapping.
 
+use bench_core::PageSizes;
 use procfs::process::{MemoryMaps, Process};
 use std::fs;
 
@@ -18,8 +19,9 @@ impl GrantedPages {
     /// Looks up the mapping that begins at `address`.
     pub(super) fn at(address: usize) -> Self {
         let mut granted = Self::default();
-        let base_page = procfs::page_size();
-        let huge_page = huge_page_size().map_or(base_page, |size| size as u64);
+        let kernel = PageSizes::here();
+        let base_page = kernel.ordinary as u64;
+        let huge_page = kernel.transparent_huge.unwrap_or(kernel.ordinary) as u64;
         if let Ok(smaps) = Process::myself().and_then(|process| process.smaps())
             && let Some((page_size, huge_fraction)) = pages(&smaps, address, base_page, huge_page)
         {
@@ -31,12 +33,6 @@ impl GrantedPages {
         }
         granted
     }
-}
-
-/// The size of a transparent huge page, if the kernel has them.
-pub(super) fn huge_page_size() -> Option<usize> {
-    let text = fs::read_to_string("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size").ok()?;
-    text.trim().parse().ok()
 }
 
 /// Returns the page size of most of a mapping, and the fraction of it that is on huge pages.

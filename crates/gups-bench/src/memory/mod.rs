@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod granted;
+mod pages;
 mod prefetch;
 #[cfg(feature = "mpi")]
 mod shared_table;
@@ -12,9 +13,12 @@ mod sweep;
 mod table;
 
 pub use granted::GrantedPages;
+pub use pages::Pages;
+#[cfg(test)]
+pub use pages::kernels;
 pub(crate) use prefetch::with_hint;
 pub use prefetch::{Hint, Prefetch, prefetch_word};
 #[cfg(feature = "mpi")]
 pub use shared_table::SharedTable;
 pub use sweep::{Access, IndexList};
-pub use table::{Pages, Table};
+pub use table::Table;

@@ -3,14 +3,17 @@
 //! A page of shared memory can be huge only if both its address and its offset in the backing file
 //! are aligned. MPI guarantees neither, so an aligned part of the window is mapped a second time.
 
-use super::table::{LARGE_PAGE, Pages, Table};
-use bench_core::{Error, Result};
+use super::{pages::Pages, table::Table};
+use bench_core::{Error, PageSizes, Result};
 use mpi_runtime::SharedWindow;
 use procfs::process::Process;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const LARGE_PAGE_WORDS: usize = LARGE_PAGE / 8;
+/// The page size, in bytes, to which a table of `words` is aligned and rounded up.
+fn page_size(words: usize, pages: Pages) -> usize {
+    pages.unreserved_size(8 * words, PageSizes::here())
+}
 
 /// A table in rank 0's segment of a window. It owns the window, so that the second mapping cannot
 /// be used after MPI has given the memory to something else.
@@ -22,19 +25,21 @@ pub struct SharedTable<'mpi> {
 
 impl<'mpi> SharedTable<'mpi> {
     /// How many words rank 0's segment needs for a table of `words`, with room for the alignment.
-    pub fn segment_words(words: usize) -> usize {
-        words.next_multiple_of(LARGE_PAGE_WORDS) + LARGE_PAGE_WORDS
+    pub fn segment_words(words: usize, pages: Pages) -> usize {
+        let page_words = page_size(words, pages) / 8;
+        words.next_multiple_of(page_words) + page_words
     }
 
     pub fn new(window: SharedWindow<'mpi>, words: usize, pages: Pages) -> Result<Self> {
         let segment = window.segment(0);
-        assert!(words <= segment.len() && Self::segment_words(words) <= segment.len());
+        assert!(words <= segment.len() && Self::segment_words(words, pages) <= segment.len());
+        let page = page_size(words, pages);
         let table = offset_in_file(segment).and_then(|offset| {
-            let padding = offset.next_multiple_of(LARGE_PAGE) - offset;
+            let padding = offset.next_multiple_of(page) - offset;
             let source = segment.as_ptr().wrapping_byte_add(padding);
             // SAFETY: the segment lies in one shared mapping, and it has room for the padding and
             // the rounded table. The window lends it only as atomics, and outlives the table.
-            Ok(unsafe { Table::second_view(source, words, pages) }?)
+            Ok(unsafe { Table::second_view(source, words, pages, page) }?)
         });
         match table {
             Ok(table) => Ok(Self { table, window }),
@@ -49,15 +54,17 @@ impl<'mpi> SharedTable<'mpi> {
     /// If the kernel refuses, `granted_pages` shows that.
     pub fn collapse_into_huge_pages(&self, own_words: Range<usize>, tick: impl Fn()) {
         const MADV_COLLAPSE: libc::c_int = 25;
-        if self.table.requested_pages != Pages::Huge {
+        let page = page_size(self.table.len(), self.table.requested_pages);
+        if page == PageSizes::here().ordinary {
             return;
         }
-        let first_page = own_words.start.next_multiple_of(LARGE_PAGE_WORDS);
-        for index in (first_page..own_words.end).step_by(LARGE_PAGE_WORDS) {
+        let page_words = page / 8;
+        let first_page = own_words.start.next_multiple_of(page_words);
+        for index in (first_page..own_words.end).step_by(page_words) {
             let first_word = &self.table[index];
             first_word.store(0, Relaxed);
             // SAFETY: the call does not change the contents of any memory.
-            unsafe { libc::madvise(first_word.as_ptr().cast(), LARGE_PAGE, MADV_COLLAPSE) };
+            unsafe { libc::madvise(first_word.as_ptr().cast(), page, MADV_COLLAPSE) };
             tick();
         }
     }

@@ -1,46 +1,11 @@
 //! Allocates a table of 64-bit words in a memory mapping of its own, on the requested kind of page.
 
-use super::granted::{GrantedPages, huge_page_size};
-use bench_core::{Error, Result};
+use super::granted::GrantedPages;
+use super::pages::Pages;
+use bench_core::{Error, PageSizes, Result};
 use results::units;
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 use std::{ffi::c_void, ops::Deref, ptr, slice, sync::atomic::AtomicU64};
-
-/// The usual size of a huge page. A table is never rounded up to a multiple of more than this,
-/// although a huge page is 512 MiB on some Arm systems.
-pub(super) const LARGE_PAGE: usize = 2 << 20;
-
-/// The pages to ask for. [`Table::granted_pages`] reports what the kernel gave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Pages {
-    /// Transparent huge pages
-    Huge,
-    /// The system's default pages
-    Ordinary,
-    /// 2 MiB pages from the pool that an administrator has reserved
-    #[value(name = "reserved-2m")]
-    Reserved2M,
-    /// 1 GiB pages from the pool that an administrator has reserved
-    #[value(name = "reserved-1g")]
-    Reserved1G,
-}
-
-impl Pages {
-    /// The page size, if these pages come from a reserved (hugetlb) pool.
-    fn reserved_page_size(self) -> Option<usize> {
-        match self {
-            Self::Huge | Self::Ordinary => None,
-            Self::Reserved2M => Some(2 << 20),
-            Self::Reserved1G => Some(1 << 30),
-        }
-    }
-
-    /// How much of the host's available memory a table of `bytes` takes. A reserved pool is not
-    /// counted as available, so a table in it takes none.
-    pub fn unreserved_bytes(self, bytes: u64) -> u64 {
-        if self.reserved_page_size().is_some() { 0 } else { bytes }
-    }
-}
 
 /// An array of atomic words. They start as zero, and take no memory until they are first touched.
 pub struct Table {
@@ -60,6 +25,10 @@ unsafe impl Sync for Table {}
 impl Table {
     /// Maps `words` words without touching them.
     pub fn new(words: usize, pages: Pages) -> Result<Self> {
+        Self::for_kernel(words, pages, PageSizes::here())
+    }
+
+    fn for_kernel(words: usize, pages: Pages, kernel: &PageSizes) -> Result<Self> {
         let bytes = words.saturating_mul(8);
         // The limit leaves room to round the size up without overflow.
         if bytes >= usize::MAX / 4 {
@@ -67,8 +36,9 @@ impl Table {
                 format!("a table of {words} words cannot be mapped; choose a smaller one");
             return Err(Error::usage(message));
         }
-        let table = match pages.reserved_page_size() {
-            Some(page) => Self::from_pool(words, pages, page).map_err(|cause| {
+        let table = if pages.is_reserved() {
+            let page = pages.reserved_size(kernel)?;
+            Self::from_pool(words, pages, page).map_err(|cause| {
                 Error::system(format!(
                     "the table needs {} of {} from the reserved pool ({cause}); raise \
                      /sys/kernel/mm/hugepages/hugepages-{}kB/nr_hugepages, or use --pages huge",
@@ -76,13 +46,14 @@ impl Table {
                     units::size(page as u64),
                     page >> 10,
                 ))
-            })?,
-            None => Self::anonymous(words, pages).map_err(|cause| {
+            })?
+        } else {
+            Self::anonymous(words, pages, kernel).map_err(|cause| {
                 Error::system(format!(
                     "cannot map {bytes} bytes for the table ({cause}); choose a smaller table, \
                      or raise the job's memory limit or `ulimit -v`"
                 ))
-            })?,
+            })?
         };
         bind_to_first_touch(&table);
         Ok(table)
@@ -98,20 +69,18 @@ impl Table {
     /// Maps the words between two inaccessible margins. The margins give room to align the words.
     /// They also stop the kernel from merging the mapping with a neighbour, whose pages would then
     /// be counted in `granted_pages`.
-    fn anonymous(words: usize, pages: Pages) -> rustix::io::Result<Self> {
-        let page = rustix::param::page_size();
-        let wants_huge_pages = pages == Pages::Huge;
-        let alignment = if wants_huge_pages { huge_page_size().unwrap_or(page) } else { page };
-        let bytes = (words * 8).next_multiple_of(alignment.min(LARGE_PAGE));
-        let mapped_bytes = bytes + alignment + page;
+    fn anonymous(words: usize, pages: Pages, kernel: &PageSizes) -> rustix::io::Result<Self> {
+        let page = pages.unreserved_size(words * 8, kernel);
+        let bytes = (words * 8).next_multiple_of(page);
+        let mapped_bytes = bytes + page + kernel.ordinary;
         let mapping = map(mapped_bytes, ProtFlags::empty(), MapFlags::empty())?;
-        let start = mapping.map_addr(|at| (at + 1).next_multiple_of(alignment));
+        let start = mapping.map_addr(|at| (at + 1).next_multiple_of(page));
         let table = Self { requested_pages: pages, mapping, mapped_bytes, start, words };
-        // SAFETY: `start` is at most `alignment` into the mapping, so the range lies inside it,
+        // SAFETY: `start` is at most `page` bytes into the mapping, so the range lies inside it,
         // and nothing refers to that memory yet.
         unsafe {
             mm::mprotect(start, bytes, MprotectFlags::READ | MprotectFlags::WRITE)?;
-            if wants_huge_pages {
+            if pages == Pages::Huge {
                 // If the kernel refuses, `granted_pages` shows that.
                 let _ = mm::madvise(start, bytes, Advice::LinuxHugepage);
             }
@@ -120,21 +89,22 @@ impl Table {
     }
 
     /// Maps a second view of `words` words of a shared mapping, at an address that is aligned to
-    /// `LARGE_PAGE`.
+    /// `page` bytes.
     ///
     /// # Safety
-    /// `source` must point to `words` initialised words, rounded up to `LARGE_PAGE` bytes, of one
+    /// `source` must point to `words` initialised words, rounded up to `page` bytes, of one
     /// shared, writable mapping. They must be accessed only as atomics until the table is dropped.
     #[cfg(feature = "mpi")]
     pub(super) unsafe fn second_view(
         source: *const AtomicU64,
         words: usize,
         pages: Pages,
+        page: usize,
     ) -> rustix::io::Result<Self> {
-        let bytes = (8 * words).next_multiple_of(LARGE_PAGE);
-        let mapped_bytes = bytes + LARGE_PAGE;
+        let bytes = (8 * words).next_multiple_of(page);
+        let mapped_bytes = bytes + page;
         let mapping = map(mapped_bytes, ProtFlags::empty(), MapFlags::empty())?;
-        let start = mapping.map_addr(|at| at.next_multiple_of(LARGE_PAGE));
+        let start = mapping.map_addr(|at| at.next_multiple_of(page));
         let table = Self { requested_pages: pages, mapping, mapped_bytes, start, words };
         // SAFETY: with an old size of 0, `mremap` leaves the source mapped. The new view replaces
         // only part of the mapping that was made above.
@@ -199,6 +169,7 @@ fn bind_to_first_touch(&Table { mapping, mapped_bytes, .. }: &Table) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::memory::kernels::with_64_kib_pages;
     use std::sync::atomic::Ordering::Relaxed;
 
     #[test]
@@ -211,6 +182,16 @@ mod tests {
                 assert!(table.granted_pages().page_size >= Some(rustix::param::page_size() as u64));
             }
         }
+    }
+
+    #[test]
+    fn a_table_spans_whole_huge_pages_of_512_mib() {
+        const HUGE_PAGE: u64 = 512 << 20;
+        let table = Table::for_kernel(32 << 20, Pages::Huge, &with_64_kib_pages()).unwrap();
+        let start = table.start.addr() as u64;
+        assert!(start.is_multiple_of(HUGE_PAGE));
+        let mappings = procfs::process::Process::myself().unwrap().maps().unwrap();
+        assert!(mappings.iter().any(|mapping| mapping.address == (start, start + HUGE_PAGE)));
     }
 
     #[test]

@@ -62,7 +62,7 @@ pub const UPDATE_THREADS: Axis<usize> = THREADS
 
 pub const TABLE_PAGES: Axis<Pages> = PAGES
     .help(
-        "Pages for the table: huge, ordinary, reserved-2m or reserved-1g \
+        "Pages for the table: huge, ordinary, reserved, reserved-2m or reserved-1g \
          [default: huge; for the plain kernel, ordinary]",
     )
     .only_if(is_cpu)

@@ -1,12 +1,12 @@
 //! This module examines the CPUs, GPUs, network adapters and huge pages of this machine.
 
 use super::diagnosis::Diagnosis;
-use bench_core::Hardware;
+use bench_core::{Hardware, PageSizes};
 use gpu_toolkit::Vendor;
 use itertools::Itertools;
 use launch::machine::{cpu_count, glob, transparent_huge_pages};
 use procfs::{Current, Meminfo};
-use results::units::plural;
+use results::units::{plural, size};
 
 pub fn diagnose() -> Vec<Diagnosis> {
     let gpu_names = Vendor::detected().into_iter().map(describe_gpus).collect_vec();
@@ -17,7 +17,7 @@ pub fn diagnose() -> Vec<Diagnosis> {
         topology(Hardware::here()),
         Diagnosis::ok("GPUs", list_or_none(&gpu_names)),
         Diagnosis::ok("RDMA adapters", list_or_none(&rdma_adapters())),
-        huge_pages(&huge_page_mode, free_huge_pages.unwrap_or(0)),
+        huge_pages(&huge_page_mode, free_huge_pages.unwrap_or(0), PageSizes::here()),
     ]
 }
 
@@ -71,8 +71,16 @@ fn nvidia_models() -> Vec<String> {
     models
 }
 
-fn huge_pages(mode: &str, free: u64) -> Diagnosis {
-    let found = format!("transparent: {mode}; reserved and free: {free}");
+fn huge_pages(mode: &str, free: u64, sizes: &PageSizes) -> Diagnosis {
+    let of_size = |bytes: Option<usize>| match bytes {
+        Some(bytes) => format!(" ({})", size(bytes as u64)),
+        None => String::new(),
+    };
+    let found = format!(
+        "transparent{}: {mode}; reserved{} and free: {free}",
+        of_size(sizes.transparent_huge),
+        of_size(sizes.default_reserved)
+    );
     if mode == "always" || mode == "madvise" {
         return Diagnosis::ok("Huge pages", found);
     }
@@ -86,9 +94,14 @@ mod tests {
 
     #[test]
     fn disabled_huge_pages_are_a_problem() {
-        let enabled = huge_pages("madvise", 12);
-        assert_eq!(enabled.found, "transparent: madvise; reserved and free: 12");
+        let sizes = PageSizes {
+            transparent_huge: Some(512 << 20),
+            default_reserved: Some(2 << 20),
+            ..PageSizes::here().clone()
+        };
+        let enabled = huge_pages("madvise", 12, &sizes);
+        assert_eq!(enabled.found, "transparent (512 MiB): madvise; reserved (2 MiB) and free: 12");
         assert_eq!(enabled.fix, None);
-        assert!(huge_pages("never", 0).fix.unwrap().contains("echo madvise"));
+        assert!(huge_pages("never", 0, &sizes).fix.unwrap().contains("echo madvise"));
     }
 }

@@ -29,7 +29,7 @@ pub const DROP_IN: Benchmark<GupsRuntime> = Benchmark {
         &WORDS.without_option().default_by(|params| largest_table_words(params, 1)),
         &PAGES
             .help(
-                "Pages for the table: huge, ordinary, reserved-2m or reserved-1g [default: ordinary]",
+                "Pages for the table: huge, ordinary, reserved, reserved-2m or reserved-1g [default: ordinary]",
             )
             .one("PAGES", bench_core::parse::word)
             .unless_given(|_| vec![Pages::Ordinary]),
