@@ -21,6 +21,7 @@ mod global;
 mod heap_limits;
 mod implementation;
 mod mailbox;
+mod numa;
 mod openshmem;
 mod reducer;
 mod region;

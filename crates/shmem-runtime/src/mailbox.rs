@@ -21,6 +21,10 @@ const INBOX_BYTES: usize = 64 << 10;
 /// would be smaller, so they would not save rounds on long messages.
 const MAX_SLOTS: usize = 4;
 
+/// The mailbox ends with a page that no PE touches. Otherwise a case's memory would begin on a page
+/// that other PEs keep mapped, and which therefore cannot be moved to the case's NUMA node.
+const UNUSED_BYTES: usize = 4096;
+
 const ROOT: usize = 0;
 
 /// A region of the heap that holds the inbox, and after it the scratch space of the reductions. Its
@@ -44,7 +48,7 @@ impl Mailbox {
     /// # Safety
     /// Every PE must call this as its first allocation.
     pub unsafe fn allocate(library: &'static dyn Implementation) -> Result<Self> {
-        let bytes = INBOX_BYTES + SCRATCH_BYTES;
+        let bytes = INBOX_BYTES + SCRATCH_BYTES + UNUSED_BYTES;
         // SAFETY: every PE makes this call, with the same size.
         let Some(region) = (unsafe { Region::symmetric(library, Segment::Heap, bytes, None) })
         else {

@@ -8,11 +8,11 @@ use crate::environment::set_variable;
 use crate::heap_limits::{self, HEAP_VARIABLE, OLDER_HEAP_VARIABLES, SPARE_HEAP_BYTES};
 use crate::implementation::{CopyDirection, Implementation, Requirements, Segment, Storage};
 use crate::reducer::Reducer;
-use crate::{ffi, global};
+use crate::{ffi, global, numa};
 use bench_core::{Description, Error, Reduction, Result, linked_library};
 use libraries::{Api, LinkedLibrary, Profile, Quirk};
 use std::cell::Cell;
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::{alloc, env, ptr};
 
 /// The standard's variable for the size of the symmetric heap.
@@ -115,6 +115,24 @@ impl StartedOpenShmem {
         }
     }
 
+    /// Unmaps the other PEs' copies of a region of the heap. The kernel moves no page that two
+    /// processes have mapped, so their owners could not otherwise move them for the next case.
+    fn release_other_pes_pages(&self, start: *mut u8, bytes: usize) {
+        if !numa::has_several_nodes() {
+            return;
+        }
+        for pe in (0..self.n_pes).filter(|&pe| pe != self.my_pe) {
+            // SAFETY: `start` is symmetric. Each PE is a process, so a pointer to another's memory
+            // points into a shared mapping.
+            unsafe {
+                let remote = ffi::shmem_ptr(start.cast(), pe as c_int);
+                if !remote.is_null() {
+                    numa::unmap_until_touched(remote.cast(), bytes);
+                }
+            }
+        }
+    }
+
     fn allocate_global(&self, bytes: usize) -> *mut u8 {
         if bytes > self.global_bytes || self.global_is_in_use.get() {
             return ptr::null_mut();
@@ -160,7 +178,7 @@ impl Implementation for StartedOpenShmem {
     }
 
     unsafe fn allocate(&self, storage: Storage, bytes: usize) -> *mut u8 {
-        match storage {
+        let start = match storage {
             // SAFETY: the library is started, and the caller guarantees that all PEs make this call.
             Storage::Symmetric(Segment::Heap) => unsafe {
                 ffi::shmem_align(HEAP_ALIGNMENT, bytes).cast()
@@ -171,14 +189,21 @@ impl Implementation for StartedOpenShmem {
                 Some(layout) => unsafe { alloc::alloc_zeroed(layout) },
                 None => ptr::null_mut(),
             },
+        };
+        if !start.is_null() {
+            numa::move_to_this_node(start, bytes);
         }
+        start
     }
 
     unsafe fn free(&self, storage: Storage, start: *mut u8, bytes: usize) {
         // SAFETY: the memory goes back to the allocator that it came from.
         unsafe {
             match storage {
-                Storage::Symmetric(Segment::Heap) => ffi::shmem_free(start.cast()),
+                Storage::Symmetric(Segment::Heap) => {
+                    self.release_other_pes_pages(start, bytes);
+                    ffi::shmem_free(start.cast());
+                }
                 Storage::Symmetric(Segment::Global) => self.global_is_in_use.set(false),
                 Storage::Private => {
                     alloc::dealloc(start, page_aligned(bytes).expect("it was allocated"));
