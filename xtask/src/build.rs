@@ -55,11 +55,16 @@ impl Builder {
         if self.has_own_target { line.set("CARGO_TARGET_DIR", &self.target) } else { line }
     }
 
+    /// The folder `name` within the target folder.
+    pub fn folder(&self, name: &str) -> PathBuf {
+        self.target.join(name)
+    }
+
     /// Builds `crates` in the release profile, and returns the folder that holds their programs.
     pub fn release(&self, crates: &[&str], features: &[String]) -> Result<PathBuf> {
         let build = self.cargo("build").arg("--release").with(repeat_flag("-p", crates));
         shell::run_quietly(&build.with(repeat_flag("--features", features)))?;
-        Ok(self.target.join("release"))
+        Ok(self.folder("release"))
     }
 
     /// Cleans `crates` if the library differs from that of the last build. Cargo does not notice when

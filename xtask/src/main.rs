@@ -1,5 +1,6 @@
 //! `cargo xtask` sets up, builds, runs, tests and packages Farside. It builds with Rust alone.
 
+mod bed;
 mod bench;
 mod build;
 mod dist;
@@ -35,6 +36,8 @@ enum Command {
     Build(BuildOptions),
     /// Run the tests, multi-rank ones included, one crate after another
     Test(test::Args),
+    /// Run the tests that need an emulator: RDMA verbs and NUMA in a guest, or AArch64
+    Bed(bed::Args),
     /// Time Farside against the programs that it replaces, for docs/performance.md
     Bench(bench::Args),
     /// Compare the results of the OSU and IMB drop-ins with those of the original programs
@@ -53,6 +56,7 @@ fn run(command: Command) -> Result<()> {
         Command::Run(args) => run::run(&args),
         Command::Build(options) => build::build(&options),
         Command::Test(args) => test::test(&args),
+        Command::Bed(args) => bed::bed(&args),
         Command::Bench(args) => bench::bench(&args),
         Command::Agree(args) => bench::agreement::agree(&args),
         Command::Setup(args) => setup::setup(&args),

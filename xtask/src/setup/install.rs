@@ -31,6 +31,14 @@ pub fn install(missing: &[&Package], no_install: bool) -> Result<()> {
     if others.is_empty() { Ok(()) } else { from_debian_or_conda(&others) }
 }
 
+/// Installs `package`, unless all of `programs` are found.
+pub fn provide_programs(programs: &[&str], package: &Package, no_install: bool) -> Result<()> {
+    if programs.iter().all(|program| which(program).is_some()) {
+        return Ok(());
+    }
+    install(&[package], no_install)
+}
+
 fn from_debian_or_conda(missing: &[&Package]) -> Result<()> {
     let has_debian = missing.iter().all(|package| !package.debian.is_empty());
     if has_debian && is_root() && which("apt-get").is_some() {

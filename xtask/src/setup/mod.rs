@@ -8,5 +8,7 @@ mod probe;
 mod task;
 
 pub use gpu::gpu_toolkit;
+pub use install::provide_programs;
 pub use libraries::{Libraries, LibraryOptions, Needs};
+pub use packages::{AARCH64_TOOLS, GUEST_TOOLS};
 pub use task::{Args, setup};

@@ -65,6 +65,20 @@ pub const HIPCC: Package = Package {
     wheels: &[],
 };
 
+pub const GUEST_TOOLS: Package = Package {
+    title: "QEMU with the guest's tools",
+    name: "guest",
+    debian: &["qemu-system-x86", "kmod", "iproute2", "numactl", "ibverbs-providers"],
+    ..HIPCC
+};
+
+pub const AARCH64_TOOLS: Package = Package {
+    title: "an emulator and compilers for AArch64",
+    name: "aarch64",
+    debian: &["qemu-user", "gcc-aarch64-linux-gnu", "g++-aarch64-linux-gnu"],
+    ..HIPCC
+};
+
 /// A library that `--mpi` can name.
 pub struct MpiChoice {
     pub package: &'static Package,
