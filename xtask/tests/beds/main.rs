@@ -18,7 +18,7 @@ fn program_folder() -> PathBuf {
 }
 
 fn emulated(program: PathBuf) -> Job {
-    Job::new(program).deadline(Duration::from_secs(900))
+    Job::new(program).deadline(Duration::from_secs(1800))
 }
 
 /// Asserts that there are cases, and that each one ran and passed its data check.

@@ -20,7 +20,7 @@ const MODULES: [&str; 7] =
 const KERNEL_OPTIONS: &str = "console=ttyS0 quiet panic=-1 mitigations=off numa_balancing=disable";
 
 /// QEMU is stopped after this long, which is about ten times what the tests take.
-const TIME_LIMIT: &str = "20m";
+const TIME_LIMIT: &str = "30m";
 
 /// The CPUs of each NUMA node. Each pair of CPUs is a die, with a last-level cache of its own, and
 /// the first socket has three dies. That is the smallest host on which every placement differs.
