@@ -52,12 +52,14 @@ fn a_back_end_that_is_not_built_in_names_its_feature() {
     }
 }
 
-/// Each need is the table, a 32nd of it for the check, and 96 KiB of indices and buffers.
+/// Each need is the table in whole pages, a 32nd of it for the check, and 96 KiB of indices and buffers.
 #[test]
 fn counts_past_32_bits_do_not_wrap_and_are_refused_with_the_bytes_needed() {
     let capped = |arguments: &str| gups(arguments).wrapper("prlimit --as=1073741824");
+    let sizes = bench_core::PageSizes::here();
+    let page_bytes = sizes.transparent_huge.unwrap_or(sizes.ordinary) as u64;
     for words in [(1u64 << 31) - 1, 1 << 31, (1 << 32) + 1] {
-        let needed = words * 8 + words.div_ceil(4) + (96 << 10);
+        let needed = (words * 8).next_multiple_of(page_bytes) + words.div_ceil(4) + (96 << 10);
         let job = capped(&format!("--threads 1 --data {words}"));
         refused(job, 2, &format!("needs {needed} bytes of address space"));
     }
