@@ -38,6 +38,7 @@ pub use output::{OutputFile, OutputLocks, terminal, text_table};
 pub use plan::axes::{AnyAxis, Axis, Backend, Job, Params, Request, Setting};
 pub use plan::{
     Benchmark, Case, Classic, Column, Conclusion, HostMemory, Plan, Ranks, axes, limits,
+    partial_thread_list_comment,
 };
 pub use recovery::{
     Compiling, Interrupts, case_log, each_index, failures, log_scan, try_each_index,

@@ -9,6 +9,7 @@ use crate::runtime::ShmemRuntime;
 use crate::timed_loop::{LocalMemory, TimedLoop};
 use bench_core::axes::{SIZE, TAILS, THREADS};
 use bench_core::measure::MESSAGE_RATE;
+use bench_core::partial_thread_list_comment;
 use bench_core::{Benchmark, Case, Classic, Error, Params, Plan, Result, Setting, limits, parse};
 use one_sided::LoopSpec;
 use one_sided::axes::{WINDOW_SIZE, one_thread_first};
@@ -122,6 +123,7 @@ fn mebibytes(metrics: &Metrics) -> f64 {
 impl Classic for PutRateTable {
     fn row(&mut self, params: &Params, record: &CaseRecord) -> String {
         let mut text = format!("{:<10}\t{:<10}\t{:<10}\n", "Thread", "Mmsgs/s", "MB/s");
+        text += partial_thread_list_comment(record);
         for (thread, metrics) in record.worker_metrics().enumerate() {
             let rate = million_messages(metrics);
             let bandwidth = mebibytes(metrics);

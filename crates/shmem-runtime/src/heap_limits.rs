@@ -34,9 +34,10 @@ fn configured_heap_bytes() -> u64 {
 /// The bytes of heap to ask for when the library starts, or 0 if no case uses the heap.
 ///
 /// A heap that is too large would stop the start, so this leaves out the cases that the host has no
-/// room for. They are skipped later.
+/// room for. They are skipped later. All PEs must ask for the same size before they can communicate,
+/// so this must not depend on how much memory is free.
 pub fn heap_bytes_for(plan: &Plan) -> u64 {
-    let memory = HostMemory::read(0, 0..local_pes().unwrap_or(1) as usize);
+    let memory = HostMemory::of_idle_host(local_pes().unwrap_or(1) as usize);
     let mut heap_bytes = 0;
     for case in plan.runnable().filter(|case| case.library_bytes > 0) {
         let whole_heap = case.library_bytes.saturating_add(SPARE_HEAP_BYTES);

@@ -22,8 +22,9 @@ const INBOX_BYTES: usize = 64 << 10;
 const MAX_SLOTS: usize = 4;
 
 /// The mailbox ends with a page that no PE touches. Otherwise a case's memory would begin on a page
-/// that other PEs keep mapped, and which therefore cannot be moved to the case's NUMA node.
-const UNUSED_BYTES: usize = 4096;
+/// that other PEs keep mapped, and which therefore cannot be moved to the case's NUMA node. The size
+/// must be the same on all PEs, so it is that of the largest ordinary page, which is Arm's.
+const UNUSED_BYTES: usize = 64 << 10;
 
 const ROOT: usize = 0;
 

@@ -37,6 +37,19 @@ impl MemoryLimits {
         }
     }
 
+    /// The limits on memory if nothing else used any. Unlike what is free at the moment, they are the
+    /// same for all ranks on hosts of one kind.
+    pub fn of_idle_host() -> Self {
+        let installed = Meminfo::current().ok().map(|info| info.mem_total);
+        Self {
+            cgroup: least_in_own_cgroups(CgroupFiles::memory_limit),
+            // The kernel and the libraries need some of it.
+            physical: installed.map(|bytes| bytes / 10 * 9),
+            shared: None,
+            address_space: None,
+        }
+    }
+
     /// Refuses a demand that exceeds any of the limits.
     pub fn check(&self, demand: MemoryDemand) -> Result<()> {
         let raise_cgroup = "raise the cgroup's memory limit (Slurm: --mem)";
@@ -112,27 +125,39 @@ const CGROUP_V2: CgroupFiles = CgroupFiles {
     reclaimable: "inactive_file ",
 };
 
+/// Reads a number of bytes for the cgroup in a folder. It is `None` if that cgroup has no limit.
+type CgroupAmount = fn(&CgroupFiles, &Path) -> Option<u64>;
+
 impl CgroupFiles {
-    /// The bytes left in the cgroup at `folder`. It is `None` if that cgroup has no limit.
+    fn memory_limit(&self, folder: &Path) -> Option<u64> {
+        read_number(&folder.join(self.limit), "")
+    }
+
     fn memory_left(&self, folder: &Path) -> Option<u64> {
-        let read_number = |file: &str, prefix: &str| {
-            let text = fs::read_to_string(folder.join(file)).ok()?;
-            text.lines().find_map(|line| line.strip_prefix(prefix))?.parse::<u64>().ok()
-        };
         // The kernel drops cached files before it refuses an allocation.
-        let reclaimable = read_number("memory.stat", self.reclaimable).unwrap_or(0);
-        let used = read_number(self.usage, "")?.saturating_sub(reclaimable);
-        Some(read_number(self.limit, "")?.saturating_sub(used))
+        let reclaimable = read_number(&folder.join("memory.stat"), self.reclaimable).unwrap_or(0);
+        let used = read_number(&folder.join(self.usage), "")?.saturating_sub(reclaimable);
+        Some(self.memory_limit(folder)?.saturating_sub(used))
     }
 }
 
-fn own_cgroup_memory_left() -> Option<u64> {
-    let groups = Process::myself().and_then(|process| process.cgroups()).ok()?;
-    cgroup_memory_left(&groups.0, Path::new("/sys/fs/cgroup"))
+/// The number in the first line of a file that starts with `prefix`.
+fn read_number(file: &Path, prefix: &str) -> Option<u64> {
+    let text = fs::read_to_string(file).ok()?;
+    text.lines().find_map(|line| line.strip_prefix(prefix))?.parse().ok()
 }
 
-/// The fewest bytes left in any of these cgroups or in their ancestors.
-fn cgroup_memory_left(groups: &[ProcessCGroup], root: &Path) -> Option<u64> {
+fn own_cgroup_memory_left() -> Option<u64> {
+    least_in_own_cgroups(CgroupFiles::memory_left)
+}
+
+fn least_in_own_cgroups(amount: CgroupAmount) -> Option<u64> {
+    let groups = Process::myself().and_then(|process| process.cgroups()).ok()?;
+    least_in_cgroups(&groups.0, Path::new("/sys/fs/cgroup"), amount)
+}
+
+/// The smallest amount in any of these cgroups or in their ancestors.
+fn least_in_cgroups(groups: &[ProcessCGroup], root: &Path, amount: CgroupAmount) -> Option<u64> {
     let mut amounts = Vec::new();
     for group in groups {
         let files = if group.hierarchy == 0 {
@@ -143,7 +168,7 @@ fn cgroup_memory_left(groups: &[ProcessCGroup], root: &Path) -> Option<u64> {
             continue;
         };
         for ancestor in Path::new(group.pathname.trim_start_matches('/')).ancestors() {
-            amounts.extend(files.memory_left(&root.join(files.mount).join(ancestor)));
+            amounts.extend(amount(&files, &root.join(files.mount).join(ancestor)));
         }
     }
     amounts.into_iter().min()
@@ -169,11 +194,13 @@ mod tests {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
-        let bytes_left = |membership: &str| {
+        let least = |membership: &str, amount| {
             let groups: procfs::ProcessCGroups =
                 procfs::FromRead::from_read(membership.as_bytes()).unwrap();
-            cgroup_memory_left(&groups.0, root.path())
+            least_in_cgroups(&groups.0, root.path(), amount)
         };
+        assert_eq!(least("0::/job/step", CgroupFiles::memory_limit as CgroupAmount), Some(1000));
+        let bytes_left = |membership| least(membership, CgroupFiles::memory_left);
         assert_eq!(bytes_left("0::/job/step"), Some(700));
         assert_eq!(bytes_left("5:cpu:/job\n4:memory:/old\n0::/"), Some(400));
         assert_eq!(bytes_left("0::/other"), None);

@@ -60,7 +60,26 @@ impl<M: Measure> Measure for WithBaseline<M> {
         2
     }
 
+    fn lists_every_rank(&self) -> bool {
+        self.main.lists_every_rank()
+    }
+
     fn sample_time(&self) -> SampleTime {
         self.main.sample_time()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::{PerRankTimes, RankStatistic};
+
+    #[test]
+    fn the_wrapped_measure_decides_how_samples_are_made_and_stored() {
+        let headline = RankStatistic::Slowest;
+        let main = PerRankTimes { headline, operations: 1, bytes: None, lists_every_rank: true };
+        let measure = WithBaseline { main, heading: "idle", metric: MetricName::Alone };
+        assert_eq!(measure.sample_time(), SampleTime::SlowestRank);
+        assert!(measure.lists_every_rank());
     }
 }

@@ -29,3 +29,12 @@ pub trait Classic {
         String::new()
     }
 }
+
+/// A line for a table that has a row for each thread. It is empty unless the record lists only some.
+pub fn partial_thread_list_comment(record: &CaseRecord) -> &'static str {
+    if record.rank_rates.is_some() {
+        "# Only the threads of the slowest ranks are listed.\n"
+    } else {
+        ""
+    }
+}

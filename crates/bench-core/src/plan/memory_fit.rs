@@ -24,6 +24,15 @@ impl HostMemory {
         Self { limits: MemoryLimits::read(), rank, local_ranks: Vec::from_iter(local_ranks) }
     }
 
+    /// Describes this host with `ranks` ranks, as if nothing else used its memory.
+    pub fn of_idle_host(ranks: usize) -> Self {
+        Self {
+            limits: MemoryLimits::of_idle_host(),
+            rank: 0,
+            local_ranks: Vec::from_iter(0..ranks),
+        }
+    }
+
     /// Returns an error that gives both numbers and the fix, if the case does not fit.
     pub fn require_room(&self, case: &Case) -> Result<()> {
         self.limits.check(self.demand(case))

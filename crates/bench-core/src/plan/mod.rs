@@ -14,6 +14,6 @@ pub(crate) mod rank_count;
 pub use benchmark::Benchmark;
 pub use case::{Case, Column};
 pub use case_list::{Conclusion, Plan};
-pub use classic::Classic;
+pub use classic::{Classic, partial_thread_list_comment};
 pub use memory_fit::HostMemory;
 pub use rank_count::Ranks;

@@ -6,7 +6,7 @@
 
 use super::verdict::{is_slow, min_efficiency};
 use bench_core::axes::{SIZE, THREADS};
-use bench_core::{Classic, Error, Params};
+use bench_core::{Classic, Error, Params, partial_thread_list_comment};
 use one_sided::axes::WINDOW_SIZE;
 use results::CaseRecord;
 use results::MetricName::{Efficiency, MessageRate};
@@ -53,6 +53,7 @@ impl Classic for RateReport {
         );
 
         text += &format!("{:<10}\t{:<10}\t{:<10}\n", "Thread", "Mmsgs/s", "Error");
+        text += partial_thread_list_comment(case);
         let mut errors = 0;
         for (thread, metrics) in thread_metrics.iter().enumerate() {
             let error = match (metrics.get(&Efficiency), min_efficiency(&params.request)) {

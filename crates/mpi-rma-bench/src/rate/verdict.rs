@@ -5,7 +5,7 @@
 //! one thread in each rank, which is the *baseline*. A slowdown of 20% is an efficiency of 0.8.
 
 use bench_core::{Error, Request, Setting, parse};
-use results::MetricName::Efficiency;
+use results::MetricName::{Efficiency, MessageRate};
 use results::units::{format_value, plural};
 use results::{CaseRecord, CaseStatus, Metric, Unit, WarningCode};
 use std::collections::HashMap;
@@ -61,8 +61,10 @@ fn slow_threads_error(cases: &[CaseRecord], limit: f64) -> Option<Error> {
     }
     let slowest =
         slow_threads.iter().min_by(|a, b| a.efficiency.value.total_cmp(&b.efficiency.value))?;
+    let lists_all_threads = cases.iter().all(|case| case.rank_rates.is_none());
+    let at_least = if lists_all_threads { "" } else { "at least " };
     Some(Error::verdict(format!(
-        "{} ran below the limit of {} of the one-thread rate; the slowest, rank {} thread {} in {}, \
+        "{at_least}{} ran below the limit of {} of the one-thread rate; the slowest, rank {} thread {} in {}, \
          reached {} (at most {})",
         plural(slow_threads.len(), "thread"),
         format_value(limit, &Unit::Fraction),
@@ -140,13 +142,28 @@ fn inconclusive_reason(
             ));
         }
     }
+    if unlisted_efficiency_bound(case).is_some_and(|bound| bound < limit) {
+        let reason = "the results list only the slowest ranks, and the others may have a thread below \
+                      the limit; raise --samples or --budget, or use at most 512 ranks";
+        return Some(reason.to_owned());
+    }
     None
+}
+
+/// A large job does not list every rank. This returns an efficiency that all its threads reach, because
+/// no thread is slower than its share of its rank's rate.
+fn unlisted_efficiency_bound(case: &CaseRecord) -> Option<f64> {
+    let rates = case.rank_rates.as_ref()?;
+    let threads_per_rank = case.param_u64("threads")? as f64;
+    let listed = &case.workers.first()?.metrics;
+    let ideal_rate = listed.get(&MessageRate)?.value / listed.get(&Efficiency)?.value;
+    Some(rates.min / threads_per_rank / ideal_rate)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use results::{Better, Warning, WorkerMetrics, stats::summarise};
+    use results::{Better, RankRates, Warning, WorkerMetrics, stats::summarise};
 
     const LIMIT: f64 = 0.95;
 
@@ -182,6 +199,19 @@ mod tests {
     fn threads_that_keep_their_rate_pass_even_if_they_share_cpus() {
         let cases = [passing(1), passing(2), with_warning(12, WarningCode::Oversubscribed)];
         assert_eq!(verdict(&cases, LIMIT), None);
+    }
+
+    #[test]
+    fn a_large_job_passes_only_if_its_unlisted_threads_cannot_be_slow() {
+        let with_slowest_rank = |rank_rate| {
+            let mut case = passing(2);
+            let rate = summarise([100.0], Unit::PerSecond, Better::Higher);
+            case.workers[0].metrics.insert(MessageRate, rate);
+            case.rank_rates = Some(RankRates::of(vec![rank_rate, 200.0]));
+            verdict(&[passing(1), case], LIMIT)
+        };
+        assert_eq!(with_slowest_rank(191.0), None);
+        assert!(with_slowest_rank(189.0).unwrap().message.contains("only the slowest ranks"));
     }
 
     #[test]
