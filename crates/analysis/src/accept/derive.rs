@@ -43,8 +43,8 @@ pub fn derive_limits(dataset: &Dataset, margin: f64, format: LimitsFormat) -> Re
     for items in index.by_name.values() {
         let evidence = items.iter().map(|&item| &index.items[item]).collect_vec();
         // Limits on single pairs of hosts hold for a job of any size, and limits on their total do not.
-        let evidence = evidence.into_iter().filter(|item| !item.is_total_of_pairs()).collect_vec();
-        if evidence.is_empty() {
+        // But if another case has the total's name, its limit applies to the total too.
+        if evidence.iter().all(|item| item.is_total_of_pairs()) {
             continue;
         }
         match limits_of_case(&evidence, margin) {

@@ -399,7 +399,8 @@ fn explain(cause: Cause, evidence: &Evidence, launches: usize) -> String {
                 .to_owned()
         }
         Cause::NotListed => {
-            "the file of so large a job lists only slower pairs, and those do not decide the limit"
+            "the file of so large a job lists only slower pairs, and those do not decide the \
+             limit; repair or leave out those hosts and measure again, or use at most 256 ranks"
                 .to_owned()
         }
         Cause::LimitInsideInterval => {

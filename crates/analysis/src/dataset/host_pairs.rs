@@ -101,7 +101,11 @@ impl PairLayout {
             return None;
         }
 
-        let directions = workers.iter().map(|worker| worker.rank < half).unique().count();
+        // The ranks that a large job lists may all be in one half, although both halves send.
+        let directions = match &case.rank_rates {
+            Some(rates) => rates.ranks.div_ceil(half),
+            None => workers.iter().map(|worker| worker.rank < half).unique().count(),
+        };
         let threads = workers.iter().map(|worker| worker.thread + 1).max()?;
         let senders = (self.rank_pairs_per_host * directions * threads) as f64;
         let values_of = |worker: &WorkerMetrics| {

@@ -1,7 +1,7 @@
 //! Decides which launches of a case can be trusted, and pools them into one outcome.
 //!
-//! A launch's value is *trusted* if it is usable, and has no warning that it was disturbed or is
-//! implausible. *Pooling* takes the median of each metric over the trusted launches. The *headline*
+//! A launch's value is *trusted* if it is usable and plausible, and at most 1% of its ranks were
+//! disturbed. *Pooling* takes the median of each metric over the trusted launches. The *headline*
 //! metric is the case's main one. A *compact round* is a case of `links --compact`, which holds the
 //! values of many pairs of ranks.
 
@@ -23,6 +23,8 @@ pub struct Record {
     /// The index of the launch in its set-up.
     pub launch: usize,
     pub case: CaseRecord,
+    /// The number of ranks in the launch.
+    pub job_ranks: usize,
     /// Its values for each pair of hosts, if it ran as pairs on more than two hosts.
     pub host_pairs: Option<LaunchPairs>,
 }
@@ -48,9 +50,9 @@ pub fn pool(records: Vec<Record>) -> Pooled {
         return Pooled { outcome: Outcome::Correct, warnings: warnings(&ran) };
     }
     let (mut trusted, untrusted): (Vec<_>, Vec<_>) =
-        ran.into_iter().partition(|record| distrust_reason(&record.case).is_none());
+        ran.into_iter().partition(|record| distrust_reason(record).is_none());
     if trusted.is_empty() {
-        let reasons = untrusted.iter().filter_map(|record| distrust_reason(&record.case));
+        let reasons = untrusted.iter().filter_map(distrust_reason);
         let outcome = Outcome::Untrusted(reasons.unique().join(", and "));
         return Pooled { outcome, warnings: warnings(&untrusted) };
     }
@@ -85,12 +87,13 @@ fn headline(case: &CaseRecord) -> Option<Headline> {
 }
 
 /// Why the values of a case that ran in one launch must not be used.
-fn distrust_reason(case: &CaseRecord) -> Option<&'static str> {
+fn distrust_reason(record: &Record) -> Option<&'static str> {
+    let case = &record.case;
     let value = case.headline_metric().map(|metric| metric.value);
     let is_usable = headline(case).zip(value).is_some_and(|(scale, value)| scale.is_usable(value));
     if !is_usable {
         Some("it has no usable value")
-    } else if case.has_warning(&WarningCode::Disturbed) {
+    } else if case.is_widely_disturbed(record.job_ranks) {
         Some("it was disturbed by other work on its CPUs")
     } else if case.has_warning(&WarningCode::Implausible) {
         Some("its value is implausible")
@@ -260,7 +263,7 @@ mod tests {
                 if launch < warned_launches {
                     case.warnings.push(Warning::new(code.clone(), "a remedy"));
                 }
-                Record { launch, case, host_pairs: None }
+                Record { launch, case, job_ranks: 2, host_pairs: None }
             };
             let records = (0..5).map(record).collect_vec();
             assert_eq!(warnings(&records).len(), usize::from(is_kept), "{code} {warned_launches}");

@@ -69,6 +69,7 @@ impl Setup {
                 let host_pairs = launch.host_pairs.remove(&case.name);
                 let of_case = records.entry(CaseId::new(&case.name, &case.params));
                 of_case.or_insert_with(|| Vec::with_capacity(1)).push(Record {
+                    job_ranks: launch.results.environment.ranks.len(),
                     launch: index,
                     case,
                     host_pairs,

@@ -35,7 +35,7 @@ pub(crate) use event::{Event, Listener};
 pub use follow_up::FollowUp;
 pub use one_case::PrepareCase;
 pub use runtime::{Description, Runtime, StartThread};
-pub use sampling::{DISTURBED_RANKS, StoppingRule};
+pub use sampling::StoppingRule;
 pub use search_runner::SearchRunner;
 pub use standalone::{StandaloneRun, run_standalone};
 pub use workers::{Rank, Timing, Work, Worker, Workers};

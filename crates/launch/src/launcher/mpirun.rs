@@ -87,17 +87,35 @@ fn hydra(
     options: &LaunchOptions,
     context: &LaunchContext,
 ) -> Result<CommandLine> {
-    let ranks_per_node = context.ranks_per_node(options).to_string();
     if options.hosts.is_empty() {
         if context.allocation.is_some() {
-            return Ok(line.with(["-ppn", &ranks_per_node]));
+            return Ok(line.with(["-ppn", &ranks_per_node(options, context)?]));
         }
         return Ok(line);
     }
     if library.has(Quirk::HostsTakeNoCounts) {
-        return Ok(HYDRA_WITHOUT_COUNTS.append(line, options)?.with(["-ppn", &ranks_per_node]));
+        let count = ranks_per_node(options, context)?;
+        return Ok(HYDRA_WITHOUT_COUNTS.append(line, options)?.with(["-ppn", &count]));
     }
     HYDRA.append(line, options)
+}
+
+/// The count for a launcher that fills each node with it before it goes on to the next. It is an error
+/// if the ranks would run out before the last node, which would then not be measured.
+fn ranks_per_node(options: &LaunchOptions, context: &LaunchContext) -> Result<String> {
+    let count = context.ranks_per_node(options);
+    let nodes = context.nodes(options);
+    let ranks = options.rank_count();
+    let filled_nodes = ranks.div_ceil(count);
+    if filled_nodes < nodes.min(ranks) {
+        bail_usage!(
+            "this launcher takes one number of ranks for all nodes, so {ranks} ranks would use only \
+             {filled_nodes} of the {nodes} nodes; give --ranks {} or {}",
+            (count - 1) * nodes,
+            count * nodes
+        );
+    }
+    Ok(count.to_string())
 }
 
 /// Support for PALS follows its manual and is untested.
@@ -108,7 +126,7 @@ fn pals(
 ) -> Result<CommandLine> {
     // PALS would otherwise run a copy of the binary, and the copy loses the name of a drop-in link.
     line = line.arg("--no-transfer");
-    line = line.with(["--ppn", &context.ranks_per_node(options).to_string()]);
+    line = line.with(["--ppn", &ranks_per_node(options, context)?]);
     if !context.has_variable_with_prefix(&["PALS_CPU_BIND"]) {
         let binding = if context.needs_numa_binding() { "numa" } else { "none" };
         line = line.with(["--cpu-bind", binding]);

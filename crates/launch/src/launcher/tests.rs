@@ -323,3 +323,15 @@ fn contradictions_are_usage_errors() {
         assert!(message.starts_with("status 2: ") && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_launcher_that_takes_one_count_for_all_nodes_must_reach_the_last_node() {
+    let on_four_hosts = |library, ranks| {
+        let options = options_with(Some(ranks), &["a", "b", "c", "d"], None);
+        line(Api::Mpi, library, &options, &LaunchContext::default())
+    };
+    let intel = "Intel(R) MPI Library 2021";
+    assert!(on_four_hosts(intel, 6).contains("only 3 of the 4 nodes; give --ranks 4 or 8"));
+    assert!(on_four_hosts(intel, 7).contains("-ppn 2"));
+    assert!(on_four_hosts(MPICH, 6).contains("a:2,b:2,c:1,d:1"));
+}

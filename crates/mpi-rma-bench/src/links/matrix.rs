@@ -70,7 +70,7 @@ impl<'a> LinkMatrix<'a> {
     }
 }
 
-pub fn count_detail(case: &CaseRecord, key: &str) -> Option<usize> {
+fn count_detail(case: &CaseRecord, key: &str) -> Option<usize> {
     match case.details.get(key) {
         Some(&Value::Count(count)) => Some(count as usize),
         _ => None,

@@ -11,6 +11,9 @@ use std::collections::BTreeMap;
 
 pub type Metrics = BTreeMap<MetricName, Metric>;
 
+/// The key in a disturbed case's details for the number of ranks that were disturbed.
+pub const DISTURBED_RANKS: &str = "disturbed_ranks";
+
 /// The results of one benchmark with one set of parameters.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -86,6 +89,16 @@ impl CaseRecord {
 
     pub fn has_warning(&self, code: &WarningCode) -> bool {
         self.warnings.iter().any(|warning| warning.code == *code)
+    }
+
+    /// Whether more than 1% of the job's ranks were disturbed. In a large job a few are disturbed in
+    /// nearly every case. That can only make their own results look worse, so it hides nothing slow.
+    pub fn is_widely_disturbed(&self, job_ranks: usize) -> bool {
+        let are_few = match self.details.get(DISTURBED_RANKS) {
+            Some(&Value::Count(ranks)) => ranks <= job_ranks as u64 / 100,
+            _ => false,
+        };
+        self.has_warning(&WarningCode::Disturbed) && !are_few
     }
 
     pub fn headline_metric(&self) -> Option<&Metric> {

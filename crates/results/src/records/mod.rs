@@ -17,7 +17,7 @@ mod value;
 mod warning;
 
 pub use all_ranks::{MAX_RANKS_LISTED_IN_FULL, RankRates, RankSpread};
-pub use case::{CaseRecord, Metrics, RankMetrics, WorkerMetrics};
+pub use case::{CaseRecord, DISTURBED_RANKS, Metrics, RankMetrics, WorkerMetrics};
 pub use distribution::Distribution;
 pub use environment::Environment;
 pub use links::{LinkResult, Part, Suspect};

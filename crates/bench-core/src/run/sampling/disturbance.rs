@@ -4,7 +4,7 @@
 use crate::host::{LostTime, steal_time_resolution};
 use crate::{Team, Topology};
 use itertools::Itertools;
-use results::{Values, Warning, WarningCode, stats};
+use results::{DISTURBED_RANKS, Values, Warning, WarningCode, stats};
 use serde::{Deserialize, Serialize};
 
 /// A case is disturbed if any thread lost this fraction of the time. One busy process on the same CPU
@@ -21,9 +21,6 @@ const MAX_IGNORED_BATCHES: usize = 3;
 
 /// The keys in a case's details for the counters of [`WorstLosses`].
 const COUNTER_KEYS: [&str; 3] = ["cpu_wait_share", "cpu_steal_share", "cpu_throttled_share"];
-
-/// The key in a disturbed case's details for the number of ranks that were disturbed.
-pub const DISTURBED_RANKS: &str = "disturbed_ranks";
 
 /// The kernel's account of the sampling of one case.
 pub struct Disturbance {

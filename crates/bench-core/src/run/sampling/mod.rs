@@ -10,6 +10,5 @@ mod sampler;
 mod stopping_rule;
 mod warm_up;
 
-pub use disturbance::DISTURBED_RANKS;
 pub use sampler::sample;
 pub use stopping_rule::{MIN_SAMPLES, StoppingRule};

@@ -101,6 +101,34 @@ fn pairs_that_a_large_file_does_not_list_pass_only_if_the_fastest_listed_one_doe
 }
 
 #[test]
+fn a_few_disturbed_ranks_do_not_leave_a_large_job_undecided() {
+    for (disturbed_ranks, expected) in [(2_usize, "failed n[7,107]"), (3, "undecided n[0-199]")] {
+        let mut results = pairs_launch(200, 1, with_one_slow(100, 7));
+        results.cases[0].warnings.push(results::Warning::new(results::WarningCode::Disturbed, ""));
+        results.cases[0].details.insert(results::DISTURBED_RANKS.into(), disturbed_ranks.into());
+        assert_eq!(not_passed(&accept(&folder_with(&results), BW, "min = '20 GB/s'")), [expected]);
+    }
+}
+
+#[test]
+fn both_directions_count_although_a_large_file_lists_only_one() {
+    for (timed_ranks, verdict) in [(1024, "passed"), (512, "failed")] {
+        let mut results = pairs_launch(1024, 1, with_one_slow(64, usize::MAX));
+        results.cases[0].rank_rates = Some(results::RankRates::of(vec![1.0; timed_ranks]));
+        assert_eq!(accept(&folder_with(&results), BW, "min = '35 GB/s'")["verdict"], verdict);
+    }
+}
+
+#[test]
+fn derived_limits_pass_if_a_total_has_the_name_of_a_case_on_one_host() {
+    let test_folder = folder_with(&pairs_launch(4, 2, with_one_slow(4, usize::MAX)));
+    let on_one_host = launch_on(&["n0"; 8], [case(&format!("{BW}/pairs:4"), 10.0 * GOOD)]);
+    test_folder.save("results/one-host/bw.json", &on_one_host);
+    test_folder.run("accept --derive limits.toml results").success();
+    test_folder.run("accept limits.toml results").success();
+}
+
+#[test]
 fn a_total_alone_or_a_failed_case_never_passes_for_its_pairs() {
     let mut results = pairs_launch(8, 1, []);
     assert_eq!(

@@ -2,7 +2,8 @@
 
 use super::{HEALTHY, Simulation, plan, simulate, three_times_slower_if};
 use crate::links::summary::conclude;
-use bench_core::{Conclusion, DISTURBED_RANKS};
+use bench_core::Conclusion;
+use results::DISTURBED_RANKS;
 use results::{CaseRecord, CaseStatus, MetricName, Results, Warning, WarningCode};
 
 /// Simulates a healthy job, lets `change` alter its results, and returns the verdict.

@@ -6,16 +6,12 @@
 
 use crate::links::hosts::{Hosts, Locality};
 use crate::links::link::{Link, median_cost};
-use crate::links::matrix::{LinkMatrix, count_detail};
+use crate::links::matrix::LinkMatrix;
 use crate::links::outliers::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::schedule::Pair;
-use bench_core::DISTURBED_RANKS;
 use results::units::plural;
-use results::{CaseRecord, CaseStatus, Part, Results, Suspect, WarningCode};
+use results::{CaseStatus, Part, Results, Suspect, WarningCode};
 use std::collections::HashSet;
-
-/// A round counts as undisturbed if at most this share of the ranks was disturbed.
-const MAX_IGNORED_DISTURBED_SHARE: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DistrustReason {
@@ -162,18 +158,11 @@ fn count_untested_hosts(matrix: &LinkMatrix, hosts: &Hosts) -> usize {
     hosts.count() - tested.len()
 }
 
-/// In a large job, some rank is disturbed in nearly every round. That hides nothing, since a few ranks
-/// cannot move the baseline, and their own links only look slower than they are.
-fn is_widely_disturbed(case: &CaseRecord, hosts: &Hosts) -> bool {
-    let are_many = |ranks| ranks as f64 > MAX_IGNORED_DISTURBED_SHARE * hosts.rank_count() as f64;
-    case.has_warning(&WarningCode::Disturbed)
-        && count_detail(case, DISTURBED_RANKS).is_none_or(are_many)
-}
-
 /// Returns the disturbed links that may be slow. A disturbance can only make a link slower, so a
 /// disturbed link that is still about as fast as the median is healthy.
 fn undecided_links(matrix: &LinkMatrix, suspects: &[Suspect], hosts: &Hosts) -> Vec<Pair> {
-    let disturbed_cases = matrix.cases.iter().filter(|case| is_widely_disturbed(case, hosts));
+    let disturbed_cases =
+        matrix.cases.iter().filter(|case| case.is_widely_disturbed(hosts.rank_count()));
     let disturbed: Vec<Link> = disturbed_cases.flat_map(Link::all_in).collect();
     let disturbed_pairs: HashSet<Pair> = disturbed.iter().map(|link| link.ends).collect();
     let retested = Retested::new(matrix, suspects);
