@@ -14,7 +14,6 @@ use bench_core::{
 use gpu_kernels::gin::gpu::{Endpoint, GinType, NCCL_KERNELS, NcclLibrary, PeerMapping, RankInJob};
 use gpu_kernels::gin::{BufferRole, ConnectionConfig, KernelLaunch, MemoryType};
 use gpu_runtime::cuda::{self, CudaGpu};
-use itertools::Itertools;
 use results::{Warning, WarningCode};
 use std::cell::{Cell, OnceCell, Ref, RefCell};
 
