@@ -106,7 +106,7 @@ impl dyn Team + '_ {
         Some(Difference { on_rank_0, rank, on_rank })
     }
 
-    fn reduce_word(&self, word: i64, reduction: Reduction) -> i64 {
+    pub(super) fn reduce_word(&self, word: i64, reduction: Reduction) -> i64 {
         let mut words = [word];
         self.all_reduce(&mut words, reduction);
         words[0]

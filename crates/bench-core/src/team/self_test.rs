@@ -39,14 +39,9 @@ fn broadcast_delivers(team: &dyn Team) -> bool {
 fn reductions_deliver(team: &dyn Team) -> bool {
     const LARGE: i64 = 1 << 40;
     let is_root = team.rank() == 0;
-    let reduce = |word: i64, reduction| {
-        let mut words = [word];
-        team.all_reduce(&mut words, reduction);
-        words[0]
-    };
-    let largest = reduce(if is_root { LARGE } else { -LARGE + 1 }, Reduction::Max);
-    let sum = reduce(LARGE + 1, Reduction::Sum);
-    let bits = reduce(if is_root { i64::MIN + 1 } else { 1 }, Reduction::BitOr);
+    let largest = team.reduce_word(if is_root { LARGE } else { -LARGE + 1 }, Reduction::Max);
+    let sum = team.reduce_word(LARGE + 1, Reduction::Sum);
+    let bits = team.reduce_word(if is_root { i64::MIN + 1 } else { 1 }, Reduction::BitOr);
     largest == LARGE && sum == (LARGE + 1) * team.size() as i64 && bits == i64::MIN + 1
 }
 

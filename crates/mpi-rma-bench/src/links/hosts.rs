@@ -23,8 +23,6 @@ pub struct Hosts {
     list: Vec<Host>,
     /// For each rank, the index of its host in `list`.
     index_by_rank: Vec<usize>,
-    /// For each rank, the lowest rank on its host.
-    host_of_rank: Vec<usize>,
 }
 
 struct Host {
@@ -44,7 +42,6 @@ impl Hosts {
             }
             hosts.list[index].ranks.push(rank);
             hosts.index_by_rank.push(index);
-            hosts.host_of_rank.push(hosts.list[index].ranks[0]);
         }
         hosts
     }
@@ -58,7 +55,7 @@ impl Hosts {
     }
 
     pub fn host_of(&self, rank: usize) -> usize {
-        self.host_of_rank[rank]
+        self.list[self.index_by_rank[rank]].ranks[0]
     }
 
     /// Returns a link's route, which is the pair of hosts at its ends.
@@ -78,7 +75,7 @@ impl Hosts {
     }
 
     pub fn rank_count(&self) -> usize {
-        self.host_of_rank.len()
+        self.index_by_rank.len()
     }
 
     pub fn count(&self) -> usize {

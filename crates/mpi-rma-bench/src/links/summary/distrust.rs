@@ -202,7 +202,9 @@ impl Retested {
             if !is_in_matrix && !suspect.confirmed {
                 continue;
             }
-            if let (Part::Link, &[lower, higher]) = (suspect.part, &suspect.ranks[..]) {
+            if suspect.part == Part::Link
+                && let [lower, higher] = suspect.ranks[..]
+            {
                 retested.links.insert([lower, higher]);
             } else {
                 retested.ranks.extend(&suspect.ranks);
