@@ -62,6 +62,10 @@ fn main() {
     folders.dedup();
     println!("cargo::metadata=rpath={}", folders.join(":"));
 
+    let include_path =
+        env::join_paths(&library.include_paths).expect("no folder's name has a colon");
+    println!("cargo::metadata=include={}", include_path.display());
+
     let compiler = library.mpicc.and_then(|name| which::which(name).ok());
     println!("cargo::rustc-env=FARSIDE_MPICC={}", compiler.unwrap_or_default().display());
 }

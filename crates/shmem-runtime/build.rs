@@ -69,6 +69,7 @@ fn main() {
     cc::Build::new().file(SOURCE).includes(wrapper.values_of("-I")).compile("openshmem_library");
     generate_bindings(&wrapper);
     link(&wrapper);
+    println!("cargo::metadata=include={}", wrapper.values_of("-I").join(":"));
 
     println!("cargo::rustc-env=FARSIDE_OSHCC={}", wrapper.path.display());
     let is_open_mpi = wrapper.values_of("-l").contains(&"oshmem");

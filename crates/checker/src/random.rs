@@ -8,7 +8,7 @@
 
 use crate::Dimension;
 use crate::dimensions::{
-    Count, LENGTH, MAX_PROGRAM_LENGTH, PROGRAM, PROGRAMS_PER_SEED, SEED, TARGET, Target,
+    Count, EARLIER, LENGTH, MAX_PROGRAM_LENGTH, PROGRAM, PROGRAMS_PER_SEED, SEED, TARGET, Target,
 };
 use crate::script::{Element, GUARD, Script};
 use bench_core::Params;
@@ -74,6 +74,13 @@ impl ProgramRng {
         *params = TARGET.with(params, target);
         origin
     }
+}
+
+/// Whether a program issues its operation with this number, counted from 1. An operation that is left
+/// out is still drawn, so the others stay the same.
+pub fn is_issued(params: &Params, number: u64) -> bool {
+    let earlier = EARLIER.of(params);
+    earlier == MAX_PROGRAM_LENGTH || number == earlier || number == LENGTH.of(params)
 }
 
 /// Divides the window into disjoint segments, so that concurrent operations never overlap.

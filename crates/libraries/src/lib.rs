@@ -8,7 +8,9 @@ mod lookup;
 mod pmi;
 mod profile;
 mod table;
+mod transports;
 
 pub use build_info::{Api, BuildInfo, LinkedLibrary};
 pub use pmi::is_configured_with_pmix;
 pub use profile::{Family, Profile, Quirk};
+pub use transports::{Transport, transport_names};

@@ -6,7 +6,7 @@
 //! To *describe* a case is to work out its name, metrics and resources, without communicating. To
 //! *prepare* it is to create its windows and buffers. A *drop-in* takes the place of another
 //! suite's program, such as `osu_put_bw`, when the binary is started under that name.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod axes;
 mod bandwidth;
@@ -65,5 +65,8 @@ fn program() -> Program<MpiRuntime> {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = checker::c_tests::run_own_launch(&check::C_TESTS) {
+        return status;
+    }
     program().main()
 }

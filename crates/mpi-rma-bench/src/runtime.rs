@@ -7,7 +7,7 @@
 use crate::gpu;
 use bench_core::{Axis, Backend, Collective, Description, Launcher, Plan, Request, Result};
 use bench_core::{Runtime, Team, Topology, parse};
-use libraries::Quirk;
+use libraries::{Family, Quirk};
 use mpi_runtime::{Mpi, Startup, ThreadLevel};
 
 /// The name of this program's only back end.
@@ -104,13 +104,20 @@ pub fn library_has(quirk: Quirk) -> bool {
     mpi_runtime::library().is_some_and(|library| library.profile().has(quirk))
 }
 
-/// Open MPI's `osc` variable lists the components to use, or after a `^` the ones to leave out.
 fn is_restricted_to_osc_pt2pt() -> bool {
+    allows_osc_component("pt2pt") && !["rdma", "sm", "ucx"].into_iter().any(allows_osc_component)
+}
+
+/// Whether the environment lets Open MPI use a one-sided component. The variable lists the components
+/// to use, or after a `^` the ones to leave out. Other libraries ignore it.
+pub fn allows_osc_component(component: &str) -> bool {
     let selection = std::env::var("OMPI_MCA_osc").unwrap_or_default();
-    let lists_exclusions = selection.starts_with('^');
-    let is_allowed = |component| {
-        let is_listed = selection.trim_start_matches('^').split(',').any(|name| name == component);
-        is_listed != lists_exclusions
+    let is_open_mpi = || {
+        mpi_runtime::library().is_some_and(|library| library.profile().family == Family::OpenMpi)
     };
-    is_allowed("pt2pt") && !["rdma", "sm", "ucx"].into_iter().any(is_allowed)
+    if selection.is_empty() || !is_open_mpi() {
+        return true;
+    }
+    let is_listed = selection.trim_start_matches('^').split(',').any(|name| name == component);
+    is_listed != selection.starts_with('^')
 }

@@ -3,14 +3,14 @@
 //! A `check` tests a library for wrong data, crashes and hangs, and times nothing. A *finding* is a
 //! group of its cases that failed for the same cause.
 
-use crate::findings::Finding;
-use crate::records::Results;
+use crate::findings::{DRAWN_CASES, Finding, LIMIT};
+use crate::records::{CaseRecord, Results, Value};
 use crate::units::plural;
 use crate::vocabulary::CaseStatus;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The summary lists at most this many reasons for skipping cases.
-const MAX_SKIP_REASONS: usize = 4;
+const MAX_SKIP_REASONS: usize = 8;
 
 /// Lists one program's findings, and says how many of its other cases passed or were skipped.
 pub fn check_summary(results: &Results) -> String {
@@ -21,7 +21,13 @@ pub fn check_summary(results: &Results) -> String {
     for (index, finding) in results.findings.iter().flatten().enumerate() {
         text += &describe_finding(index + 1, finding);
     }
-    text += &describe_totals(results);
+    if results.findings.as_ref().is_some_and(|findings| !findings.is_empty()) {
+        text.push('\n');
+    }
+    text += &format!("{}\n", check_totals(results));
+    for limit in check_limits(results) {
+        text += &format!("A limit that the standard permits: {limit}.\n");
+    }
     text += &describe_skips(results);
     text
 }
@@ -49,17 +55,39 @@ fn describe_finding(number: usize, finding: &Finding) -> String {
     text
 }
 
-fn describe_totals(results: &Results) -> String {
-    let count = |status| results.cases.iter().filter(|case| case.status == status).count();
-    let passed = plural(count(CaseStatus::Ok), "case");
+/// Says how many findings a check has, how many cases passed, and how many it did not reach.
+pub fn check_totals(results: &Results) -> String {
+    let passed = plural(count_passed_cases(results), "case");
     let Some(findings) = &results.findings else {
-        let failed = count(CaseStatus::Failed);
-        return format!("The check did not finish: {passed} passed and {failed} failed.\n");
+        let failed = results.cases.iter().filter(|case| case.status == CaseStatus::Failed).count();
+        return format!("The check did not finish: {passed} passed and {failed} failed.");
     };
-    if findings.is_empty() {
-        return format!("No findings: {passed} passed.\n");
+    let found = plural(findings.len(), "finding");
+    match &results.not_reached {
+        Some(untried) => {
+            let untried = plural(untried.len(), "case");
+            format!(
+                "The check did not finish: {found} so far, {passed} passed, and {untried} not run."
+            )
+        }
+        None if findings.is_empty() => format!("No findings: {passed} passed."),
+        None => format!("{found}; {passed} passed."),
     }
-    format!("\n{}; {passed} passed.\n", plural(findings.len(), "finding"))
+}
+
+/// One record may stand for a whole round of random cases.
+fn count_passed_cases(results: &Results) -> usize {
+    let passed = results.cases.iter().filter(|case| case.status == CaseStatus::Ok);
+    let cases_in = |record: &CaseRecord| match record.details.get(DRAWN_CASES) {
+        Some(Value::Count(count)) => *count as usize,
+        _ => 1,
+    };
+    passed.map(cases_in).sum()
+}
+
+/// Returns the limits that the library showed, and that are not findings.
+pub fn check_limits(results: &Results) -> BTreeSet<String> {
+    results.cases.iter().filter_map(|case| case.details.get(LIMIT)).map(Value::to_string).collect()
 }
 
 fn describe_skips(results: &Results) -> String {

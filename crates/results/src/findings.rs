@@ -7,6 +7,13 @@ use serde::{Deserialize, Serialize};
 /// The key in a failed case's `details` that holds the `id` of its finding, or `none`.
 pub const FINDING: &str = "finding";
 
+/// The key in a passed case's `details` that describes a limit of the library which the case reached,
+/// and which the standard permits.
+pub const LIMIT: &str = "limit";
+
+/// The key in `details` for the number of random cases that one record stands for.
+pub const DRAWN_CASES: &str = "drawn_cases";
+
 /// How a case failed. The most serious symptom comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -18,6 +25,16 @@ pub enum Symptom {
     Crash,
     /// The case made no progress until it timed out.
     Hang,
+}
+
+/// How often an intermittent bug showed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Rate {
+    /// The number of runs that failed.
+    pub failed_runs: usize,
+    /// The number of runs under the conditions in the finding's title. A case may run many times.
+    pub runs: usize,
 }
 
 /// One bug in a library, with the cases that show it.
@@ -41,6 +58,12 @@ pub struct Finding {
     pub fatal: usize,
     /// Whether a failing case also passed on some runs.
     pub intermittent: bool,
+    /// For an intermittent bug, how often it showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate: Option<Rate>,
+    /// Whether the smallest case failed because the library returned an error for a legal call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
     /// Whether the finding is listed in the `--known` file.
     pub known: bool,
     /// The name of the smallest failing case.
@@ -62,6 +85,7 @@ impl Finding {
     pub fn headline(&self) -> String {
         let symptom = match self.symptom {
             Symptom::WrongData => "wrong data",
+            Symptom::Crash if self.refused => "a legal call is refused",
             Symptom::Crash => "a crash or error",
             Symptom::Hang => "a hang",
         };
@@ -72,6 +96,9 @@ impl Finding {
         }
         if self.intermittent {
             line += ", not every time";
+        }
+        if let Some(Rate { failed_runs, runs }) = self.rate {
+            line += &format!(" ({failed_runs} of {})", plural(runs, "run"));
         }
         if self.known {
             line += " (known)";

@@ -21,7 +21,7 @@ pub mod variables;
 mod vocabulary;
 
 pub use self::csv::{spreadsheet_text, write_csv};
-pub use check_summary::check_summary;
+pub use check_summary::{check_limits, check_summary, check_totals};
 pub use destination::{Destination, append_whole, copy_file, replace_file};
 pub use file::{
     FileError, FileFormat, decode, is_json, parse, read, read_bytes, read_text, read_with,

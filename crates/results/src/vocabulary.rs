@@ -144,6 +144,8 @@ open_enum! {
         NoEffect = "no-effect",
         OneChannel = "one-channel",
         OrdinaryPages = "ordinary-pages",
+        /// A check used up its time before it had run all the selected cases.
+        OutOfTime = "out-of-time",
         Oversubscribed = "oversubscribed",
         PassedOver = "passed-over",
         Rounded = "rounded",

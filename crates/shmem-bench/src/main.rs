@@ -1,5 +1,5 @@
 //! This program benchmarks OpenSHMEM and rocSHMEM.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod atomics;
 mod axes;
@@ -22,6 +22,9 @@ use bench_core::{Benchmark, Program};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    if let Some(status) = checker::c_tests::run_own_launch(&check::C_TESTS) {
+        return status;
+    }
     let about = "Benchmark OpenSHMEM and rocSHMEM. The default command is `put-rate`";
     let program = Program {
         root: Benchmark { name: "shmem-bench", about, ..put_rate::PUT_RATE },

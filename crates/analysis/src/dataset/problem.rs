@@ -54,7 +54,7 @@ impl Problem {
             }
             _ => launch.cause().to_owned(),
         };
-        let (kind, what) = if results.findings.is_some() {
+        let (kind, what) = if results.findings.is_some() && results.not_reached.is_none() {
             (ProblemKind::HasFindings, "is from a check that has findings")
         } else if results.complete && wrong_case.is_none() {
             (ProblemKind::EndedBadly, "is from a run that ended with an error")

@@ -8,6 +8,7 @@ use crate::Dataset;
 use crate::dataset::{Basis, CaseResults, Inputs, Outcome, ProblemKind, Setup};
 use crate::output::junit::{self, Defect, DefectKind, Suite, Test};
 use itertools::{Itertools, chain};
+use results::WarningCode;
 use results::findings::{Finding, Symptom};
 
 pub fn junit(mut inputs: Inputs) -> String {
@@ -18,10 +19,14 @@ pub fn junit(mut inputs: Inputs) -> String {
 
 fn suite(setup: &Setup) -> Suite {
     let mut tests = setup.findings().map(of_finding).collect_vec();
-    tests.extend(setup.cases.iter().filter_map(of_case));
+    // The user chose to end such a check early, so the cases that it left out are no errors.
+    let is_out_of_time = setup.warnings().any(|warning| warning.code == WarningCode::OutOfTime);
+    let if_missing = if is_out_of_time { DefectKind::Skipped } else { DefectKind::Error };
+    tests.extend(setup.cases.iter().filter_map(|case| of_case(case, if_missing)));
     let has_failed_case = setup.cases.iter().any(|case| case.failure().is_some());
     for problem in &setup.problems {
-        let is_explained = has_failed_case && problem.kind != ProblemKind::NoFile;
+        let is_explained =
+            (has_failed_case || is_out_of_time) && problem.kind != ProblemKind::NoFile;
         if !is_explained && problem.kind != ProblemKind::HasFindings {
             tests.push(Test {
                 class: setup.id.program.clone(),
@@ -52,12 +57,13 @@ fn of_finding(finding: &Finding) -> Test {
 
 /// The test for a case, unless a finding stands for it. A test says whether the case ran correctly,
 /// so a disturbed timing does not fail it.
-fn of_case(case: &CaseResults) -> Option<Test> {
+fn of_case(case: &CaseResults, if_missing: DefectKind) -> Option<Test> {
     let kind = match &case.outcome {
         Outcome::Measured(_) | Outcome::Untrusted(_) | Outcome::Correct => None,
         Outcome::Failed(failure) if failure.has_finding => return None,
         Outcome::Failed(failure) if failure.is_wrong_data => Some(DefectKind::Failure),
-        Outcome::Failed(_) | Outcome::Missing(_) => Some(DefectKind::Error),
+        Outcome::Failed(_) => Some(DefectKind::Error),
+        Outcome::Missing(_) => Some(if_missing),
         Outcome::Skipped(_) => Some(DefectKind::Skipped),
     };
     Some(Test {

@@ -1,4 +1,5 @@
-//! Exports the pooled value of every case as Markdown, with a table for each set-up.
+//! Exports the pooled value of every case as Markdown, with a table for each set-up. For a
+//! `check`, it lists the findings in place of the cases.
 
 use crate::Dataset;
 use crate::dataset::{Basis, ProblemKind, Setup};
@@ -13,17 +14,39 @@ pub fn markdown(dataset: &Dataset) -> String {
 fn section(setup: &Setup) -> String {
     let style = Style::Markdown;
     let mut text = style.paragraph(&format!("### {}: {}", setup.id.program, setup.name));
-    let meaning = format!("Each value is {}.", cases::interval_meaning(setup, setup.repeats()));
-    let notes = setup.cases.iter().filter_map(|case| case.note.clone()).unique();
-    text +=
-        &style.paragraph(&chain!([Basis::of(setup.located()).statement, meaning], notes).join(" "));
-    text += &style.table(cases::HEADINGS, setup.cases.iter().map(cases::row));
+    let is_check = setup.cases.iter().all(|case| case.benchmark().ends_with("/check"));
+    text += &if is_check && !setup.cases.is_empty() { findings(setup) } else { values(setup) };
     for problem in setup.problems.iter().filter(|problem| problem.kind != ProblemKind::HasFindings)
     {
         text += &style.paragraph(&format!("Problem: {}", problem.message));
     }
     for warning in setup.warnings() {
         text += &style.paragraph(&format!("Warning: {}", warning.message));
+    }
+    text
+}
+
+fn values(setup: &Setup) -> String {
+    let style = Style::Markdown;
+    let meaning = format!("Each value is {}.", cases::interval_meaning(setup, setup.repeats()));
+    let notes = setup.cases.iter().filter_map(|case| case.note.clone()).unique();
+    let basis = chain!([Basis::of(setup.located()).statement, meaning], notes).join(" ");
+    style.paragraph(&basis) + &style.table(cases::HEADINGS, setup.cases.iter().map(cases::row))
+}
+
+fn findings(setup: &Setup) -> String {
+    let style = Style::Markdown;
+    let all_results = || setup.launches.iter().map(|launch| &launch.results);
+    let totals = all_results().map(results::check_totals);
+    let mut text =
+        style.paragraph(&chain!([Basis::of(setup.located()).statement], totals).join(" "));
+    for (index, finding) in setup.findings().enumerate() {
+        let details = finding.details().into_iter().map(|(label, text)| format!("{label}: {text}"));
+        text += &style.list(&format!("#### {}. {}", index + 1, finding.headline()), details);
+    }
+    let limits = all_results().flat_map(results::check_limits).unique().collect_vec();
+    if !limits.is_empty() {
+        text += &style.list("#### Limits that the standard permits", limits);
     }
     text
 }

@@ -88,6 +88,10 @@ pub struct Options {
     /// Continue from the supervisor's log, after the case in which the previous launch died
     #[arg(long = "under-supervisor-again", global = true, hide = true)]
     pub relaunch: bool,
+    /// Add the findings so far to this result file of an interrupted check, and run nothing
+    #[arg(long = "under-supervisor-conclude", global = true, hide = true, value_name = "FILE")]
+    #[arg(value_parser = PathBufValueParser::new().try_map(OutputFile::named))]
+    pub conclude: Option<OutputFile>,
 }
 
 impl Options {

@@ -4,6 +4,7 @@
 //! The *set-up* is the program and its version, the command line, the library and its settings, and
 //! each rank's host, processor, number of CPUs and GPU.
 
+use results::variables::OPEN_MPI_KILL_DELAY;
 use results::{RankRecord, Results};
 use std::collections::BTreeMap;
 
@@ -77,6 +78,7 @@ fn rank_values(record: &RankRecord) -> [(&'static str, String); 4] {
 fn settings(results: &Results) -> BTreeMap<String, String> {
     let mut settings = results.environment.runtime.clone();
     settings.extend(results.environment.variables.clone());
+    settings.remove(OPEN_MPI_KILL_DELAY);
     settings
 }
 
@@ -96,7 +98,8 @@ fn measurement_command(command: &[String]) -> String {
     while let Some(word) = words.next() {
         match word {
             "--resume" | "--keep-going" | "--verbose" => {}
-            "--output" | "--format" | "--timeout" => {
+            "--output" | "--format" | "--timeout" | "--known" | "--reproducers" | "--deadline"
+            | "--own-launches" => {
                 let _value = words.next();
             }
             _ => kept.push(word),

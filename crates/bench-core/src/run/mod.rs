@@ -17,6 +17,7 @@ pub(crate) mod follow_up;
 mod invocation;
 mod lifecycle;
 mod one_case;
+pub mod own_launch;
 mod planning;
 mod plausibility;
 mod reporter;

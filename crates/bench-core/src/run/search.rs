@@ -25,6 +25,9 @@ pub trait Search<R>: Sync {
         runtime: &R,
         runner: &mut SearchRunner,
     ) -> Collective<Option<Conclude>>;
+
+    /// Adds a conclusion to the results of a search that was interrupted. It runs no case.
+    fn conclude_saved(&self, plan: &Plan, results: &mut Results) -> Result<()>;
 }
 
 /// Refuses the options that only apply to a timed benchmark.

@@ -10,7 +10,7 @@ use crate::plan::HostMemory;
 use crate::recovery::failures::mark_unmeasured;
 use crate::recovery::heartbeat::Allowance;
 use crate::{
-    Case, Collective, Error, ErrorKind, JobError, Observations, Rank, SharedError, Workers,
+    Case, Collective, Error, ErrorKind, JobError, Observations, Rank, Result, SharedError, Workers,
 };
 use results::{CaseRecord, Values, Verified};
 use std::time::Duration;
@@ -31,11 +31,12 @@ pub struct SearchRunner<'a, 'listener> {
 }
 
 impl SearchRunner<'_, '_> {
-    /// Logs the case, and calls `check` to look for wrong data. This is a collective call, and only
-    /// rank 0 gets the record.
+    /// Logs the case, and calls `check` to look for wrong data. The case may stall for
+    /// `timeout_factor` times the time-out. This is a collective call, and only rank 0 gets the record.
     pub fn run(
         &mut self,
         case: &Case,
+        timeout_factor: u32,
         check: impl FnOnce(&mut Workers) -> Collective<Observations>,
     ) -> Collective<Option<CaseRecord>> {
         let team = self.rank.team;
@@ -43,14 +44,16 @@ impl SearchRunner<'_, '_> {
         let is_supervised = case.params.request.options.under_supervisor.is_some();
         let mut records = if is_root { case.blank_records() } else { Vec::new() };
         team.agree((self.emit)(Event::CaseBegins(0, case, &records)))?;
-        let allowance = self.allowance(case);
+        let allowance = self.allowance(case, timeout_factor);
         (self.emit)(Event::Phase("check", allowance))?;
 
         match self.start_workers(case).and_then(|mut workers| check(&mut workers)) {
             Ok(observations) => {
-                let own_failure = observations.checked.fault.map(|it| (it, observations.details));
+                let details = observations.details;
+                let own_failure = observations.checked.fault.map(|fault| (fault, details.clone()));
                 let failure = team.first(own_failure);
                 for record in &mut records {
+                    record.details.extend(details.clone());
                     record_outcome(record, failure.as_ref());
                 }
             }
@@ -70,13 +73,29 @@ impl SearchRunner<'_, '_> {
         Ok(records.pop())
     }
 
-    fn allowance(&self, case: &Case) -> Allowance {
+    /// Logs a case that did not run in this job, with its details or its error. Only rank 0 calls this.
+    pub fn record(&mut self, case: &Case, outcome: Result<Values>) -> Result<CaseRecord> {
+        let mut records = case.blank_records();
+        (self.emit)(Event::CaseBegins(0, case, &records))?;
+        let record = &mut records[0];
+        match outcome {
+            Ok(details) => {
+                record.verified = Verified::Passed;
+                record.details = details;
+            }
+            Err(error) => mark_unmeasured(record, &error),
+        }
+        (self.emit)(Event::CaseEnded(case, &records))?;
+        Ok(records.remove(0))
+    }
+
+    fn allowance(&self, case: &Case, timeout_factor: u32) -> Allowance {
         let topology = self.rank.topology;
         let is_fast = topology.threads_per_rank() > 0 && topology.is_single_host();
         let default_timeout = if is_fast { LOCAL_TIMEOUT } else { SLOW_TIMEOUT };
         let timeout = case.params.request.options.timeout.unwrap_or(default_timeout);
         Allowance {
-            timeout: Some(timeout),
+            timeout: Some(timeout * timeout_factor),
             ..Allowance::for_work(case.slowest_iteration, 1, false).with_set_up()
         }
     }

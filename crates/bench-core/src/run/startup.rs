@@ -17,7 +17,9 @@ use crate::recovery::process::{
     catch_file_size_signal, preserving_signal_handlers, while_printing,
 };
 use crate::recovery::{hydra, turn, watchdog};
-use crate::{Benchmark, Error, Plan, Result, Runtime, StartThread, Team, ThreadTeam};
+use crate::{
+    Benchmark, Error, OutputFile, Plan, Request, Result, Runtime, StartThread, Team, ThreadTeam,
+};
 use results::Warning;
 use std::ffi::OsString;
 use std::io::Write;
@@ -58,6 +60,10 @@ impl<R: Runtime> Program<R> {
             Err(error) => (&self.root, Err(error)),
         };
         let request = parsed.clone().unwrap_or_default();
+        if let Some(file) = &request.options.conclude {
+            conclude_saved_search(benchmark, request.clone(), file)?;
+            return Ok(0);
+        }
         let timeout = request.options.timeout();
         let heartbeat = Heartbeat::start(launcher.rank);
         watchdog::start(&heartbeat, timeout)?;
@@ -147,6 +153,21 @@ fn run_as_threads<R: Runtime>(
         run_rank(invocation, start(team), &heartbeat)
     });
     statuses[0]
+}
+
+/// Concludes a search from the cases in a result file, without starting the library.
+fn conclude_saved_search<R>(
+    benchmark: &Benchmark<R>,
+    request: Request,
+    file: &OutputFile,
+) -> Result<()> {
+    let Some(search) = benchmark.search else {
+        return Err(Error::usage(format!("{} has no findings to conclude", benchmark.name)));
+    };
+    let mut results = results::read(&file.path)?;
+    let plan = plan_for_job(benchmark, request, results.environment.ranks.len(), 1)?;
+    search.conclude_saved(&plan, &mut results)?;
+    file.save(&results)
 }
 
 /// Implements `--list`. Each name goes to stdout on a line of its own, and the reasons for skipping

@@ -9,7 +9,7 @@ mod count;
 pub use count::{Blocks, COUNT, Count};
 
 use crate::{Coverage, Dimension};
-use bench_core::{Axis, Params, parse};
+use bench_core::{Axis, Params, Request, parse};
 use results::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -134,9 +134,16 @@ pub(crate) const MAX_PROGRAM_LENGTH: u64 = 12;
 const SEED_AXIS: Axis<u64> =
     Axis::numbers("seed", "Also run 64 random programs for each of these seeds").main().default(1);
 
-pub const SEED: Dimension<u64> =
-    Dimension::numbers(SEED_AXIS, |request| request.given(&SEED_AXIS).unwrap_or(&[1]).to_vec())
-        .phrase("of seed {}");
+/// The most seeds that the command line may give. The dimension's other values are kept free for the
+/// seeds that a run with a time budget draws.
+const MAX_GIVEN_SEEDS: usize = 64;
+
+pub const SEED: Dimension<u64> = Dimension::numbers(SEED_AXIS, seeds).phrase("of seed {}");
+
+fn seeds(request: &Request) -> Vec<u64> {
+    let given = request.given(&SEED_AXIS).unwrap_or(&[1]);
+    given.iter().copied().take(MAX_GIVEN_SEEDS).collect()
+}
 
 pub const PROGRAM: Dimension<u64> = Dimension::numbers(
     Axis::numbers("program", "Which of a seed's random programs to run: 1 to 64").main().default(1),
@@ -151,6 +158,19 @@ pub const LENGTH: Dimension<u64> = Dimension::numbers(
 )
 .coverage(|length| if length == MAX_PROGRAM_LENGTH { Coverage::Full } else { Coverage::Unselected })
 .phrase("with {} operations")
+.ordered();
+
+pub const EARLIER: Dimension<u64> = Dimension::numbers(
+    Axis::numbers(
+        "earlier",
+        "Before the last operation of a random program, issue only the one with this number: 1 to \
+         11, or 0 for none, or 12 for all",
+    )
+    .default(MAX_PROGRAM_LENGTH),
+    |_| (0..=MAX_PROGRAM_LENGTH).collect(),
+)
+.coverage(|kept| if kept == MAX_PROGRAM_LENGTH { Coverage::Full } else { Coverage::Unselected })
+.phrase("with earlier operation {}")
 .ordered();
 
 /// Returns the number of ranks that a script is built for. It is at least two, because `--list` may

@@ -7,7 +7,7 @@
 //! case depends on. Its *trigger* is a dimension such as the origin type, if the bug needs one of
 //! the values that the rules mark as sharing a code path, such as any derived type.
 
-use crate::search::{Bug, History, Trial};
+use crate::search::{Bug, Certainty, History, Trial};
 use crate::space::{OP, Point, Region, Space, TEST, ValueSet};
 use itertools::Itertools;
 
@@ -16,7 +16,10 @@ use itertools::Itertools;
 pub struct BugGroup<'a> {
     pub(super) space: &'a Space,
     pub(super) members: Vec<ReportedBug<'a>>,
+    /// The failed trials that show the bug by themselves.
     pub failed_trials: Vec<Trial>,
+    /// The failed trials of larger tests that are built on one of the bug's cases.
+    pub consequences: Vec<Trial>,
 }
 
 /// A bug, with the conditions under which it is reported.
@@ -24,7 +27,10 @@ pub(super) struct ReportedBug<'a> {
     pub bug: &'a Bug,
     /// The cases that the finding's title describes.
     pub title_region: Region,
-    /// The cases that the finding's id describes. It has only the bug's minimal conditions.
+    /// The bug's minimal conditions, as far as they exclude any case.
+    conditions: Region,
+    /// The cases that the finding's id describes. These meet the conditions, and were within the
+    /// run's selection.
     pub id_region: Region,
     /// The dimension that must have a value marked by `Rules::same_code_path`, if exactly one must.
     pub trigger: Option<usize>,
@@ -33,6 +39,7 @@ pub(super) struct ReportedBug<'a> {
 impl<'a> ReportedBug<'a> {
     fn new(space: &Space, bug: &'a Bug, failed_trials: &[Trial]) -> Self {
         let mut title_region = Region::EVERYTHING;
+        let mut conditions = Region::EVERYTHING;
         let mut id_region = Region::EVERYTHING;
         for (index, dimension) in space.dimensions.iter().enumerate() {
             let passing = bug.passing_values[index];
@@ -40,12 +47,20 @@ impl<'a> ReportedBug<'a> {
                 failed_trials.iter().map(|trial| trial.point[index]).collect();
             let assumed_failing = bug.failing_region[index] & (space.requested[index] - passing);
             let failing = assumed_failing | seen_failing;
+            let applies = failed_trials.iter().any(|trial| space.applies(index, trial.point));
 
             let is_minimal_condition = bug.minimal_conditions[index] != ValueSet::ANY
                 && !passing.is_subset_of(seen_failing);
             let was_chosen_by_user =
                 dimension.given.is_some() && !failing.contains(dimension.default);
+            // An id must not cover values that the run did not try.
+            let has_untried_values = bug.certainty == Certainty::Unfinished
+                || dimension.is_narrowed(space.defaults_only)
+                || (index == OP && failing != dimension.all_values());
             if index == TEST || is_minimal_condition || was_chosen_by_user {
+                conditions[index] = failing;
+            }
+            if conditions[index] != ValueSet::ANY || (applies && has_untried_values) {
                 id_region[index] = failing;
             }
 
@@ -62,9 +77,9 @@ impl<'a> ReportedBug<'a> {
         let triggers = space
             .same_code_path
             .iter()
-            .filter(|marked| id_region[marked.dimension].is_subset_of(marked.values));
+            .filter(|marked| conditions[marked.dimension].is_subset_of(marked.values));
         let trigger = triggers.map(|marked| marked.dimension).exactly_one().ok();
-        Self { bug, title_region, id_region, trigger }
+        Self { bug, title_region, conditions, id_region, trigger }
     }
 
     /// Whether two bugs have different triggers, and agree in everything else.
@@ -83,7 +98,7 @@ impl<'a> ReportedBug<'a> {
 
     /// Returns the minimal conditions on dimensions other than the trigger and the operation.
     fn conditions_besides(&self, trigger: usize) -> Region {
-        let mut conditions = self.id_region;
+        let mut conditions = self.conditions;
         conditions[trigger] = ValueSet::ANY;
         conditions[OP] = ValueSet::ANY;
         conditions
@@ -96,7 +111,7 @@ impl<'a> ReportedBug<'a> {
                 && point[index] < dimension.default
                 && self.bug.passing_values[index].contains(point[index])
         };
-        !self.bug.is_flaky
+        self.bug.certainty == Certainty::Diagnosed
             && self.title_region.contains(point)
             && !space.indices().any(is_too_small)
     }
@@ -108,7 +123,13 @@ impl<'a> BugGroup<'a> {
         let mut groups = Vec::<Self>::new();
         for (index, bug) in history.bugs.iter().enumerate() {
             let attributed = history.bug_of_trial.iter().filter(|&(_, &bug)| bug == index);
-            let failed_trials = attributed.map(|(&trial, _)| trial).collect_vec();
+            let shows_bug = |trial: &Trial| {
+                let is_own_test =
+                    trial.round.is_none() && trial.point[TEST] == bug.minimal_case[TEST];
+                is_own_test || bug.certainty != Certainty::Diagnosed
+            };
+            let (failed_trials, consequences): (Vec<_>, Vec<_>) =
+                attributed.map(|(&trial, _)| trial).partition(shows_bug);
             // A bug that was merged into another has no trials left.
             if failed_trials.is_empty() {
                 continue;
@@ -118,8 +139,9 @@ impl<'a> BugGroup<'a> {
                 group.members.push(reported);
                 group.members.sort_by_key(|member| member.trigger);
                 group.failed_trials.extend(failed_trials);
+                group.consequences.extend(consequences);
             } else {
-                groups.push(Self { space, members: vec![reported], failed_trials });
+                groups.push(Self { space, members: vec![reported], failed_trials, consequences });
             }
         }
         groups

@@ -5,6 +5,7 @@
 //! `mpi-rma/check/wrong_data/test:single/op:put,get`.
 
 use super::group::{BugGroup, ReportedBug};
+use crate::options::TRANSPORT;
 use crate::space::{Region, Space, ValueSet};
 use bench_core::parse::Parsed;
 use itertools::Itertools;
@@ -12,6 +13,9 @@ use results::findings::Symptom;
 
 /// Takes the place of the dimensions in the id of flaky failures.
 const FLAKY: &str = "once";
+
+/// Starts the part of an id that names the transport, if the run selected one.
+const TRANSPORT_PREFIX: &str = "transport:";
 
 /// The failures that an id stands for.
 pub(super) struct IdPattern {
@@ -37,28 +41,36 @@ impl BugGroup<'_> {
 
 fn format_id(reported: &ReportedBug, benchmark: &str, space: &Space) -> String {
     let symptom = symptom_word(reported.bug.symptom);
-    if reported.bug.is_flaky {
-        return format!("{benchmark}/{symptom}/{FLAKY}");
-    }
     let mut conditions = Vec::new();
-    for (index, dimension) in space.dimensions.iter().enumerate() {
-        let values = reported.id_region[index];
-        if values != ValueSet::ANY {
-            let list = values.iter().map(|value| &dimension.spellings[value as usize]).join(",");
-            conditions.push(format!("{}:{list}", dimension.key));
+    if reported.bug.is_flaky() {
+        conditions.push(FLAKY.to_owned());
+    } else {
+        for (index, dimension) in space.dimensions.iter().enumerate() {
+            let values = reported.id_region[index];
+            if values != ValueSet::ANY {
+                let list =
+                    values.iter().map(|value| &dimension.spellings[value as usize]).join(",");
+                conditions.push(format!("{}:{list}", dimension.key));
+            }
         }
     }
+    conditions.extend(space.base.find(&TRANSPORT).map(|name| format!("{TRANSPORT_PREFIX}{name}")));
     format!("{benchmark}/{symptom}/{}", conditions.join("/"))
 }
 
-/// Returns `None` if the id belongs to another benchmark.
+/// Returns `None` if the id belongs to another benchmark, or to another transport.
 pub(super) fn parse_id(id: &str, benchmark: &str, space: &Space) -> Parsed<Option<IdPattern>> {
     let Some(rest) = id.strip_prefix(benchmark) else {
         return Ok(None);
     };
     let mut parts = rest.split('/').skip(1);
     let symptom = parse_symptom(parts.next().unwrap_or_default())?;
-    let conditions = parts.collect_vec();
+    let (transports, conditions): (Vec<_>, Vec<_>) =
+        parts.partition(|part| part.starts_with(TRANSPORT_PREFIX));
+    let transport = transports.first().and_then(|part| part.strip_prefix(TRANSPORT_PREFIX));
+    if transport != space.base.find(&TRANSPORT) {
+        return Ok(None);
+    }
     if conditions == [FLAKY] {
         return Ok(Some(IdPattern { symptom, region: None }));
     }

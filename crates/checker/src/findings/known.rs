@@ -6,10 +6,10 @@
 
 use super::id::{IdPattern, parse_id};
 use crate::search::Bug;
-use crate::space::{Point, Space};
+use crate::space::{Point, Region, Space};
 use bench_core::{Error, Result, parse::Parsed};
 use itertools::Itertools;
-use results::FileFormat;
+use results::{CaseRecord, FileFormat, Results};
 use std::path::Path;
 
 pub struct KnownBug {
@@ -25,15 +25,38 @@ impl KnownBug {
         }
         match self.pattern.region {
             Some(region) => region.contains(point),
-            None => bug.is_flaky,
+            None => bug.is_flaky(),
         }
     }
 }
 
 /// Returns the entries for one benchmark, and ignores those for others.
 pub fn read_known_bugs(path: &Path, benchmark: &str, space: &Space) -> Result<Vec<KnownBug>> {
+    let text = results::read_text(path)?;
+    if !matches!(FileFormat::of(&text), Some(FileFormat::Json)) {
+        let text = text.replace("\r\n", "\n");
+        return parse_lines(text.split(['\n', '\r']), path, benchmark, space);
+    }
+    let results = results::read(path)?;
+    let ids = results.findings.iter().flatten().map(|finding| finding.id.as_str());
+    let mut known_bugs = parse_lines(ids, path, benchmark, space)?;
+    let tried = tried_cases(&results, benchmark, space);
+    for region in known_bugs.iter_mut().filter_map(|known| known.pattern.region.as_mut()) {
+        for index in space.indices() {
+            region[index] = region[index] & tried[index];
+        }
+    }
+    Ok(known_bugs)
+}
+
+fn parse_lines<'a>(
+    lines: impl Iterator<Item = &'a str>,
+    path: &Path,
+    benchmark: &str,
+    space: &Space,
+) -> Result<Vec<KnownBug>> {
     let mut known_bugs = Vec::new();
-    for (index, line) in read_lines(path)?.iter().enumerate() {
+    for (index, line) in lines.enumerate() {
         let entries = parse_line(line, benchmark, space).map_err(|problem| {
             Error::usage(format!("{}, line {}: {problem}", path.display(), index + 1))
         })?;
@@ -42,14 +65,24 @@ pub fn read_known_bugs(path: &Path, benchmark: &str, space: &Space) -> Result<Ve
     Ok(known_bugs)
 }
 
-/// Returns the lines of a text file, or the ids of a result file's findings.
-fn read_lines(path: &Path) -> Result<Vec<String>> {
-    let text = results::read_text(path)?;
-    if matches!(FileFormat::of(&text), Some(FileFormat::Json)) {
-        let findings = results::read(path)?.findings.unwrap_or_default();
-        return Ok(findings.into_iter().map(|finding| finding.id).collect());
+/// Returns the cases that a saved run could have tried. An id from the first release does not say that
+/// its run was narrowed, but the command and the cases in the file do.
+fn tried_cases(results: &Results, benchmark: &str, space: &Space) -> Region {
+    let has_option =
+        |option: &str| results.command.iter().any(|word| word.split('=').next() == Some(option));
+    let mut region = Region::EVERYTHING;
+    for (index, dimension) in space.dimensions.iter().enumerate() {
+        if !has_option("--plain") && !has_option(&dimension.option()) {
+            continue;
+        }
+        let cases = results.cases.iter().filter(|case| case.name.starts_with(benchmark));
+        let value_in = |case: &CaseRecord| match case.params.get(dimension.key) {
+            Some(value) => dimension.find_value(&value.to_string()),
+            None => Some(dimension.default),
+        };
+        region[index] = cases.filter_map(value_in).collect();
     }
-    Ok(text.replace("\r\n", "\n").split(['\n', '\r']).map(str::to_owned).collect())
+    region
 }
 
 /// A line may have other words around its ids, so that a user can paste an id with its label.

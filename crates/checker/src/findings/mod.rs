@@ -4,6 +4,7 @@
 //! that a `--known` file can list.
 
 mod command;
+mod entry;
 mod group;
 mod id;
 mod known;

@@ -4,18 +4,19 @@
 //! and a *trial* is one run of it. A bug is *intermittent* if it recurs in only some runs of a
 //! case. A failure is *flaky* if it could not be reproduced at all.
 
-use super::command::rerun_command;
+use super::entry::{Entry, failed_cases};
 use super::group::BugGroup;
 use super::known::KnownBug;
-use crate::reproducer::Reproducer;
-use crate::runner::JobRunner;
-use crate::search::{Bug, History, Outcome, Trial};
+use crate::runner::Runner;
+use crate::search::{Certainty, History, Timeout, Trial};
 use crate::space::Point;
 use bench_core::{Conclusion, failures};
+use indexmap::IndexSet;
 use itertools::Itertools;
-use results::findings::{FINDING, Finding, Symptom};
-use results::{Results, Value, Warning, WarningCode, units::plural};
-use std::collections::{HashMap, HashSet};
+use results::findings::{FINDING, Symptom};
+use results::variables::OPEN_MPI_KILL_DELAY;
+use results::{Results, Warning, WarningCode, units::plural};
+use std::collections::HashMap;
 use std::path::Path;
 
 /// Takes the place of a finding's id in a failed case that only caused a warning.
@@ -26,19 +27,18 @@ pub struct Report {
     entries: Vec<Entry>,
     /// The id of each failed case's finding, by the case's name.
     finding_of_case: HashMap<String, String>,
+    /// The names of the cases that the search had no time for, or `None` if it finished.
+    untried_cases: Option<Vec<String>>,
     pub warnings: Vec<Warning>,
 }
 
-struct Entry {
-    finding: Finding,
-    reproducer: Option<Reproducer>,
-}
-
 impl Report {
+    /// `untried` are the cases that the search wanted to run before it would have drawn random ones.
     pub fn new<R, C: 'static>(
         history: &History,
-        runner: &JobRunner<R, C>,
+        runner: &Runner<R, C>,
         known_bugs: &[KnownBug],
+        untried: &IndexSet<Point>,
     ) -> Self {
         let mut report = Self::default();
         let mut unseen_known_bugs = Vec::from_iter(known_bugs);
@@ -46,7 +46,7 @@ impl Report {
             let bug = group.main_bug();
             let failed_cases = failed_cases(&group);
             let id;
-            if let Some(explanation) = harmless_explanation(bug, history) {
+            if let Some(explanation) = harmless_explanation(&group, history) {
                 let example = &runner.record(group.failed_trials[0]).name;
                 report.warnings.push(flaky_warning(failed_cases.len(), example, explanation));
                 id = NO_FINDING.to_owned();
@@ -57,17 +57,22 @@ impl Report {
                 id = entry.finding.id.clone();
                 report.entries.push(entry);
             }
-            for &trial in &group.failed_trials {
-                report.finding_of_case.insert(runner.record(trial).name.clone(), id.clone());
+            for &trial in group.failed_trials.iter().chain(&group.consequences) {
+                report.finding_of_case.insert(runner.case_name(trial), id.clone());
             }
         }
         report.entries.sort_by_key(|entry| (entry.finding.known, entry.finding.symptom));
-        for known in unseen_known_bugs {
-            let id = &known.id;
-            let message = format!(
-                "--known lists {id}, which did not occur; remove it if the bug has been fixed"
-            );
-            report.warnings.push(Warning::new(WarningCode::NoEffect, message));
+
+        if untried.is_empty() {
+            report.warnings.extend(unseen_known_bugs.into_iter().map(unseen_bug_warning));
+        } else {
+            let first_trials = untried.iter().map(|&point| Trial::first(point));
+            let never_run = first_trials.filter(|&trial| history.outcome(trial).is_none());
+            let names = never_run.map(|trial| runner.case_name(trial)).collect_vec();
+            if runner.job.is_some() {
+                report.warnings.push(out_of_time_warning(names.len()));
+            }
+            report.untried_cases = Some(names);
         }
         report
     }
@@ -79,15 +84,21 @@ impl Report {
                 case.details.insert(FINDING.into(), id.clone().into());
             }
         }
+        results.complete &= self.untried_cases.is_none();
+        results.not_reached = self.untried_cases;
+
         let mut findings = Vec::new();
         let mut first_write_error = None;
-        for Entry { mut finding, reproducer } in self.entries {
+        for Entry { mut finding, reproducer, uses_variables } in self.entries {
             finding.library = results.environment.library.clone().unwrap_or_default();
             if let Some(folder) = folder
                 && let Some(reproducer) = reproducer
             {
-                let comment =
-                    [finding.title.clone(), format!("{}: {}", finding.library, finding.reason)];
+                let mut comment =
+                    vec![finding.title.clone(), format!("{}: {}", finding.library, finding.reason)];
+                if uses_variables {
+                    comment.extend(describe_variables(results));
+                }
                 match reproducer.save(folder, findings.len() + 1, &comment) {
                     Ok(path) => finding.reproducer = Some(path.display().to_string()),
                     Err(error) => first_write_error = first_write_error.or(Some(error)),
@@ -101,80 +112,38 @@ impl Report {
     }
 }
 
-impl Entry {
-    fn new<R, C: 'static>(
-        group: &BugGroup,
-        history: &History,
-        runner: &JobRunner<R, C>,
-        known_bugs: &[KnownBug],
-    ) -> Self {
-        let bug = group.main_bug();
-        let trials = &group.failed_trials;
-        let failed_cases = failed_cases(group);
-        let minimal_trial = trials.iter().find(|trial| trial.point == bug.minimal_case);
-        let example = *minimal_trial.unwrap_or(&trials[0]);
-        let record = runner.record(example);
-        let params = history.space.to_params(example.point);
-
-        let has_other_symptom =
-            |&&trial: &&Trial| history.outcome(trial) != Some(Outcome::Failed(bug.symptom));
-        let is_known = |&point: &Point| known_bugs.iter().any(|known| known.covers(bug, point));
-        // The finding already names the case, so the reason need not repeat it.
-        let location = format!(", case {}, phase check", record.name);
-        let finding = Finding {
-            id: group.id(runner.checks.benchmark),
-            title: group.title(),
-            library: String::new(),
-            symptom: bug.symptom,
-            failed: failed_cases.len(),
-            tried: count_tried_cases(group, history),
-            fatal: trials.iter().filter(has_other_symptom).count(),
-            intermittent: bug.is_intermittent,
-            known: failed_cases.iter().all(is_known),
-            smallest: record.name.clone(),
-            reason: record.reason.as_deref().unwrap_or_default().replace(&location, ""),
-            expected: record.details.get("expected").map(Value::to_string),
-            got: record.details.get("got").map(Value::to_string),
-            command: rerun_command(&params),
-            reproducer: None,
-        };
-
-        let mut reproducer =
-            if bug.is_flaky { None } else { Reproducer::new(runner.checks, &params) };
-        if let Some(reproducer) = &mut reproducer {
-            reproducer.is_intermittent |= bug.is_intermittent;
-        }
-        Self { finding, reproducer }
+/// Lists the run's tuning variables, which a reproducer may need in order to fail in the same way.
+fn describe_variables(results: &Results) -> Option<String> {
+    let variables = results.environment.variables.iter();
+    let relevant = variables.filter(|(name, _)| *name != OPEN_MPI_KILL_DELAY);
+    let settings = relevant.map(|(name, value)| format!("{name}={value}")).join(" ");
+    if settings.is_empty() {
+        None
+    } else {
+        Some(format!("The run had these variables: {settings}"))
     }
-}
-
-fn failed_cases(group: &BugGroup) -> Vec<Point> {
-    group.failed_trials.iter().map(|trial| trial.point).unique().collect()
-}
-
-/// Counts the cases that failed, and those that passed although the title describes them.
-fn count_tried_cases(group: &BugGroup, history: &History) -> usize {
-    let mut cases = HashSet::<Point>::from_iter(failed_cases(group));
-    for (trial, &outcome) in &history.outcomes {
-        if outcome == Outcome::Passed && group.describes(trial.point) {
-            cases.insert(trial.point);
-        }
-    }
-    cases.len()
 }
 
 /// Returns the likely cause of a flaky failure that deserves only a warning, and not a finding.
-fn harmless_explanation(bug: &Bug, history: &History) -> Option<&'static str> {
-    if !bug.is_flaky {
+fn harmless_explanation(group: &BugGroup, history: &History) -> Option<&'static str> {
+    let bug = group.main_bug();
+    if !bug.is_flaky() {
         return None;
     }
-    let may_corrupt_memory = |other: &Bug| !other.is_flaky && other.symptom != Symptom::Hang;
+    let had_long_timeout =
+        |&trial: &Trial| trial.round.is_some() || history.timeout(trial) == Timeout::Long;
+    let may_corrupt_memory = history
+        .bugs
+        .iter()
+        .any(|other| other.certainty != Certainty::Flaky && other.symptom != Symptom::Hang);
     match bug.symptom {
-        Symptom::Hang => Some("if the system is only slow, raise --timeout"),
-        Symptom::Crash if history.bugs.iter().any(may_corrupt_memory) => {
+        Symptom::Hang if !group.failed_trials.iter().any(had_long_timeout) => Some(
+            "no case hung with a longer time-out, so the system was probably slow for a moment",
+        ),
+        Symptom::Crash if may_corrupt_memory => {
             Some("one of the reported bugs probably corrupted memory")
         }
-        Symptom::Crash | Symptom::WrongData => None,
+        Symptom::Hang | Symptom::Crash | Symptom::WrongData => None,
     }
 }
 
@@ -182,4 +151,19 @@ fn flaky_warning(case_count: usize, example: &str, explanation: &str) -> Warning
     let cases = plural(case_count, "flaky case");
     let message = format!("{cases}, such as {example}, failed once and then passed; {explanation}");
     Warning::new(WarningCode::Disturbed, message)
+}
+
+fn unseen_bug_warning(known: &KnownBug) -> Warning {
+    let id = &known.id;
+    let message =
+        format!("--known lists {id}, which did not occur; remove it if the bug has been fixed");
+    Warning::new(WarningCode::NoEffect, message)
+}
+
+fn out_of_time_warning(untried_count: usize) -> Warning {
+    let message = format!(
+        "the search reached its --time, or the limit on cases, with {} still to run; continue with --resume",
+        plural(untried_count, "case")
+    );
+    Warning::new(WarningCode::OutOfTime, message)
 }

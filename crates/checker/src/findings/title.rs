@@ -7,11 +7,14 @@
 //! set of values, such as "unsigned integers".
 
 use super::group::{BugGroup, ReportedBug};
+use crate::search::Certainty;
 use crate::space::{IndexedDimension, OP, TEST, ValueSet};
 use itertools::Itertools;
 
 /// A longer list of values is shortened, unless it is a list of operations.
 const MAX_LISTED_VALUES: usize = 4;
+
+const UNFINISHED: &str = "(the search stopped before it had found the conditions)";
 
 /// The role of a list of values in the title.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,10 +27,14 @@ enum Role {
 
 impl BugGroup<'_> {
     pub fn title(&self) -> String {
-        if self.main_bug().is_flaky {
-            return "Flaky cases, which failed once and passed every retry".to_owned();
-        }
-        let parts = [self.subject(), self.phrase(&self.members[0], TEST), self.conditions()];
+        let test = self.phrase(&self.members[0], TEST);
+        let parts = match self.main_bug().certainty {
+            Certainty::Flaky => {
+                return "Flaky cases, which failed once and passed every retry".to_owned();
+            }
+            Certainty::Unfinished => [self.subject(), test, UNFINISHED.to_owned()],
+            Certainty::Diagnosed => [self.subject(), test, self.conditions()],
+        };
         parts.iter().filter(|part| !part.is_empty()).join(" ")
     }
 
@@ -44,7 +51,11 @@ impl BugGroup<'_> {
         }
         let is_named_class = dimension.classes.iter().any(|class| class.members == failing);
         let none_passed = bug.passing_values[OP].is_empty();
-        if none_passed && failing.len() > MAX_LISTED_VALUES && !is_named_class {
+        if bug.certainty == Certainty::Diagnosed
+            && none_passed
+            && failing.len() > MAX_LISTED_VALUES
+            && !is_named_class
+        {
             return "Any operation".to_owned();
         }
         let others = dimension.all_values() - failing;

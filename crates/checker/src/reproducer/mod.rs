@@ -19,14 +19,19 @@ use itertools::Itertools;
 /// Prints one library call as C.
 type PrintCall<C> = dyn Fn(&C, &Script<C>) -> String;
 
-/// The parts of a reproducer that depend on the library.
+/// The usual names of the commands that build and start a reproducer.
+#[derive(Clone, Copy)]
+pub struct Toolchain {
+    pub compiler: &'static str,
+    pub launcher: &'static str,
+}
+
+/// The parts of a script's reproducer that depend on the library.
 ///
 /// Statements may use the element type `T`, the variables `rank` and `size`, and the script's arrays.
 /// Inside a loop they may also use `thread` and `slot`.
 pub struct Dialect<C> {
     pub header: &'static str,
-    pub compiler: &'static str,
-    pub launcher: &'static str,
     /// Declarations at file scope.
     pub globals: String,
     pub gpu: Option<GpuDialect>,

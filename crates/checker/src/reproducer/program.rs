@@ -1,4 +1,4 @@
-//! This module lays out a reproducer: its opening comment, its declarations, the function `check` that
+//! This module lays out a reproducer: its declarations, the function `check` that
 //! holds the script's steps, and `main`.
 //!
 //! A reproducer is a standalone C program that does the same as a *script*, which is the test
@@ -20,18 +20,12 @@ const RANKS_PER_SECOND: usize = 100;
 const ARRAY_MACRO: &str =
     "#define ARRAY(length) aligned_alloc(4096, (length) * sizeof(T) / 4096 * 4096 + 4096)";
 
-pub(super) struct ProgramOptions<'a> {
-    pub file_name: &'a str,
-    pub comment: &'a [String],
-    /// How often the program runs the script.
-    pub repetitions: usize,
-}
-
-/// Returns a program that exits with a failure status if any element is ever wrong.
+/// Returns a program, without its opening comment, that runs the script `repetitions` times. It exits
+/// with a failure status if any element is ever wrong.
 pub(super) fn print_program<C>(
     script: &Script<C>,
     dialect: &Dialect<C>,
-    options: &ProgramOptions,
+    repetitions: usize,
 ) -> String {
     let mut printer = StatementPrinter::new(script, dialect);
     let steps = printer.steps();
@@ -40,7 +34,8 @@ pub(super) fn print_program<C>(
     let check_body = format!("{initialization}\n{create_window}\n\n{steps}\n\n{free_window}");
 
     let mut sections = vec![
-        opening_comment(script, dialect, options),
+        "/* For each array x, expected_x holds the values that the standard requires. */"
+            .to_owned(),
         includes(script, dialect, &check_body),
         declarations(script, dialect),
     ];
@@ -52,29 +47,8 @@ pub(super) fn print_program<C>(
     sections.push(helpers::verify_function(script.element));
     sections.extend(printer.functions.into_iter().unique());
     sections.push(format!("static void check(void) {}", block(&check_body)));
-    sections.push(main_function(script, dialect, options.repetitions));
+    sections.push(main_function(script, dialect, repetitions));
     sections.join("\n\n") + "\n"
-}
-
-fn opening_comment<C>(
-    script: &Script<C>,
-    dialect: &Dialect<C>,
-    options: &ProgramOptions,
-) -> String {
-    let escape = |line: &String| line.replace("*/", "* /").replace(char::is_control, " ");
-    let description = options.comment.iter().map(escape).join("\n * ");
-    let mut compile = format!("{} -pthread {}", dialect.compiler, options.file_name);
-    if let Some(gpu) = &dialect.gpu {
-        compile += &format!(" -l:{}", gpu.driver_library);
-    }
-    let launch = format!("{} -n {} ./a.out", dialect.launcher, script.rank_count);
-    format!(
-        "/* {description}
- *
- *   {compile} && {launch}
- *
- * For each array x, expected_x holds the values that the standard requires. */"
-    )
 }
 
 fn includes<C>(script: &Script<C>, dialect: &Dialect<C>, check_body: &str) -> String {
@@ -113,7 +87,7 @@ fn declarations<C>(script: &Script<C>, dialect: &Dialect<C>) -> String {
 }
 
 fn main_function<C>(script: &Script<C>, dialect: &Dialect<C>, repetitions: usize) -> String {
-    let is_slow = repetitions > 1 || script.is_large();
+    let is_slow = script.is_racy() || script.is_large();
     let base_timeout = if is_slow { LONG_TIMEOUT_SECONDS } else { TIMEOUT_SECONDS };
     let timeout = base_timeout + script.rank_count / RANKS_PER_SECOND;
     let mut lines = vec![format!("alarm({timeout}); /* A hang is a failure too. */")];
@@ -141,7 +115,7 @@ fn main_function<C>(script: &Script<C>, dialect: &Dialect<C>, repetitions: usize
     } else {
         // The other ranks do not learn of a failure. Exiting makes the launcher end them.
         let exit = block("printf(\"rank %d: FAILED\\n\", rank);\nreturn 1;");
-        let body = block(&format!("check();\nif (errors) {exit}"));
+        let body = block(&format!("alarm({timeout});\ncheck();\nif (errors) {exit}"));
         lines.push(format!("for (int i = 0; i < {repetitions}; i++) {body}"));
     }
     lines.push(r#"printf("rank %d: %s\n", rank, errors ? "FAILED" : "passed");"#.to_owned());

@@ -7,7 +7,7 @@
 //! of values that are likely to fail together, such as the unsigned integers.
 
 use super::diagnosis::{Evidence, Investigation, MinimalCase};
-use super::history::{Bug, Outcome};
+use super::history::{Bug, Certainty, Outcome};
 use crate::space::{Coverage, IndexedDimension, OP, Point, Region, Space, TEST, ValueSet};
 use bench_core::Collective;
 use results::findings::Symptom;
@@ -121,8 +121,9 @@ impl Investigation<'_, '_> {
             minimal_conditions: boundary.minimal_conditions(space),
             passing_values: boundary.passing,
             is_intermittent,
-            is_flaky: false,
-            can_end_launch: self.symptom != Symptom::WrongData,
+            certainty: Certainty::Diagnosed,
+            // Most cases pass in spite of a rare bug, and they may reveal others.
+            can_end_launch: self.symptom != Symptom::WrongData && !self.is_rare(),
         })
     }
 
@@ -152,21 +153,41 @@ impl Investigation<'_, '_> {
         Ok(None)
     }
 
-    /// Returns the minimal case with the smallest count, or other ordered value, that still fails.
+    /// Returns the minimal case with the smallest count, and other ordered values, that still fails.
     fn shrink_size(&mut self, boundary: &mut Boundary) -> Collective<Point> {
         let space = self.history.space;
         let minimal = boundary.minimal.point;
+        let mut smallest = minimal;
         for (index, dimension) in space.dimensions.iter().enumerate() {
             if !dimension.is_ordered || !space.applies(index, minimal) {
                 continue;
             }
             for value in space.requested[index].iter().take_while(|&value| value < minimal[index]) {
-                if let Some(smaller) = self.test_value(boundary, index, value)? {
-                    return Ok(smaller);
+                // Only a neighbour of the minimal case says something about the boundary.
+                let smaller = if smallest == minimal {
+                    self.test_value(boundary, index, value)?
+                } else {
+                    self.failing_with(smallest, index, value)?
+                };
+                if let Some(smaller) = smaller {
+                    smallest = smaller;
+                    break;
                 }
             }
         }
-        Ok(minimal)
+        Ok(smallest)
+    }
+
+    /// Returns a case with one value changed, if that case is legal and fails.
+    fn failing_with(
+        &mut self,
+        mut point: Point,
+        dimension: usize,
+        value: u8,
+    ) -> Collective<Option<Point>> {
+        point[dimension] = value;
+        let fails = self.history.space.is_requested(point) && self.test(point)? == Evidence::Fails;
+        Ok(if fails { Some(point) } else { None })
     }
 
     /// Classifies every value of one dimension as failing or passing.

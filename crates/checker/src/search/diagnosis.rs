@@ -7,13 +7,16 @@
 //! wrong data, a crash or a hang. A bug is *intermittent* if it recurs in only some runs of a case.
 //! A failure is *flaky* if it cannot be reproduced at all.
 
-use super::history::{Bug, CaseRunner, History, MAX_RETRIES, Outcome, Trial};
+use super::history::{Bug, CaseRunner, History, Outcome, Trial};
 use crate::space::{OP, Point, TEST};
 use bench_core::Collective;
 use results::findings::Symptom;
 
-/// How many runs a case must pass to count as passing, if the bug shows only in some runs.
-const RUNS_IF_INTERMITTENT: usize = 6;
+/// How many runs a case that looks for a race condition must pass to count as passing.
+const RUNS_IF_RACY: usize = 6;
+
+/// A bug is *rare* if a case must pass more runs than this to count as passing.
+const MAX_RUNS_UNLESS_RARE: usize = 60;
 
 /// How many extra runs to spend on each kind of failure. A crash or a hang costs a new launch, so it
 /// gets few failing runs, and more of the runs that are likely to pass.
@@ -38,13 +41,17 @@ impl RunBudget {
                 exploring_failures: 64,
             },
             Symptom::Crash | Symptom::Hang => Self {
-                confirmations: 0,
+                confirmations: 1,
                 max_subset_size: 5,
                 failures_per_class: 2,
                 exploring_failures: 1,
             },
         }
     }
+
+    /// For a rare bug, even a passing case takes hundreds of runs.
+    const RARE: Self =
+        Self { confirmations: 1, max_subset_size: 1, failures_per_class: 2, exploring_failures: 0 };
 }
 
 pub enum Diagnosis {
@@ -77,7 +84,7 @@ pub struct Investigation<'a, 'space> {
     pub(super) symptom: Symptom,
     pub(super) budget: RunBudget,
     /// How many runs a case must pass to count as passing.
-    runs_per_case: usize,
+    pub(super) runs_per_case: usize,
 }
 
 impl<'a, 'space> Investigation<'a, 'space> {
@@ -92,13 +99,16 @@ impl<'a, 'space> Investigation<'a, 'space> {
 
     pub fn diagnose(mut self, failed: Point) -> Collective<Diagnosis> {
         if self.runner.is_racy(failed) {
-            self.runs_per_case = RUNS_IF_INTERMITTENT;
+            self.runs_per_case = RUNS_IF_RACY;
         }
         if !self.reproduces(failed, self.budget.confirmations)? {
             return Ok(Diagnosis::Flaky);
         }
+        if self.is_rare() {
+            self.budget = RunBudget::RARE;
+        }
         // If the minimal case proves to be flaky, the next round of minimisation passes over it.
-        while !self.history.is_flaky(failed) {
+        loop {
             let minimal = self.minimise(failed)?;
             if self.shows_same_bug_as_wrong_data(minimal.point, failed) {
                 return Ok(Diagnosis::CausedByWrongData(minimal.point));
@@ -108,47 +118,23 @@ impl<'a, 'space> Investigation<'a, 'space> {
                 return Ok(Diagnosis::NewBug(Box::new(bug)));
             }
             if !self.history.is_flaky(minimal.point) {
-                break;
+                return Ok(Diagnosis::Flaky);
             }
         }
-        Ok(Diagnosis::Flaky)
+    }
+
+    pub(super) fn is_rare(&self) -> bool {
+        self.runs_per_case > MAX_RUNS_UNLESS_RARE
     }
 
     /// A crash may come from memory that an earlier case corrupted. The run after a crash is the
     /// first of a new launch, so repeating the case rules that out.
     fn needs_confirmation(&self, minimal: &MinimalCase, failed: Point) -> bool {
-        let failed_only_once = minimal.point == failed && self.budget.confirmations == 0;
-        self.symptom == Symptom::Crash || failed_only_once
+        self.symptom == Symptom::Crash && minimal.point != failed && !self.is_rare()
     }
 
-    /// Reruns a failed case until it has failed `wanted_failures` more times, or the retries are used
-    /// up. Returns false if failures were wanted and none occurred.
-    fn reproduces(&mut self, point: Point, wanted_failures: usize) -> Collective<bool> {
-        if wanted_failures == 0 {
-            return Ok(true);
-        }
-        let mut first_retry = 1;
-        while self.history.outcome(Trial { point, attempt: first_retry }).is_some() {
-            first_retry += 1;
-        }
-        let mut failures = 0;
-        let mut has_passed = false;
-        for attempt in first_retry..first_retry + MAX_RETRIES {
-            let outcome = self.history.run(self.runner, Trial { point, attempt })?;
-            if outcome == Outcome::Failed(self.symptom) {
-                failures += 1;
-            } else {
-                has_passed = true;
-            }
-            if failures == wanted_failures {
-                break;
-            }
-        }
-        if has_passed && failures > 0 {
-            // The bug is intermittent, so one passing run of a related case proves little.
-            self.runs_per_case = RUNS_IF_INTERMITTENT;
-        }
-        Ok(failures > 0)
+    pub(super) fn run(&mut self, trial: Trial) -> Collective<Outcome> {
+        self.history.run(self.runner, trial)
     }
 
     /// Runs a case, unless it is already known to be of no use to this investigation.
@@ -157,8 +143,10 @@ impl<'a, 'space> Investigation<'a, 'space> {
             return Ok(Evidence::Inconclusive);
         }
         for attempt in 1..=self.runs_per_case {
-            match self.history.run(self.runner, Trial { point, attempt })? {
+            match self.run(Trial::new(point, attempt))? {
                 Outcome::Passed => {}
+                // The time for repeating this case has run out.
+                Outcome::Skipped if attempt > 1 => break,
                 Outcome::Failed(symptom) if symptom == self.symptom => return Ok(Evidence::Fails),
                 Outcome::Failed(_) | Outcome::Skipped => return Ok(Evidence::Inconclusive),
             }

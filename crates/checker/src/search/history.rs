@@ -6,11 +6,11 @@
 
 use crate::space::{Point, Region, Space};
 use bench_core::Collective;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use results::findings::Symptom;
 use serde::{Deserialize, Serialize};
 
-/// The most extra runs that are spent on reproducing one failure.
+/// A failure is retried at least this often before it counts as flaky.
 pub const MAX_RETRIES: usize = 12;
 
 /// One run of a test case.
@@ -19,12 +19,26 @@ pub struct Trial {
     pub point: Point,
     /// The first run of a case is attempt 1.
     pub attempt: usize,
+    /// If this is present, the trial stands for a whole round of random cases, and not for `point`.
+    pub round: Option<usize>,
 }
 
 impl Trial {
-    pub fn first(point: Point) -> Self {
-        Self { point, attempt: 1 }
+    pub fn new(point: Point, attempt: usize) -> Self {
+        Self { point, attempt, round: None }
     }
+
+    pub fn first(point: Point) -> Self {
+        Self::new(point, 1)
+    }
+}
+
+/// How long a case may stall before it counts as hung.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Timeout {
+    Usual,
+    /// Several times the usual time, which rules out a machine that is only slow.
+    Long,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +51,8 @@ pub enum Outcome {
 /// Runs test cases on the library under test. A search that is relaunched repeats its calls, and
 /// must get the same answers.
 pub trait CaseRunner {
-    fn run(&mut self, trial: Trial) -> Collective<Outcome>;
+    /// Returns `None` if the search must stop, because its time is up or its run was interrupted.
+    fn run(&mut self, trial: Trial, timeout: Timeout) -> Collective<Option<Outcome>>;
 
     /// For a case of several operations, returns the cases that test each operation alone.
     fn component_cases(&self, point: Point) -> Vec<Point>;
@@ -58,24 +73,37 @@ pub struct Bug {
     pub passing_values: Region,
     /// Whether a case that showed the bug also passed in another run.
     pub is_intermittent: bool,
-    /// Whether the failure could never be reproduced. The regions then hold only that one case.
-    pub is_flaky: bool,
-    /// Whether cases in the failing region can crash or hang. If so, no more of them are run.
+    pub certainty: Certainty,
+    /// Whether cases in the failing region are likely to crash or hang. If so, no more of them are run.
     pub can_end_launch: bool,
 }
 
+/// How much is known about a bug. Unless it is `Diagnosed`, its regions hold only its first case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    Diagnosed,
+    /// The failure could never be reproduced.
+    Flaky,
+    /// The search stopped before it had investigated the failure.
+    Unfinished,
+}
+
 impl Bug {
-    pub(super) fn flaky(point: Point, symptom: Symptom) -> Self {
+    pub(super) fn undiagnosed(point: Point, symptom: Symptom, certainty: Certainty) -> Self {
         Self {
             symptom,
             minimal_case: point,
             failing_region: Region::only(point),
             minimal_conditions: Region::only(point),
             passing_values: Region::EMPTY,
-            is_intermittent: true,
-            is_flaky: true,
+            is_intermittent: certainty == Certainty::Flaky,
+            certainty,
             can_end_launch: false,
         }
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.certainty == Certainty::Flaky
     }
 }
 
@@ -86,11 +114,37 @@ pub struct History<'a> {
     pub bugs: Vec<Bug>,
     /// For each failed trial, the index of its bug in `bugs`.
     pub bug_of_trial: IndexMap<Trial, usize>,
+    /// The cases that the search wanted to run after it had been stopped.
+    pub untried: IndexSet<Point>,
+    /// The number of trials at the start of `outcomes` whose failures have been attributed.
+    pub(super) examined_trials: usize,
+    /// The number of trials that had run when a hang first proved to be flaky. The machine may be
+    /// slow, so all later trials get the long time-out.
+    pub(super) first_flaky_hang: Option<usize>,
 }
 
 impl<'a> History<'a> {
     pub fn new(space: &'a Space) -> Self {
-        Self { space, outcomes: IndexMap::new(), bugs: Vec::new(), bug_of_trial: IndexMap::new() }
+        Self {
+            space,
+            outcomes: IndexMap::new(),
+            bugs: Vec::new(),
+            bug_of_trial: IndexMap::new(),
+            untried: IndexSet::new(),
+            examined_trials: 0,
+            first_flaky_hang: None,
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        !self.untried.is_empty()
+    }
+
+    /// Returns the time-out that a trial had, or that it would get if it ran now.
+    pub fn timeout(&self, trial: Trial) -> Timeout {
+        let position = self.outcomes.get_index_of(&trial).unwrap_or(self.outcomes.len());
+        let follows_flaky_hang = self.first_flaky_hang.is_some_and(|first| position >= first);
+        if trial.attempt > 1 || follows_flaky_hang { Timeout::Long } else { Timeout::Usual }
     }
 
     pub fn outcome(&self, trial: Trial) -> Option<Outcome> {
@@ -102,17 +156,21 @@ impl<'a> History<'a> {
         if let Some(outcome) = self.outcome(trial) {
             return Ok(outcome);
         }
-        if self.should_skip(runner, trial.point) {
+        // A retry is wanted in spite of any known bug, since the case itself was.
+        if trial.attempt == 1 && self.should_skip(runner, trial.point) {
             return Ok(Outcome::Skipped);
         }
-        let outcome = runner.run(trial)?;
+        let Some(outcome) = runner.run(trial, self.timeout(trial))? else {
+            self.untried.insert(trial.point);
+            return Ok(Outcome::Skipped);
+        };
         self.outcomes.insert(trial, outcome);
         Ok(outcome)
     }
 
     /// Whether a case would only hit a known bug again, at the cost of a crash, a hang, or a second
     /// finding for the same bug.
-    fn should_skip(&self, runner: &dyn CaseRunner, point: Point) -> bool {
+    pub fn should_skip(&self, runner: &dyn CaseRunner, point: Point) -> bool {
         if self.bugs.is_empty() {
             return false;
         }
@@ -132,13 +190,18 @@ impl<'a> History<'a> {
 
     /// Whether a case passed every retry after its first run failed.
     pub(super) fn is_flaky(&self, point: Point) -> bool {
-        let passed = |attempt| self.outcome(Trial { point, attempt }) == Some(Outcome::Passed);
+        if !matches!(self.outcome(Trial::first(point)), Some(Outcome::Failed(_))) {
+            return false;
+        }
         // Attempt 1 is the first run, so the retries start at 2.
-        (2..=MAX_RETRIES + 1).all(passed)
+        let retries = (2..).map_while(|attempt| self.outcome(Trial::new(point, attempt)));
+        let retries = Vec::from_iter(retries);
+        retries.len() >= MAX_RETRIES
+            && !retries.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)))
     }
 
-    pub(super) fn reproducible_bugs(&self) -> impl Iterator<Item = &Bug> {
-        self.bugs.iter().filter(|bug| !bug.is_flaky)
+    pub fn reproducible_bugs(&self) -> impl Iterator<Item = &Bug> {
+        self.bugs.iter().filter(|bug| bug.certainty == Certainty::Diagnosed)
     }
 
     /// Whether a known bug already predicts that a case fails with this symptom.

@@ -1,7 +1,7 @@
 //! This module runs test cases and traces each failure to a bug.
 //!
-//! `sweep` runs a selection of cases. For a failure that no known bug explains, `diagnosis` checks
-//! that it can be reproduced, `minimise` reduces it to a minimal failing case, and `boundary` finds
+//! `sweep` runs a selection of cases. For a failure that no known bug explains, `diagnosis` calls
+//! `retry` to see how often it recurs, `minimise` reduces it to a minimal failing case, and `boundary` finds
 //! out which other cases fail with it.
 //!
 //! The search is deterministic. After a crash it starts again from the beginning, gets the logged
@@ -11,9 +11,10 @@ mod boundary;
 mod diagnosis;
 mod history;
 mod minimise;
+mod retry;
 mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub use history::{Bug, CaseRunner, History, Outcome, Trial};
-pub use sweep::sweep;
+pub use history::{Bug, CaseRunner, Certainty, History, MAX_RETRIES, Outcome, Timeout, Trial};
+pub use sweep::{attribute_round, sweep};

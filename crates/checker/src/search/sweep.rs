@@ -6,7 +6,7 @@
 //! failing case depends on.
 
 use super::diagnosis::{Diagnosis, Investigation};
-use super::history::{Bug, CaseRunner, History, Outcome, Trial};
+use super::history::{Bug, CaseRunner, Certainty, History, Outcome, Trial};
 use crate::space::{Point, TEST, pairwise_covering};
 use bench_core::Collective;
 use itertools::Itertools;
@@ -21,23 +21,14 @@ pub fn sweep(
     runner: &mut dyn CaseRunner,
     mut selection: Vec<Point>,
 ) -> Collective<()> {
-    let mut examined_trials = 0;
     for _ in 0..MAX_PASSES {
         let bugs_before = history.bugs.len();
-        // Single operations run first, because the other tests are built from them.
-        selection.sort_by_key(|point| point[TEST]);
+        history.space.sort_by_test(&mut selection);
         for point in selection {
             history.run(runner, Trial::first(point))?;
-            // Investigating one failure runs more cases, which may fail too.
-            while let Some((&trial, &outcome)) = history.outcomes.get_index(examined_trials) {
-                if let Outcome::Failed(symptom) = outcome {
-                    let bug = attribute_failure(history, runner, trial.point, symptom)?;
-                    history.bug_of_trial.insert(trial, bug);
-                }
-                examined_trials += 1;
-            }
+            attribute_new_failures(history, runner)?;
         }
-        if history.bugs.len() == bugs_before {
+        if history.bugs.len() == bugs_before || history.is_stopped() {
             break;
         }
         selection = cover_masked_combinations(history);
@@ -46,11 +37,36 @@ pub fn sweep(
     Ok(())
 }
 
+/// Investigating one failure runs more cases, which may fail too.
+fn attribute_new_failures(history: &mut History, runner: &mut dyn CaseRunner) -> Collective<()> {
+    while let Some((&trial, &outcome)) = history.outcomes.get_index(history.examined_trials) {
+        if let Outcome::Failed(symptom) = outcome
+            && !history.bug_of_trial.contains_key(&trial)
+        {
+            let bug = attribute_failure(history, runner, trial.point, symptom)?;
+            history.bug_of_trial.insert(trial, bug);
+        }
+        history.examined_trials += 1;
+    }
+    Ok(())
+}
+
+/// Records a round of random cases that failed, after `sweep` has run its `cases` one by one.
+pub fn attribute_round(history: &mut History, round: Trial, symptom: Symptom, cases: &[Point]) {
+    let found = cases.iter().find_map(|&point| history.bug_of_trial.get(&Trial::first(point)));
+    let bug = match found {
+        Some(&bug) => bug,
+        None => add_undiagnosed(history, round.point, symptom),
+    };
+    history.outcomes.insert(round, Outcome::Failed(symptom));
+    history.bug_of_trial.insert(round, bug);
+}
+
 /// Selects cases outside the known bugs for the combinations that have occurred only in failed cases.
 fn cover_masked_combinations(history: &History) -> Vec<Point> {
     let mut not_failed = Vec::new();
     for (trial, outcome) in &history.outcomes {
-        if !matches!(outcome, Outcome::Failed(_)) {
+        if trial.attempt == 1 && !matches!(outcome, Outcome::Failed(_)) {
             not_failed.push(trial.point);
         }
     }
@@ -62,6 +78,10 @@ fn cover_masked_combinations(history: &History) -> Vec<Point> {
 /// the failures of the first move to the second.
 fn merge_duplicate_bugs(history: &mut History) {
     for (index, bug) in history.bugs.iter().enumerate() {
+        // The entry for flaky failures stands for many cases, and not only for its first.
+        if bug.is_flaky() {
+            continue;
+        }
         let subsumes = |&other_index: &usize| {
             let other = &history.bugs[other_index];
             other_index != index
@@ -89,8 +109,15 @@ fn attribute_failure(
     if let Some(index) = attribute_to_found_bug(history, point, symptom) {
         return Ok(index);
     }
-    let new_bug = match Investigation::new(history, runner, symptom).diagnose(point)? {
-        Diagnosis::NewBug(bug) => *bug,
+    if let Some(index) = attribute_to_component(history, runner, point)? {
+        return Ok(index);
+    }
+    let diagnosis = Investigation::new(history, runner, symptom).diagnose(point)?;
+    match diagnosis {
+        Diagnosis::NewBug(bug) if !history.is_stopped() => {
+            history.bugs.push(*bug);
+            Ok(history.bugs.len() - 1)
+        }
         Diagnosis::CausedByWrongData(simpler) => {
             let index = attribute_failure(history, runner, simpler, Symptom::WrongData)?;
             history.bug_of_trial.insert(Trial::first(simpler), index);
@@ -98,23 +125,55 @@ fn attribute_failure(
             bug.failing_region = bug.minimal_conditions;
             // The bug can also crash or hang, so no more cases with its conditions are run.
             bug.can_end_launch = true;
-            return Ok(index);
+            Ok(index)
         }
-        Diagnosis::Flaky => {
-            // All flaky failures with one symptom share one entry.
-            if let Some(index) = find_bug(history, symptom, |bug| bug.is_flaky) {
-                return Ok(index);
+        Diagnosis::NewBug(_) | Diagnosis::Flaky => Ok(add_undiagnosed(history, point, symptom)),
+    }
+}
+
+/// Runs the simpler cases that a failed case is built from. If one of them has a bug, that bug is taken
+/// to be the cause.
+fn attribute_to_component(
+    history: &mut History,
+    runner: &mut dyn CaseRunner,
+    point: Point,
+) -> Collective<Option<usize>> {
+    let components = runner.component_cases(point);
+    for &component in components.iter().unique() {
+        if !history.space.is_requested(component) {
+            continue;
+        }
+        let trial = Trial::first(component);
+        if let Outcome::Failed(symptom) = history.run(runner, trial)? {
+            let index = attribute_failure(history, runner, component, symptom)?;
+            history.bug_of_trial.insert(trial, index);
+            if !history.bugs[index].is_flaky() {
+                return Ok(Some(index));
             }
-            Bug::flaky(point, symptom)
         }
+    }
+    Ok(None)
+}
+
+/// Returns the entry for a failure that could not be diagnosed. All flaky failures with one symptom
+/// share an entry. So do the failures of one test that the search had no time for.
+fn add_undiagnosed(history: &mut History, point: Point, symptom: Symptom) -> usize {
+    let certainty = if history.is_stopped() { Certainty::Unfinished } else { Certainty::Flaky };
+    if certainty == Certainty::Flaky && symptom == Symptom::Hang {
+        history.first_flaky_hang.get_or_insert(history.outcomes.len());
+    }
+    let shares_entry = |bug: &Bug| {
+        bug.certainty == certainty && (bug.is_flaky() || bug.minimal_case[TEST] == point[TEST])
     };
-    history.bugs.push(new_bug);
-    Ok(history.bugs.len() - 1)
+    find_bug(history, symptom, shares_entry).unwrap_or_else(|| {
+        history.bugs.push(Bug::undiagnosed(point, symptom, certainty));
+        history.bugs.len() - 1
+    })
 }
 
 fn attribute_to_found_bug(history: &mut History, point: Point, symptom: Symptom) -> Option<usize> {
     for (earlier, &index) in &history.bug_of_trial {
-        if earlier.point == point && history.bugs[index].symptom == symptom {
+        if earlier.point == point && history.outcome(*earlier) == Some(Outcome::Failed(symptom)) {
             return Some(index);
         }
     }

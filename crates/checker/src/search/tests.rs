@@ -1,6 +1,6 @@
 //! These tests run the search on a small space, against a simulated library with known bugs.
 
-use super::{CaseRunner, History, Outcome, Trial, sweep};
+use super::{CaseRunner, History, Outcome, Timeout, Trial, sweep};
 use crate::dimensions::{COUNT, Count, MISALIGNED, Misaligned, TARGET, Target};
 use crate::findings::BugGroup;
 use crate::space::{Point, Space, cartesian_product, pairwise_covering};
@@ -34,7 +34,14 @@ fn rules(rules: &mut Rules) {
 fn space() -> Space {
     let keys = DIMENSIONS.iter().map(|dimension| dimension.axis().key());
     let base = Params::blank(keys, Default::default());
-    Space::new(&base, &DIMENSIONS, rules, false).unwrap()
+    Space::new(
+        &base,
+        DIMENSIONS.map(|dimension| dimension.indexed(&base)).into(),
+        &[],
+        rules,
+        false,
+    )
+    .unwrap()
 }
 
 type Trigger = fn(&Params) -> bool;
@@ -49,14 +56,14 @@ struct SimulatedLibrary<'a> {
 }
 
 impl CaseRunner for SimulatedLibrary<'_> {
-    fn run(&mut self, trial: Trial) -> Collective<Outcome> {
+    fn run(&mut self, trial: Trial, _: Timeout) -> Collective<Option<Outcome>> {
         let params = self.space.to_params(trial.point);
         if let Some(&(symptom, _)) = self.bugs.iter().find(|(_, triggers)| triggers(&params))
             && self.rng.f32() < self.failure_rate
         {
-            return Ok(Outcome::Failed(symptom));
+            return Ok(Some(Outcome::Failed(symptom)));
         }
-        Ok(Outcome::Passed)
+        Ok(Some(Outcome::Passed))
     }
 
     fn component_cases(&self, _: Point) -> Vec<Point> {
@@ -199,11 +206,12 @@ fn a_case_that_fails_again_on_its_last_retry_is_not_flaky() {
     let space = space();
     let point = space.default_point();
     let mut history = History::new(&space);
+    history.outcomes.insert(Trial::first(point), Outcome::Failed(WrongData));
     let last_attempt = 1 + super::history::MAX_RETRIES;
     for attempt in 2..=last_attempt {
-        history.outcomes.insert(Trial { point, attempt }, Outcome::Passed);
+        history.outcomes.insert(Trial::new(point, attempt), Outcome::Passed);
     }
     assert!(history.is_flaky(point));
-    history.outcomes.insert(Trial { point, attempt: last_attempt }, Outcome::Failed(WrongData));
+    history.outcomes.insert(Trial::new(point, last_attempt), Outcome::Failed(WrongData));
     assert!(!history.is_flaky(point));
 }

@@ -7,7 +7,7 @@
 //! there, as the reduction has for an accumulate but not for a put.
 
 use super::points::DimensionSet;
-use super::{Coverage, IndexedDimension, Point, Region, ValueSet};
+use super::{AnyDimension, Coverage, IndexedDimension, Point, Region, ValueSet};
 use bench_core::{Error, Params, Result};
 use itertools::Itertools;
 use std::ops::Range;
@@ -43,7 +43,7 @@ pub(super) struct Interaction {
 /// All test cases of one program, and the rules that say which are legal.
 pub struct Space {
     /// A case that has the run's settings, and no value for any dimension.
-    pub(super) base: Params,
+    pub base: Params,
     pub dimensions: Vec<IndexedDimension>,
     /// For each dimension, the constraints that it puts on other dimensions.
     pub(super) constraints: Vec<Vec<Constraint>>,
@@ -52,16 +52,21 @@ pub struct Space {
     pub(super) interactions: Vec<Interaction>,
     /// The values that `Rules::same_code_path` marked.
     pub same_code_path: Vec<Restriction>,
+    /// For each test, the patterns of the simpler cases that it builds on. Each pattern sets some
+    /// dimensions, and takes the others from the test's own case.
+    pub(super) builds_on: Vec<Vec<Vec<Restriction>>>,
     /// The cases that the command line allows.
     pub requested: Region,
+    /// Whether a dimension whose option was not used has only its default value.
+    pub defaults_only: bool,
 }
 
 impl Space {
     /// Returns the legal cases that the command line allows.
-    pub(super) fn requested_region(&self, defaults_only: bool) -> Result<Region> {
+    pub(super) fn requested_region(&self) -> Result<Region> {
         let mut region = Region::only(Point::default());
         for (index, dimension) in self.dimensions.iter().enumerate() {
-            region[index] = dimension.requested_values(defaults_only)?;
+            region[index] = dimension.requested_values(self.defaults_only)?;
         }
         // A user who gives --op without --test means only the tests that have an operation.
         let is_given = |index: usize| self.dimensions[index].given.is_some();
@@ -77,6 +82,11 @@ impl Space {
 
     pub fn find_dimension(&self, key: &str) -> Option<usize> {
         self.dimensions.iter().position(|dimension| dimension.key == key)
+    }
+
+    /// Returns the index of one of the program's dimensions.
+    pub fn index_of(&self, dimension: &dyn AnyDimension) -> usize {
+        self.find_dimension(dimension.axis().key()).expect("the program declares the dimension")
     }
 
     /// Returns the indices of all dimensions.

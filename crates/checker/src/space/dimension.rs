@@ -132,9 +132,17 @@ impl<T: Copy + PartialEq + Send + Sync> AnyDimension for Dimension<T> {
     }
 
     fn indexed(&self, base: &Params) -> IndexedDimension {
+        self.indexed_with(base, &[])
+    }
+}
+
+impl<T: Copy + PartialEq + Send + Sync> Dimension<T> {
+    /// Numbers the dimension's own values, and then some more.
+    pub(crate) fn indexed_with(&self, base: &Params, more_values: &[T]) -> IndexedDimension {
         let dimension = *self;
         let request = &*base.request;
-        let values = self.values(request);
+        let mut values = self.values(request);
+        values.extend(more_values);
         let spell_all = |values: &[T]| -> Vec<String> {
             values.iter().map(|&value| self.spelling(base, value)).collect()
         };

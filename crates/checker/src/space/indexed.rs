@@ -66,6 +66,11 @@ impl IndexedDimension {
         self.all_values().iter().find(is_match)
     }
 
+    /// Whether the command line left out some of the dimension's values.
+    pub fn is_narrowed(&self, defaults_only: bool) -> bool {
+        self.requested_values(defaults_only).is_ok_and(|values| values != self.all_values())
+    }
+
     pub fn cover_all_values(&mut self) {
         self.coverage.fill(Coverage::Full);
     }

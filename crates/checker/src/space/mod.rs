@@ -4,6 +4,7 @@
 //! library's standard forbids. The space is far too large to run whole, so the usual selection is a
 //! pairwise covering array.
 
+mod composite;
 mod constraints;
 mod covering;
 mod dimension;
@@ -12,11 +13,12 @@ mod points;
 mod product;
 mod rules;
 
+pub(crate) use composite::{Selector, WrittenTest};
 pub(crate) use constraints::{OP, Space, TEST};
 pub(crate) use covering::pairwise_covering;
 pub use dimension::{AnyDimension, Dimension};
 pub use indexed::Coverage;
 pub(crate) use indexed::IndexedDimension;
-pub(crate) use points::{Point, Region, ValueSet};
+pub(crate) use points::{MAX_VALUES, Point, Region, ValueSet};
 pub(crate) use product::{cartesian_product, isolated_cases};
 pub use rules::Rules;

@@ -4,8 +4,8 @@ use std::ops::{BitAnd, BitOr, Index, IndexMut, Sub};
 
 const MAX_DIMENSIONS: usize = 32;
 
-/// A dimension has at most this many values, so that a set of them fits in one word.
-pub const MAX_VALUES: usize = 64;
+/// A dimension has at most this many values, so that a set of them fits in one integer.
+pub const MAX_VALUES: usize = 128;
 
 /// A test case, as the index of its value in each dimension. A dimension that does not apply to the
 /// case has its default value.
@@ -13,7 +13,7 @@ pub type Point = [u8; MAX_DIMENSIONS];
 
 /// A bit set of value indices of one dimension.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ValueSet(u64);
+pub struct ValueSet(u128);
 
 /// A bit set of dimension indices.
 pub type DimensionSet = ValueSet;
@@ -22,7 +22,7 @@ impl ValueSet {
     pub const EMPTY: Self = Self(0);
 
     /// The set that puts no restriction on a dimension, however many values that has.
-    pub const ANY: Self = Self(u64::MAX);
+    pub const ANY: Self = Self(u128::MAX);
 
     pub fn only(value: u8) -> Self {
         Self(1 << value)

@@ -7,33 +7,40 @@
 //! that every legal pair of values of two dimensions occurs in at least one selected case.
 
 use super::constraints::{Constraint, Interaction, Restriction, Space, TEST};
-use super::{AnyDimension, Dimension, Region, ValueSet};
+use super::{AnyDimension, Dimension, IndexedDimension, Region, Selector, ValueSet, WrittenTest};
 use bench_core::{AnyAxis, Params, Result};
 
 /// Adds a program's rules to its space of test cases.
 pub struct Rules<'a> {
     space: &'a mut Space,
+    /// The tests that state their own parameters. Rules about the test leave them unrestricted.
+    written_tests: ValueSet,
 }
 
 impl Space {
     /// With `defaults_only`, a dimension whose option was not used has only its default value.
     pub fn new(
         base: &Params,
-        dimensions: &[&dyn AnyDimension],
+        dimensions: Vec<IndexedDimension>,
+        written_tests: &[&WrittenTest],
         declare_rules: impl FnOnce(&mut Rules),
         defaults_only: bool,
     ) -> Result<Self> {
         let mut space = Self {
             base: base.clone(),
-            dimensions: dimensions.iter().map(|dimension| dimension.indexed(base)).collect(),
             constraints: vec![Vec::new(); dimensions.len()],
             preconditions: vec![Vec::new(); dimensions.len()],
             interactions: Vec::new(),
             same_code_path: Vec::new(),
+            builds_on: vec![Vec::new(); dimensions[TEST].value_count()],
             requested: Region::EMPTY,
+            defaults_only,
+            dimensions,
         };
-        declare_rules(&mut Rules { space: &mut space });
-        space.requested = space.requested_region(defaults_only)?;
+        let mut rules = Rules { space: &mut space, written_tests: ValueSet::EMPTY };
+        rules.add_written_tests(written_tests);
+        declare_rules(&mut rules);
+        space.requested = space.requested_region()?;
         Ok(space)
     }
 }
@@ -51,7 +58,13 @@ impl Rules<'_> {
         for first_value in first.values(request) {
             allowed.push(second.select(request, |value| is_legal(first_value, value)));
         }
-        self.constrain(self.index_of(&first.axis), self.index_of(&second.axis), allowed);
+        let first = self.index_of(&first.axis);
+        if first == TEST {
+            for test in self.written_tests.iter() {
+                allowed[test as usize] = ValueSet::ANY;
+            }
+        }
+        self.constrain(first, self.index_of(&second.axis), allowed);
     }
 
     /// Declares that the `dependents` apply only to cases in which the value of `controller`
@@ -62,7 +75,10 @@ impl Rules<'_> {
         controller: &Dimension<T>,
         applies: impl Fn(T) -> bool,
     ) {
-        let precondition = self.restriction(controller, applies);
+        let mut precondition = self.restriction(controller, applies);
+        if precondition.dimension == TEST {
+            precondition.values = precondition.values | self.written_tests;
+        }
         let controller_values = self.space.dimensions[precondition.dimension].all_values();
         for dependent in dependents {
             let dependent = self.index_of(dependent.axis());
@@ -109,6 +125,38 @@ impl Rules<'_> {
     ) {
         let restriction = self.restriction(dimension, is_marked);
         self.space.same_code_path.push(restriction);
+    }
+
+    /// Gives each of these tests only the parameters and values that it states.
+    fn add_written_tests(&mut self, tests: &[&WrittenTest]) {
+        let space = &mut *self.space;
+        let all_tests = space.dimensions[TEST].all_values();
+        let test_count = all_tests.len();
+        let mut allowed = vec![vec![ValueSet::ANY; test_count]; space.dimensions.len()];
+        let mut applies_to = vec![all_tests; space.dimensions.len()];
+        for test in tests {
+            let index = space.dimensions[TEST].find_value(test.name).expect("the test is a value");
+            self.written_tests.insert(index);
+            for dimension in space.indices() {
+                let default = ValueSet::only(space.dimensions[dimension].default);
+                allowed[dimension][index as usize] = default;
+                applies_to[dimension].remove(index);
+            }
+            for parameter in &test.parameters {
+                let Restriction { dimension, values } = space.resolve(parameter);
+                allowed[dimension][index as usize] = values;
+                applies_to[dimension].insert(index);
+            }
+            let resolve_all = |pattern: &Vec<Selector>| {
+                pattern.iter().map(|selector| space.resolve(selector)).collect()
+            };
+            space.builds_on[index as usize] = test.builds_on.iter().map(resolve_all).collect();
+        }
+        for (dimension, allowed) in allowed.into_iter().enumerate().skip(TEST + 1) {
+            self.constrain(TEST, dimension, allowed);
+            let precondition = Restriction { dimension: TEST, values: applies_to[dimension] };
+            self.space.preconditions[dimension].push(precondition);
+        }
     }
 
     fn index_of(&self, axis: &dyn AnyAxis) -> usize {

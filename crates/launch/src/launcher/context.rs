@@ -10,6 +10,8 @@ pub struct LaunchContext {
     pub variables: Variables,
     /// The scheduler's job that this process runs in, if there is one.
     pub allocation: Option<Allocation>,
+    /// Whether to leave out the variables that avoid a library's known bugs.
+    pub exposes_known_bugs: bool,
 }
 
 impl LaunchContext {
@@ -19,7 +21,7 @@ impl LaunchContext {
             variables.insert(name.to_string_lossy().into(), value.to_string_lossy().into());
         }
         let allocation = Allocation::detect(&variables);
-        Self { is_root: machine::is_root(), variables, allocation }
+        Self { is_root: machine::is_root(), variables, allocation, exposes_known_bugs: false }
     }
 
     /// Whether all ranks are certain to run on this host.

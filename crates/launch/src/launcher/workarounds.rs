@@ -27,6 +27,9 @@ pub(super) fn variables(
     if needs_tcp_windows && is_debian_package && profile.has(Quirk::PackageExcludesTcpWindows) {
         settings.push(("OMPI_MCA_osc", "^monitoring"));
     }
+    if context.exposes_known_bugs {
+        settings.clear();
+    }
     if !context.has_variable_with_prefix(profile.bindings) {
         settings.extend(profile.unbind);
     }

@@ -9,10 +9,12 @@ mod errors;
 mod hang;
 mod process_tree;
 mod relaunch;
+mod single_launch;
 mod transcript;
 
 pub use command::{OUTPUT_PLACEHOLDER, SupervisedCommand};
 pub(crate) use errors::SIGNAL_STATUS_BASE;
 pub use process_tree::{ProcessTree, status_number};
 pub use relaunch::{SupervisedRun, Supervisor};
+pub use single_launch::{SingleLaunch, launch_once};
 pub use transcript::Transcript;

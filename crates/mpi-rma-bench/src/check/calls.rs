@@ -83,7 +83,8 @@ pub struct ScriptSetup {
     pub element_bytes: usize,
     /// The window's displacement unit in bytes.
     pub displacement_unit: usize,
-    /// By how many bytes the window starts after the start of its memory.
+    /// By how many bytes the window starts after the start of its memory. If the library allocates the
+    /// memory, each rank's part is that much longer instead, which may shift the next rank's part.
     pub window_shift: usize,
     pub target: usize,
     /// The ranks from 0 up to this number issue operations. They form the group for `MPI_Win_post`.

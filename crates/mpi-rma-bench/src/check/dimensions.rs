@@ -15,6 +15,8 @@ use checker::script::{Class, Reduction};
 use checker::{AnyDimension, Coverage, Dimension};
 use mpi_runtime::{Op, WindowKind};
 
+pub use super::test_kinds::{TEST, Test, VARIANT};
+
 /// The order decides case names, finding ids and the cases that are selected, so it must not change.
 pub const ALL: &[&dyn AnyDimension] = &[
     &TEST,
@@ -42,34 +44,9 @@ pub const ALL: &[&dyn AnyDimension] = &[
     &ORIGIN_MEMORY,
     &TARGET_MEMORY,
     &BACKLOG,
+    &COMMUNICATOR,
+    &VARIANT,
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Test {
-    Single,
-    Ordering,
-    Contention,
-    Mixed,
-    Exclusion,
-    Random,
-}
-
-pub const TEST: Dimension<Test> = Dimension::words(
-    "test",
-    "Kinds of test program: single, ordering, contention, mixed, exclusion, random",
-    Test::Single,
-)
-.main()
-.coverage(|test| if test == Test::Random { Coverage::Unselected } else { Coverage::Full })
-.label(|test| match test {
-    // A test that has an operation continues a title that starts with the operation.
-    Test::Single => "".into(),
-    Test::Ordering => "in a series of accumulates".into(),
-    Test::Contention => "under contention".into(),
-    Test::Mixed => "Different atomic operations on one element".into(),
-    Test::Exclusion => "Mutual exclusion by a lock".into(),
-    Test::Random => "A random program".into(),
-});
 
 pub const OP: Dimension<Op> = Dimension::words(
     "op",
@@ -137,6 +114,29 @@ pub const WINDOW_FLAVOR: Dimension<WindowFlavor> = Dimension::words(
     WindowFlavor::Create => "a created".into(),
     WindowFlavor::Dynamic => "a dynamic".into(),
     WindowFlavor::Shared => "a shared".into(),
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Communicator {
+    World,
+    Reversed,
+    #[value(name = "self")]
+    Own,
+    Halves,
+}
+
+pub const COMMUNICATOR: Dimension<Communicator> = Dimension::words(
+    "communicator",
+    "The window's communicator in the tests in C: world, reversed (in order), self, halves (the \
+     even and the odd ranks)",
+    Communicator::World,
+)
+.phrase("with {}")
+.label(|communicator| match communicator {
+    Communicator::World => "MPI_COMM_WORLD".into(),
+    Communicator::Reversed => "a communicator in reverse order".into(),
+    Communicator::Own => "MPI_COMM_SELF".into(),
+    Communicator::Halves => "a communicator of every other rank".into(),
 });
 
 const fn shapes(key: &'static str, help: &'static str, phrase: &'static str) -> Dimension<Shape> {
@@ -283,13 +283,14 @@ pub const ONLY_TARGET_HAS_WINDOW: Dimension<YesNo> = Dimension::words(
 
 pub const SHIFTED_WINDOW: Dimension<YesNo> = Dimension::words(
     "shifted_window",
-    "Start a created or dynamic window one element past an aligned address: no, yes",
+    "Start the window one element past an aligned address, or give each rank's part of an \
+     allocated window one element more than an aligned size: no, yes",
     YesNo::No,
 )
-.phrase("where the window starts {}")
+.phrase("where {}")
 .label(|is_shifted| match is_shifted {
-    YesNo::No => "at an aligned address".into(),
-    YesNo::Yes => "one element past an aligned address".into(),
+    YesNo::No => "the window is aligned".into(),
+    YesNo::Yes => "the window's start or size is one element past an aligned one".into(),
 });
 
 pub const BACKLOG: Dimension<YesNo> = Dimension::words(

@@ -39,7 +39,9 @@ impl<'mpi> LocalResources<'mpi> {
         let window_bytes = script.bytes(WINDOW, rank) + setup.window_shift;
         let source = setup.window_memory.source(mpi)?;
         let mut window_memory = WindowMemory::from_source(source, setup.window_kind, window_bytes)?;
-        window_memory.skip(setup.window_shift);
+        if setup.window_kind.uses_callers_memory() {
+            window_memory.skip(setup.window_shift);
+        }
         let mut arrays = Vec::new();
         for index in WINDOW + 1..script.arrays.len() {
             let array =

@@ -12,8 +12,8 @@ use super::sync_variant::SyncVariant;
 use crate::gpu::{self, MemoryKind};
 use checker::Rules;
 use checker::dimensions::{
-    COMPARAND, COUNT, Count, GUARANTEE, Guarantee, LENGTH, MISALIGNED, Misaligned, PROGRAM, SEED,
-    TARGET, THREADS, Target,
+    COMPARAND, COUNT, Count, EARLIER, GUARANTEE, Guarantee, LENGTH, MISALIGNED, Misaligned,
+    PROGRAM, SEED, TARGET, THREADS, Target,
 };
 use checker::script::Reduction;
 use mpi_runtime::{LocalBuffer, Op};
@@ -54,7 +54,9 @@ pub fn reduction_allows_datatype(reduction: Reduction, datatype: PredefinedType)
 
 fn declare_parameters_of_each_test(rules: &mut Rules) {
     use Test::{Contention, Mixed, Ordering, Random, Single};
-    rules.only_if(&[&SEED, &PROGRAM, &LENGTH], &TEST, |test| test == Random);
+    rules.only_if(&[&SEED, &PROGRAM, &LENGTH, &EARLIER], &TEST, |test| test == Random);
+    // Each test in C states its own parameters.
+    rules.only_if(&[&COMMUNICATOR, &VARIANT], &TEST, |_| false);
     rules.only_if(&[&SYNC, &WINDOW_FLAVOR, &DATATYPE, &TARGET], &TEST, |test| test != Random);
     rules.only_if(&[&OP], &TEST, |test| matches!(test, Single | Ordering | Contention));
     rules.only_if(&[&REDUCE], &TEST, |test| matches!(test, Single | Contention));
@@ -91,9 +93,6 @@ fn declare_dependent_parameters(rules: &mut Rules) {
     rules.only_if(&[&COMPARAND], &OP, |op| op == Op::Cas);
     rules.only_if(&[&ORIGIN_TYPE], &REDUCE, |reduction| reduction != Reduction::NoOp);
     rules.only_if(&[&DISPLACEMENT_UNIT], &WINDOW_FLAVOR, |flavor| flavor != WindowFlavor::Dynamic);
-    rules.only_if(&[&SHIFTED_WINDOW], &WINDOW_FLAVOR, |flavor| {
-        flavor.window_kind().uses_callers_memory()
-    });
     rules.only_if(&[&SHIFTED_WINDOW], &TARGET_MEMORY, |memory| memory == MemoryKind::Host);
 
     // Each backlog makes the target sleep, so it is left out where it would reveal nothing new.
@@ -164,6 +163,7 @@ fn declare_extra_coverage(rules: &mut Rules) {
     rules.cover_combinations(&[&OP, &WINDOW_FLAVOR, &DATATYPE]);
     rules.cover_combinations(&[&OP, &SYNC, &GUARANTEE, &WINDOW_FLAVOR]);
     rules.cover_combinations(&[&OP, &SYNC, &BACKLOG]);
+    rules.cover_combinations(&[&WINDOW_FLAVOR, &SHIFTED_WINDOW, &TARGET, &ONLY_TARGET_HAS_WINDOW]);
     // Padded pairs are predefined and yet have gaps, which a protocol for long messages may overlook.
     rules
         .cover_combinations(&[&OP, &WINDOW_FLAVOR])

@@ -48,7 +48,7 @@ pub struct Environment {
 impl Environment {
     /// The library's component or provider that carried a case's traffic, if it is recorded.
     pub fn transport(&self, case: &CaseRecord) -> Option<String> {
-        if let Some(transport) = case.details.get("transport") {
+        if let Some(transport) = case.details.get("transport").or(case.params.get("transport")) {
             return Some(transport.to_string());
         }
         ["mpi_provider", "mpi_device"].iter().find_map(|key| self.runtime.get(*key)).cloned()

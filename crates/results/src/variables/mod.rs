@@ -73,6 +73,10 @@ const SET_BY_LAUNCHERS: [&str; 20] = [
     "MV2_NUM_NODES_IN_JOB",
 ];
 
+/// This sets how long Open MPI waits after a crash before it kills the other ranks. `farside check` sets
+/// it to save time. It does not affect any result.
+pub const OPEN_MPI_KILL_DELAY: &str = "OMPI_MCA_odls_base_sigkill_timeout";
+
 pub fn is_recorded(name: &str) -> bool {
     TUNING.iter().chain(&ALSO_RECORDED).any(|prefix| name.starts_with(prefix))
         && !SET_BY_LAUNCHERS.iter().any(|prefix| name.starts_with(prefix))

@@ -28,8 +28,6 @@ pub fn dialect(params: &Params, script: &Script<Call>) -> Dialect<Call> {
     let setup = script_setup(params);
     Dialect {
         header: "shmem.h",
-        compiler: "oshcc",
-        launcher: "oshrun",
         globals: globals(setup, script),
         gpu: None,
         initialize: INITIALIZE.to_owned(),

@@ -14,6 +14,8 @@ use checker::{AnyDimension, Coverage, Dimension};
 use shmem_runtime::Segment;
 use shmem_runtime::typed::{Comparison, ContextKind, Routine};
 
+pub use super::test_kinds::{TEST, Test, VARIANT};
+
 /// The order decides case names, finding ids and the cases that are selected, so it must not change.
 pub const ALL: &[&dyn AnyDimension] = &[
     &TEST,
@@ -32,34 +34,8 @@ pub const ALL: &[&dyn AnyDimension] = &[
     &THREADS,
     &WAIT_ROUTINE,
     &COMPARISON,
+    &VARIANT,
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum Test {
-    Single,
-    Ordering,
-    Wait,
-    Contention,
-    Mixed,
-    Random,
-}
-
-pub const TEST: Dimension<Test> = Dimension::words(
-    "test",
-    "Kinds of test program: single, ordering, wait, contention, mixed, random",
-    Test::Single,
-)
-.main()
-.coverage(|test| if test == Test::Random { Coverage::Unselected } else { Coverage::Full })
-.label(|test| match test {
-    // A test that has an operation continues a title that starts with the operation.
-    Test::Single => "".into(),
-    Test::Ordering => "before shmem_fence and a flag".into(),
-    Test::Contention => "under contention".into(),
-    Test::Wait => "Waiting for a value".into(),
-    Test::Mixed => "Different atomic operations on one element".into(),
-    Test::Random => "A random program".into(),
-});
 
 pub const OP: Dimension<Routine> = Dimension::words(
     "op",

@@ -5,21 +5,26 @@
 //! with what a reference model predicts.
 
 mod c_source;
+mod c_tests;
 mod datatype;
 mod dimensions;
 mod interpreter;
 mod rules;
 mod scripts;
+mod test_kinds;
 
 use crate::axes::{CONTEXT, Contexts, MAY_USE_GLOBAL_MEMORY};
 use crate::backend;
 use crate::runtime::ShmemRuntime;
 use bench_core::{Benchmark, Collective, JobError, Observations, Params, Workers};
+use checker::reproducer::Toolchain;
 use checker::script::execute;
 use checker::{Checks, Script, dimensions::COUNT};
 use dimensions::OP;
 use interpreter::{Call, Interpreter};
 use shmem_runtime::typed::Routine;
+
+pub use c_tests::TESTS as C_TESTS;
 
 const CHECKS: Checks<ShmemRuntime, Call> = Checks {
     benchmark: "shmem/check",
@@ -29,6 +34,9 @@ const CHECKS: Checks<ShmemRuntime, Call> = Checks {
     script: scripts::build,
     run: run_script,
     dialect: c_source::dialect,
+    toolchain: Toolchain { compiler: "oshcc", launcher: "oshrun" },
+    c_tests: || &C_TESTS,
+    excluding_setting: |_| None,
 };
 
 pub const CHECK: Benchmark<ShmemRuntime> = Benchmark {

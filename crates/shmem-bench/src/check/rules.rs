@@ -9,8 +9,8 @@ use super::datatype::RoutineEffect;
 use super::dimensions::*;
 use checker::Rules;
 use checker::dimensions::{
-    COMPARAND, COUNT, Count, GUARANTEE, Guarantee, LENGTH, MISALIGNED, Misaligned, PROGRAM, SEED,
-    TARGET, THREADS, Target,
+    COMPARAND, COUNT, Count, EARLIER, GUARANTEE, Guarantee, LENGTH, MISALIGNED, Misaligned,
+    PROGRAM, SEED, TARGET, THREADS, Target,
 };
 use checker::script::Reduction;
 use shmem_runtime::Segment;
@@ -36,7 +36,9 @@ pub fn routine_allows_count(routine: Routine, count: Count) -> bool {
 
 fn declare_applicable_parameters(rules: &mut Rules) {
     use Test::{Contention, Mixed, Ordering, Random, Single, Wait};
-    rules.only_if(&[&SEED, &PROGRAM, &LENGTH], &TEST, |test| test == Random);
+    rules.only_if(&[&SEED, &PROGRAM, &LENGTH, &EARLIER], &TEST, |test| test == Random);
+    // Each test in C states its own parameters.
+    rules.only_if(&[&VARIANT], &TEST, |_| false);
     rules.only_if(&[&DATATYPE, &CONTEXT_KIND, &MEMORY], &TEST, |test| test != Random);
     rules.only_if(&[&OP], &TEST, |test| matches!(test, Single | Ordering | Contention));
     rules.only_if(&[&COUNT], &TEST, |test| matches!(test, Single | Ordering));

@@ -28,7 +28,7 @@ struct Slot<'a, S, T> {
 }
 
 impl<'a> Workers<'a> {
-    pub(crate) fn new(rank: &'a Rank<'a>, threads: usize) -> Result<Self> {
+    pub fn new(rank: &'a Rank<'a>, threads: usize) -> Result<Self> {
         let cpus = rank.topology.cpus();
         let heartbeat = rank.heartbeat;
         let is_oversubscribed = threads > rank.topology.threads_per_rank();

@@ -4,6 +4,7 @@ use bench_core::parse;
 use launch::LaunchOptions;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// A benchmark program that has a `check` command.
 #[derive(Clone, Copy)]
@@ -22,6 +23,7 @@ pub const PROGRAMS: [CheckedProgram; 2] = [
 pub enum Format {
     Table,
     Json,
+    Markdown,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -32,6 +34,15 @@ pub struct Args {
     /// Add 64 random test programs for each of these seeds
     #[arg(long, value_name = "LIST", value_parser = valid_seeds)]
     pub seed: Option<String>,
+    /// Stop after this long. Time that the selected cases leave is spent on new random cases
+    #[arg(long, value_name = "TIME", value_parser = parse::time)]
+    pub time: Option<Duration>,
+    /// Also check each one-sided component or provider that the library can start with
+    #[arg(long)]
+    pub all_transports: bool,
+    /// Continue the check that is saved in the output folder
+    #[arg(long)]
+    pub resume: bool,
     /// Do not fail for the findings in this file. It has one id on each line, or is an earlier
     /// result file
     #[arg(long, value_name = "FILE")]
@@ -48,7 +59,7 @@ pub struct Args {
     /// Format of standard output
     #[arg(long, value_enum, default_value = "table", ignore_case = true)]
     pub format: Format,
-    /// Also write all results to one .json, .csv, .xml (JUnit) or .html file. May be repeated
+    /// Also write all results to one .json, .csv, .xml (JUnit), .md or .html file. May be repeated
     #[arg(long, value_name = "FILE")]
     pub output: Vec<PathBuf>,
     /// Folder for each program's results and log, the report and junit.xml

@@ -5,7 +5,9 @@
 mod args;
 mod command;
 mod outputs;
+mod own_launches;
 mod programs;
+mod transports;
 
 pub use args::Args;
 pub use command::run;

@@ -69,8 +69,6 @@ pub fn dialect(params: &Params, script: &Script<Call>) -> Dialect<Call> {
     }
     Dialect {
         header: "mpi.h",
-        compiler: "mpicc",
-        launcher: "mpiexec",
         globals: globals(&setup, &used),
         gpu,
         initialize: initialize(params),
@@ -119,7 +117,8 @@ fn create_window(
     script: &Script<Call>,
     allocator: &WindowAllocator,
 ) -> String {
-    const BYTES: &str = "length * sizeof(T)";
+    let is_lengthened = setup.window_shift > 0 && !setup.window_kind.uses_callers_memory();
+    let bytes = if is_lengthened { "(length + 1) * sizeof(T)" } else { "length * sizeof(T)" };
     const INFO_AND_COMM: &str = "MPI_INFO_NULL, MPI_COMM_WORLD";
     let target = setup.target;
     let length = script.window_offset + script.arrays[WINDOW].length;
@@ -145,17 +144,17 @@ fn create_window(
     };
     lines.push(match setup.window_kind {
         WindowKind::Allocate => {
-            format!("MPI_Win_allocate({BYTES}, {unit}, {INFO_AND_COMM}, &base, &win);")
+            format!("MPI_Win_allocate({bytes}, {unit}, {INFO_AND_COMM}, &base, &win);")
         }
         WindowKind::Shared => {
-            format!("MPI_Win_allocate_shared({BYTES}, {unit}, {INFO_AND_COMM}, &base, &win);")
+            format!("MPI_Win_allocate_shared({bytes}, {unit}, {INFO_AND_COMM}, &base, &win);")
         }
         WindowKind::Create => {
-            format!("MPI_Win_create(base, {BYTES}, {unit}, {INFO_AND_COMM}, &win);")
+            format!("MPI_Win_create(base, {bytes}, {unit}, {INFO_AND_COMM}, &win);")
         }
         WindowKind::Dynamic => format!(
             "MPI_Win_create_dynamic({INFO_AND_COMM}, &win);
-if (length) MPI_Win_attach(win, base, {BYTES});
+if (length) MPI_Win_attach(win, base, {bytes});
 MPI_Get_address(base, &start);
 MPI_Bcast(&start, 1, MPI_AINT, {target}, MPI_COMM_WORLD);"
         ),

@@ -15,7 +15,7 @@ pub use random::draw_window_params;
 
 use super::calls::Call;
 use super::dimensions::{TEST, Test};
-use bench_core::{Params, Result};
+use bench_core::{Error, Params, Result};
 use checker::Script;
 
 pub fn build(params: &Params) -> Result<Script<Call>> {
@@ -25,5 +25,6 @@ pub fn build(params: &Params) -> Result<Script<Call>> {
         Test::Contention | Test::Mixed => contention::atomics_script(params),
         Test::Exclusion => contention::exclusion_script(params),
         Test::Random => Ok(random::script(params)),
+        Test::C(test) => Err(Error::system(format!("the test {} has no script", test.name))),
     }
 }

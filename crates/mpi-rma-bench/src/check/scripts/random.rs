@@ -18,7 +18,7 @@ use crate::check::sync_variant::SyncVariant;
 use bench_core::Params;
 use checker::Script;
 use checker::dimensions::{COUNT, MISALIGNED, TARGET};
-use checker::random::{ProgramRng, WindowSegments};
+use checker::random::{ProgramRng, WindowSegments, is_issued};
 use checker::script::{Ranks, Reduction};
 
 /// Draws the parameters that the window depends on. A program draws these first.
@@ -36,6 +36,7 @@ pub fn script(params: &Params) -> Script<Call> {
     let mut script = empty_script(&params, Reduction::Sum);
     let segments = WindowSegments::new(&mut script, rng);
     let mut previous_epoch = None;
+    let mut number = 0;
     for positions in segments.draw_rounds(&params, rng) {
         let sync = rng.draw(&mut params, &SYNC);
         // The next epoch may take a lock, so a closing fence must assert that no operation follows.
@@ -49,7 +50,10 @@ pub fn script(params: &Params) -> Script<Call> {
         for position in positions {
             draw_operation(&mut params, rng, &segments);
             let origin = rng.draw_origin(&mut params, &script);
-            add_operation(&mut script, &params, origin, position);
+            number += 1;
+            if is_issued(&params, number) {
+                add_operation(&mut script, &params, origin, position);
+            }
         }
         if !sync.is_active() {
             script.call(Ranks::All, Call::WaitForRequests);

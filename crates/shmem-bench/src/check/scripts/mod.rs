@@ -11,7 +11,7 @@ mod waiting;
 
 use super::dimensions::{CONTEXT_KIND, DATATYPE, MEMORY, TEST, Test};
 use super::interpreter::{Call, ScriptSetup};
-use bench_core::{Params, Result};
+use bench_core::{Error, Params, Result};
 use checker::Script;
 use checker::dimensions::THREADS;
 use checker::random::ProgramRng;
@@ -23,6 +23,7 @@ pub fn build(params: &Params) -> Result<Script<Call>> {
         Test::Wait => Ok(waiting::wait_script(params)),
         Test::Contention | Test::Mixed => contention::script(params),
         Test::Random => Ok(random::script(params)),
+        Test::C(test) => Err(Error::system(format!("the test {} has no script", test.name))),
     }
 }
 

@@ -17,7 +17,7 @@ use crate::check::rules::routine_allows_count;
 use bench_core::Params;
 use checker::Script;
 use checker::dimensions::{COUNT, MISALIGNED, TARGET};
-use checker::random::{ProgramRng, WindowSegments};
+use checker::random::{ProgramRng, WindowSegments, is_issued};
 use checker::script::Reduction;
 
 /// Draws the parameters that stay the same for the whole program. A program draws these first.
@@ -36,11 +36,15 @@ pub fn script(params: &Params) -> Script<Call> {
     let mut script = empty_script(&params, Reduction::Sum);
     let segments = WindowSegments::new(&mut script, rng);
     initialize_window(&mut script);
+    let mut number = 0;
     for positions in segments.draw_rounds(&params, rng) {
         for position in positions {
             draw_operation(&mut params, rng, &segments);
             let origin = rng.draw_origin(&mut params, &script);
-            add_operation(&mut script, &params, origin, position);
+            number += 1;
+            if is_issued(&params, number) {
+                add_operation(&mut script, &params, origin, position);
+            }
         }
         quiet_and_barrier(&mut script);
     }

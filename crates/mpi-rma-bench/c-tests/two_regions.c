@@ -1,0 +1,33 @@
+/* A dynamic window has two regions. Each rank puts to one of them and gets from it, many times.
+ *
+ * Title: Puts and gets on a dynamic window with two attached regions
+ * Properties: racy
+ */
+#include "regions.h"
+
+enum { LENGTH = 8192 };
+
+static void test(void) {
+    Window w = new_empty_dynamic_window();
+    T *memory = allocate(2 * LENGTH * sizeof(T));
+    T *regions[] = {memory, memory + LENGTH};
+    for (int i = 0; i < 2; i++) TRY(MPI_Win_attach(w.win, regions[i], LENGTH * sizeof(T)));
+    for (int i = 0; i < 2; i++) {
+        MPI_Aint address = address_on_right(&w, regions[i]);
+        TRY(MPI_Win_lock_all(0, w.win));
+        for (T value = 1; value <= repetitions(2000); value++) {
+            T fetched = 0;
+            TRY(MPI_Put(&value, 1, MPI_INT, w.right, address, 1, MPI_INT, w.win));
+            TRY(MPI_Win_flush(w.right, w.win));
+            TRY(MPI_Get(&fetched, 1, MPI_INT, w.right, address, 1, MPI_INT, w.win));
+            TRY(MPI_Win_flush(w.right, w.win));
+            EXPECT(fetched, value, "the value read back from region %d", i + 1);
+            progress();
+        }
+        TRY(MPI_Win_unlock_all(w.win));
+        TRY(MPI_Barrier(w.comm));
+    }
+    for (int i = 0; i < 2; i++) TRY(MPI_Win_detach(w.win, regions[i]));
+    free_window(&w);
+    free(memory);
+}
