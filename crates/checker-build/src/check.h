@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum event { EVENT_PROGRESS, EVENT_WRONG_DATA, EVENT_REFUSAL, EVENT_LIMIT, EVENT_SKIP };
@@ -79,12 +80,24 @@ static inline void *allocate(size_t bytes) {
     return memset(memory, 0, bytes);
 }
 
-/* Runs `body` on several threads, and gives each thread its number. */
 enum { THREADS = 2 };
+
+static void *(*thread_body)(void *number);
+
+/* A rank is often bound to one CPU, on which its threads would seldom race. */
+static inline void *run_unbound(void *number) {
+    unsigned char all_cpus[1024];
+    memset(all_cpus, 0xff, sizeof all_cpus);
+    syscall(SYS_sched_setaffinity, 0, sizeof all_cpus, all_cpus);
+    return thread_body(number);
+}
+
+/* Runs `body` on several threads, and gives each thread its number. */
 static inline void run_threads(void *(*body)(void *number)) {
     pthread_t threads[THREADS];
+    thread_body = body;
     for (intptr_t i = 0; i < THREADS; i++)
-        if (pthread_create(&threads[i], NULL, body, (void *)i)) abort();
+        if (pthread_create(&threads[i], NULL, run_unbound, (void *)i)) abort();
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
 }
 

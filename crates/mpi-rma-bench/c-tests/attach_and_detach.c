@@ -1,7 +1,7 @@
 /* One region stays attached, while many others are each attached, used and detached. The window never
  * has more than two regions, so the library cannot run out of room.
  *
- * Title: Attaching and detaching again and again, with at most two regions at a time
+ * Title: Attaching and detaching one region after another
  * Variant descending: at descending addresses
  * Variant same_address: at one address
  * Variant same_page: with regions that share pages

@@ -12,6 +12,7 @@ enum { MAX_BYTES = 4 << 20, GUARD = 16 };
 static void transfer_around_ring(unsigned char *symmetric, unsigned char *local, long bytes) {
     static int round;
     round++;
+    int gets = is_get();
     for (long i = 0; i < bytes + GUARD; i++) {
         symmetric[i] = pattern(me, i, round);
         local[i] = 120 + pattern(me, i, round);
@@ -20,8 +21,8 @@ static void transfer_around_ring(unsigned char *symmetric, unsigned char *local,
     transfer(symmetric, local, bytes, right);
     barrier();
     for (long i = 0; i < bytes + GUARD; i++) {
-        int expected_symmetric = i < bytes && !is_get() ? 120 + pattern(left, i, round) : pattern(me, i, round);
-        int expected_local = i < bytes && is_get() ? pattern(right, i, round) : 120 + pattern(me, i, round);
+        int expected_symmetric = i < bytes && !gets ? 120 + pattern(left, i, round) : pattern(me, i, round);
+        int expected_local = i < bytes && gets ? pattern(right, i, round) : 120 + pattern(me, i, round);
         EXPECT(symmetric[i], expected_symmetric, "with a size of %ld bytes, symmetric[%ld]", bytes, i);
         EXPECT(local[i], expected_local, "with a size of %ld bytes, local[%ld]", bytes, i);
     }

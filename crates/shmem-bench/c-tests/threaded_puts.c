@@ -6,7 +6,7 @@
  * Properties: racy
  * Seconds: 2
  */
-#include "job.h"
+#include "race.h"
 
 enum { LONGS_PER_THREAD = GLOBAL_LONGS / THREADS };
 
@@ -22,17 +22,18 @@ static void *put_values(void *number) {
     return NULL;
 }
 
+static void put_and_verify(int round) {
+    for (long i = 0; i < GLOBAL_LONGS; i++) source[i] = pattern(me, i, round);
+    run_threads(put_values);
+    barrier();
+    for (long i = 0; i < GLOBAL_LONGS; i++) EXPECT(destination[i], pattern(left, i, round), "after the barrier, element %ld", i);
+}
+
 static void test(void) {
     if (!has_threads()) return;
     destination = new_symmetric(GLOBAL_LONGS);
     for (int i = 0; i < THREADS; i++) contexts[i] = new_context();
-    for (int round = 0; round < repetitions(20); round++) {
-        for (long i = 0; i < GLOBAL_LONGS; i++) source[i] = pattern(me, i, round);
-        run_threads(put_values);
-        barrier();
-        for (long i = 0; i < GLOBAL_LONGS; i++) EXPECT(destination[i], pattern(left, i, round), "after the barrier, element %ld", i);
-        barrier();
-    }
+    repeat_for_a_while(put_and_verify);
     for (int i = 0; i < THREADS; i++) free_context(contexts[i]);
     free_symmetric(destination);
 }

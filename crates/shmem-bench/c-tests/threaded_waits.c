@@ -7,9 +7,9 @@
  * Properties: racy
  * Seconds: 2
  */
-#include "job.h"
+#include "race.h"
 
-enum { ROUNDS = 12 };
+enum { ROUNDS = 20 };
 
 static long *flags, *values;
 static shmem_ctx_t shared_context;
@@ -34,13 +34,19 @@ static void *pass_values(void *number) {
     return NULL;
 }
 
+static void run_ring(int step) {
+    (void)step;
+    memset(flags, 0, (THREADS + THREADS * ROUNDS) * sizeof(long));
+    barrier();
+    run_threads(pass_values);
+}
+
 static void test(void) {
     if (!has_threads()) return;
     flags = new_symmetric(THREADS + THREADS * ROUNDS);
     values = flags + THREADS;
     shared_context = is("ctx:private") ? SHMEM_CTX_DEFAULT : new_context();
-    run_threads(pass_values);
-    barrier();
+    repeat_for_a_while(run_ring);
     free_context(shared_context);
     free_symmetric(flags);
 }

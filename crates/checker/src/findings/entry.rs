@@ -61,7 +61,7 @@ impl Entry {
             symptom: bug.symptom,
             failed: failed_cases.len(),
             tried: count_tried_cases(group, history),
-            fatal: trials.iter().filter(has_other_symptom).count(),
+            fatal: trials.iter().filter(has_other_symptom).unique_by(|trial| trial.point).count(),
             intermittent: bug.is_intermittent,
             rate,
             refused: bug.symptom == Symptom::Crash && reason.contains(REFUSAL_MARK),
@@ -77,7 +77,7 @@ impl Entry {
         // A case that has failed only once might pass as a program of its own.
         let is_confirmed = match bug.certainty {
             Certainty::Diagnosed => true,
-            Certainty::Flaky => false,
+            Certainty::Flaky | Certainty::Merged => false,
             Certainty::Unfinished => {
                 trials.iter().any(|trial| trial.point == example.point && trial.attempt > 1)
             }

@@ -69,7 +69,8 @@ impl<'a> ReportedBug<'a> {
             // It is no surprise that a case passes if it is smaller than the default case.
             let only_small_cases_pass =
                 dimension.is_ordered && passing.iter().all(|value| value < dimension.default);
-            let is_worth_naming = decides_outcome && !only_small_cases_pass;
+            // If the bug is intermittent, a value may have passed by luck.
+            let is_worth_naming = decides_outcome && !only_small_cases_pass && !bug.is_intermittent;
             if index <= OP || is_minimal_condition || was_chosen_by_user || is_worth_naming {
                 title_region[index] = failing;
             }

@@ -33,7 +33,7 @@ impl BugGroup<'_> {
                 return "Flaky cases, which failed once and passed every retry".to_owned();
             }
             Certainty::Unfinished => [self.subject(), test, UNFINISHED.to_owned()],
-            Certainty::Diagnosed => [self.subject(), test, self.conditions()],
+            Certainty::Diagnosed | Certainty::Merged => [self.subject(), test, self.conditions()],
         };
         parts.iter().filter(|part| !part.is_empty()).join(" ")
     }

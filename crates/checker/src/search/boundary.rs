@@ -106,14 +106,14 @@ impl Investigation<'_, '_> {
         let is_slow = |&index: &usize| {
             space.dimensions[index].values_with(&[Coverage::Isolated]).contains(centre[index])
         };
-        if !required.iter().any(is_slow) {
+        // With an intermittent crash, any dimension could seem to matter, at the cost of many launches.
+        let is_erratic = self.symptom != Symptom::WrongData && self.has_passed_and_failed(failed);
+        if !required.iter().any(is_slow) && !is_erratic {
             self.explore_other_dimensions(&mut boundary)?;
         }
 
-        let failed_cases = [failed, centre, example];
-        let is_intermittent = self.history.outcomes.iter().any(|(trial, &outcome)| {
-            outcome == Outcome::Passed && failed_cases.contains(&trial.point)
-        });
+        let is_intermittent =
+            [failed, centre, example].into_iter().any(|point| self.has_passed_and_failed(point));
         Ok(Bug {
             symptom: self.symptom,
             minimal_case: example,
@@ -125,6 +125,12 @@ impl Investigation<'_, '_> {
             // Most cases pass in spite of a rare bug, and they may reveal others.
             can_end_launch: self.symptom != Symptom::WrongData && !self.is_rare(),
         })
+    }
+
+    /// Whether a case that has failed has also passed in another run.
+    fn has_passed_and_failed(&self, failed: Point) -> bool {
+        let mut outcomes = self.history.outcomes.iter();
+        outcomes.any(|(trial, &outcome)| outcome == Outcome::Passed && trial.point == failed)
     }
 
     /// Tests the minimal case with one value changed, and records the result. Returns the changed
@@ -209,7 +215,9 @@ impl Investigation<'_, '_> {
                 smallest_fitting_class(&space.dimensions[index], failing, passing)
             };
             let predicted_to_pass = untested - predicted_to_fail;
-            if predicted_to_pass.is_empty() && failing.len() >= self.budget.failures_per_class {
+            let has_confirmed_class =
+                predicted_to_pass.is_empty() && failing.len() >= self.budget.failures_per_class;
+            if has_confirmed_class || (index != OP && self.has_cost_many_launches()) {
                 boundary.failing[index] = failing | untested;
                 return Ok(());
             }
@@ -249,7 +257,7 @@ impl Investigation<'_, '_> {
         let minimal = boundary.minimal.point;
         let mut tried = Region::only(minimal);
         let mut failures = 0;
-        while failures < self.budget.exploring_failures {
+        while failures < self.budget.exploring_failures && !self.has_cost_many_launches() {
             let Some(point) = boundary.next_unexplored(self.history.space, &tried) else {
                 break;
             };

@@ -18,6 +18,9 @@ const RUNS_IF_RACY: usize = 6;
 /// A bug is *rare* if a case must pass more runs than this to count as passing.
 const MAX_RUNS_UNLESS_RARE: usize = 60;
 
+/// Once this many runs of an investigation have crashed or hung, it explores no further.
+const MAX_FATAL_RUNS: usize = 14;
+
 /// How many extra runs to spend on each kind of failure. A crash or a hang costs a new launch, so it
 /// gets few failing runs, and more of the runs that are likely to pass.
 pub(super) struct RunBudget {
@@ -85,6 +88,8 @@ pub struct Investigation<'a, 'space> {
     pub(super) budget: RunBudget,
     /// How many runs a case must pass to count as passing.
     pub(super) runs_per_case: usize,
+    /// How many of its runs have crashed or hung.
+    fatal_runs: usize,
 }
 
 impl<'a, 'space> Investigation<'a, 'space> {
@@ -94,7 +99,7 @@ impl<'a, 'space> Investigation<'a, 'space> {
         symptom: Symptom,
     ) -> Self {
         let budget = RunBudget::for_symptom(symptom);
-        Self { history, runner, symptom, budget, runs_per_case: 1 }
+        Self { history, runner, symptom, budget, runs_per_case: 1, fatal_runs: 0 }
     }
 
     pub fn diagnose(mut self, failed: Point) -> Collective<Diagnosis> {
@@ -134,7 +139,16 @@ impl<'a, 'space> Investigation<'a, 'space> {
     }
 
     pub(super) fn run(&mut self, trial: Trial) -> Collective<Outcome> {
-        self.history.run(self.runner, trial)
+        let is_new = self.history.outcome(trial).is_none();
+        let outcome = self.history.run(self.runner, trial)?;
+        if is_new && matches!(outcome, Outcome::Failed(Symptom::Crash | Symptom::Hang)) {
+            self.fatal_runs += 1;
+        }
+        Ok(outcome)
+    }
+
+    pub(super) fn has_cost_many_launches(&self) -> bool {
+        self.fatal_runs >= MAX_FATAL_RUNS
     }
 
     /// Runs a case, unless it is already known to be of no use to this investigation.

@@ -86,6 +86,8 @@ pub enum Certainty {
     Flaky,
     /// The search stopped before it had investigated the failure.
     Unfinished,
+    /// Another bug proved to have the same cause, and has taken over this one's cases.
+    Merged,
 }
 
 impl Bug {
@@ -100,6 +102,11 @@ impl Bug {
             certainty,
             can_end_launch: false,
         }
+    }
+
+    /// Whether the bug gives wrong data in some cases, and crashes or hangs in others.
+    pub(super) fn corrupts_memory(&self) -> bool {
+        self.symptom == Symptom::WrongData && self.can_end_launch
     }
 
     pub fn is_flaky(&self) -> bool {

@@ -10,6 +10,7 @@
 mod boundary;
 mod diagnosis;
 mod history;
+mod merge;
 mod minimise;
 mod retry;
 mod sweep;

@@ -7,6 +7,7 @@
 
 use super::diagnosis::{Diagnosis, Investigation};
 use super::history::{Bug, CaseRunner, Certainty, History, Outcome, Trial};
+use super::merge::{add_bug, merge_subsumed_bugs};
 use crate::space::{Point, TEST, pairwise_covering};
 use bench_core::Collective;
 use itertools::Itertools;
@@ -33,7 +34,7 @@ pub fn sweep(
         }
         selection = cover_masked_combinations(history);
     }
-    merge_duplicate_bugs(history);
+    merge_subsumed_bugs(history);
     Ok(())
 }
 
@@ -74,31 +75,6 @@ fn cover_masked_combinations(history: &History) -> Vec<Point> {
     pairwise_covering(history.space, &not_failed, &avoid)
 }
 
-/// If a bug's minimal case meets the minimal conditions of another bug, the two are the same bug, and
-/// the failures of the first move to the second.
-fn merge_duplicate_bugs(history: &mut History) {
-    for (index, bug) in history.bugs.iter().enumerate() {
-        // The entry for flaky failures stands for many cases, and not only for its first.
-        if bug.is_flaky() {
-            continue;
-        }
-        let subsumes = |&other_index: &usize| {
-            let other = &history.bugs[other_index];
-            other_index != index
-                && other.symptom == bug.symptom
-                && other.minimal_conditions.contains(bug.minimal_case)
-        };
-        let Some(general_bug) = history.bug_of_trial.values().copied().find(subsumes) else {
-            continue;
-        };
-        for attributed in history.bug_of_trial.values_mut() {
-            if *attributed == index {
-                *attributed = general_bug;
-            }
-        }
-    }
-}
-
 /// Returns the index of the bug that explains a failure, and adds a new bug if no known one does.
 fn attribute_failure(
     history: &mut History,
@@ -114,10 +90,7 @@ fn attribute_failure(
     }
     let diagnosis = Investigation::new(history, runner, symptom).diagnose(point)?;
     match diagnosis {
-        Diagnosis::NewBug(bug) if !history.is_stopped() => {
-            history.bugs.push(*bug);
-            Ok(history.bugs.len() - 1)
-        }
+        Diagnosis::NewBug(bug) if !history.is_stopped() => Ok(add_bug(history, *bug)),
         Diagnosis::CausedByWrongData(simpler) => {
             let index = attribute_failure(history, runner, simpler, Symptom::WrongData)?;
             history.bug_of_trial.insert(Trial::first(simpler), index);
@@ -180,7 +153,13 @@ fn attribute_to_found_bug(history: &mut History, point: Point, symptom: Symptom)
     if let Some(index) = find_bug(history, symptom, |bug| bug.failing_region.contains(point)) {
         return Some(index);
     }
-    let index = find_bug(history, symptom, |bug| bug.minimal_conditions.contains(point))?;
+    let index =
+        find_bug(history, symptom, |bug| bug.minimal_conditions.contains(point)).or_else(|| {
+            // A bug that has given both wrong data and a crash may give either in its other cases.
+            let explains =
+                |bug: &Bug| bug.corrupts_memory() && bug.minimal_conditions.contains(point);
+            if symptom == Symptom::Crash { history.bugs.iter().position(explains) } else { None }
+        })?;
     // This is a second code path to the bug. Each further path to a crash or a hang would cost a
     // launch, so assume that every case with the minimal conditions fails.
     if symptom != Symptom::WrongData {
@@ -191,5 +170,6 @@ fn attribute_to_found_bug(history: &mut History, point: Point, symptom: Symptom)
 }
 
 fn find_bug(history: &History, symptom: Symptom, matches: impl Fn(&Bug) -> bool) -> Option<usize> {
-    history.bugs.iter().position(|bug| bug.symptom == symptom && matches(bug))
+    let is_candidate = |bug: &Bug| bug.symptom == symptom && bug.certainty != Certainty::Merged;
+    history.bugs.iter().position(|bug| is_candidate(bug) && matches(bug))
 }

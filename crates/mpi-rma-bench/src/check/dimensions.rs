@@ -181,7 +181,10 @@ pub const REDUCE: Dimension<Reduction> = Dimension::words(
     Reduction::Replace,
 )
 .phrase("with {}")
-.label(reduction_name);
+.label(reduction_name)
+.classes(&[("MPI_MINLOC or MPI_MAXLOC", |reduction| {
+    matches!(reduction, Reduction::Minloc | Reduction::Maxloc)
+})]);
 
 pub const DATATYPE: Dimension<PredefinedType> = Dimension::words(
     "datatype",
