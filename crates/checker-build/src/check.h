@@ -42,13 +42,18 @@ static inline void report_formatted(enum event event, const char *format, ...) {
     report(event, text);
 }
 
+/* Only the first few differences are reported, because one bug may cause millions. */
+enum { MAX_DIFFERENCES = 5 };
+static _Atomic int differences;
+
 /* Compares two integers. The other arguments are those of printf, and say what was compared. The test
  * goes on after a difference, because the other ranks would otherwise wait for ever. */
 #define EXPECT(got, expected, ...)                                                        \
     do {                                                                                  \
         long got_value = (got);                                                           \
         long expected_value = (expected);                                                 \
-        if (got_value != expected_value) {                                                \
+        if (got_value != expected_value && differences < MAX_DIFFERENCES) {               \
+            differences++;                                                                \
             char subject[512];                                                            \
             snprintf(subject, sizeof subject, __VA_ARGS__);                               \
             report_formatted(EVENT_WRONG_DATA, "%s: expected %ld, got %ld", subject,      \

@@ -16,6 +16,7 @@ static void report(enum event event, const char *text) {
 
 void ENTRY(const struct host *caller) {
     host = caller;
+    differences = 0;
     parameters = caller->parameters;
     if (is("launch:own")) {
         test();

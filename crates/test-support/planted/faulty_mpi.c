@@ -4,14 +4,22 @@
  *   split                       MPI_Fetch_and_op of an int is a read, a pause and a write
  *   overtake                    an MPI_Accumulate waits until the next operation has been made
  *   share                       an exclusive lock is a shared one
- * The first five are limited by any of call=NAME, from=BYTES, and origin=, result= or target= with a
- * type's constructor.
+ *   stray                       a put that should move nothing writes an int to the next rank
+ *   misreport                   MPI_WIN_SIZE is wrong, and so are the parts from MPI_Win_shared_query
+ *   stall=FILE                  an operation, or that in stall_at=NAME, stalls if it is the first to create
+ *                               the file; this word must be the last
+ * The first five are limited by any of call=NAME, from=BYTES, exactly=BYTES, one_in=N (at random), and
+ * origin=, result= or target= with a type's constructor.
  */
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
+
+enum { STALL_SECONDS = 60 };
 
 typedef struct {
     void *address;
@@ -48,10 +56,25 @@ static long bytes(Buffer buffer) {
     return size * buffer.count;
 }
 
+/* Returns what follows `key` in FAULTY, or NULL. */
+static const char *setting(const char *key) {
+    const char *found = strstr(getenv("FAULTY"), key);
+    return found ? found + strlen(key) : NULL;
+}
+
+static int is_drawn(unsigned one_in) {
+    unsigned number;
+    return getrandom(&number, sizeof number, 0) == sizeof number && number % one_in == 0;
+}
+
 /* Whether the operation is to go ahead. */
 static int survives(const char *call, Buffer *origin, Buffer *result, Buffer *target) {
-    const char *from = strstr(getenv("FAULTY"), "from=");
-    if (!allows("call=", call) || (from && bytes(*target) < atol(from + 5))) return 1;
+    int may_stall = setting("stall=") && allows("stall_at=", call);
+    if (may_stall && open(setting("stall="), O_CREAT | O_EXCL, 0600) >= 0) sleep(STALL_SECONDS);
+    if (!allows("call=", call)) return 1;
+    if (setting("from=") && bytes(*target) < atol(setting("from="))) return 1;
+    if (setting("exactly=") && bytes(*target) != atol(setting("exactly="))) return 1;
+    if (setting("one_in=") && !is_drawn(atoi(setting("one_in=")))) return 1;
     Buffer *buffers[] = {origin, result, target};
     const char *keys[] = {"origin=", "result=", "target="};
     for (int i = 0; i < 3; i++)
@@ -94,7 +117,18 @@ static int release(int code) {
 #define ORIGIN o = {(void *)origin, count, type}
 #define OURS o.address, o.count, o.type
 #define THEIRS rank, at, t.count, t.type
-#define HOLD(name)
+
+/* The window must not be dynamic. */
+static void write_stray_int(MPI_Win win) {
+    static const int stray = -7;
+    int rank, size;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &size);
+    PMPI_Put(&stray, 1, MPI_INT, (rank + 1) % size, 0, 1, MPI_INT, win);
+}
+
+#define HOLD(name) \
+    if (has("stray", "") && (rank == MPI_PROC_NULL || bytes(t) == 0)) write_stray_int(win);
 
 BOTH(Put, Rput, (const void *origin, int count, MPI_Datatype type, TARGET), (ORIGIN), NULL, (OURS, THEIRS))
 BOTH(Get, Rget, (void *origin, int count, MPI_Datatype type, TARGET), (ORIGIN), NULL, (OURS, THEIRS))
@@ -139,4 +173,23 @@ int MPI_Win_flush(int rank, MPI_Win win) {
     int code = PMPI_Win_flush(rank, win);
     if (has("share", "")) usleep(1);
     return code;
+}
+
+#if MPI_VERSION >= 4
+int MPI_Put_c(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint at, MPI_Count there,
+              MPI_Datatype there_type, MPI_Win win) {
+    if (!survives("MPI_Put_c", NULL, NULL, &(Buffer){NULL, 1, type})) return REFUSAL;
+    return PMPI_Put_c(origin, count, type, rank, at, there, there_type, win);
+}
+#endif
+
+int MPI_Win_get_attr(MPI_Win win, int key, void *value, int *is_set) {
+    static MPI_Aint wrong_size = 1;
+    int code = PMPI_Win_get_attr(win, key, value, is_set);
+    if (has("misreport", "") && key == MPI_WIN_SIZE) *(MPI_Aint **)value = &wrong_size;
+    return code;
+}
+
+int MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void *base) {
+    return PMPI_Win_shared_query(win, has("misreport", "") ? 0 : rank, size, unit, base);
 }

@@ -5,6 +5,9 @@
  *   overtake   shmem_long_put waits until the next quiet, whatever fence comes between
  *   impatient  shmem_long_wait_until returns at once
  *   split      shmem_long_atomic_fetch_add is a read, a pause and a write
+ *   lossy      shmem_putmem, shmem_long_p and their relatives in the tests in C write a wrong value
+ *   unlocked   a lock admits everyone
+ *   endless    an allocation that the heap has no room for succeeds
  */
 #include <pshmem.h>
 #include <shmem.h>
@@ -57,4 +60,49 @@ long shmem_long_atomic_fetch_add(long *at, long value, int pe) {
     usleep(1);
     pshmem_long_atomic_swap(at, old + value, pe);
     return old;
+}
+
+/* An empty put writes a byte, if it has somewhere to write it. */
+void shmem_putmem(void *to, const void *from, size_t bytes, int pe) {
+    if (!is("lossy")) return pshmem_putmem(to, from, bytes, pe);
+    if (to) pshmem_putmem(to, "?", 1, pe);
+}
+
+void shmem_long_p(long *to, long value, int pe) {
+    pshmem_long_p(to, value + is("lossy"), pe);
+}
+
+void shmem_ctx_long_p(shmem_ctx_t context, long *to, long value, int pe) {
+    pshmem_ctx_long_p(context, to, value + is("lossy"), pe);
+}
+
+void shmem_ctx_long_put_nbi(shmem_ctx_t context, long *to, const long *from, size_t count, int pe) {
+    if (!is("lossy")) pshmem_ctx_long_put_nbi(context, to, from, count, pe);
+}
+
+void shmem_long_atomic_set(long *to, long value, int pe) {
+    pshmem_long_atomic_set(to, value + is("lossy"), pe);
+}
+
+/* A get is slow, so that another PE has the time to enter the critical section. */
+long shmem_long_g(const long *from, int pe) {
+    long value = pshmem_long_g(from, pe);
+    if (is("unlocked")) usleep(100);
+    return value;
+}
+
+void shmem_set_lock(volatile long *lock) {
+    if (!is("unlocked")) pshmem_set_lock(lock);
+}
+
+int shmem_test_lock(volatile long *lock) {
+    return is("unlocked") ? 0 : pshmem_test_lock(lock);
+}
+
+void shmem_clear_lock(volatile long *lock) {
+    if (!is("unlocked")) pshmem_clear_lock(lock);
+}
+
+void *shmem_malloc(size_t bytes) {
+    return pshmem_malloc(is("endless") && bytes >> 50 ? 8 : bytes);
 }

@@ -86,7 +86,7 @@ impl Setup {
         }
         for index in 0..setup.launches.len() {
             let launch = &mut setup.launches[index];
-            let not_reached = launch.results.not_reached.take().unwrap_or_default();
+            let not_reached = launch.results.not_reached.clone().unwrap_or_default();
             let reason = format!("{} ended before it: {}", launch.name, launch.cause());
             setup.add_missing_cases(&not_reached, &reason);
         }

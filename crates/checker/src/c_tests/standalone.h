@@ -1,9 +1,6 @@
-static _Atomic int errors;
-
 static void report(enum event event, const char *text) {
     if (event == EVENT_PROGRESS) return;
-    int is_failure = event == EVENT_WRONG_DATA || event == EVENT_REFUSAL;
-    if (!is_failure || errors++ < 5) printf("rank %d: %s\n", job_rank, text);
+    printf("rank %d: %s\n", job_rank, text);
     if (event == EVENT_REFUSAL) {
         printf("rank %d: FAILED\n", job_rank);
         fflush(stdout);
@@ -18,13 +15,13 @@ int main(void) {
         test();
     } else {
         start_library();
-        for (int i = 0; i < REPETITIONS && !errors; i++) {
+        for (int i = 0; i < REPETITIONS && !differences; i++) {
             alarm(TIMEOUT_SECONDS);
             run_test();
         }
-        /* After an error, the other ranks may still be in the loop. Exiting makes the launcher end them. */
-        if (!errors) stop_library();
+        /* After a difference, the other ranks may still be in the loop. Exiting makes the launcher end them. */
+        if (!differences) stop_library();
     }
-    printf("rank %d: %s\n", job_rank, errors ? "FAILED" : "passed");
-    return errors != 0;
+    printf("rank %d: %s\n", job_rank, differences ? "FAILED" : "passed");
+    return differences != 0;
 }

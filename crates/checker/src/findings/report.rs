@@ -10,7 +10,7 @@ use super::known::KnownBug;
 use crate::runner::Runner;
 use crate::search::{Certainty, History, Timeout, Trial};
 use crate::space::Point;
-use bench_core::{Conclusion, failures};
+use bench_core::{Conclusion, Error, failures};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use results::findings::{FINDING, Symptom};
@@ -106,7 +106,11 @@ impl Report {
             }
             findings.push(finding);
         }
-        let failure = failures::of_findings(&findings).or(first_write_error);
+        let mut failure = failures::of_findings(&findings).or(first_write_error);
+        if results.cases.is_empty() && results.not_reached.is_some() {
+            failure =
+                Some(Error::usage("--time was used up before the first case; give more time"));
+        }
         results.findings = Some(findings);
         Conclusion { text: results::check_summary(results), warnings: self.warnings, failure }
     }

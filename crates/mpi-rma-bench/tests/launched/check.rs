@@ -2,7 +2,7 @@
 
 use crate::{BINARY, job};
 use results::{CaseStatus, Results, Verified};
-use test_support::checks::{assert_c_agrees, assert_found, faulty};
+use test_support::checks::{assert_c_agrees, assert_found, assert_same_calls, faulty};
 use test_support::{Job, assert_refused, lazy};
 
 const OPS: &str = "--op put,get,acc,gacc,fop,cas,rput,rget,racc,rgacc";
@@ -37,7 +37,9 @@ fn assert_no_bug(options: &str, case_count: usize) {
 fn a_bug_in_one_operation_is_found() {
     let library = faulty(BINARY, "drop call=MPI_Raccumulate");
     let finding = assert_found(library, &format!("{OPS} {SYNCS}"), "MPI_Raccumulate");
-    assert_eq!(finding.id, "mpi-rma/check/wrong_data/test:single/op:racc");
+    let id = &finding.id;
+    assert!(id.starts_with("mpi-rma/check/wrong_data/test:single/op:racc/sync:"), "{id}");
+    assert!(id.contains("/window_kind:allocate/"), "{id}");
     assert_eq!(finding.failed, finding.tried);
     assert!(finding.expected.is_some());
     assert_ne!(finding.expected, finding.got);
@@ -62,14 +64,16 @@ fn a_bug_in_one_derived_datatype_is_found() {
 
 #[test]
 fn a_misaligned_window_fails_on_mpich_4_0_2_and_passes_elsewhere() {
-    let options = "--op put,get --window-kind create --shifted-window no,yes";
+    let options = "--op put,get --window-kind allocate,create --shifted-window no,yes";
     if is_mpich_4_0_2() {
-        let title = "MPI_Put and MPI_Get on a created window, where the window starts one element \
-                     past an aligned address";
+        let title = "MPI_Put and MPI_Get where the window's start or size is one element past an \
+                     aligned one";
         let finding = assert_found(job(""), options, title);
         assert!(finding.reason.contains("window[63]"), "{}", finding.reason);
+        assert!(finding.id.contains("/window_kind:allocate,create/"), "{}", finding.id);
     } else {
-        assert_no_bug(options, 4);
+        let results = job("check --plain --timeout 20s").args(options).run().success().results();
+        assert_all_passed(&results);
         assert_c_agrees(BINARY, &["--op put --window-kind dynamic --shifted-window yes"]);
     }
 }
@@ -118,7 +122,7 @@ fn lost_atomicity_ordering_and_exclusion_are_found() {
 }
 
 #[test]
-fn each_kind_of_script_passes_as_c() {
+fn every_kind_of_step_makes_the_same_calls_when_interpreted_and_as_c() {
     let cases = [
         "--op rgacc --origin-type subarray --target-type reversed --result-type resized --count 33 \
          --early-free yes --request test --reduce prod --datatype double_complex",
@@ -126,11 +130,21 @@ fn each_kind_of_script_passes_as_c() {
          --assertions yes --unit byte",
         "--op put --origin-type indexed --target-type struct --window-kind dynamic \
          --promise remote --sync flush --datatype longdouble",
+        "--op rget --origin-type wrapped --target-type gapless --window-kind create --request sync \
+         --sync flush_local --misaligned both --lone-window yes",
+        "--op rput --promise remote --sync flush_all",
+        "--op put --sync flush --backlog yes",
+        "--test ordering --op fop --sync pscw",
         "--test contention --op cas --threads 2 --sync fence",
-        "--test mixed --window-kind shared --datatype float",
+        "--test mixed --window-kind shared --datatype float --sync flush_local_all",
         "--test exclusion --sync lock",
     ];
-    assert_c_agrees(BINARY, &cases);
+    let expected = "Accumulate Barrier Compare_and_swap Fetch_and_op Get Get_accumulate Isend Put \
+        Raccumulate Recv Rget Rget_accumulate Rput Test Type_free Wait Win_allocate Win_allocate_shared \
+        Win_attach Win_complete Win_create Win_create_dynamic Win_fence Win_flush Win_flush_all \
+        Win_flush_local Win_flush_local_all Win_lock Win_lock_all Win_post Win_start Win_sync Win_test \
+        Win_unlock Win_unlock_all Win_wait";
+    assert_eq!(Vec::from_iter(assert_same_calls(BINARY, &cases)).join(" "), expected);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! These tests run the real binary under the real MPI launcher.
 
+mod c_tests;
 mod check;
 mod congestion;
 mod datatypes;

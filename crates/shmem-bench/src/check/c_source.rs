@@ -78,6 +78,9 @@ fn create_window(setup: ScriptSetup, script: &Script<Call>) -> String {
 fn free_window(setup: ScriptSetup, script: &Script<Call>) -> String {
     let mut lines = Vec::new();
     let script_destroys_contexts = script.calls().any(|call| matches!(call, Call::Destroy));
+    if !script_destroys_contexts {
+        lines.push(call_on_all_contexts(setup, "quiet"));
+    }
     if setup.context.is_created() && !script_destroys_contexts {
         lines.push(call_on_all_contexts(setup, "destroy"));
     }

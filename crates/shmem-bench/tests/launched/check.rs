@@ -2,7 +2,7 @@
 
 use crate::BINARY;
 use results::{CaseStatus, Verified};
-use test_support::checks::{assert_c_agrees, assert_found, faulty};
+use test_support::checks::{assert_c_agrees, assert_found, assert_same_calls, faulty};
 use test_support::{Job, lazy};
 
 /// These cases include a loop on threads, a wait, strided access and a random program.
@@ -48,6 +48,23 @@ fn lost_ordering_an_early_wait_and_lost_atomicity_are_found() {
 #[test]
 fn each_kind_of_script_passes_as_c() {
     assert_c_agrees(BINARY, &SAMPLE_CASES);
+}
+
+#[test]
+fn every_kind_of_step_makes_the_same_calls_when_interpreted_and_as_c() {
+    let cases = [
+        "--op iput --origin-stride 5 --misaligned both --ctx private --sync destroy",
+        "--op get_nbi --ctx default --sync barrier",
+        "--op compare_swap --promise remote",
+        "--op fetch_inc --ctx serialized",
+        "--test ordering --op put",
+        "--test ordering --op p --ctx created",
+        "--test wait --waiting test --comparison lt",
+    ];
+    let expected = "align barrier_all ctx_create ctx_destroy ctx_fence ctx_long_atomic_fetch_inc \
+        ctx_long_atomic_set ctx_long_get_nbi ctx_long_iput ctx_long_p ctx_quiet fence \
+        long_atomic_compare_swap long_atomic_set long_put long_test long_wait_until quiet";
+    assert_eq!(Vec::from_iter(assert_same_calls(BINARY, &cases)).join(" "), expected);
 }
 
 /// A skipped case also leaves the exit status at 0, so this test reads the result file.

@@ -56,8 +56,12 @@ fn constructor(layout: &TypeLayout, element: &str) -> Option<String> {
             format!("MPI_Type_create_subarray(2, {arrays}, MPI_ORDER_C, {element}, {NEW_TYPE});")
         }
         TypeLayout::Resized { block, extent } => format!(
-            "MPI_Type_contiguous({block}, {element}, &types[type_count++]);
-MPI_Type_create_resized(types[type_count - 1], 0, {extent} * sizeof(T), {NEW_TYPE});"
+            "{{
+    MPI_Datatype block;
+    MPI_Type_contiguous({block}, {element}, &block);
+    MPI_Type_create_resized(block, 0, {extent} * sizeof(T), {NEW_TYPE});
+    MPI_Type_free(&block);
+}}"
         ),
     };
     Some(statements)

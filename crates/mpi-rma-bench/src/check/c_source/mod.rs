@@ -180,9 +180,6 @@ MPI_Group_incl(world, 1, (int[]){{{target}}}, &target);"
 
 fn free_window(setup: &ScriptSetup, used: &UsedObjects, allocator: &WindowAllocator) -> String {
     let mut lines = Vec::new();
-    if used.derived_types {
-        lines.push(datatypes::FREE_TYPES.to_owned());
-    }
     if used.groups {
         for group in ["world", "origins", "target"] {
             lines.push(format!("MPI_Group_free(&{group});"));
@@ -192,6 +189,9 @@ fn free_window(setup: &ScriptSetup, used: &UsedObjects, allocator: &WindowAlloca
         lines.push("if (length) MPI_Win_detach(win, base);".to_owned());
     }
     lines.push("MPI_Win_free(&win);".to_owned());
+    if used.derived_types {
+        lines.push(datatypes::FREE_TYPES.to_owned());
+    }
     if setup.window_kind.uses_callers_memory() {
         let allocation = if setup.window_shift > 0 { "base - 1" } else { "base" };
         lines.push(format!("{}({allocation});", allocator.free));

@@ -30,12 +30,10 @@ pub fn print_call(call: &Call, script: &Script<Call>, setup: &ScriptSetup) -> St
 request_count = 0;"
                 .into()
         }
-        // Only the test of a single operation uses `MPI_Test`, so there is one request.
-        Call::TestRequests => {
-            "for (int done = 0; !done;) MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
+        Call::TestRequests => "for (int i = 0; i < request_count; i++)
+    for (int done = 0; !done;) MPI_Test(&requests[i], &done, MPI_STATUS_IGNORE);
 request_count = 0;"
-                .into()
-        }
+            .into(),
         Call::FreeTypes => FREE_TYPES.into(),
         Call::Probe => "MPI_Iprobe(0, 0, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);".into(),
         Call::SendBacklog(count) => format!(
