@@ -8,7 +8,7 @@
 //! the values that the rules mark as sharing a code path, such as any derived type.
 
 use crate::search::{Bug, Certainty, History, Trial};
-use crate::space::{OP, Point, Region, Space, TEST, ValueSet};
+use crate::space::{CodePath, OP, Point, Region, Space, TEST, ValueSet};
 use itertools::Itertools;
 
 /// The bugs of one finding. There is usually one. Several are grouped if they differ only in which
@@ -32,8 +32,8 @@ pub(super) struct ReportedBug<'a> {
     /// The cases that the finding's id describes. These meet the conditions, and were within the
     /// run's selection.
     pub id_region: Region,
-    /// The dimension that must have a value marked by `Rules::same_code_path`, if exactly one must.
-    pub trigger: Option<usize>,
+    /// The values marked by `Rules::same_code_path` that the bug needs, if it needs exactly one set.
+    code_path: Option<CodePath>,
 }
 
 impl<'a> ReportedBug<'a> {
@@ -75,23 +75,30 @@ impl<'a> ReportedBug<'a> {
                 title_region[index] = failing;
             }
         }
-        let triggers = space
-            .same_code_path
-            .iter()
-            .filter(|marked| conditions[marked.dimension].is_subset_of(marked.values));
-        let trigger = triggers.map(|marked| marked.dimension).exactly_one().ok();
-        Self { bug, title_region, conditions, id_region, trigger }
+        let is_needed = |path: &CodePath| {
+            conditions[path.restriction.dimension].is_subset_of(path.restriction.values)
+        };
+        let code_path = space.same_code_path.iter().copied().filter(is_needed).exactly_one().ok();
+        Self { bug, title_region, conditions, id_region, code_path }
+    }
+
+    /// The dimension that must have a marked value.
+    pub fn trigger(&self) -> Option<usize> {
+        self.code_path.map(|path| path.restriction.dimension)
     }
 
     /// Whether two bugs have different triggers, and agree in everything else.
     fn differs_only_in_trigger(&self, other: &Self) -> bool {
-        let (Some(own_trigger), Some(other_trigger)) = (self.trigger, other.trigger) else {
+        let (Some(own_path), Some(other_path)) = (self.code_path, other.code_path) else {
             return false;
         };
+        let own_trigger = own_path.restriction.dimension;
+        let other_trigger = other_path.restriction.dimension;
         let operations_agree = self.title_region[OP].intersects(other.title_region[OP])
             && !self.title_region[OP].intersects(other.bug.passing_values[OP])
             && !other.title_region[OP].intersects(self.bug.passing_values[OP]);
-        own_trigger != other_trigger
+        own_path.name == other_path.name
+            && own_trigger != other_trigger
             && operations_agree
             && self.bug.symptom == other.bug.symptom
             && self.conditions_besides(own_trigger) == other.conditions_besides(other_trigger)
@@ -138,7 +145,7 @@ impl<'a> BugGroup<'a> {
             let reported = ReportedBug::new(space, bug, &failed_trials);
             if let Some(group) = groups.iter_mut().find(|group| group.accepts(&reported)) {
                 group.members.push(reported);
-                group.members.sort_by_key(|member| member.trigger);
+                group.members.sort_by_key(ReportedBug::trigger);
                 group.failed_trials.extend(failed_trials);
                 group.consequences.extend(consequences);
             } else {

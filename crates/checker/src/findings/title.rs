@@ -75,7 +75,8 @@ impl BugGroup<'_> {
             }
         }
         if self.members.len() > 1 {
-            let trigger_phrase = |member: &ReportedBug| Some(self.phrase(member, member.trigger?));
+            let trigger_phrase =
+                |member: &ReportedBug| Some(self.phrase(member, member.trigger()?));
             phrases.push(self.members.iter().filter_map(trigger_phrase).join(", or "));
         }
         phrases.iter().filter(|phrase| !phrase.is_empty()).join(", ")

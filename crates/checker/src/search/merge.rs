@@ -5,7 +5,7 @@
 //! intermittent bug, or one that corrupts memory, seems to have other limits each time it is found.
 
 use super::history::{Bug, Certainty, History};
-use crate::space::{OP, Space, TEST};
+use crate::space::{OP, Space, TEST, ValueSet};
 use results::findings::Symptom;
 
 /// Adds a bug, and merges it with all earlier bugs that have the same cause. Returns its index.
@@ -31,29 +31,41 @@ fn find_same_cause(history: &History, index: usize) -> Option<usize> {
     (0..history.bugs.len()).find(has_same_cause)
 }
 
-/// Two bugs of one test have the same cause if they have the same triggers, and share a value of each.
-/// If one gives wrong data and the other crashes, they must also share an operation.
+/// Two bugs of one test have the same cause if they have the same triggers, with like values of each.
+/// If one gives wrong data and the other crashes, a single trigger is too little evidence for that, and
+/// they must also share an operation.
 fn have_same_cause(space: &Space, first: &Bug, second: &Bug) -> bool {
     if first.certainty != Certainty::Diagnosed || second.certainty != Certainty::Diagnosed {
         return false;
     }
+    let shared_triggers = triggers(space, first);
+    if shared_triggers.is_empty() || shared_triggers != triggers(space, second) {
+        return false;
+    }
+    let has_several_triggers = shared_triggers.len() > 1;
     let share_value =
         |index: usize| first.minimal_conditions[index].intersects(second.minimal_conditions[index]);
-    // The values that show an intermittent bug are partly a matter of luck.
-    let share_class = |index: usize| {
+    let are_alike = |&index: &usize| {
         let values = first.minimal_conditions[index] | second.minimal_conditions[index];
-        let mut classes = space.dimensions[index].classes.iter();
-        (first.is_intermittent || second.is_intermittent)
-            && classes.any(|class| values.is_subset_of(class.members))
+        // The values that show an intermittent bug are partly a matter of luck.
+        let is_intermittent = first.is_intermittent || second.is_intermittent;
+        share_value(index)
+            || (is_intermittent && are_in_one_class(space, index, values))
+            || (has_several_triggers && are_on_one_code_path(space, index, values))
     };
     let has_hang = first.symptom == Symptom::Hang || second.symptom == Symptom::Hang;
-    let symptoms_agree = first.symptom == second.symptom || (!has_hang && share_value(OP));
-    let shared_triggers = triggers(space, first);
-    symptoms_agree
-        && share_value(TEST)
-        && !shared_triggers.is_empty()
-        && shared_triggers == triggers(space, second)
-        && shared_triggers.into_iter().all(|index| share_value(index) || share_class(index))
+    let symptoms_agree =
+        first.symptom == second.symptom || (!has_hang && (has_several_triggers || share_value(OP)));
+    symptoms_agree && share_value(TEST) && shared_triggers.iter().all(are_alike)
+}
+
+fn are_in_one_class(space: &Space, dimension: usize, values: ValueSet) -> bool {
+    space.dimensions[dimension].classes.iter().any(|class| values.is_subset_of(class.members))
+}
+
+fn are_on_one_code_path(space: &Space, dimension: usize, values: ValueSet) -> bool {
+    let mut marked = space.same_code_path.iter().map(|path| path.restriction);
+    marked.any(|marked| marked.dimension == dimension && values.is_subset_of(marked.values))
 }
 
 /// Sizes do not count, because the smallest size that fails varies with the operation.

@@ -26,8 +26,8 @@ const DIMENSIONS: [&dyn AnyDimension; 8] =
 fn rules(rules: &mut Rules) {
     rules.only_if(&[&SHAPE, &COUNT], &OP, |op| op < 6);
     rules.allow(&OP, &SYNC, |op, sync| op % 2 == 0 || sync < 4);
-    rules.same_code_path(&SHAPE, |shape| shape > 0);
-    rules.same_code_path(&MISALIGNED, |misaligned| misaligned != Misaligned::None);
+    rules.same_code_path("layout", &SHAPE, |shape| shape > 0);
+    rules.same_code_path("layout", &MISALIGNED, |misaligned| misaligned != Misaligned::None);
     rules.cover_combinations(&[&OP, &SHAPE, &SYNC]);
 }
 
@@ -214,4 +214,30 @@ fn a_case_that_fails_again_on_its_last_retry_is_not_flaky() {
     assert!(history.is_flaky(point));
     history.outcomes.insert(Trial::new(point, last_attempt), Outcome::Failed(WrongData));
     assert!(!history.is_flaky(point));
+}
+
+#[test]
+fn a_rare_hang_is_one_finding_that_names_its_operation() {
+    assert_eq!(search(&[(Hang, |case| OP.of(case) == 2)], 0.04).titles, ["Op 2"]);
+}
+
+#[test]
+fn a_bug_that_gives_wrong_data_or_crashes_depending_on_the_operation_is_one_finding() {
+    fn has_trigger(case: &Params) -> bool {
+        SHAPE.of(case) == 3 && WIDTH.of(case) >= 12
+    }
+    let bugs: [SimulatedBug; 2] = [
+        (WrongData, |case| OP.of(case) == 1 && has_trigger(case)),
+        (Crash, |case| OP.of(case) == 3 && has_trigger(case)),
+    ];
+    assert_eq!(search(&bugs, 1.0).titles, ["Op 1 and 3 with shape 3, on wide types"]);
+}
+
+#[test]
+fn different_symptoms_of_different_operations_under_one_condition_are_separate_findings() {
+    let bugs: [SimulatedBug; 2] = [
+        (WrongData, |case| OP.of(case) == 1 && SYNC.of(case) == 2),
+        (Crash, |case| OP.of(case) == 3 && SYNC.of(case) == 2),
+    ];
+    assert_eq!(search(&bugs, 1.0).titles, ["Op 1 under sync 2", "Op 3 under sync 2"]);
 }

@@ -25,6 +25,13 @@ pub struct Restriction {
     pub values: ValueSet,
 }
 
+/// Values of one dimension that lead into a part of the library, such as its code for derived types.
+#[derive(Clone, Copy)]
+pub struct CodePath {
+    pub name: &'static str,
+    pub restriction: Restriction,
+}
+
 /// How the value of one dimension limits the values of another.
 #[derive(Clone)]
 pub(super) struct Constraint {
@@ -51,7 +58,7 @@ pub struct Space {
     pub(super) preconditions: Vec<Vec<Restriction>>,
     pub(super) interactions: Vec<Interaction>,
     /// The values that `Rules::same_code_path` marked.
-    pub same_code_path: Vec<Restriction>,
+    pub same_code_path: Vec<CodePath>,
     /// For each test, the patterns of the simpler cases that it builds on. Each pattern sets some
     /// dimensions, and takes the others from the test's own case.
     pub(super) builds_on: Vec<Vec<Vec<Restriction>>>,

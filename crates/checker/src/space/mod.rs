@@ -14,7 +14,7 @@ mod product;
 mod rules;
 
 pub(crate) use composite::{Selector, WrittenTest};
-pub(crate) use constraints::{OP, Space, TEST};
+pub(crate) use constraints::{CodePath, OP, Space, TEST};
 pub(crate) use covering::pairwise_covering;
 pub use dimension::{AnyDimension, Dimension};
 pub use indexed::Coverage;

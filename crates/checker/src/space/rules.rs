@@ -6,7 +6,7 @@
 //! A *dimension* is one parameter of a test case, such as the operation. *Pairwise coverage* means
 //! that every legal pair of values of two dimensions occurs in at least one selected case.
 
-use super::constraints::{Constraint, Interaction, Restriction, Space, TEST};
+use super::constraints::{CodePath, Constraint, Interaction, Restriction, Space, TEST};
 use super::{AnyDimension, Dimension, IndexedDimension, Region, Selector, ValueSet, WrittenTest};
 use bench_core::{AnyAxis, Params, Result};
 
@@ -115,16 +115,17 @@ impl Rules<'_> {
         self
     }
 
-    /// Marks values that a library probably handles in the same code as the other marked values,
-    /// such as a derived origin type and a derived target type. Bugs that differ only in which of
-    /// the marked values triggers them are reported as one finding.
+    /// Marks values that a library probably handles in the same code as the other values that are
+    /// marked with this name, such as a derived origin type and a derived target type. Bugs that differ
+    /// only in which of those values triggers them are reported as one finding.
     pub fn same_code_path<T: Copy + Send + Sync>(
         &mut self,
+        name: &'static str,
         dimension: &Dimension<T>,
         is_marked: impl Fn(T) -> bool,
     ) {
         let restriction = self.restriction(dimension, is_marked);
-        self.space.same_code_path.push(restriction);
+        self.space.same_code_path.push(CodePath { name, restriction });
     }
 
     /// Gives each of these tests only the parameters and values that it states.

@@ -27,9 +27,12 @@ pub fn declare(rules: &mut Rules) {
 
     for shape in [&ORIGIN_TYPE, &TARGET_TYPE, &RESULT_TYPE] {
         // Bugs that differ only in which buffer has a derived type are reported together.
-        rules.same_code_path(shape, |shape| shape != Shape::Contiguous);
+        rules.same_code_path("gaps", shape, |shape| shape != Shape::Contiguous);
     }
-    rules.same_code_path(&DATATYPE, PredefinedType::has_padding);
+    rules.same_code_path("gaps", &DATATYPE, PredefinedType::has_padding);
+    // Both of these choose how an epoch is completed.
+    rules.same_code_path("completion", &SYNC, |sync| sync != SyncVariant::LockAll);
+    rules.same_code_path("completion", &ASSERTIONS, |asserts| asserts == YesNo::Yes);
 }
 
 /// Request-based operations are allowed only in a passive target epoch.
