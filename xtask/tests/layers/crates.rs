@@ -76,6 +76,7 @@ fn crates_depend_only_on_lower_layers() {
         "bench-core",
         "one-sided",
         "checker",
+        "checker-build",
         "analysis",
         "launch",
         "farside",
