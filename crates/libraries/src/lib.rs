@@ -13,4 +13,4 @@ mod transports;
 pub use build_info::{Api, BuildInfo, LinkedLibrary};
 pub use pmi::is_configured_with_pmix;
 pub use profile::{Family, Profile, Quirk};
-pub use transports::{Transport, transport_names};
+pub use transports::{Transport, selects_transport, transport_names};

@@ -29,6 +29,9 @@ pub enum Quirk {
     HostsTakeNoCounts,
     /// The name of a window shows which one-sided component created it. `sm` sets no name.
     NamesWindows,
+    /// On the one-sided component `sm`, `MPI_Win_wait` returns early or hangs after a second post with
+    /// `MPI_MODE_NOCHECK`.
+    SmFailsUncheckedPosts,
     /// The library finds symmetric static data in `/proc/self/maps`, so it does not register data
     /// that has been unmapped.
     ReadsMappings,

@@ -59,6 +59,20 @@ pub fn transport_names() -> impl Iterator<Item = String> {
         .chain(networks.map(|transport| transport.name))
 }
 
+/// Whether the environment variable `name` selects a transport of some library.
+pub fn selects_transport(name: &str) -> bool {
+    let selectors = [
+        "OMPI_MCA_osc",
+        "UCX_TLS",
+        "FI_PROVIDER",
+        "SHMEM_OFI_PROVIDER",
+        "I_MPI_FABRICS",
+        "MPIR_CVAR_CH4_NETMOD",
+        MPICH_NETWORK_ONLY.0,
+    ];
+    selectors.contains(&name)
+}
+
 fn over_ucx(common: &[(&'static str, &'static str)]) -> Vec<Transport> {
     let select = |(name, list)| Transport {
         name: format!("ucx_{name}"),

@@ -1,6 +1,6 @@
 /* A non-blocking atomic of version 1.5 has fetched its value, and updated its target, after a quiet.
  *
- * Title: in its non-blocking form
+ * Title: as a non-blocking atomic
  * Parameters: op:fetch,swap,compare_swap,fetch_inc,fetch_add,fetch_and,fetch_or,fetch_xor memory
  * Builds on: test:single/datatype:ulong
  */

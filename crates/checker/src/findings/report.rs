@@ -13,6 +13,7 @@ use crate::space::Point;
 use bench_core::{Conclusion, Error, failures};
 use indexmap::IndexSet;
 use itertools::Itertools;
+use libraries::selects_transport;
 use results::findings::{FINDING, Symptom};
 use results::variables::OPEN_MPI_KILL_DELAY;
 use results::{Results, Warning, WarningCode, units::plural};
@@ -96,9 +97,7 @@ impl Report {
             {
                 let mut comment =
                     vec![finding.title.clone(), format!("{}: {}", finding.library, finding.reason)];
-                if uses_variables {
-                    comment.extend(describe_variables(results));
-                }
+                comment.extend(describe_variables(results, uses_variables));
                 match reproducer.save(folder, findings.len() + 1, &comment) {
                     Ok(path) => finding.reproducer = Some(path.display().to_string()),
                     Err(error) => first_write_error = first_write_error.or(Some(error)),
@@ -117,9 +116,12 @@ impl Report {
 }
 
 /// Lists the run's tuning variables, which a reproducer may need in order to fail in the same way.
-fn describe_variables(results: &Results) -> Option<String> {
+/// A case that ran without Farside's workarounds does not have `all` of them, but it did run on the
+/// same transport.
+fn describe_variables(results: &Results, all: bool) -> Option<String> {
     let variables = results.environment.variables.iter();
-    let relevant = variables.filter(|(name, _)| *name != OPEN_MPI_KILL_DELAY);
+    let relevant = variables
+        .filter(|(name, _)| *name != OPEN_MPI_KILL_DELAY && (all || selects_transport(name)));
     let settings = relevant.map(|(name, value)| format!("{name}={value}")).join(" ");
     if settings.is_empty() {
         None

@@ -16,6 +16,10 @@ use std::path::{Path, PathBuf};
 /// How often a reproducer repeats a case that may pass by luck, at least.
 const REPETITIONS_IF_INTERMITTENT: usize = 200;
 
+/// How often a reproducer repeats any other generated case. A bug that fails every time in a long run
+/// of the check may depend on what the library's heap holds, and so pass once in a new process.
+const REPETITIONS_OF_SCRIPT: usize = 20;
+
 /// A reproducer repeats a rare failure's case until this many failures are to be expected.
 const EXPECTED_FAILURES: usize = 20;
 
@@ -45,6 +49,7 @@ impl Reproducer {
         let rank_count = rank_count(&params);
         let is_racy;
         let is_large;
+        let mut repetitions = 1;
         let mut extra_library = None;
         let print: Box<Print> = if let Some(test) = checks.c_test(space, point) {
             is_racy = test.description().is_racy;
@@ -55,10 +60,13 @@ impl Reproducer {
             let dialect = (checks.dialect)(&params, &script);
             is_racy = script.is_racy();
             is_large = script.is_large();
+            repetitions = REPETITIONS_OF_SCRIPT;
             extra_library = dialect.gpu.as_ref().map(|gpu| gpu.driver_library);
             Box::new(move |repetitions| print_program(&script, &dialect, repetitions))
         };
-        let repetitions = if is_racy { REPETITIONS_IF_INTERMITTENT } else { 1 };
+        if is_racy {
+            repetitions = REPETITIONS_IF_INTERMITTENT;
+        }
         let toolchain = checks.toolchain;
         Some(Self { case_name, toolchain, extra_library, rank_count, repetitions, is_large, print })
     }

@@ -45,6 +45,8 @@ pub(super) struct Interaction {
     pub dimensions: Vec<usize>,
     /// The values to cover of some of the dimensions. The others use those with full coverage.
     pub restrictions: Vec<Restriction>,
+    /// Whether all other dimensions must have their default values.
+    pub is_plain: bool,
 }
 
 /// All test cases of one program, and the rules that say which are legal.

@@ -21,6 +21,8 @@ pub(super) struct CoverageTable {
     dimension_set: DimensionSet,
     /// The cases that may be used to cover the combinations.
     region: Region,
+    /// Whether only a case within `region` covers a combination.
+    is_confined: bool,
     is_uncovered: Vec<bool>,
 }
 
@@ -28,7 +30,13 @@ impl CoverageTable {
     fn new(space: &Space, dimensions: Vec<usize>, region: Region) -> Self {
         let size = dimensions.iter().map(|&index| space.dimensions[index].value_count()).product();
         let dimension_set = dimensions.iter().map(|&index| index as u8).collect();
-        let mut table = Self { dimensions, dimension_set, region, is_uncovered: vec![false; size] };
+        let mut table = Self {
+            dimensions,
+            dimension_set,
+            region,
+            is_confined: false,
+            is_uncovered: vec![false; size],
+        };
         for combination in table.combinations(space) {
             let entry = table.entry(space, &combination.first_point());
             table.is_uncovered[entry] = true;
@@ -92,7 +100,13 @@ fn coverage_tables(space: &Space) -> Vec<CoverageTable> {
         for chosen in &interaction.restrictions {
             region[chosen.dimension] = pairwise_covered[chosen.dimension] & chosen.values;
         }
-        tables.push(CoverageTable::new(space, interaction.dimensions.clone(), region));
+        if interaction.is_plain {
+            for index in space.indices().filter(|index| !interaction.dimensions.contains(index)) {
+                region[index] = region[index] & ValueSet::only(space.dimensions[index].default);
+            }
+        }
+        let table = CoverageTable::new(space, interaction.dimensions.clone(), region);
+        tables.push(CoverageTable { is_confined: interaction.is_plain, ..table });
     }
     for (first, second) in space.indices().skip(TEST + 1).tuple_combinations() {
         tables.push(CoverageTable::new(space, vec![TEST, first, second], pairwise_covered));
@@ -108,7 +122,8 @@ fn mark_covered(space: &Space, tables: &mut [CoverageTable], point: Point) {
     let applicable = space.indices().filter(|&index| space.applies(index, point));
     let applicable: DimensionSet = applicable.map(|index| index as u8).collect();
     for table in tables {
-        if table.dimension_set.is_subset_of(applicable) {
+        let counts = !table.is_confined || table.region.contains(point);
+        if counts && table.dimension_set.is_subset_of(applicable) {
             let entry = table.entry(space, &point);
             table.is_uncovered[entry] = false;
         }
@@ -166,7 +181,7 @@ fn best_values(
     let undecided = space.indices().filter(|&index| possible[index].len() > 1);
     let undecided: DimensionSet = undecided.map(|index| index as u8).collect();
     let lacks_only_this = |table: &&CoverageTable| {
-        table.dimension_set & undecided == DimensionSet::only(dimension as u8)
+        !table.is_confined && table.dimension_set & undecided == DimensionSet::only(dimension as u8)
     };
     let completed_tables = tables.iter().filter(lacks_only_this).collect_vec();
     let partial_case = possible.first_point();

@@ -96,7 +96,11 @@ impl Rules<'_> {
     pub fn cover_combinations(&mut self, dimensions: &[&dyn AnyDimension]) -> &mut Self {
         let mut indices = vec![TEST];
         indices.extend(dimensions.iter().map(|dimension| self.index_of(dimension.axis())));
-        self.space.interactions.push(Interaction { dimensions: indices, restrictions: Vec::new() });
+        self.space.interactions.push(Interaction {
+            dimensions: indices,
+            restrictions: Vec::new(),
+            is_plain: false,
+        });
         self
     }
 
@@ -113,6 +117,13 @@ impl Rules<'_> {
         interaction.dimensions.push(restriction.dimension);
         interaction.restrictions.push(restriction);
         self
+    }
+
+    /// Makes the preceding `cover_combinations` count only the cases in which every other dimension has
+    /// its default. A library's fast path may be closed to all other cases.
+    pub fn in_plain_cases(&mut self) {
+        let interaction = self.space.interactions.last_mut();
+        interaction.expect("`cover_combinations` is called first").is_plain = true;
     }
 
     /// Marks values that a library probably handles in the same code as the other values that are

@@ -167,6 +167,14 @@ fn declare_extra_coverage(rules: &mut Rules) {
     rules.cover_combinations(&[&OP, &SYNC, &GUARANTEE, &WINDOW_FLAVOR]);
     rules.cover_combinations(&[&OP, &SYNC, &BACKLOG]);
     rules.cover_combinations(&[&WINDOW_FLAVOR, &SHIFTED_WINDOW, &TARGET, &ONLY_TARGET_HAS_WINDOW]);
+    // Aligned, adjacent elements may go to a network's atomic operations, which support few types and reductions.
+    rules
+        .cover_combinations(&[&REDUCE, &DATATYPE])
+        .with_values(&OP, |op| op == Op::Acc)
+        .with_values(&WINDOW_FLAVOR, |flavor| {
+            matches!(flavor, WindowFlavor::Allocate | WindowFlavor::Create)
+        })
+        .in_plain_cases();
     // Padded pairs are predefined and yet have gaps, which a protocol for long messages may overlook.
     rules
         .cover_combinations(&[&OP, &WINDOW_FLAVOR])

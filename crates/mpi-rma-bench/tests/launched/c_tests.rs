@@ -16,7 +16,7 @@ const USING_PUT: &str = "absolute_addresses attach_and_detach byte_counts commun
     every_target hints int_counts many_operations many_regions mcs_lock mixed_struct mutex \
     overlapping_windows repeated_windows several_windows small_windows sync_sequence thresholds \
     threaded_epochs two_regions window_memory:--window-kind=create window_sizes empty_epochs adjacent_regions \
-    empty_groups:--sync=pscw epoch_series:--sync=fence";
+    empty_groups:--sync=pscw epoch_series:--sync=fence unchecked_posts";
 
 /// The other tests that check data, each with a bug that it must find.
 const OTHER_FAULTS: [(&str, &str); 7] = [

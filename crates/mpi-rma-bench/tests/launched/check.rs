@@ -190,6 +190,10 @@ fn the_default_selection_covers_operations_with_both_datatypes() {
     }
     // MPICH 5.0.2 fails with all four of these values, and with no three of them.
     assert_selected(&["op:gacc", "datatype:short_int", "count:4099", "window_kind:create"]);
+    // Open MPI 4.1.4 fails this case, and passes it if the target is the rank itself.
+    let complex_sum =
+        "mpi-rma/check/test:single/op:acc/datatype:float_complex/reduce:sum/window_kind:create";
+    assert!(names.lines().any(|name| name == complex_sum));
     assert!(!names.contains("test:random"));
 }
 
