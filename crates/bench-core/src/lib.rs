@@ -30,6 +30,7 @@ mod output;
 mod plan;
 mod recovery;
 pub mod run;
+pub mod strided;
 pub mod team;
 
 pub use cli::{Format, Options, Program, parse, usage_error, write_manual};

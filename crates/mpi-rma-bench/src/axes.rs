@@ -7,14 +7,16 @@
 use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::runtime::{THREAD_LEVEL, forbids_threads};
 use crate::sync_mode::SyncMode;
-use bench_core::axes::{ITERATIONS, SIZE, TAILS, THREADS};
+use bench_core::axes::{ITERATIONS, SIZE, Shown, TAILS, THREADS};
 use bench_core::parse::{self, List, Parsed};
 use bench_core::{AnyAxis, Axis, Error, Params, Result};
+use clap::ValueEnum;
 use mpi_runtime::{Datatype, Op, Reduce, ThreadLevel, WindowKind};
 use one_sided::axes::{LOCATION, Location, STREAMING_WINDOW};
 use one_sided::axes::{asks_for, default_sizes, is_threaded, one_thread_first};
 use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
+use one_sided::touch::TOUCH;
 
 pub const LARGEST_DEFAULT_SIZE: u64 = 4 << 20;
 
@@ -27,13 +29,61 @@ pub enum TargetActivity {
     Busy,
 }
 
-pub const OP: Axis<Op> = Axis::words(
+/// The call that moves a case's data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Call {
+    OneSided(Op),
+    /// Two-sided messages, as a baseline.
+    Send,
+}
+
+impl Call {
+    fn one_sided() -> Vec<Self> {
+        Op::value_variants().iter().copied().map(Self::OneSided).collect()
+    }
+
+    fn word(self) -> String {
+        match self {
+            Self::OneSided(op) => parse::word_of(&op),
+            Self::Send => "send".to_owned(),
+        }
+    }
+
+    pub fn parse_among(text: &str, calls: &[Self]) -> Parsed<List<Self>> {
+        parse::list(text, |item| Ok(vec![parse::one_of(item, calls, Self::word)?]))
+    }
+}
+
+pub const CALL: Axis<Call> = Axis::new(
     "op",
     "Operations: put, get, acc (accumulate), gacc (get-accumulate), fop (fetch-and-op), cas \
      (compare-and-swap), and the request-based rput, rget, racc, rgacc [default: put]",
+    |text| Call::parse_among(text, &Call::one_sided()),
+    |call| call.word().into(),
 )
 .main()
-.default(Op::Put);
+.default(Call::OneSided(Op::Put));
+
+const CALL_OR_SEND: Axis<Call> = CALL
+    .help(
+        "Operations: put, get, acc (accumulate), gacc (get-accumulate), fop (fetch-and-op), cas \
+         (compare-and-swap), the request-based rput, rget, racc, rgacc, and the two-sided send \
+         [default: put]",
+    )
+    .list(|text| Call::parse_among(text, &[Call::one_sided(), vec![Call::Send]].concat()));
+
+/// The one-sided operation of `CALL`. No benchmark lists this axis. A send uses its buffers as a put does.
+pub const OP: Axis<Op> =
+    Axis::internal("one_sided_op").default_by(|params| match params.get(&CALL) {
+        Call::OneSided(op) => op,
+        Call::Send => Op::Put,
+    });
+
+pub fn is_one_sided(params: &Params) -> bool {
+    params.get(&CALL) != Call::Send
+}
+
+const ONE_SIDED_OPS: &str = "one-sided operations";
 
 pub const REDUCE: Axis<Reduce> = Axis::words(
     "reduce",
@@ -52,7 +102,7 @@ pub const DATATYPE: Axis<Datatype> = Axis::words(
 })
 .default(Datatype::Char);
 
-const OPS_WITH_DATATYPES: &str = "operations other than fop and cas";
+const OPS_WITH_DATATYPES: &str = "operations other than fop, cas and send";
 
 const ORIGIN_TYPE: Axis<Shape> = shapes::ORIGIN_TYPE
     .help(
@@ -77,6 +127,7 @@ pub const SYNC: Axis<SyncMode> = Axis::words(
      [default: fence for rate, pscw for bibw, otherwise flush]",
 )
 .main()
+.only_for(ONE_SIDED_OPS, is_one_sided)
 .default(SyncMode::Flush);
 
 /// `--sync` for the benchmarks whose target must be passive.
@@ -86,20 +137,24 @@ const PASSIVE_SYNC: Axis<SyncMode> = SYNC
 
 pub const WINDOW_KIND: Axis<WindowKind> = Axis::words(
     "window_kind",
-    "How windows are created: allocate, create, dynamic [default: allocate, or create on a GPU]",
+    "How windows are created: allocate, create, dynamic, shared [default: allocate, or create on a GPU]",
 )
+.column("window_kind", Shown::WhereItIsNamed, false)
 .default_by(default_window_kind);
 
 pub const TARGET: Axis<TargetActivity> = Axis::words(
     "target",
     "What the target does during the timing: idle (waits in MPI) or busy (computes) [default: idle]",
 )
+.column("target", Shown::WhereItIsNamed, false)
 .default(TargetActivity::Idle);
 
-const TARGET_LOCATION: Axis<Location> = LOCATION.help(
-    "Which threads access the same bytes at a target: private (none; each has its own window), \
+const TARGET_LOCATION: Axis<Location> = LOCATION
+    .help(
+        "Which threads access the same bytes at a target: private (none; each has its own window), \
      shared (the threads of one origin), same (all threads of all origins) [default: private]",
-);
+    )
+    .column("location", Shown::WhereItIsNamed, false);
 
 /// `--thread-level`, raised to `multiple` if a case has several threads.
 pub const LEVEL: Axis<ThreadLevel> = THREAD_LEVEL
@@ -108,6 +163,10 @@ pub const LEVEL: Axis<ThreadLevel> = THREAD_LEVEL
          several threads, otherwise single]",
     )
     .adjust(choose_thread_level);
+
+/// `--thread-level` for a benchmark that has no `--threads`.
+pub const LEVEL_WITHOUT_THREADS: Axis<ThreadLevel> =
+    LEVEL.help("MPI thread level of the whole run: single, funneled or multiple [default: single]");
 
 pub const THREAD_COUNT: Axis<usize> = THREADS
     .help("Threads in each rank [default: 1; for rate, 4, or fewer if a rank has fewer CPUs]");
@@ -124,7 +183,7 @@ pub const EPOCHS: Axis<u64> =
 
 /// The axes of `latency`, `bw`, `bibw` and `rate`. Their order is part of the released case names.
 pub const SHARED: &[&dyn AnyAxis] = &[
-    &OP,
+    &CALL_OR_SEND,
     &REDUCE,
     &DATATYPE,
     &ORIGIN_TYPE,
@@ -136,9 +195,10 @@ pub const SHARED: &[&dyn AnyAxis] = &[
     &ORIGIN_MEMORY,
     &TARGET_MEMORY,
     &ASSUME_GPU_AWARE,
-    &WINDOW_KIND,
-    &TARGET,
-    &TARGET_LOCATION,
+    &WINDOW_KIND.only_for(ONE_SIDED_OPS, is_one_sided),
+    &TARGET.only_for(ONE_SIDED_OPS, is_one_sided),
+    &TARGET_LOCATION.only_for(ONE_SIDED_OPS, is_one_sided),
+    &TOUCH,
     &LEVEL,
     &PATTERN,
     &SEED,
@@ -155,7 +215,7 @@ pub const SHARED: &[&dyn AnyAxis] = &[
 
 /// The axes of the benchmarks that send one message at a time to a passive target.
 pub const ONE_MESSAGE: &[&dyn AnyAxis] = &[
-    &OP,
+    &CALL,
     &REDUCE,
     &DATATYPE,
     &PASSIVE_SYNC,
@@ -183,7 +243,9 @@ pub const HELP_ORDER: &[&str] = &[
 
 /// A case records a buffer's datatype only if the command line gives its option.
 fn has_shape(axis: &Axis<Shape>, params: &Params) -> bool {
-    params.request.given(axis).is_some() && !params.get(&OP).moves_one_element()
+    params.request.given(axis).is_some()
+        && is_one_sided(params)
+        && !params.get(&OP).moves_one_element()
 }
 
 /// These are the reductions that MPICH's `mt_rma_msgrate` uses.

@@ -120,6 +120,8 @@ impl MemoryKind {
     }
 }
 
+pub const MIXED_VENDORS: &str = "a rank uses one GPU, so it cannot have both CUDA and ROCm memory";
+
 /// A rank uses one GPU, so it cannot have memory of both vendors.
 pub fn can_be_combined(origin: MemoryKind, target: MemoryKind) -> bool {
     match (origin.vendor(), target.vendor()) {

@@ -13,6 +13,7 @@ mod bandwidth;
 mod check;
 mod congestion;
 mod gpu;
+mod halo;
 mod imb;
 mod known_bugs;
 mod latency;
@@ -24,12 +25,15 @@ mod overlap;
 mod progress;
 mod rate;
 mod runtime;
+mod send;
 mod setup;
 mod signal;
 mod skip;
+mod sync_cost;
 mod sync_mode;
 mod timed_loop;
 mod transport;
+mod window_cost;
 
 use bench_core::{Benchmark, Program};
 use runtime::MpiRuntime;
@@ -50,6 +54,9 @@ fn program() -> Program<MpiRuntime> {
             latency::LATENCY,
             bandwidth::BW,
             bandwidth::BIBW,
+            halo::HALO,
+            window_cost::WINDOW,
+            sync_cost::SYNC_COST,
             overlap::OVERLAP,
             progress::PROGRESS,
             signal::SIGNAL,

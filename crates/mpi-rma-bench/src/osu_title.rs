@@ -1,7 +1,7 @@
 //! This module lists OSU's nine one-sided programs, and writes the comment lines above their tables.
 //! The drop-ins and `--format classic` both use it.
 
-use crate::axes::{DATATYPE, OP, SYNC, WINDOW_KIND};
+use crate::axes::{DATATYPE, OP, SYNC, WINDOW_KIND, is_one_sided};
 use crate::gpu::{self, MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY};
 use bench_core::Params;
 use bench_core::axes::SIZE;
@@ -76,6 +76,9 @@ pub fn bidirectional_bandwidth(params: &Params, _: &CaseRecord) -> String {
 }
 
 pub fn comment_lines(test: OsuTest, params: &Params) -> String {
+    if !is_one_sided(params) {
+        return two_sided_comment_lines(test, params);
+    }
     let op = params.get(&OP);
     let mut title = title(test, op);
     let mut memory_line = String::new();
@@ -92,6 +95,7 @@ pub fn comment_lines(test: OsuTest, params: &Params) -> String {
     }
     let window = match params.get(&WINDOW_KIND) {
         WindowKind::Dynamic => "create_dynamic".to_owned(),
+        WindowKind::Shared => "allocate_shared".to_owned(),
         kind => word_of(&kind),
     };
     let sync = params.get(&SYNC).calls().title;
@@ -104,6 +108,17 @@ pub fn comment_lines(test: OsuTest, params: &Params) -> String {
          # Datatype: {datatype}.\n\
          {memory_line}{other_lines}"
     )
+}
+
+/// The titles are those of `osu_latency`, `osu_bw` and `osu_bibw`.
+fn two_sided_comment_lines(test: OsuTest, params: &Params) -> String {
+    let measured = match test {
+        OsuTest::Latency => "Latency",
+        OsuTest::Bandwidth => "Bandwidth",
+        OsuTest::BidirectionalBandwidth => "Bi-Directional Bandwidth",
+    };
+    let other_lines = other_parameters(params, &["op", "window_size"]);
+    format!("# OSU MPI {measured} Test {VERSION}\n# Datatype: MPI_UINT8_T.\n{other_lines}")
 }
 
 /// Returns the title of OSU's program, or one in the same form if OSU has no such program.

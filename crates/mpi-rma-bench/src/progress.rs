@@ -6,7 +6,7 @@
 //! calls MPI again. `bursts` is the ordinary workload, which supplies the windows and the data
 //! check.
 
-use crate::axes::{ONE_MESSAGE, OP, sizes_for_op};
+use crate::axes::{CALL, Call, ONE_MESSAGE, sizes_for_op};
 use crate::runtime::MpiRuntime;
 use crate::timed_loop::MpiLoop;
 use crate::transport::MpiTransport;
@@ -45,11 +45,12 @@ pub const PROGRESS: Benchmark<MpiRuntime> = Benchmark {
     about: "Test for asynchronous progress: time an operation while its target computes",
     axes: ONE_MESSAGE,
     own_axes: &[
-        &OP.help(
-            "Operations: put, get, acc, gacc, fop, cas, rput, rget, racc, rgacc \
+        &CALL
+            .help(
+                "Operations: put, get, acc, gacc, fop, cas, rput, rget, racc, rgacc \
              [default: put,get,acc]",
-        )
-        .unless_given(|_| vec![Op::Put, Op::Get, Op::Acc]),
+            )
+            .unless_given(|_| [Op::Put, Op::Get, Op::Acc].map(Call::OneSided).to_vec()),
         &SIZE
             .help("Message sizes in bytes, such as 8,4k [default: 8,4k,1M]")
             .unless_given(|params| sizes_for_op(vec![8, 4 << 10, 1 << 20], params)),

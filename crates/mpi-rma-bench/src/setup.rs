@@ -14,8 +14,9 @@ use crate::transport::{MpiTransport, PAGE_BYTES, WindowLayout};
 use crate::{known_bugs, skip};
 use bench_core::axes::SIZE;
 use bench_core::{AnyAxis, Backend, Case, Collective, Params, Plan, Request, Result, Workers};
-use mpi_runtime::{Datatype, LocalBuffer, Op, Reduce, WindowKind};
+use mpi_runtime::{Datatype, LocalBuffer, Op, Reduce};
 use one_sided::benchmarks::{CaseNames, Command, TransportSetup};
+use one_sided::touch::TOUCH;
 use one_sided::{Burst, LoopSpec, Operation, SharingRule, Traffic, Update, shapes};
 
 /// An estimate of the memory that a request, or one field of a derived datatype, takes.
@@ -38,6 +39,8 @@ impl TransportSetup for MpiLoop {
         match command {
             Command::Latency => Self::latency(params),
             Command::Bandwidth => Self::bandwidth(params),
+            // An application's messages each have their own data.
+            Command::Rate if params.get(&TOUCH) => Self::bandwidth(params),
             Command::Rate => Self::one_way(params),
         }
     }
@@ -164,7 +167,7 @@ pub fn declare_window_memory(
 ) {
     if case.params.get(&TARGET_MEMORY) == MemoryKind::Host {
         // Libraries map an allocated window into every rank of the host.
-        let is_shared = case.params.get(&WINDOW_KIND) == WindowKind::Allocate;
+        let is_shared = !case.params.get(&WINDOW_KIND).uses_callers_memory();
         case.allocates_by_rank(is_shared, bytes_on_rank);
     }
 }

@@ -6,6 +6,7 @@ use crate::timed_loop::{Direction, MpiLoop};
 use bench_core::Params;
 use mpi_runtime::{Datatype, Op};
 use one_sided::axes::{LOCATION, Location};
+use one_sided::touch::TOUCH;
 use one_sided::{Traffic, Update};
 
 pub fn skip_reason(
@@ -16,6 +17,21 @@ pub fn skip_reason(
     operation_conflict(params, traffic)
         .or_else(|| synchronisation_conflict(timed_loop, params, traffic))
         .or_else(|| memory_conflict(params))
+        .or_else(|| touch_conflict(params, traffic))
+}
+
+pub fn touch_conflict(params: &Params, traffic: &Traffic) -> Option<&'static str> {
+    if !params.get(&TOUCH) {
+        None
+    } else if !gpu::is_all_on_host(params) {
+        Some("--touch writes and reads with the CPU; use host memory")
+    } else if params.get(&TARGET) == TargetActivity::Busy {
+        Some("with --touch the target reads or writes the data, so it cannot be busy")
+    } else if !params.get(&SYNC).calls().updates_target && !traffic.operation.fetches {
+        Some("with --touch the data must have arrived before it is read; use --sync flush")
+    } else {
+        None
+    }
 }
 
 fn operation_conflict(params: &Params, traffic: &Traffic) -> Option<&'static str> {
@@ -89,11 +105,11 @@ pub fn memory_conflict(params: &Params) -> Option<&'static str> {
     let target_memory = params.get(&TARGET_MEMORY);
     if !target_memory.can_hold(params.get(&WINDOW_KIND)) {
         return Some(
-            "MPI_Win_allocate gives only host memory; use --window-kind create or dynamic",
+            "MPI allocates windows only in host memory; use --window-kind create or dynamic",
         );
     }
     if !gpu::can_be_combined(params.get(&ORIGIN_MEMORY), target_memory) {
-        return Some("a rank uses one GPU, so it cannot have both CUDA and ROCm memory");
+        return Some(gpu::MIXED_VENDORS);
     }
     None
 }

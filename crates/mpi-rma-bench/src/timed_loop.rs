@@ -12,6 +12,7 @@ use crate::gpu::{MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::sync_mode::SyncMode;
 use bench_core::Params;
 use mpi_runtime::{Datatype, Lock, Op};
+use one_sided::touch::TOUCH;
 use one_sided::{Addressing, LoopSpec, Pattern, pattern_axes};
 
 #[derive(Clone)]
@@ -131,7 +132,7 @@ impl MpiLoop {
     /// Under passive synchronisation, an origin completes its message to each target separately.
     pub fn latency(params: &Params) -> Self {
         let is_active = params.get(&SYNC).is_active();
-        let mut timed_loop = if is_active && pattern_axes::is_pairs(params) {
+        let mut timed_loop = if is_active && is_ping_pong_possible(params) {
             Self { direction: Direction::PingPong, ..Self::new(pattern_axes::both_ways(params)) }
         } else {
             Self::one_way(params)
@@ -151,6 +152,11 @@ impl MpiLoop {
             MemoryPlacement::AllocMem => all_in(MemoryKind::Library),
         }
     }
+}
+
+/// Under `--touch` an iteration always goes one way, from the writer of the data to its reader.
+pub fn is_ping_pong_possible(params: &Params) -> bool {
+    pattern_axes::is_pairs(params) && !params.get(&TOUCH)
 }
 
 /// OSU's programs for the fetching atomics take exclusive locks, and `latency` does the same. An

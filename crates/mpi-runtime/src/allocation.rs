@@ -5,6 +5,7 @@ use crate::call::{call, check_thread, to_c};
 use bench_core::{Error, Result, exit_with_error};
 use gpu_runtime::{Buffer, Gpu};
 use memmap2::{Advice, MmapMut, MmapRaw};
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// Allocations of at least this size ask for huge pages in `prefer_huge_pages`.
@@ -128,6 +129,13 @@ impl<'mpi> Allocation<'mpi> {
     pub(crate) fn address_of(&self, offset: usize, bytes: usize) -> *mut u8 {
         assert!(offset.saturating_add(bytes) <= self.bytes, "the range is outside the buffer");
         self.start().wrapping_add(offset)
+    }
+
+    /// Lends the buffer for loads and stores. Panics if it is on a GPU.
+    pub fn as_cells(&mut self) -> &[Cell<u8>] {
+        assert!(self.is_on_host(), "the CPU cannot access this buffer");
+        // SAFETY: the buffer is mapped, and is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts(self.start().cast(), self.bytes) }
     }
 
     /// Asks the kernel for huge pages if the buffer is very large. They make filling gigabytes of

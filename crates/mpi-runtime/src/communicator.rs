@@ -2,7 +2,7 @@
 
 use crate::Mpi;
 use crate::call::{all_to_c, call, to_c};
-use bench_core::{Result, Team};
+use bench_core::{Result, Team, exit_with_error};
 use mpi::ffi;
 use std::marker::PhantomData;
 
@@ -57,6 +57,34 @@ impl<'mpi> Communicator<'mpi> {
             call!(MPI_Allgather(send, 1, integer, receive, 1, integer, self.raw))?;
         }
         Ok(values)
+    }
+
+    /// Sends a value to each rank in `values`, and returns the value from each of `sources`. An
+    /// error ends the job, because MPI might still use the buffers.
+    pub fn exchange_values(&self, values: &[(usize, i64)], sources: &[usize]) -> Vec<i64> {
+        const TAG: std::ffi::c_int = 32_002;
+        let mut received = vec![0i64; sources.len()];
+        // SAFETY: each buffer holds one integer, and is kept until the wait or the end of the job.
+        let mut exchange = || unsafe {
+            let integer = ffi::RSMPI_INT64_T;
+            let mut requests = vec![ffi::RSMPI_REQUEST_NULL; sources.len() + values.len()];
+            let (receives, sends) = requests.split_at_mut(sources.len());
+            for ((&source, value), request) in sources.iter().zip(&mut received).zip(receives) {
+                let buffer = std::ptr::from_mut(value).cast();
+                call!(MPI_Irecv(buffer, 1, integer, to_c(source)?, TAG, self.raw, request))?;
+            }
+            for ((destination, value), request) in values.iter().zip(sends) {
+                let buffer = std::ptr::from_ref(value).cast();
+                call!(MPI_Isend(buffer, 1, integer, to_c(*destination)?, TAG, self.raw, request))?;
+            }
+            call!(MPI_Waitall(
+                to_c(requests.len())?,
+                requests.as_mut_ptr(),
+                ffi::RSMPI_STATUSES_IGNORE
+            ))
+        };
+        exchange().unwrap_or_else(|error| exit_with_error(error));
+        received
     }
 
     /// Returns the largest of all ranks' values at each index. This is collective.

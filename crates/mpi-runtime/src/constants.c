@@ -37,3 +37,7 @@ const int farside_mpi_order_c = MPI_ORDER_C;
 const int farside_mpi_mode_nocheck = MPI_MODE_NOCHECK;
 const int farside_mpi_mode_noprecede = MPI_MODE_NOPRECEDE;
 const int farside_mpi_mode_nosucceed = MPI_MODE_NOSUCCEED;
+const int farside_mpi_mode_noput = MPI_MODE_NOPUT;
+const int farside_mpi_win_model = MPI_WIN_MODEL;
+const int farside_mpi_win_unified = MPI_WIN_UNIFIED;
+int *farside_mpi_unweighted(void) { return MPI_UNWEIGHTED; }

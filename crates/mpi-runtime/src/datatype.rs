@@ -2,6 +2,7 @@
 
 use crate::Mpi;
 use crate::call::{all_to_c, call, check_thread, constants, to_c};
+use bench_core::strided::{Strided, WORD_BYTES};
 use bench_core::{Error, Result};
 use mpi::ffi;
 use std::ffi::{CString, c_int};
@@ -117,8 +118,41 @@ impl<'mpi> CommittedType<'mpi> {
     /// `element` must be predefined. The caller must choose a lifetime during which MPI is running.
     pub(crate) fn from_element(element: ffi::MPI_Datatype, layout: &TypeLayout) -> Result<Self> {
         check_thread();
-        let mut raw = construct(element, layout)?;
-        let is_derived = *layout != TypeLayout::Element;
+        Self::commit(construct(element, layout)?, element, *layout != TypeLayout::Element)
+    }
+
+    /// Returns the count and the datatype with which one call moves the 64-bit words of `shape`.
+    /// The caller must choose a lifetime during which MPI is running.
+    pub(crate) fn for_words(shape: Strided) -> Result<(c_int, Self)> {
+        // SAFETY: the static is a constant.
+        let word = unsafe { ffi::RSMPI_UINT64_T };
+        if shape.is_one_row() {
+            return Ok((to_c(shape.row_length)?, Self::from_element(word, &TypeLayout::Element)?));
+        }
+        let Strided { row_length, rows, planes, .. } = shape;
+        let plane = TypeLayout::Vector {
+            count: rows.count,
+            block: row_length,
+            stride: rows.stride as isize,
+        };
+        let plane = Self::from_element(word, &plane)?;
+        if planes.count == 1 {
+            return Ok((1, plane));
+        }
+        let mut raw = word;
+        let stride = to_c(planes.stride.saturating_mul(WORD_BYTES))?;
+        // SAFETY: the type of a plane is valid, and the call writes only to its last argument.
+        unsafe {
+            call!(MPI_Type_create_hvector(to_c(planes.count)?, 1, stride, plane.raw, &mut raw))
+        }?;
+        Ok((1, Self::commit(raw, word, true)?))
+    }
+
+    fn commit(
+        mut raw: ffi::MPI_Datatype,
+        element: ffi::MPI_Datatype,
+        is_derived: bool,
+    ) -> Result<Self> {
         let mut size = 0;
         let mut true_lower_bound = 0;
         let mut true_extent = 0;

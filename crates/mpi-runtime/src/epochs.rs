@@ -8,7 +8,7 @@ use std::ffi::c_int;
 use std::marker::PhantomData;
 
 /// The lock type of `MPI_Win_lock`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lock {
     Shared,
     Exclusive,
@@ -33,6 +33,12 @@ pub enum Assertion {
     NoPrecede,
     /// `MPI_MODE_NOSUCCEED`.
     NoSucceed,
+    /// `MPI_MODE_NOPUT`.
+    NoPut,
+    /// `MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT`.
+    NoPrecedeNoPut,
+    /// `MPI_MODE_NOSUCCEED | MPI_MODE_NOPUT`.
+    NoSucceedNoPut,
 }
 
 impl Assertion {
@@ -43,6 +49,9 @@ impl Assertion {
             Self::NoCheck => constants::farside_mpi_mode_nocheck,
             Self::NoPrecede => constants::farside_mpi_mode_noprecede,
             Self::NoSucceed => constants::farside_mpi_mode_nosucceed,
+            Self::NoPut => constants::farside_mpi_mode_noput,
+            Self::NoPrecedeNoPut => Self::NoPrecede.raw() | Self::NoPut.raw(),
+            Self::NoSucceedNoPut => Self::NoSucceed.raw() | Self::NoPut.raw(),
         }
     }
 }
@@ -68,6 +77,12 @@ impl Window<'_> {
     #[inline]
     pub fn epochs(&self) -> Epochs<'_> {
         check_thread();
+        self.epochs_on_checked_thread()
+    }
+
+    /// For an owner that is not `Send` or `Sync`, and so stays on the thread that created the window.
+    #[inline(always)]
+    pub(crate) fn epochs_on_checked_thread(&self) -> Epochs<'_> {
         Epochs { window: self, _not_send: PhantomData }
     }
 }

@@ -8,9 +8,9 @@
 //!   An object that needs one has a `free` method, and is leaked if `free` is never called.
 //! - A function that issues one-sided operations also completes them before it returns. If it fails
 //!   or panics in between, it leaks their buffers, which MPI may still be using.
-//! - [`OwningWindow`] and `TemporaryWindow` are the exceptions: their operations stay in flight
-//!   between calls. Their buffers are kept until the window is freed, and meanwhile can be accessed
-//!   only by copying, if at all.
+//! - [`OwningWindow`], [`WordWindow`], `TemporaryWindow` and each [`TwoSidedExchange`] are the
+//!   exceptions: their operations stay in flight between calls. They keep their buffers until they
+//!   are freed, and meanwhile give access to them only by copying or as `Cell`s.
 //!
 //! The MPI library is trusted to report a call that is made outside its epoch.
 //!
@@ -20,6 +20,7 @@
 
 mod accumulator;
 mod allocation;
+mod bare_window;
 mod call;
 mod communicator;
 mod datatype;
@@ -28,6 +29,8 @@ mod epochs;
 mod gpu_support;
 mod library;
 mod mailbox;
+mod message_burst;
+mod neighbours;
 mod notifier;
 mod operation;
 mod owning_window;
@@ -39,16 +42,22 @@ mod temporary_window;
 mod waiting;
 mod window;
 mod window_extents;
+mod window_memory;
+mod word_window;
 mod world;
 
 pub use accumulator::Accumulator;
 pub use allocation::{Allocation, MemorySource};
+pub use bare_window::BareWindow;
 pub use communicator::Communicator;
 pub use datatype::{Block, CommittedType, Datatype, TypeLayout};
 pub use empty_messages::EmptyMessages;
 pub use epochs::{Assertion, Completion, Epochs, Lock};
 pub use library::library;
 pub use mailbox::Mailbox;
+pub use message_burst::{MessageBurst, MessageSeries, PeerBuffer};
+pub use neighbours::{CollectiveExchange, NonblockingExchange, PersistentExchange};
+pub use neighbours::{Message, MessageSet, PreparedMessages, TwoSidedExchange};
 pub use notifier::{NotifiedPuts, Notifier};
 pub use operation::{LocalBuffer, Op, Reduce};
 pub use owning_window::{LocalOperand, OwningWindow, Request, RmaOperation, TypedRegion};
@@ -56,5 +65,7 @@ pub use sender::{BufferAccess, Buffers, Destination, Messages, Packing, Sender};
 pub use shared_window::SharedWindow;
 pub use startup::Startup;
 pub use temporary_window::TemporaryWindow;
-pub use window::{Window, WindowKind, WindowMemory};
+pub use window::Window;
+pub use window_memory::{WindowKind, WindowMemory};
+pub use word_window::{Transfer, TransferList, WordWindow};
 pub use world::{Mpi, ThreadLevel};

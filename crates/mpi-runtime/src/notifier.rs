@@ -10,7 +10,7 @@ use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 
 /// The origin buffer of every increment.
-static ONE: u64 = 1;
+pub(crate) static ONE: u64 = 1;
 
 /// A series of puts, each of which is followed by an increment of the same counter at the target.
 #[derive(Clone, Copy, Debug)]

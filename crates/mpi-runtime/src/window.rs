@@ -2,70 +2,13 @@
 
 use crate::call::{call, check_thread, to_c};
 use crate::window_extents::{Extent, Extents};
-use crate::{Allocation, Communicator, MemorySource};
+use crate::{Communicator, WindowKind, WindowMemory};
 use bench_core::{Error, Result};
 use libraries::Quirk;
 use mpi::ffi;
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicU64;
-
-/// The call that creates a window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-pub enum WindowKind {
-    /// `MPI_Win_allocate`.
-    Allocate,
-    /// `MPI_Win_create`.
-    Create,
-    /// `MPI_Win_create_dynamic` and `MPI_Win_attach`.
-    Dynamic,
-    /// `MPI_Win_allocate_shared`, for ranks of one host.
-    #[value(skip)]
-    Shared,
-}
-
-impl WindowKind {
-    /// Returns whether the caller supplies the memory. Otherwise MPI allocates it, on the host.
-    pub fn uses_callers_memory(self) -> bool {
-        matches!(self, Self::Create | Self::Dynamic)
-    }
-}
-
-/// One rank's memory for a window that is yet to be created. Allocating it is not collective, so
-/// the ranks can agree that all of them succeeded before any of them blocks in `Window::new`.
-pub struct WindowMemory<'mpi> {
-    kind: WindowKind,
-    bytes: usize,
-    /// This is empty if MPI allocates the window.
-    pub(crate) allocation: Allocation<'mpi>,
-    /// The bytes of `allocation` that lie before the window.
-    skipped_bytes: usize,
-}
-
-impl<'mpi> WindowMemory<'mpi> {
-    /// Prepares a window in host memory.
-    pub fn new(kind: WindowKind, bytes: usize) -> Result<Self> {
-        Self::from_source(MemorySource::Host, kind, bytes)
-    }
-
-    /// Panics if `source` is not the host and this kind of window is allocated by MPI.
-    pub fn from_source(source: MemorySource<'mpi>, kind: WindowKind, bytes: usize) -> Result<Self> {
-        let allocation = if kind.uses_callers_memory() {
-            Allocation::new(source, bytes)?
-        } else {
-            assert!(matches!(source, MemorySource::Host), "MPI allocates windows only on the host");
-            Allocation::new(source, 0)?
-        };
-        Ok(Self { kind, bytes, allocation, skipped_bytes: 0 })
-    }
-
-    /// Leaves the first `bytes` of host memory out of the window, so that its base is not aligned.
-    pub fn skip(&mut self, bytes: usize) {
-        assert!(bytes <= self.bytes, "the window is shorter than the bytes to skip");
-        assert!(bytes == 0 || self.allocation.is_on_host(), "only host memory can be skipped");
-        self.skipped_bytes += bytes;
-        self.bytes -= bytes;
-    }
-}
 
 /// An MPI window. Each rank may expose a different number of bytes. Offsets count bytes.
 pub struct Window<'mpi> {
@@ -76,7 +19,7 @@ pub struct Window<'mpi> {
     pub(crate) size: usize,
     pub(crate) own_extent: Extent,
     pub(crate) extents: Extents,
-    base: *mut u8,
+    pub(crate) base: *mut u8,
     /// Other ranks can access the memory until the window is freed, so only `free` drops it.
     memory: ManuallyDrop<WindowMemory<'mpi>>,
     /// The group of `MPI_Win_post`.
@@ -119,37 +62,17 @@ impl<'mpi> Window<'mpi> {
         displacement_unit: usize,
     ) -> Result<Self> {
         let memory = ManuallyDrop::new(memory);
-        let size = to_c(memory.bytes)?;
-        let unit = to_c(displacement_unit)?;
-        let comm = communicator.raw;
-        let mut base = memory.allocation.start().wrapping_add(memory.skipped_bytes);
         let mut base_displacement: ffi::MPI_Aint = 0;
-        // SAFETY: `base` points to `size` bytes that stay mapped until the window is freed.
-        // Each call writes only to the variables that it is given.
-        let raw = unsafe {
-            let mut raw = ffi::RSMPI_WIN_NULL;
-            let info = ffi::RSMPI_INFO_NULL;
-            let base_out = (&raw mut base).cast();
-            let created = match memory.kind {
-                WindowKind::Allocate => {
-                    call!(MPI_Win_allocate(size, unit, info, comm, base_out, &mut raw))
-                }
-                WindowKind::Shared => {
-                    call!(MPI_Win_allocate_shared(size, unit, info, comm, base_out, &mut raw))
-                }
-                WindowKind::Create => {
-                    call!(MPI_Win_create(base.cast(), size, unit, info, comm, &mut raw))
-                }
-                WindowKind::Dynamic => call!(MPI_Win_create_dynamic(info, comm, &mut raw)),
-            };
-            created.map_err(|error| Error::unsupported(error.message))?;
+        // SAFETY: only `free` drops the memory, after it has freed the window.
+        let (raw, base) = unsafe { memory.create_window(communicator, displacement_unit) }?;
+        // SAFETY: the window is valid, and `base` points to the bytes that are attached.
+        unsafe {
             call!(MPI_Win_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN))?;
             if memory.kind == WindowKind::Dynamic && memory.bytes > 0 {
-                call!(MPI_Win_attach(raw, base.cast(), size))?;
+                call!(MPI_Win_attach(raw, base.cast(), to_c(memory.bytes)?))?;
                 call!(MPI_Get_address(base.cast(), &mut base_displacement))?;
             }
-            raw
-        };
+        }
         Ok(Self {
             raw,
             rank: communicator.rank,
@@ -171,15 +94,7 @@ impl<'mpi> Window<'mpi> {
     /// in the window's default name, except that `osc/sm` leaves the name empty.
     pub fn component(&self) -> Option<String> {
         check_thread();
-        if !crate::library()?.profile().has(Quirk::NamesWindows) {
-            return None;
-        }
-        let mut name = [0u8; 256];
-        let mut length = 0;
-        // SAFETY: Open MPI's names have at most 64 bytes.
-        unsafe { call!(MPI_Win_get_name(self.raw, name.as_mut_ptr().cast(), &mut length)) }.ok()?;
-        let name = String::from_utf8_lossy(&name[..length as usize]);
-        Some(format!("osc/{}", name.split_whitespace().next().unwrap_or("sm")))
+        component_of(self.raw)
     }
 
     /// Other ranks may write to the memory at any time, so no `&[u8]` to it is ever created.
@@ -218,6 +133,17 @@ impl<'mpi> Window<'mpi> {
         Ok(unsafe { std::slice::from_raw_parts(base, self.memory.bytes / 8) })
     }
 
+    /// Lends this rank's memory to the calling thread, for loads and stores between the window's
+    /// calls. Panics if the memory is on a GPU.
+    pub fn with_bytes(&mut self) -> (&Self, &[Cell<u8>]) {
+        assert!(self.memory.allocation.is_on_host(), "the CPU cannot access this window");
+        if self.memory.bytes == 0 {
+            return (self, &[]);
+        }
+        // SAFETY: the memory is mapped until `free`, and no other thread can get these cells.
+        (self, unsafe { std::slice::from_raw_parts(self.base.cast(), self.memory.bytes) })
+    }
+
     /// Frees the window and its memory. This is collective, and all epochs must be closed.
     pub fn free(mut self) -> Result<()> {
         check_thread();
@@ -237,4 +163,17 @@ impl<'mpi> Window<'mpi> {
         drop(ManuallyDrop::into_inner(self.memory));
         Ok(())
     }
+}
+
+/// See [`Window::component`]. The caller must have checked the thread.
+pub(crate) fn component_of(window: ffi::MPI_Win) -> Option<String> {
+    if !crate::library()?.profile().has(Quirk::NamesWindows) {
+        return None;
+    }
+    let mut name = [0u8; 256];
+    let mut length = 0;
+    // SAFETY: Open MPI's names have at most 64 bytes.
+    unsafe { call!(MPI_Win_get_name(window, name.as_mut_ptr().cast(), &mut length)) }.ok()?;
+    let name = String::from_utf8_lossy(&name[..length as usize]);
+    Some(format!("osc/{}", name.split_whitespace().next().unwrap_or("sm")))
 }

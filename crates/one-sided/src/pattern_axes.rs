@@ -5,6 +5,7 @@
 //! ranks are those that communicate. They are the lowest ranks of the job, and the others stay
 //! idle.
 
+use crate::rank_counts::too_few_ranks;
 use crate::recent::Recent;
 use crate::{Pattern, Routes, pattern};
 use bench_core::{Axis, Distance, Params, Plan, Ranks, Request, Result, parse};
@@ -126,9 +127,7 @@ pub fn skip_reason(params: &Params) -> Option<String> {
         return Some("a pattern needs at least 2 ranks; raise --active-ranks".to_owned());
     }
     if active > ranks {
-        return Some(format!(
-            "--active-ranks {active} is more than the job's {ranks} ranks; launch {active} ranks"
-        ));
+        return Some(too_few_ranks(active, ranks));
     }
     None
 }

@@ -8,7 +8,7 @@
 
 use crate::axes::{LOCATION, Location, WINDOW_SIZE};
 use crate::{LoopSpec, Operation, Pattern, Routes, SharingRule, Spacing, Update};
-use crate::{pattern_axes, shapes};
+use crate::{pattern_axes, shapes, touch};
 use bench_core::axes::{SIZE, Shown, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
 use std::sync::Arc;
@@ -22,7 +22,7 @@ const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The slowest speeds that still count as healthy. The watchdog allows for them.
 const SLOWEST_SECONDS_PER_CALL: f64 = 1e-5;
-const SLOWEST_BYTES_PER_SECOND: f64 = 1e8;
+pub(crate) const SLOWEST_BYTES_PER_SECOND: f64 = 1e8;
 
 pub const OFFSET: Axis<u64> = Axis::numbers(
     "offset",
@@ -83,6 +83,8 @@ pub struct Traffic {
     pub slot_multiple: usize,
     /// See `LoopSpec::refill_bytes`.
     pub(crate) refill: Option<usize>,
+    /// Whether the timed loop writes its source and reads its destination.
+    pub(crate) touches: bool,
     /// See `Burst::manual_pack`.
     pub(crate) manual_pack: bool,
     /// How long the check waits for data whose arrival is not guaranteed yet.
@@ -123,6 +125,7 @@ impl Traffic {
             is_for_kernel: false,
             slot_multiple: 1,
             refill: None,
+            touches: params.get(&touch::TOUCH),
             manual_pack: false,
             // The other ranks see no progress during this wait, and must not time out first.
             arrival_timeout: ARRIVAL_TIMEOUT.min(params.request.options.timeout() * 3 / 4),
@@ -155,6 +158,9 @@ impl Traffic {
     fn skip_reason(&self, params: &Params) -> Option<String> {
         if let Some(reason) = pattern_axes::skip_reason(params) {
             return Some(reason);
+        }
+        if let Some(reason) = touch::skip_reason(self, params) {
+            return Some(reason.to_owned());
         }
         if self.spacings.is_some()
             && let Some(reason) = shapes::skip_reason(params, self.operation.element)

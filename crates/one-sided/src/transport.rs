@@ -4,6 +4,7 @@
 //! that are timed for one sample. A thread's *part* is its share of a buffer. `--tails` adds
 //! batches that time each operation separately, for percentiles of the latency.
 
+use crate::touch::Touch;
 use crate::{Buffer, Burst, CompletionGuarantee, Memory, TargetCheck};
 use bench_core::{Collective, Observations, Result, Team, Timing, Work, Workers};
 use std::ops::Range;
@@ -116,6 +117,17 @@ pub trait Transport {
         iterations: u64,
     ) -> Collective<Vec<Timing>> {
         self.run(workers, burst, iterations)
+    }
+
+    /// Phase 3, in place of [`Self::run`] under `--touch`. It passes its calls to [`Touch::time`].
+    fn run_touched(
+        &mut self,
+        _workers: &mut Workers,
+        _burst: &Burst,
+        _iterations: u64,
+        _touch: &mut Touch,
+    ) -> Collective<Timing> {
+        unreachable!("a transport whose benchmarks have --touch implements this")
     }
 
     /// Phase 5. Frees the resources. Every rank has finished its last burst by then.

@@ -10,6 +10,7 @@
 
 use crate::check::{Check, Coverage, Extent};
 use crate::sentinels::Sentinels;
+use crate::touch::Touch;
 use crate::{Burst, Footprint, Traffic, Transport};
 use bench_core::{Checked, Collective, Observations, Timing, Work, Workers, Workload};
 use std::time::Duration;
@@ -149,9 +150,22 @@ impl<T: Transport> BurstWorkload<T> {
 
     fn run_batch(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Vec<Timing>> {
         self.begin_batch(workers)?;
-        let timings = self.transport.run(workers, &self.burst, iterations)?;
+        let timings = if self.traffic.touches {
+            vec![self.run_touched(workers, iterations)?]
+        } else {
+            self.transport.run(workers, &self.burst, iterations)?
+        };
         self.confirm_batch(workers, iterations)?;
         Ok(timings)
+    }
+
+    fn run_touched(&mut self, workers: &mut Workers, iterations: u64) -> Collective<Timing> {
+        let mut touch = Touch::new(&self.traffic, &self.burst);
+        let timing = self.transport.run_touched(workers, &self.burst, iterations, &mut touch)?;
+        let batch = self.batches;
+        self.batch_checks
+            .keep_first_fault(touch.error.map(|error| format!("in timed batch {batch}, {error}")));
+        Ok(timing)
     }
 }
 

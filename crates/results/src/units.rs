@@ -43,6 +43,7 @@ impl Scale {
             Unit::Fraction => Self::choose(value, &[PERCENT], "%"),
             Unit::PerSecond => Self::choose(value, RATE_PREFIXES, "/s"),
             Unit::BytesPerSecond => Self::choose(value, RATE_PREFIXES, "B/s"),
+            Unit::Bytes => Self::choose(value, RATE_PREFIXES, "B"),
             Unit::Seconds => Self::choose(value, TIME_PREFIXES, "s"),
             Unit::Factor | Unit::Other(_) => Self::choose(value, &[NO_PREFIX], unit.as_str()),
         }

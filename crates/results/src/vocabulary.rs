@@ -91,6 +91,18 @@ open_enum! {
         IssueTime = "issue_time",
         ComputeTime = "compute_time",
         WaitTime = "wait_time",
+        /// One step of a halo exchange, on the slowest rank.
+        StepTime = "step_time",
+        /// The same step without its interior work.
+        ExchangeTime = "exchange_time",
+        CreateTime = "create_time",
+        AttachTime = "attach_time",
+        FirstAccessTime = "first_access_time",
+        SecondAccessTime = "second_access_time",
+        DetachTime = "detach_time",
+        FreeTime = "free_time",
+        /// The memory that a window takes on one rank, besides the bytes that it exposes.
+        MemoryOverhead = "memory_overhead",
     }
 }
 
@@ -120,6 +132,7 @@ open_enum! {
         PerSecond = "1/s",
         BytesPerSecond = "B/s",
         Seconds = "s",
+        Bytes = "B",
         Fraction = "1",
         Factor = "x",
     }

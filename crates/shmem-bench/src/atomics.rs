@@ -15,6 +15,7 @@ use clap::ValueEnum;
 use one_sided::axes::WINDOW_SIZE;
 use one_sided::benchmarks::{base_benchmark, describe_rate_case};
 use one_sided::osu::{VERSION, other_parameters};
+use one_sided::touch::TOUCH;
 use one_sided::{Addressing, LoopSpec};
 use results::{CaseRecord, MetricName};
 use shmem_runtime::AtomicOp;
@@ -41,6 +42,7 @@ pub const ATOMICS: Benchmark<ShmemRuntime> = Benchmark {
     own_axes: &[
         &ATOMIC_OP,
         &ATOMIC_WINDOW,
+        &TOUCH.without_option(),
         &MESSAGE_SIZE.help("Sizes of the integers in bytes: 4, 8 [default: 8]").default(8),
     ],
     backend: |request| backend::choose(request, Needs::Atomics),

@@ -11,6 +11,7 @@ use one_sided::axes::{LOCATION, Location, WINDOW_SIZE};
 use one_sided::axes::{default_sizes, is_threaded, one_thread_first};
 use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
+use one_sided::touch::TOUCH;
 use shmem_runtime::{AtomicOp, Segment, StridedOp, TransferOp};
 
 /// The library call that a case times.
@@ -121,6 +122,7 @@ pub const SHARED: &[&dyn AnyAxis] = &[
     &shapes::STRIDE,
     &MEMORY,
     &LOCATIONS,
+    &TOUCH,
     &PATTERN,
     &SEED,
     &ACTIVE_RANKS,

@@ -7,6 +7,7 @@ mod backend;
 mod check;
 mod collective_workload;
 mod drop_ins;
+mod halo;
 mod loops;
 mod osu_table;
 mod overlap;
@@ -14,7 +15,9 @@ mod put_rate;
 mod runtime;
 mod setup;
 mod signal;
+mod sync_cost;
 mod timed_loop;
+mod touched;
 mod transfers;
 mod transport;
 
@@ -37,6 +40,8 @@ fn main() -> ExitCode {
             transfers::BANDWIDTH,
             atomics::ATOMICS,
             signal::SIGNAL,
+            halo::HALO,
+            sync_cost::SYNC_COST,
             check::CHECK,
         ],
         drop_ins: drop_ins::all(),

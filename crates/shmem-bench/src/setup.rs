@@ -9,6 +9,7 @@ use crate::backend::{self, Needs};
 use crate::loops::timed_operand;
 use crate::runtime::ShmemRuntime;
 use crate::timed_loop::{LocalMemory, TimedLoop};
+use crate::touched::HANDSHAKE_BYTES;
 use crate::transport::ShmemTransport;
 use bench_core::axes::SIZE;
 use bench_core::{AnyAxis, Backend, Case, Collective, Params, Plan, Request, Result};
@@ -16,6 +17,7 @@ use bench_core::{Workers, Workload};
 use libraries::Quirk;
 use one_sided::benchmarks::{CaseNames, Command, TransportSetup, prepare_workload};
 use one_sided::shapes::{self, BLOCK, STRIDE};
+use one_sided::touch::TOUCH;
 use one_sided::traffic::OFFSET;
 use one_sided::{Burst, LoopSpec, Operation, SharingRule, Traffic, Update, pattern_axes};
 use results::{Warning, WarningCode};
@@ -82,6 +84,9 @@ impl TransportSetup for TimedLoop {
     fn skip_reason(&self, params: &Params, traffic: &Traffic) -> Option<String> {
         let capabilities = backend::capabilities_of(&params.request);
         let reason = match self.op {
+            _ if params.get(&TOUCH) && !capabilities.has_atomics => {
+                "--touch needs host memory and atomics; use --backend openshmem"
+            }
             Op::Transfer(_) => return None,
             Op::Strided(_) if !capabilities.has_strided => {
                 "this back end has no strided transfers; use --backend openshmem"
@@ -102,6 +107,9 @@ impl TransportSetup for TimedLoop {
         let capabilities = backend::capabilities_of(&case.params.request);
         let bytes = traffic.threads * traffic.part_bytes();
         case.library_bytes = bytes as u64;
+        if case.params.get(&TOUCH) {
+            case.library_bytes += HANDSHAKE_BYTES as u64;
+        }
         if case.params.get(&MEMORY) == Segment::Global && bytes > capabilities.global_bytes {
             case.skip = Some(format!(
                 "needs {bytes} bytes of global memory, and this back end has {}; use the heap, or \

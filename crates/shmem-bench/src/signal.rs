@@ -78,7 +78,7 @@ fn prepare<'a>(
     Ok(Box::new(SignalWorkload::new(endpoint, layout, team)?))
 }
 
-fn missing_signal(method: SignalMethod, peer: usize) -> Error {
+pub fn missing_signal(method: SignalMethod, peer: usize) -> Error {
     let has_stubs = shmem_runtime::linked_openshmem().profile().has(Quirk::SignalsAreStubs);
     if has_stubs && let Some(name) = method.function_name() {
         return Error::unsupported(format!("this Open MPI exports {name}, but it sends no signal"));

@@ -8,9 +8,11 @@
 use crate::axes::{CONTEXT, Contexts, MEMORY, Op};
 use crate::loops::{HostBuffers, ThreadBurst, local_buffer};
 use crate::timed_loop::{LocalMemory, TimedLoop};
+use crate::touched::{Handshake, TouchedTransfers};
 use bench_core::{
     Collective, Error, Observations, Params, Rank, Result, Team, Timing, Work, Workers,
 };
+use one_sided::touch::{TOUCH, Touch};
 use one_sided::{Buffer, Burst, CompletionGuarantee, Memory, TargetUpdated, Traffic, Transport};
 use one_sided::{Routes, TargetCheck};
 use shmem_runtime::{BurstShape, BurstTarget, Context, PreparedBurst, Region, RegionMemory, Shmem};
@@ -32,6 +34,8 @@ pub struct ShmemTransport<'a> {
     /// One for each thread.
     contexts: Vec<Context<'a>>,
     host_buffers: Vec<HostBuffers>,
+    /// This is present under `--touch`.
+    handshake: Option<Handshake<'a>>,
 }
 
 /// Gives the data check access to a region.
@@ -71,6 +75,26 @@ fn allocate_host_buffers(op: Op, traffic: &Traffic) -> HostBuffers {
     }
 }
 
+fn prepare_burst<'a>(
+    context: &'a mut Context,
+    [local, remote]: [&'a Region; 2],
+    burst: &Burst,
+    thread: usize,
+) -> PreparedBurst<'a> {
+    let spacing = burst.spacings[Buffer::Target as usize];
+    let shape = BurstShape {
+        size: spacing.offset_of(burst.size),
+        stride: spacing.offset_of(burst.remote_stride),
+        messages: burst.messages,
+    };
+    let destinations = burst.streams.iter().map(|stream| BurstTarget {
+        pe: stream.target,
+        local: stream.local + thread * burst.local_thread_stride,
+        remote: stream.remote + thread * burst.thread_stride,
+    });
+    PreparedBurst::new(context, local, remote, shape, destinations)
+}
+
 impl<'a> ShmemTransport<'a> {
     /// This is collective.
     pub fn open(
@@ -98,7 +122,11 @@ impl<'a> ShmemTransport<'a> {
             private: rank.team.agree(private)?,
             contexts: Vec::new(),
             host_buffers: vec![allocate_host_buffers(timed_loop.op, traffic); traffic.threads],
+            handshake: None,
         };
+        if params.get(&TOUCH) {
+            transport.handshake = Some(Handshake::new(shmem.openshmem()?, traffic.routes.clone())?);
+        }
         let outcome = transport.add_contexts(shmem, params.get(&CONTEXT), traffic.threads, rank);
         if let Err(error) = rank.team.agree_after_collective(outcome) {
             transport.free();
@@ -131,6 +159,9 @@ impl<'a> ShmemTransport<'a> {
         if let Some(private) = self.private {
             private.free();
         }
+        if let Some(handshake) = self.handshake {
+            handshake.free();
+        }
         self.symmetric.free();
     }
 
@@ -141,21 +172,10 @@ impl<'a> ShmemTransport<'a> {
         }
         let remote = &self.symmetric;
         let local = self.private.as_ref().unwrap_or(remote);
-        let spacing = burst.spacings[Buffer::Target as usize];
-        let shape = BurstShape {
-            size: spacing.offset_of(burst.size),
-            stride: spacing.offset_of(burst.remote_stride),
-            messages: burst.messages,
-        };
         let mut thread_bursts = Vec::new();
         let threads = self.contexts.iter_mut().zip(&mut self.host_buffers);
         for (thread, (context, buffers)) in threads.enumerate() {
-            let destinations = burst.streams.iter().map(|stream| BurstTarget {
-                pe: stream.target,
-                local: stream.local + thread * burst.local_thread_stride,
-                remote: stream.remote + thread * burst.thread_stride,
-            });
-            let prepared = PreparedBurst::new(context, local, remote, shape, destinations);
+            let prepared = prepare_burst(context, [local, remote], burst, thread);
             thread_bursts.push(ThreadBurst { prepared, buffers });
         }
         thread_bursts
@@ -279,6 +299,29 @@ impl Transport for ShmemTransport<'_> {
             self.quiet_every_thread(workers, burst);
         }
         Ok(vec![timing])
+    }
+
+    fn run_touched(
+        &mut self,
+        workers: &mut Workers,
+        burst: &Burst,
+        iterations: u64,
+        touch: &mut Touch,
+    ) -> Collective<Timing> {
+        let (Op::Transfer(op), Some(handshake)) = (self.timed_loop.op, &mut self.handshake) else {
+            unreachable!("--touch runs only puts and gets, and has a handshake");
+        };
+        let remote = &self.symmetric;
+        let local = self.private.as_ref().unwrap_or(remote);
+        let mut calls = TouchedTransfers {
+            op,
+            in_turn: burst.in_turn,
+            burst: prepare_burst(&mut self.contexts[0], [local, remote], burst, 0),
+            local: local.cells(handshake.openshmem),
+            exposed: remote.cells(handshake.openshmem),
+            handshake,
+        };
+        Ok(touch.time(workers, &mut calls, iterations)?)
     }
 
     fn close(self: Box<Self>, _: &Workers) -> Collective<Observations> {

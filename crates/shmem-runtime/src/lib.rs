@@ -23,12 +23,14 @@ mod implementation;
 mod mailbox;
 mod numa;
 mod openshmem;
+mod prepared_puts;
 mod reducer;
 mod region;
 mod rocshmem;
 mod shmem;
 mod signaller;
 mod strided;
+mod synchroniser;
 pub mod typed;
 mod words;
 
@@ -41,10 +43,12 @@ pub use context::Context;
 pub use heap_limits::heap_bytes_for;
 pub use implementation::{Requirements, Segment};
 pub use openshmem::{linked_openshmem, prepare_for};
+pub use prepared_puts::{FlaggedPut, PreparedPuts};
 pub use region::{Region, RegionMemory};
 pub use shmem::{OpenShmem, Shmem};
 pub use signaller::{SignalMethod, SignalOffsets, Signaller};
 pub use strided::{BlockCall, BlockOffsets, BlockTransfer, STRIDED_ELEMENT_SIZES, StridedOp};
+pub use synchroniser::Synchroniser;
 pub use words::SymmetricWords;
 
 #[allow(dead_code, non_camel_case_types, non_upper_case_globals, clippy::all)]

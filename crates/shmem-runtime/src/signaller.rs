@@ -20,7 +20,7 @@ pub enum SignalMethod {
     PutFenceFlag,
 }
 
-type PutSignalFunction =
+pub(crate) type PutSignalFunction =
     unsafe extern "C" fn(*mut c_void, *mut c_void, usize, *mut c_void, u64, c_int, c_int);
 
 impl SignalMethod {
@@ -40,7 +40,7 @@ impl SignalMethod {
     }
 
     /// The function is looked up at run time, so that the program also links with older libraries.
-    fn find_function(self) -> Result<Option<PutSignalFunction>> {
+    pub(crate) fn find_function(self) -> Result<Option<PutSignalFunction>> {
         let Some(name) = self.function_name() else {
             return Ok(None);
         };

@@ -37,7 +37,7 @@ impl<'a> SymmetricWords<'a> {
 
     /// Checks that `count` words from `word` exist on `pe`, and returns the library's arguments.
     #[inline(always)]
-    fn locate(&self, pe: usize, word: usize, count: usize) -> (*mut c_ulong, c_int) {
+    pub(crate) fn locate(&self, pe: usize, word: usize, count: usize) -> (*mut c_ulong, c_int) {
         assert!(pe < self.n_pes);
         let address = self.region.address(word.saturating_mul(WORD_BYTES), count * WORD_BYTES);
         (address.cast(), pe as c_int)
@@ -82,6 +82,27 @@ impl<'a> SymmetricWords<'a> {
         unsafe { ffi::shmem_ulong_atomic_set(address, value, pe) }
     }
 
+    /// Adds `value` atomically.
+    pub fn add(&self, pe: usize, word: usize, value: u64) {
+        let (address, pe) = self.locate(pe, word, 1);
+        // SAFETY: the word is symmetric.
+        unsafe { ffi::shmem_ulong_atomic_add(address, value, pe) }
+    }
+
+    /// Reads a word with a blocking get.
+    pub fn get_one(&self, pe: usize, word: usize) -> u64 {
+        let (address, pe) = self.locate(pe, word, 1);
+        // SAFETY: the word is symmetric.
+        unsafe { ffi::shmem_long_g(address.cast(), pe) }.cast_unsigned()
+    }
+
+    /// Writes a word with a put.
+    pub fn put_one(&self, pe: usize, word: usize, value: u64) {
+        let (address, pe) = self.locate(pe, word, 1);
+        // SAFETY: the word is symmetric.
+        unsafe { ffi::shmem_long_p(address.cast(), value.cast_signed(), pe) }
+    }
+
     /// Waits until one of this PE's words is at least `least`.
     pub fn wait_for(&self, word: usize, least: u64) {
         let (address, _) = self.locate(0, word, 1);
@@ -89,16 +110,19 @@ impl<'a> SymmetricWords<'a> {
         unsafe { ffi::shmem_ulong_wait_until(address, ffi::farside_shmem_cmp_ge, least) }
     }
 
+    #[inline]
     pub fn fence(&self) {
         // SAFETY: OpenSHMEM is started.
         unsafe { ffi::shmem_fence() }
     }
 
+    #[inline]
     pub fn quiet(&self) {
         // SAFETY: OpenSHMEM is started.
         unsafe { ffi::shmem_quiet() }
     }
 
+    #[inline]
     pub fn barrier(&self) {
         // SAFETY: OpenSHMEM is started.
         unsafe { ffi::shmem_barrier_all() }

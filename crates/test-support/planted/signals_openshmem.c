@@ -37,3 +37,13 @@ void shmem_ulong_atomic_add(unsigned long *flag, unsigned long value, int pe) {
     if (held.to) shmem_putmem_signal(held.to, held.from, 24, flag, value, 0, pe), held.to = NULL;
     else pshmem_ulong_atomic_add(flag, value, pe);
 }
+
+/* A non-blocking put of 24 bytes is made only when the next one is, whatever comes between. */
+void shmem_putmem_nbi(void *to, const void *from, size_t size, int pe) {
+    static struct { void *to; const void *from; int pe; } earlier;
+    if (!is("trailing") || size != 24) return pshmem_putmem_nbi(to, from, size, pe);
+    if (earlier.to) pshmem_putmem_nbi(earlier.to, earlier.from, size, earlier.pe);
+    earlier.to = to;
+    earlier.from = from;
+    earlier.pe = pe;
+}

@@ -28,8 +28,8 @@ pub use job::{Job, polite_library};
 pub use large_plans::assert_large_job_is_planned;
 pub use outcome::Outcome;
 pub use planted::{
-    assert_counts_match, assert_wrong_data, compile, lazy, planted, planted_library,
-    planted_without_launcher,
+    assert_all_cases_wrong, assert_counts_match, assert_wrong_data, compile, lazy, planted,
+    planted_library, planted_without_launcher, verified_cases,
 };
 pub use running::Running;
 pub use rustix::process::Signal;

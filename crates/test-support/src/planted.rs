@@ -1,7 +1,7 @@
 //! Makes jobs with a fault planted in their MPI or OpenSHMEM. `planted/planted.h` lists the faults.
 
 use crate::{Job, Outcome, shared_library};
-use results::{CaseStatus, Verified};
+use results::{CaseRecord, CaseStatus, Verified};
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::OnceLock};
 
@@ -82,6 +82,28 @@ pub fn assert_counts_match(outcome: &Outcome) {
 struct Traffic {
     operations: u64,
     bytes: u64,
+}
+
+/// Runs one sample of two iterations of each case, all of which must pass their data check.
+#[track_caller]
+pub fn verified_cases(job: Job) -> Vec<CaseRecord> {
+    let outcome = job.args("--samples 1 --iterations 2").run().success();
+    let cases = outcome.results().cases;
+    assert!(cases.iter().all(|case| case.verified == Verified::Passed), "{outcome}");
+    cases
+}
+
+/// Runs a job with `--keep-going`, and asserts that each of its `count` cases reports wrong data with
+/// these words.
+#[track_caller]
+pub fn assert_all_cases_wrong(job: Job, count: usize, words: &str) {
+    let outcome = job.without_lingering().args("--keep-going --samples 1").run().expect_status(3);
+    let cases = outcome.results().cases;
+    assert_eq!(cases.len(), count, "{outcome}");
+    for case in cases {
+        let is_named = case.reason.is_some_and(|reason| reason.contains(words));
+        assert!(case.verified == Verified::Failed && is_named, "{}\n{outcome}", case.name);
+    }
 }
 
 /// Runs one case with a fault in its data, which must end in one line that has all of `words`.

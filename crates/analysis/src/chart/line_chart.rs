@@ -6,6 +6,7 @@ use super::figure::{Figure, data_heading};
 use maud::{Markup, html};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
+use results::Metric;
 use serde_json::{Value, json};
 
 /// A line with more points than this is drawn without a dot at each.
@@ -21,6 +22,11 @@ pub struct Point {
 }
 
 impl Point {
+    pub fn of(x: f64, metric: &Metric) -> Self {
+        let y = metric.value;
+        Self { x, y, low: metric.low.unwrap_or(y), high: metric.high.unwrap_or(y) }
+    }
+
     pub fn without_interval(x: f64, y: f64) -> Self {
         Self { x, y, low: y, high: y }
     }

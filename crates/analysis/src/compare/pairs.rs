@@ -65,7 +65,7 @@ pub fn match_cases<'a>([old, new]: [&'a Side; 2], by: Option<&str>) -> Result<Ve
         check_has_one_value(new, axis)?;
     }
     let cases = [old, new].map(|side| side.dataset.cases().collect_vec());
-    Ok(align(&cases, by, true))
+    Ok(align(&cases, by.as_slice(), true))
 }
 
 fn check_has_one_value(side: &Side, axis: &str) -> Result<()> {

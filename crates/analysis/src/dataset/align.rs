@@ -13,7 +13,7 @@
 //! has no size, so its rows there are separate cases that all measure the same thing.
 
 use super::case::{CaseResults, LinkEstimate, Outcome};
-use super::case_id::{CaseId, Namer};
+use super::case_id::{CaseId, Namer, benchmark};
 use super::identity::Fact;
 use super::pooling::{pool_rows, pool_worst_links};
 use super::reach::Reach;
@@ -62,22 +62,22 @@ impl Row<'_> {
 /// For each side, the set-ups that have one case.
 type Holders<'a> = Vec<Vec<Cell<'a>>>;
 
-/// Matches the cases of `sides`, whose names are compared without `ignored_axis`.
+/// Matches the cases of `sides`, whose names are compared without `ignored_axes`.
 ///
 /// If `first_is_baseline` and the first side has only one set-up for a benchmark, then every
 /// set-up of the other sides is matched with that one.
 pub fn align<'a>(
     sides: &[Vec<Located<'a>>],
-    ignored_axis: Option<&str>,
+    ignored_axes: &[&str],
     first_is_baseline: bool,
 ) -> Vec<Row<'a>> {
-    let cases = group_by_case(sides, ignored_axis);
+    let cases = group_by_case(sides, ignored_axes);
     let namer = Namer::new(cases.keys());
     let benchmarks = survey_benchmarks(&cases);
     let mut rows = Vec::new();
     for (id, holders) in cases {
         let name = namer.name(&id);
-        let survey = benchmarks.get(super::case_id::benchmark(&id.name));
+        let survey = benchmarks.get(benchmark(&id.name));
         let Some(survey) = survey else {
             let cells = holders.into_iter().map(|side| side.into_iter().next()).collect();
             rows.push(Row { name, setup: String::new(), cells });
@@ -145,12 +145,9 @@ pub fn distinguishing_facts(groups: &[&[Located]], mut facts: BTreeSet<Fact>) ->
 
 fn group_by_case<'a>(
     sides: &[Vec<Located<'a>>],
-    ignored_axis: Option<&str>,
+    ignored_axes: &[&str],
 ) -> IndexMap<CaseId, Holders<'a>> {
-    let id_of = |located: &Located| match ignored_axis {
-        Some(axis) => located.case.id.without_axis(axis),
-        None => located.case.id.clone(),
-    };
+    let id_of = |located: &Located| located.case.id.without_axes(ignored_axes);
     let ids_by_side: Vec<HashSet<CaseId>> =
         sides.iter().map(|side| side.iter().map(id_of).collect()).collect();
     let aliases = atomic_size_aliases(sides, &ids_by_side, id_of);
@@ -238,10 +235,12 @@ struct Survey {
 fn survey_benchmarks(cases: &IndexMap<CaseId, Holders>) -> HashMap<String, Survey> {
     let mut surveys = HashMap::<String, Survey>::new();
     for (id, holders) in cases {
-        if holders.iter().all(|side| side.len() <= 1) {
+        let job_facts = differing_job_facts(id, holders);
+        if job_facts.is_empty() && holders.iter().all(|side| side.len() <= 1) {
             continue;
         }
-        let survey = surveys.entry(super::case_id::benchmark(&id.name).to_owned()).or_default();
+        let survey = surveys.entry(benchmark(&id.name).to_owned()).or_default();
+        survey.facts.extend(job_facts);
         let needed = needed_facts(holders, survey.facts.clone());
         // `Fact` lists the names, the host and rank counts and the hosts first, so this keeps just
         // those.
@@ -249,6 +248,18 @@ fn survey_benchmarks(cases: &IndexMap<CaseId, Holders>) -> HashMap<String, Surve
         survey.first_side_has_several |= holders[0].len() > 1;
     }
     surveys
+}
+
+/// Where a case is matched across programs, the programs must have run on the same job. This returns
+/// the respects in which they did not.
+fn differing_job_facts(id: &CaseId, holders: &Holders) -> Vec<Fact> {
+    let cells = || holders.iter().flatten();
+    let has_lost_program = |cell: &Cell| benchmark(&id.name) != cell.case.benchmark();
+    if !cells().any(has_lost_program) {
+        return Vec::new();
+    }
+    let differs = |&fact: &Fact| !cells().map(|cell| cell.located().fact(fact)).all_equal();
+    [Fact::HostCount, Fact::Ranks, Fact::Hosts].into_iter().filter(differs).collect()
 }
 
 fn needed_facts(holders: &Holders, known: BTreeSet<Fact>) -> BTreeSet<Fact> {

@@ -14,6 +14,12 @@ pub const HPCC: &str = "gups/hpcc";
 /// The benchmark that looks for slow hosts and links.
 pub const LINKS: &str = "mpi-rma/links";
 
+/// The axis whose values are the programs, such as `mpi-rma` and `shmem`. No name spells it out.
+pub const PROGRAM_AXIS: &str = "program";
+
+/// The benchmarks that do the same work, with the same guarantee, in every program that has them.
+const COMMON_BENCHMARKS: [&str; 3] = ["halo", "latency", "bw"];
+
 /// What makes two records the same case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CaseId {
@@ -38,6 +44,10 @@ impl CaseId {
 
     pub fn without_axis(&self, axis: &str) -> Self {
         Self { name: without(&self.name, axis), ..*self }
+    }
+
+    pub fn without_axes(&self, axes: &[&str]) -> Self {
+        axes.iter().fold(self.clone(), |id, axis| id.without_axis(axis))
     }
 }
 
@@ -97,8 +107,34 @@ pub fn axis(text: &str) -> Result<String, &'static str> {
 
 /// A case's name without its part for `axis`.
 pub fn without(name: &str, axis: &str) -> String {
+    if axis == PROGRAM_AXIS
+        && let Some(program) = program_of_common(name)
+    {
+        return name[program.len() + 1..].to_owned();
+    }
     let is_for_axis = |part: &str| part.split_once(':').is_some_and(|(key, _)| key == axis);
     name.split('/').filter(|part| !is_for_axis(part)).join("/")
+}
+
+/// The first part of a name, such as `shmem`, if other programs have the same benchmark.
+pub fn program_of_common(name: &str) -> Option<&str> {
+    let (program, benchmark) = benchmark(name).split_once('/')?;
+    COMMON_BENCHMARKS.contains(&benchmark).then_some(program)
+}
+
+/// Whether a name is that of a halo exchange, in any program.
+pub fn is_halo(name: &str) -> bool {
+    benchmark(name).ends_with("/halo")
+}
+
+/// The name that the cases of one sweep over sizes share. The size of a halo exchange on a box follows
+/// from that box, so the box is left out too.
+pub fn without_size(name: &str) -> String {
+    let without_size = without(name, "size");
+    let parts = without_size
+        .split('/')
+        .map(|part| if part.starts_with("box:") { "faces:box" } else { part });
+    parts.collect_vec().join("/")
 }
 
 /// The axes that appear in any of `names`.

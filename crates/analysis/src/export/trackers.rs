@@ -112,7 +112,7 @@ fn github_entry(Measured { setup, case, estimate, metric }: Measured) -> GithubE
         Unit::PerSecond => (1e-6, "M/s"),
         Unit::BytesPerSecond => (1e-6, "MB/s"),
         Unit::Fraction => (100.0, "%"),
-        Unit::Factor | Unit::Other(_) => (1.0, metric.unit.as_str()),
+        Unit::Bytes | Unit::Factor | Unit::Other(_) => (1.0, metric.unit.as_str()),
     };
     let meaning = cases::interval_meaning(setup, estimate.launches());
     let meaning = format!("{}: {meaning}", estimate.headline.metric);

@@ -1,4 +1,4 @@
-//! Decides what is to be ranked: set-ups, or the values of one axis.
+//! Decides what is to be ranked: set-ups, or the values of some axes.
 //!
 //! A *contender* is one of the things that are ranked. A *set-up* is a configuration such as a
 //! library on some hosts, and an *axis* is a parameter such as `sync`. When set-ups are ranked,
@@ -7,8 +7,6 @@
 use crate::Dataset;
 use crate::dataset::{Inputs, Located, Origin, Problem, Setup, short_name};
 use crate::grouping::grouped;
-use crate::output::text;
-use bench_core::{Error, Result};
 use itertools::Itertools;
 use std::collections::HashMap;
 use std::path::Path;
@@ -16,8 +14,8 @@ use std::path::Path;
 /// The dataset, and the rule that divides it into contenders.
 pub struct RankingInput {
     pub(super) dataset: Dataset,
-    /// The axis whose values are ranked. Without one, set-ups are ranked.
-    pub(super) axis: Option<String>,
+    /// The axes whose values are ranked. Without any, set-ups are ranked.
+    pub(super) axes: Vec<String>,
     /// The sources in the order of the arguments and their files.
     sources: Vec<String>,
 }
@@ -46,35 +44,26 @@ enum Division {
 }
 
 impl RankingInput {
-    /// Ranks the values of `axis`, or without one the set-ups in `inputs`.
-    pub fn new(mut inputs: Inputs, axis: Option<&str>, pool_hosts: bool) -> Result<Self> {
+    /// Ranks the values of `axes`, or without any the set-ups in `inputs`.
+    pub fn new(mut inputs: Inputs, axes: &[String], pool_hosts: bool) -> Self {
         inputs.drop_copies();
-        if axis.is_none() {
+        if axes.is_empty() {
             let names = contender_names(&inputs);
             inputs.set_sources(|origin| names.get(&origin.file).cloned().unwrap_or_default());
         }
-        Self::of_sources(inputs, axis, pool_hosts)
+        Self::of_sources(inputs, axes, pool_hosts)
     }
 
     /// The same for launches that are not copies, and whose sources name their contenders already.
-    pub fn of_sources(inputs: Inputs, axis: Option<&str>, pool_hosts: bool) -> Result<Self> {
+    pub fn of_sources(inputs: Inputs, axes: &[String], pool_hosts: bool) -> Self {
         let sources = inputs.launches.iter().map(|launch| launch.origin.source.clone());
         let sources = sources.unique().collect();
         let dataset = Dataset::of_distinct_launches(inputs, pool_hosts);
-        if let Some(axis) = axis {
-            check_axis(&dataset, axis)?;
-        }
-        Ok(Self { dataset, axis: axis.map(str::to_owned), sources })
+        Self { dataset, axes: axes.to_vec(), sources }
     }
 
-    pub(super) fn contenders(&self) -> Vec<Contender<'_>> {
-        match &self.axis {
-            Some(axis) => self.values_of(axis),
-            None => self.setups(),
-        }
-    }
-
-    fn setups(&self) -> Vec<Contender<'_>> {
+    /// One contender for each set-up.
+    pub(super) fn setups(&self) -> Vec<Contender<'_>> {
         // If nothing else divides the launches, set-ups that share a case differ in their names.
         let shares_cases = self.dataset.setups_sharing_a_case().is_some();
         let name = |setup: &Setup| match setup.id.source.as_str() {
@@ -94,41 +83,6 @@ impl RankingInput {
         });
         contenders.collect()
     }
-
-    /// One contender for each value of `axis`. Labels or libraries that share a case stay apart.
-    fn values_of(&self, axis: &str) -> Vec<Contender<'_>> {
-        let cases = self.dataset.cases().filter(|located| located.case.params.contains_key(axis));
-        let facts: [fn(&Setup) -> Option<&str>; 3] = [
-            |setup| Some(setup.id.source.as_str()).filter(|source| !source.is_empty()),
-            |setup| setup.id.given_name(),
-            |setup| setup.id.library.as_deref(),
-        ];
-        let varies = |fact: &fn(&Setup) -> Option<&str>| {
-            let values = cases.clone().map(|located| (&located.case.name, fact(located.setup)));
-            !values.unique().map(|(name, _)| name).all_unique()
-        };
-        let varying = facts.into_iter().find(varies);
-        let name = |located: &Located| {
-            let setup = varying.and_then(|fact| fact(located.setup)).unwrap_or_default();
-            text::joined([&located.case.word(axis), setup], ", ")
-        };
-        let groups = grouped(cases.clone(), name);
-        groups
-            .map(|cases| Contender { name: name(&cases[0]), cases, problems: Vec::new() })
-            .collect()
-    }
-}
-
-fn check_axis(dataset: &Dataset, axis: &str) -> Result<()> {
-    if axis == "size" {
-        return Err(Error::usage("--by size: every ranking runs over sizes; name another axis"));
-    }
-    let mut keys = dataset.cases().flat_map(|located| located.case.params.keys()).unique();
-    if keys.clone().contains(&axis.to_owned()) {
-        return Ok(());
-    }
-    let keys = text::one_line(&text::abridged(&mut keys, 20));
-    Err(Error::usage(format!("--by {axis}: no case has that axis, only {keys}")))
 }
 
 /// The contender of each file, by the first division that tells some launches of a program apart.

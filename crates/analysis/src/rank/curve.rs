@@ -4,23 +4,36 @@
 //! size if no other is shown to be better. A *crossover* is a change of leaders between two sizes.
 //! A *jump* is a sudden change in one contender's time from one size to the next.
 
+use super::baseline::{AgainstBaseline, Speedup};
 use super::jumps;
 use super::leaders::{CaseRanking, Entry};
 use crate::grouping::grouped;
 use itertools::Itertools;
-use results::{Better, MetricName, Unit};
+use results::{Better, Metric, MetricName, Unit};
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct Curve {
     /// The name of its cases without their size.
     pub name: String,
-    metric: MetricName,
+    pub metric: MetricName,
     pub unit: Unit,
     better: Better,
     pub ranges: Vec<Range>,
     pub crossovers: Vec<Crossover>,
     pub jumps: Vec<Jump>,
+    /// One for each other contender, if the ranking has a baseline.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub against_baseline: Vec<AgainstBaseline>,
+    /// What the report draws.
+    #[serde(skip)]
+    pub lines: Vec<Line>,
+}
+
+/// One contender's value at each size.
+pub struct Line {
+    pub contender: String,
+    pub values: Vec<(u64, Metric)>,
 }
 
 /// Neighbouring sizes that have the same leaders.
@@ -34,6 +47,9 @@ pub struct Range {
     pub leaders: Vec<String>,
     /// The best comes first.
     pub order: Vec<Standing>,
+    /// How much faster the first of `order` is than the baseline, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub over_baseline: Option<Speedup>,
 }
 
 #[derive(Serialize)]
@@ -64,22 +80,29 @@ pub struct Jump {
 
 impl Curve {
     /// `sizes` is in order of size, and `names` has the name of each contender.
-    pub fn new(sizes: &[&CaseRanking], names: &[&str]) -> Self {
+    pub fn new(sizes: &[&CaseRanking], names: &[&str], baseline: Option<usize>) -> Self {
         let leadership = |ranking: &CaseRanking| {
             ranking
                 .entries
                 .iter()
-                .map(|entry| (entry.contender, entry.leads))
+                .map(|entry| (entry.contender, entry.leads()))
                 .sorted()
                 .collect_vec()
         };
         let contested =
             sizes.iter().copied().filter(|ranking| ranking.entries.len() > 1).collect_vec();
         let alike = contested.chunk_by(|one, next| leadership(one) == leadership(next));
-        let ranges = alike.map(|sizes| Range::new(sizes, names)).collect_vec();
+        let ranges = alike.map(|sizes| Range::new(sizes, names, baseline)).collect_vec();
         let jumps = names.iter().enumerate().flat_map(|(index, name)| jumps_of(index, name, sizes));
+        let against_baseline = |(index, name): (usize, &&str)| {
+            let baseline = baseline.filter(|&baseline| baseline != index)?;
+            AgainstBaseline::new(index, name, baseline, sizes)
+        };
+        let lines = names.iter().enumerate().map(|(index, name)| Line::new(index, name, sizes));
         let headline = sizes[0].headline;
         Self {
+            against_baseline: names.iter().enumerate().filter_map(against_baseline).collect(),
+            lines: lines.filter(|line| !line.values.is_empty()).collect(),
             name: sizes[0].curve.clone(),
             metric: headline.metric.clone(),
             unit: headline.unit.clone(),
@@ -91,8 +114,17 @@ impl Curve {
     }
 }
 
+impl Line {
+    fn new(contender: usize, name: &str, sizes: &[&CaseRanking]) -> Self {
+        let value = |ranking: &&CaseRanking| {
+            Some((ranking.size?, ranking.entry_of(contender)?.estimate.headline_metric().clone()))
+        };
+        Self { contender: name.to_owned(), values: sizes.iter().filter_map(value).collect() }
+    }
+}
+
 impl Range {
-    fn new(sizes: &[&CaseRanking], names: &[&str]) -> Self {
+    fn new(sizes: &[&CaseRanking], names: &[&str], baseline: Option<usize>) -> Self {
         let headline = sizes[0].headline;
         let entries = sizes.iter().flat_map(|ranking| &ranking.entries);
         let mut means: Vec<(&Entry, f64)> = Vec::new();
@@ -103,12 +135,12 @@ impl Range {
         means.sort_by(|(_, one), (_, other)| {
             headline.score(*other).total_cmp(&headline.score(*one))
         });
-        let (_, best_mean) = means[0];
+        let (best, best_mean) = means[0];
         let mut leaders = Vec::new();
         let mut order = Vec::new();
         for (entry, mean) in means {
             let name = names[entry.contender].to_owned();
-            if entry.leads {
+            if entry.leads() {
                 leaders.push(name.clone());
             }
             let gap = (best_mean - mean).abs();
@@ -123,6 +155,8 @@ impl Range {
             winner: leaders.iter().exactly_one().ok().cloned(),
             leaders,
             order,
+            over_baseline: baseline
+                .and_then(|baseline| Speedup::of(best.contender, baseline, sizes)),
         }
     }
 
@@ -162,8 +196,7 @@ struct SizedValue {
 fn jumps_of(contender: usize, name: &str, sizes: &[&CaseRanking]) -> Vec<Jump> {
     let sized_value = |ranking: &&CaseRanking| {
         let size = ranking.size.filter(|&size| size > 0)?;
-        let value =
-            ranking.entries.iter().find(|entry| entry.contender == contender)?.estimate.value();
+        let value = ranking.entry_of(contender)?.estimate.value();
         let time = match ranking.headline.unit {
             Unit::Seconds => value,
             Unit::PerSecond => value.recip(),

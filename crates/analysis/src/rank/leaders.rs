@@ -4,12 +4,13 @@
 //! parameter such as `sync`. A *row* holds each contender's results for one case. A *curve* is the
 //! cases that differ only in their message size.
 
+use super::pairing::{self, LEAST_PAIRED_LEAD, Pairs};
 use crate::dataset::case_id;
-use crate::dataset::{Estimate, Row};
+use crate::dataset::{Estimate, Row, Setup};
 use crate::grouping::grouped;
 use crate::statistics::change::{Change, Headline};
 use crate::statistics::permutation::{self, CaseValues};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use results::Better;
 
 /// With too few launches, one value of an axis must be better than another by this share.
@@ -22,12 +23,16 @@ pub struct Rule {
     /// Whether the contenders are cases of the same launches. They then share most of the variation
     /// between launches, so that their own intervals say something.
     pub share_launches: bool,
+    /// Whether values that were measured side by side are compared in pairs.
+    pub may_pair: bool,
 }
 
 pub struct Entry<'a> {
     pub contender: usize,
     pub estimate: &'a Estimate,
-    pub leads: bool,
+    setup: &'a Setup,
+    /// The contenders that are shown to be better.
+    pub beaten_by: Vec<usize>,
 }
 
 /// The contenders that have a value for one case, and that give the same completion guarantee.
@@ -43,14 +48,38 @@ pub struct CaseRanking<'a> {
     pub has_weaker_guarantee: bool,
     /// Whether some two of them had too few launches for the statistical test.
     pub lacks_launches: bool,
+    /// Whether some two of them were compared in pairs.
+    pub has_pairs: bool,
     benchmark: &'a str,
 }
 
 impl Entry<'_> {
+    pub fn leads(&self) -> bool {
+        self.beaten_by.is_empty()
+    }
+
     /// The logarithm of the median over the launches. A fraction is left as it is.
     pub fn scaled_value(&self) -> f64 {
         self.estimate.headline.scaled(self.estimate.value())
     }
+}
+
+impl CaseRanking<'_> {
+    /// The scaled value of `second` minus that of `first`. It is taken within pairs if there are any.
+    pub fn gap(&self, first: &Entry, second: &Entry) -> f64 {
+        match pairs_of([first, second]) {
+            Some(pairs) if self.has_pairs => pairs.median(),
+            _ => second.scaled_value() - first.scaled_value(),
+        }
+    }
+
+    pub fn entry_of(&self, contender: usize) -> Option<&Entry<'_>> {
+        self.entries.iter().find(|entry| entry.contender == contender)
+    }
+}
+
+fn pairs_of<'a>(entries: [&Entry<'a>; 2]) -> Option<Pairs<'a>> {
+    Pairs::new(entries.map(|entry| entry.setup), entries.map(|entry| entry.estimate))
 }
 
 pub fn rank_cases<'a>(rows: &'a [Row], contenders: usize, rule: Rule) -> Vec<CaseRanking<'a>> {
@@ -77,13 +106,14 @@ fn unranked<'a>(row: &'a Row) -> Vec<CaseRanking<'a>> {
     for class in &classes {
         let example = class[0].1;
         let entries = class.iter().filter_map(|&(contender, case)| {
-            Some(Entry { contender, estimate: case.estimate()?, leads: true })
+            let setup = row.cells[contender].as_ref()?.setup;
+            Some(Entry { contender, estimate: case.estimate()?, setup, beaten_by: Vec::new() })
         });
         let mut entries = entries.collect_vec();
         let headline = &entries[0].estimate.headline;
         entries.retain(|entry| entry.estimate.headline == *headline);
         let has_weaker_guarantee = classes.len() > 1 && example.has_local_completion_only();
-        let mut curve = case_id::without(&row.name, "size");
+        let mut curve = case_id::without_size(&row.name);
         if !row.setup.is_empty() {
             curve += &format!(" [{}]", row.setup);
         }
@@ -98,6 +128,7 @@ fn unranked<'a>(row: &'a Row) -> Vec<CaseRanking<'a>> {
             entries,
             has_weaker_guarantee,
             lacks_launches: false,
+            has_pairs: false,
             benchmark: example.benchmark(),
         });
     }
@@ -111,8 +142,8 @@ struct SharedCase<'a, 'b> {
     places: [usize; 2],
 }
 
-impl SharedCase<'_, '_> {
-    fn entries(&self) -> [&Entry<'_>; 2] {
+impl<'a> SharedCase<'a, '_> {
+    fn entries(&self) -> [&Entry<'a>; 2] {
         self.places.map(|place| &self.ranking.entries[place])
     }
 
@@ -146,22 +177,52 @@ fn compare_pair(pair: [usize; 2], rankings: &mut [CaseRanking], rule: Rule) {
             shared.push(SharedCase { ranking, places: [first, second] });
         }
     }
+    let higher = match higher_within_pairs(&mut shared, rule) {
+        Some(higher) => higher,
+        None => higher_across_launches(&mut shared, rule),
+    };
+    for (case, higher) in shared.iter_mut().zip(higher) {
+        if let Some(higher) = higher {
+            let is_higher_better = case.ranking.headline.better == Better::Higher;
+            let beaten = if is_higher_better { 1 - higher } else { higher };
+            case.ranking.entries[case.places[beaten]].beaten_by.push(pair[1 - beaten]);
+        }
+    }
+}
+
+/// For each case, which of the two contenders, 0 or 1, is shown to have the higher value. It returns
+/// `None` unless every case has enough pairs.
+fn higher_within_pairs(shared: &mut [SharedCase], rule: Rule) -> Option<Vec<Option<usize>>> {
+    if !rule.may_pair {
+        return None;
+    }
+    let pairs = shared.iter().map(|case| pairs_of(case.entries())).collect::<Option<Vec<_>>>()?;
+    let verdicts = pairing::significant(&pairs);
+    let mut higher = Vec::new();
+    for (case, pairs, is_significant) in izip!(shared, pairs, verdicts) {
+        case.ranking.has_pairs = true;
+        let gap = pairs.median();
+        let side = usize::from(gap > 0.0);
+        let least_lead = rule.threshold.unwrap_or(LEAST_PAIRED_LEAD);
+        let is_large = gap.abs() > case.ranking.headline.within(least_lead).1;
+        // The contenders are listed by their medians, so a verdict must not contradict those.
+        let do_medians_agree = case.higher_by(0.0) == Some(side);
+        higher.push((is_significant && is_large && do_medians_agree).then_some(side));
+    }
+    Some(higher)
+}
+
+/// The same for contenders whose launches are independent.
+fn higher_across_launches(shared: &mut [SharedCase], rule: Rule) -> Vec<Option<usize>> {
     let values = shared.iter().map(|case| {
         let [old, new] = case.entries().map(|entry| entry.estimate.scaled_values());
         CaseValues { benchmark: case.ranking.benchmark, old, new }
     });
     let changes = permutation::estimate(&values.collect_vec());
-    let higher =
-        changes.iter().enumerate().map(|(index, change)| higher(&shared, index, change, rule));
-    let higher = higher.collect_vec();
-    for ((case, higher), change) in shared.iter_mut().zip(higher).zip(changes) {
+    for (case, change) in shared.iter_mut().zip(&changes) {
         case.ranking.lacks_launches |= change.interval.is_none();
-        if let Some(higher) = higher {
-            let is_higher_better = case.ranking.headline.better == Better::Higher;
-            let beaten = if is_higher_better { 1 - higher } else { higher };
-            case.ranking.entries[case.places[beaten]].leads = false;
-        }
     }
+    changes.iter().enumerate().map(|(index, change)| higher(shared, index, change, rule)).collect()
 }
 
 /// Which of the two contenders, 0 or 1, is shown to have the higher value in case `index`.
@@ -193,7 +254,7 @@ fn higher(shared: &[SharedCase], index: usize, change: &Change, rule: Rule) -> O
 #[cfg(test)]
 mod tests {
     use crate::dataset::{Inputs, Launch};
-    use crate::rank::{Ranking, RankingInput};
+    use crate::rank::{Ranking, RankingInput, RankingOptions};
     use crate::statistics::noise::Noise;
     use fastrand::Rng;
     use results::{Better, CaseRecord, MetricName, Results, Unit, stats::summarise};
@@ -237,9 +298,8 @@ mod tests {
                     ));
                 }
             }
-            let ranking =
-                Ranking::new(&RankingInput::of_sources(inputs, None, false).unwrap(), None, &[])
-                    .unwrap();
+            let input = RankingInput::of_sources(inputs, &[], false);
+            let ranking = Ranking::new(&input, &RankingOptions::default()).unwrap();
             let ranges = &ranking.curves[0].ranges;
             let last = (speeds.len() - 1).to_string();
             with_any_winner += usize::from(ranges.iter().any(|range| range.winner.is_some()));

@@ -1,12 +1,17 @@
-//! Ranks set-ups, or the values of one axis, for each range of message sizes.
+//! Ranks set-ups, or the values of some axes, for each range of message sizes.
 
+mod axis_values;
+mod baseline;
 mod contenders;
 mod curve;
 mod jumps;
 mod leaders;
+mod pairing;
 mod print;
 mod ranking;
+pub(crate) mod tables;
 
 pub use contenders::RankingInput;
-pub use print::text;
-pub use ranking::Ranking;
+pub(crate) use curve::{Curve, Line};
+pub use print::{answer, text};
+pub use ranking::{Ranking, RankingOptions};

@@ -4,11 +4,11 @@
 //! A *crossover* is a change of leader between two sizes, and a *jump* is a sudden change in one
 //! contender's time.
 
-use super::curve::{Curve, Range};
+use super::curve::Curve;
 use super::ranking::{ContenderStatus, ContenderSummary, Ranking};
+use super::tables;
 use crate::output::text::{self, Style};
-use itertools::{Itertools, chain};
-use results::Unit;
+use itertools::Itertools;
 use results::units::{format_value, significant, size};
 
 pub fn text(ranking: &Ranking, style: Style) -> String {
@@ -29,10 +29,11 @@ pub fn text(ranking: &Ranking, style: Style) -> String {
     for curve in &ranking.curves {
         text += &style.paragraph(&curve.name);
         if !curve.ranges.is_empty() {
-            let rows = curve.ranges.iter().map(|range| range_row(range, &curve.unit));
-            text += &style.table(["Sizes", "Winner", ">Lead", "Order, and how far behind"], rows);
+            let rows = curve.ranges.iter().map(|range| tables::order_row(range, &curve.unit));
+            text += &style.table(tables::ORDER_HEADINGS, rows);
         }
-        text.extend(remarks(curve).map(|remark| style.paragraph(&remark)));
+        text += &baseline_tables(ranking, curve, style);
+        text.extend(crossovers(curve).chain(jumps(curve)).map(|remark| style.paragraph(&remark)));
     }
     if !ranking.local_completion_only.is_empty() {
         text += &style.paragraph(&format!(
@@ -51,6 +52,29 @@ pub fn text(ranking: &Ranking, style: Style) -> String {
     text + &style.paragraph(&ranking.method)
 }
 
+/// A shorter form, with which a suite ends. The suite has already said what failed or was skipped.
+pub fn answer(ranking: &Ranking, style: Style) -> String {
+    let mut text = String::new();
+    for curve in ranking.curves.iter().filter(|curve| !curve.ranges.is_empty()) {
+        text += &style.paragraph(&curve.name);
+        if curve.against_baseline.is_empty() {
+            let rows = curve.ranges.iter().map(|range| tables::order_row(range, &curve.unit));
+            text += &style.table(tables::ORDER_HEADINGS, rows);
+        }
+        text += &baseline_tables(ranking, curve, style);
+        text.extend(crossovers(curve).map(|remark| style.paragraph(&remark)));
+    }
+    let unranked =
+        ranking.contenders.iter().filter(|contender| contender.status != ContenderStatus::Ok);
+    let unranked =
+        unranked.map(|contender| format!("{} ({})", contender.name, contender.status)).join(", ");
+    if !unranked.is_empty() {
+        text += &style.paragraph(&format!("Not ranked at some or all sizes: {unranked}."));
+    }
+    text += &style.paragraph(&ranking.basis.statement);
+    text + &style.paragraph(&ranking.method)
+}
+
 fn contender_row(contender: &ContenderSummary) -> [String; 4] {
     [
         contender.name.clone(),
@@ -60,34 +84,30 @@ fn contender_row(contender: &ContenderSummary) -> [String; 4] {
     ]
 }
 
-fn range_row(range: &Range, unit: &Unit) -> [String; 4] {
-    let sizes = chain(range.from, range.to).dedup().map(size).join(" to ");
-    let gap = |behind: f64| match unit {
-        Unit::Fraction => format!("{:.1} points", behind * 100.0),
-        _ => format!("{}x", significant(1.0 + behind)),
-    };
-    let winner = match &range.winner {
-        Some(winner) => winner.clone(),
-        None if range.leaders.len() == range.order.len() => "tie".to_owned(),
-        None => format!("tie: {}", range.leaders.join(", ")),
-    };
-    let lead = if range.winner.is_some() { gap(range.order[1].behind) } else { "-".to_owned() };
-    let others =
-        range.order[1..].iter().map(|other| format!("{} {}", other.name, gap(other.behind)));
-    let order = chain([range.order[0].name.clone()], others).join(", ");
-    [if sizes.is_empty() { "-".to_owned() } else { sizes }, winner, lead, order]
+fn baseline_tables(ranking: &Ranking, curve: &Curve, style: Style) -> String {
+    let Some(baseline) = &ranking.baseline else { return String::new() };
+    if curve.against_baseline.is_empty() {
+        return String::new();
+    }
+    let fastest = tables::fastest(curve, baseline);
+    let against = tables::against_baseline(curve, baseline);
+    style.table(fastest.headings(), fastest.rows.clone())
+        + &style.table(against.headings(), against.rows.clone())
 }
 
-fn remarks(curve: &Curve) -> impl Iterator<Item = String> {
-    let crossovers = curve.crossovers.iter().map(|crossover| {
+fn crossovers(curve: &Curve) -> impl Iterator<Item = String> {
+    curve.crossovers.iter().map(|crossover| {
         format!(
             "Crossover between {}: from {} to {}.",
-            crossover.between.into_iter().flatten().map(size).join(" and "),
+            tables::between(crossover.between),
             crossover.from.join(" or "),
             crossover.to.join(" or ")
         )
-    });
-    let jumps = curve.jumps.iter().map(|jump| {
+    })
+}
+
+fn jumps(curve: &Curve) -> impl Iterator<Item = String> {
+    curve.jumps.iter().map(|jump| {
         let [small, large] = jump.between.map(size);
         let [before, after] = jump.values.map(|value| format_value(value, &curve.unit));
         format!(
@@ -96,6 +116,5 @@ fn remarks(curve: &Curve) -> impl Iterator<Item = String> {
             jump.contender,
             significant(jump.factor)
         )
-    });
-    crossovers.chain(jumps)
+    })
 }

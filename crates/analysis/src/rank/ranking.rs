@@ -1,11 +1,15 @@
 //! Builds a whole ranking: the contenders, the curves, and whatever could not be ranked.
 //!
-//! A *contender* is one of the set-ups or parameter values that are ranked, and the *field* is all
-//! of them. A *curve* ranks them over the message sizes of otherwise equal cases.
+//! A *contender* is one of the set-ups or parameter values that are ranked.
+//! A *curve* ranks them over the message sizes of otherwise equal cases.
 
+use super::axis_values::AxisValues;
+use super::baseline::TWO_SIDED_BASELINES;
 use super::contenders::{Contender, RankingInput};
 use super::curve::Curve;
 use super::leaders::{self, CLEAR_LEAD, CaseRanking, Rule};
+use super::pairing::LEAST_PAIRED_LEAD;
+use crate::Dataset;
 use crate::dataset::{Basis, Outcome, Row, align, case_id};
 use crate::grouping::grouped;
 use crate::output::text;
@@ -19,7 +23,11 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub struct Ranking {
     schema: &'static str,
+    /// The axes whose values are ranked, with commas between them.
     pub by: Option<String>,
+    /// The contender that the others are also compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     pub contenders: Vec<ContenderSummary>,
     pub curves: Vec<Curve>,
     /// Which contender has no place in which case, and why.
@@ -61,34 +69,67 @@ impl std::fmt::Display for ContenderStatus {
     }
 }
 
+#[derive(Default)]
+pub struct RankingOptions<'a> {
+    pub threshold: Option<f64>,
+    /// The name of the baseline. Without one, it is a two-sided contender if there is one.
+    pub baseline: Option<&'a str>,
+    /// The launch line of each set-up, if Farside launched them.
+    pub commands: &'a [String],
+}
+
 impl Ranking {
-    /// `commands` has the launch line of each contender, if Farside launched them. An error says
-    /// why there is nothing to rank.
-    pub fn new(field: &RankingInput, threshold: Option<f64>, commands: &[String]) -> Result<Self> {
-        let contenders = field.contenders();
+    /// An error says why there is nothing to rank.
+    pub fn new(input: &RankingInput, options: &RankingOptions) -> Result<Self> {
+        if input.axes.is_empty() {
+            return Self::of_contenders(&input.dataset, &input.setups(), None, &[], options);
+        }
+        Self::of_axes(&input.dataset, &input.axes, options)
+    }
+
+    /// Ranks the values of `axes`.
+    pub fn of_axes(dataset: &Dataset, axes: &[String], options: &RankingOptions) -> Result<Self> {
+        let AxisValues { contenders, ignored_axes } = AxisValues::new(dataset, axes)?;
+        let options = RankingOptions { commands: &[], ..*options };
+        Self::of_contenders(dataset, &contenders, Some(axes.join(",")), &ignored_axes, &options)
+    }
+
+    fn of_contenders(
+        dataset: &Dataset,
+        contenders: &[Contender],
+        by: Option<String>,
+        ignored_axes: &[&str],
+        options: &RankingOptions,
+    ) -> Result<Self> {
+        let RankingOptions { threshold, commands, .. } = *options;
         let names = contenders.iter().map(|contender| contender.name.as_str()).collect_vec();
+        let baseline = find_baseline(&names, options.baseline)?;
         let cases = contenders.iter().map(|contender| contender.cases.clone()).collect_vec();
-        let rows = align(&cases, field.axis.as_deref(), false);
-        let rule = Rule { threshold, share_launches: field.axis.is_some() };
+        let rows = align(&cases, ignored_axes, false);
+        let is_of_one_program =
+            |row: &Row| row.cells.iter().flatten().map(|cell| &cell.setup.id.program).all_equal();
+        let share_launches = by.is_some() && rows.iter().all(is_of_one_program);
+        let rule = Rule { threshold, share_launches, may_pair: by.is_some() };
         let rankings = leaders::rank_cases(&rows, contenders.len(), rule);
 
         let weaker = rankings.iter().filter(|ranking| ranking.has_weaker_guarantee);
         let weaker =
             weaker.flat_map(|ranking| &ranking.entries).map(|entry| names[entry.contender]);
         let lacking_launches = rankings.iter().filter(|ranking| ranking.lacks_launches).count();
-        let commands = if field.axis.is_none() { commands } else { &[] };
+        let has_pairs = rankings.iter().any(|ranking| ranking.has_pairs);
         let summary = |(index, contender)| summarise(contender, commands.get(index).cloned());
-        let incomplete = field.dataset.problems().filter(|problem| problem.affects_results());
+        let incomplete = dataset.problems().filter(|problem| problem.affects_results());
         let ranking = Self {
             schema: "farside-ranking/1",
-            by: field.axis.clone(),
+            by,
+            baseline: baseline.map(|index| names[index].to_owned()),
             contenders: contenders.iter().enumerate().map(summary).collect(),
-            curves: curves(&rankings, &names),
+            curves: curves(&rankings, &names, baseline),
             left_out: left_out(&rows, &names),
             local_completion_only: weaker.unique().map(str::to_owned).collect(),
             incomplete: incomplete.map(|problem| problem.message.clone()).collect(),
             basis: Basis::of(cases.iter().flatten().copied()),
-            method: method(lacking_launches, rule),
+            method: method(lacking_launches, has_pairs, rule),
         };
         let has_failure =
             ranking.contenders.iter().any(|contender| contender.status == ContenderStatus::Failed);
@@ -101,12 +142,22 @@ impl Ranking {
     }
 }
 
+fn find_baseline(names: &[&str], asked_for: Option<&str>) -> Result<Option<usize>> {
+    let find =
+        |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted.trim()));
+    let Some(wanted) = asked_for else {
+        return Ok(TWO_SIDED_BASELINES.into_iter().find_map(find));
+    };
+    let not_found = || format!("--baseline '{wanted}' is not one of {}", text::abridged(names, 20));
+    find(wanted).map(Some).ok_or_else(|| Error::usage(text::one_line(&not_found())))
+}
+
 /// The curves that have something to show. Even a lone contender may have jumps.
-fn curves(rankings: &[CaseRanking], names: &[&str]) -> Vec<Curve> {
+fn curves(rankings: &[CaseRanking], names: &[&str], baseline: Option<usize>) -> Vec<Curve> {
     let mut curves = Vec::new();
     for mut sizes in grouped(rankings, |ranking| (&ranking.curve, &ranking.headline.metric)) {
         sizes.sort_by_key(|ranking| ranking.size);
-        let curve = Curve::new(&sizes, names);
+        let curve = Curve::new(&sizes, names, baseline);
         if !curve.ranges.is_empty() || !curve.jumps.is_empty() {
             curves.push(curve);
         }
@@ -151,11 +202,16 @@ fn left_out(rows: &[Row], names: &[&str]) -> Vec<String> {
     lines
 }
 
-fn method(lacking_launches: usize, rule: Rule) -> String {
+fn method(lacking_launches: usize, has_pairs: bool, rule: Rule) -> String {
     let percent = |share: f64| (share * 100.0) as f32;
     if lacking_launches == 0 {
         let confidence = "A winner beats each of the others with 99% confidence";
         return match rule.threshold {
+            None if has_pairs => format!(
+                "{confidence}. Cases that ran side by side are compared launch by launch, and there a \
+                 lead under {}% is a tie.",
+                percent(LEAST_PAIRED_LEAD)
+            ),
             None => format!("{confidence}. More launches may settle a tie."),
             Some(share) => format!("{confidence}, and by over {}%.", percent(share)),
         };

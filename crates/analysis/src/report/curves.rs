@@ -96,7 +96,7 @@ fn case_point<'a>(
         labels.dedup();
     }
     let x = count as f64 * kind.sweep.bytes_per_unit().unwrap_or(1) as f64;
-    let point = Point { x, y, low: metric.low.unwrap_or(y), high: metric.high.unwrap_or(y) };
+    let point = Point::of(x, metric);
     Some(CasePoint { measured, metric: name, unit: &metric.unit, labels, point })
 }
 
@@ -165,7 +165,7 @@ fn perfect_scaling(points: &[Point]) -> Option<[Point; 2]> {
     Some([first, Point::without_interval(last.x, first.y * last.x / first.x)])
 }
 
-fn y_axis(series: &[Series], unit: &Unit) -> ChartAxis {
+pub fn y_axis(series: &[Series], unit: &Unit) -> ChartAxis {
     let points = series.iter().flat_map(|series| &series.points);
     if *unit == Unit::Fraction {
         return ChartAxis::fraction(points.map(|point| point.y));

@@ -25,7 +25,7 @@ impl<'a> Label<'a> {
             }
             ("threads", &Value::Count(count)) => plural(count as usize, "thread"),
             ("ranks" | "active_ranks", &Value::Count(count)) => plural(count as usize, "rank"),
-            ("" | "op" | "sync" | "backend" | "pattern" | "mode" | "memory", _) => {
+            ("" | "op" | "sync" | "backend" | "pattern" | "mode" | "memory" | "method", _) => {
                 value.to_string()
             }
             _ => format!("{} {value}", key.replace('_', " ")),

@@ -6,6 +6,7 @@ mod chart_kinds;
 mod curves;
 mod explore;
 mod findings;
+mod halo;
 mod health;
 pub(crate) mod html;
 mod labels;
@@ -29,6 +30,7 @@ pub fn page(dataset: &Dataset, opening: Option<Section>) -> String {
         Section::new("Findings", findings::section(dataset)),
         Section::new("Warnings", tables::warnings(dataset)),
         Section::new("Headline results", cards::section(dataset)),
+        Section::new("Halo exchange", halo::section(dataset)),
     ]);
     sections.extend(line_charts.sections);
     sections.extend([

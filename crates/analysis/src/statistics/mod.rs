@@ -4,5 +4,6 @@ pub mod change;
 pub mod change_points;
 #[cfg(test)]
 pub mod noise;
+pub mod paired;
 pub mod permutation;
 pub mod sequential;

@@ -13,6 +13,7 @@ mod memory;
 mod pages;
 mod pin;
 mod placement;
+mod resident;
 mod topology;
 
 pub(crate) use caches::cache_sizes;
@@ -27,4 +28,5 @@ pub use memory::{MemoryDemand, MemoryLimits, address_space_left, half_of_memory}
 pub use pages::PageSizes;
 pub(crate) use pin::Pin;
 pub use placement::{Distance, PlacementRequest};
+pub use resident::resident_bytes;
 pub use topology::Topology;

@@ -23,7 +23,7 @@ pub use efficiency::add_efficiency;
 pub use interface::{Measure, Sampled};
 pub(crate) use job_timing::{JobBatch, JobTiming};
 pub(crate) use lap_counts::LapCounts;
-pub use per_rank::{PerRankTimes, RankStatistic};
+pub use per_rank::{PerRankTimes, RankStatistic, slowest_rank_seconds, slowest_rank_time};
 pub use rates::{
     BANDWIDTH, LATENCY, LOAD_LATENCY, MESSAGE_RATE, ROUND_TRIP, Rate, STEP_LATENCY, UPDATE_RATE,
 };

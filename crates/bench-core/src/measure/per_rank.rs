@@ -31,6 +31,21 @@ pub struct PerRankTimes {
     pub lists_every_rank: bool,
 }
 
+/// The seconds for one operation on the slowest rank of a sample of `SampleTime::SlowestRank`.
+pub fn slowest_rank_seconds(sample: &Sample) -> f64 {
+    if let Some(all_ranks) = sample.all_ranks {
+        return all_ranks.slowest;
+    }
+    let times = sample.workers.iter().map(|worker| worker.end / worker.operations as f64);
+    times.fold(0.0, f64::max)
+}
+
+/// Summarises `slowest_rank_seconds` over one series of a case that has `series_count` of them.
+pub fn slowest_rank_time(samples: &[Sample], series: usize, series_count: usize) -> Metric {
+    let own_samples = samples.iter().skip(series).step_by(series_count);
+    summarise(own_samples.map(slowest_rank_seconds), Unit::Seconds, Better::Lower)
+}
+
 impl PerRankTimes {
     /// The seconds for one step in each sample, over the ranks for which `is_included` is true. It
     /// must include all timed ranks, unless the measure lists every rank.

@@ -1,4 +1,4 @@
-//! `farside rank` ranks set-ups, or the values of one parameter, for each range of message sizes.
+//! `farside rank` ranks set-ups, or the values of some parameters, for each range of message sizes.
 //!
 //! A *set-up* is a configuration in which the benchmarks ran, such as one library on some hosts.
 
@@ -6,7 +6,7 @@ use super::format::Format;
 use super::shell_command::{ResultFolder, ShellCommand, announce_nodes};
 use analysis::dataset::{Inputs, ReadOptions, case_id};
 use analysis::output::text;
-use analysis::rank::{self, Ranking, RankingInput};
+use analysis::rank::{self, Ranking, RankingInput, RankingOptions};
 use bench_core::{Error, ErrorKind, Interrupts, Result};
 use itertools::Itertools;
 use launch::bail_usage;
@@ -21,9 +21,13 @@ pub struct Args {
     /// One file or folder for each set-up, or one folder whose labels or subfolders are the set-ups
     #[arg(required_unless_present = "run", conflicts_with = "run")]
     results: Vec<PathBuf>,
-    /// Rank the values of this parameter, such as sync, instead of set-ups
-    #[arg(long, value_name = "AXIS", value_parser = case_id::axis)]
-    by: Option<String>,
+    /// Rank the values of these parameters, such as sync or op,sync, instead of set-ups. The parameter
+    /// `program` ranks MPI against OpenSHMEM
+    #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = case_id::axis)]
+    by: Vec<String>,
+    /// Also compare each of the others with this set-up or value [default: isend or send, if it is ranked]
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
     /// Launch this command as one set-up, as `ab` does. Repeat the option for each set-up
     #[arg(long, value_name = "COMMAND")]
     run: Vec<String>,
@@ -47,20 +51,19 @@ pub struct Args {
 
 /// After a signal it ranks what has been launched, and exits with the status that a shell expects.
 pub fn run(args: &Args) -> Result<()> {
-    let axis = args.by.as_deref();
+    let axes = &args.by.iter().unique().cloned().collect_vec();
     if args.run.is_empty() {
         let inputs = Inputs::read(&args.results, ReadOptions::default())?;
-        return print_ranking(args, &RankingInput::new(inputs, axis, args.pool_hosts)?);
+        return print_ranking(args, &RankingInput::new(inputs, axes, args.pool_hosts));
     }
-    if args.run.len() == 1 && axis.is_none() {
+    if args.run.len() == 1 && axes.is_empty() {
         bail_usage!("one command cannot be ranked by itself; give --run again, or --by AXIS");
     }
     let interrupts = Interrupts::catch()?;
     let ShuffledRounds { mut inputs, failure, .. } = launch_rounds(args, &interrupts)?;
     inputs.launches.sort_by(|one, other| one.origin.source.cmp(&other.origin.source));
     // A scheduler may give each launch other hosts. The random order makes that harmless.
-    let ranked =
-        RankingInput::of_sources(inputs, axis, true).and_then(|field| print_ranking(args, &field));
+    let ranked = print_ranking(args, &RankingInput::of_sources(inputs, axes, true));
     exit_if_nonzero(interrupts.status().unwrap_or(0));
     match failure {
         Some(error) => Err(error),
@@ -68,8 +71,10 @@ pub fn run(args: &Args) -> Result<()> {
     }
 }
 
-fn print_ranking(args: &Args, field: &RankingInput) -> Result<()> {
-    args.format.print(&Ranking::new(field, args.threshold, &args.run)?, rank::text)
+fn print_ranking(args: &Args, input: &RankingInput) -> Result<()> {
+    let baseline = args.baseline.as_deref();
+    let options = RankingOptions { threshold: args.threshold, baseline, commands: &args.run };
+    args.format.print(&Ranking::new(input, &options)?, rank::text)
 }
 
 fn launch_rounds(args: &Args, interrupts: &Interrupts) -> Result<ShuffledRounds> {

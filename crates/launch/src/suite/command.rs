@@ -6,7 +6,7 @@
 use super::Options;
 use super::folder::EarlierSuite;
 use super::health::{NodeHealth, describe_nodes};
-use super::plan::{BUILT_IN, LOG_FILE, Plan};
+use super::plan::{LOG_FILE, Plan};
 use super::planning::{self, LaunchCount};
 use super::schedule::{SuiteSchedule, order_of_round};
 use super::steps::{self, StepRecord, Steps};
@@ -34,13 +34,15 @@ pub struct FinishedSuite {
     pub log: Option<PathBuf>,
     /// Sentences on the nodes that were used. It is `None` for a suite on this host alone.
     pub nodes: Option<String>,
+    /// The plan's `rank_by`.
+    pub rank_by: Option<String>,
     pub series: FinishedSeries,
 }
 
 /// Runs the benchmarks in `program_folder`. Returns `None` after `--print-plan` or `--dry-run`.
 pub fn run(options: &Options, program_folder: &Path) -> Result<Option<FinishedSuite>> {
     if options.print_plan {
-        print_line(BUILT_IN.trim_end());
+        print_line(Plan::text(options.plan.as_deref())?.trim_end());
         return Ok(None);
     }
     let plan = options.check()?;
@@ -205,6 +207,7 @@ impl Suite<'_> {
             file_count: manifest.existing_file_count(),
             log,
             nodes,
+            rank_by: self.plan.rank_by.clone(),
             series,
         })))
     }

@@ -14,11 +14,12 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, clap::Args)]
 #[command(args_override_self = true)]
 pub struct Options {
-    /// Run the benchmarks and set-ups in this TOML file instead of the built-in plan
+    /// Run the benchmarks and set-ups in this TOML file instead of the default plan. The name `halo`
+    /// selects the built-in plan that ranks the methods of a halo exchange
     #[arg(long, value_name = "FILE")]
     pub plan: Option<PathBuf>,
-    /// Print the built-in plan, as a starting point for your own
-    #[arg(long, conflicts_with = "plan")]
+    /// Print the plan, as a starting point for your own
+    #[arg(long)]
     pub print_plan: bool,
     /// Keep the finished launches in the output folder, and run only the rest
     #[arg(long)]

@@ -7,14 +7,14 @@
 use super::measure::CongestionMeasure;
 use super::roles::{MIN_RANKS, Roles};
 use super::workload::CongestionWorkload;
-use crate::axes::{EPOCHS, LEVEL, OP, WINDOW_KIND};
+use crate::axes::{CALL, Call, EPOCHS, LEVEL, WINDOW_KIND};
 use crate::gpu::{ASSUME_GPU_AWARE, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::runtime::{self, MpiRuntime};
 use crate::timed_loop::MpiLoop;
 use crate::{known_bugs, setup};
 use bench_core::axes::{SIZE, Shown};
 use bench_core::measure::{BANDWIDTH, LATENCY};
-use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result, parse};
+use bench_core::{Axis, Benchmark, Case, Column, Params, Ranks, Result};
 use mpi_runtime::Op;
 use one_sided::axes::{WINDOW_SIZE, window_for_peers};
 use one_sided::benchmarks::{build_traffic, describe_case, prepare_workload};
@@ -53,13 +53,9 @@ const LOAD_SIZE: Axis<u64> =
         .column("load size", Shown::WhereItVaries, true)
         .default(4 << 10);
 
-const PUT_OR_GET: Axis<Op> =
-    OP.help("Operation of both the probes and the load: put, get [default: put]").list(|text| {
-        parse::list(text, |item| match parse::word(item) {
-            Ok(op @ (Op::Put | Op::Get)) => Ok(vec![op]),
-            _ => Err(format!("'{item}' is not one of put, get")),
-        })
-    });
+const PUT_OR_GET: Axis<Call> = CALL
+    .help("Operation of both the probes and the load: put, get [default: put]")
+    .list(|text| Call::parse_among(text, &[Op::Put, Op::Get].map(Call::OneSided)));
 
 const LOAD_PATTERN: Axis<PatternName> = PATTERN
     .help(

@@ -9,7 +9,7 @@ use super::option_values::{AggregateMode, IterationPolicy, MultiMode, RankMap};
 use super::option_values::{RepetitionLimits, SizeExponents};
 use super::option_values::{parse_on_or_off, parse_positive_number};
 use super::{list_files, selection};
-use crate::axes::{DATATYPE, OP, REDUCE, SYNC, WINDOW_KIND};
+use crate::axes::{CALL, Call, DATATYPE, OP, REDUCE, SYNC, WINDOW_KIND};
 use crate::runtime::THREAD_LEVEL;
 use bench_core::axes::SIZE;
 use bench_core::parse::{self, Parsed};
@@ -145,7 +145,7 @@ pub const AXES: &[&dyn AnyAxis] = &[
         Err("-dump is not supported; --output stores the options with the results".into())
     }),
     // The benchmark decides the remaining parameters, which are stored with each case.
-    &OP.without_option().unnamed().default_by(|params| params.get(&BENCHMARK).op),
+    &CALL.without_option().unnamed().default_by(|params| Call::OneSided(params.get(&BENCHMARK).op)),
     &SYNC.without_option().unnamed().default_by(|params| params.get(&BENCHMARK).sync),
     &REDUCE.without_option().unnamed().default(Reduce::Sum),
     &DATATYPE.without_option().only_if(|params| params.get(&OP).reduces()).default(Datatype::Float),

@@ -6,7 +6,7 @@
 //! between two synchronisations for `-W`.
 
 use super::parse::{self as osu_parse, BufferLocation, CountsBySize};
-use crate::axes::{DATATYPE, OP, REDUCE, SYNC, TARGET, WINDOW_KIND};
+use crate::axes::{CALL, Call, DATATYPE, OP, REDUCE, SYNC, TARGET, WINDOW_KIND};
 use crate::gpu::{ASSUME_GPU_AWARE, MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::osu_title::{OsuProgram, OsuTest, PROGRAMS};
 use crate::runtime::THREAD_LEVEL;
@@ -129,7 +129,7 @@ const fn ignored_value(key: &'static str) -> Setting<()> {
 /// The axes without an option give a drop-in's cases the same names and stored parameters as the
 /// cases of `latency`, `bw` and `bibw`.
 pub const AXES: &[&dyn AnyAxis] = &[
-    &OP.without_option().default_by(|params| program(&params.request).op),
+    &CALL.without_option().default_by(|params| Call::OneSided(program(&params.request).op)),
     &REDUCE.without_option().unless_given(|_| vec![Reduce::Sum]),
     &ELEMENT_TYPE,
     &SYNC_OPTION,

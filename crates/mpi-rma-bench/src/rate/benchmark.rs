@@ -9,12 +9,14 @@ use super::scaling_hint::scaling_hint;
 use super::verdict::{MAX_SLOWDOWN, min_efficiency, verdict};
 use crate::axes::{LEVEL, MESSAGE_SIZE, SYNC, THREAD_COUNT, default_sync};
 use crate::runtime::{MpiRuntime, THREAD_LEVEL, forbids_threads};
+use crate::send;
 use crate::sync_mode::SyncMode;
 use crate::timed_loop::MpiLoop;
 use bench_core::axes::THREADS;
 use bench_core::{Axis, Benchmark, Conclusion, Error, Plan, Request, Result};
 use mpi_runtime::ThreadLevel;
-use one_sided::benchmarks::{self, review_plan};
+use one_sided::benchmarks::{self, Command, review_plan};
+use one_sided::touch::TOUCH;
 use results::Results;
 
 /// The number of threads that `mt_rma_msgrate` runs by default.
@@ -41,6 +43,8 @@ pub const RATE: Benchmark<MpiRuntime> = Benchmark {
         &RATE_SIZE,
         &MAX_SLOWDOWN,
     ],
+    case: |params| send::describe(Command::Rate, params),
+    prepare: |case, mpi, workers| send::prepare(Command::Rate, case, mpi, workers),
     review,
     classic: Some(|plan| RateReport::boxed(thread_counts(&plan.request))),
     conclude: Some(conclude),
@@ -49,7 +53,8 @@ pub const RATE: Benchmark<MpiRuntime> = Benchmark {
 
 /// By default every thread has a CPU of its own.
 fn thread_counts(request: &Request) -> Vec<usize> {
-    requested_threads(request, USUAL_THREADS.min(request.job.cpus))
+    let touches = request.given(&TOUCH).is_some();
+    requested_threads(request, if touches { 1 } else { USUAL_THREADS.min(request.job.cpus) })
 }
 
 /// Returns the thread counts that the user asked for, or else `default`.

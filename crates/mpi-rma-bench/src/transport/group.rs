@@ -8,7 +8,7 @@ use bench_core::{
     Collective, Error, JobError, Observations, Rank, Result, print_to_stderr, terminal,
 };
 use libraries::Family;
-use mpi_runtime::{Communicator, Mpi, Window, WindowMemory};
+use mpi_runtime::{Communicator, Mpi, Window, WindowKind, WindowMemory};
 use one_sided::Routes;
 use std::sync::LazyLock;
 
@@ -29,6 +29,10 @@ pub fn create_group_windows<'mpi>(
     mut memories: Vec<WindowMemory<'mpi>>,
 ) -> Collective<(Communicator<'mpi>, Vec<Window<'mpi>>)> {
     let team = rank.team;
+    let kind = memories.first().map(WindowMemory::kind);
+    team.agree(
+        kind.map_or(Ok(()), |kind| require_one_host(kind, rank, routes.group.iter().copied())),
+    )?;
     let communicator = team.agree_after_collective(Communicator::split(mpi, routes.group[0]))?;
     let own_turn = turn_of_group(rank, &routes.group);
     let last_turn = team.max(own_turn.unwrap_or(0));
@@ -47,6 +51,21 @@ pub fn create_group_windows<'mpi>(
         }
     }
     Ok((communicator, windows))
+}
+
+/// Returns an `Unsupported` error if the window is shared and `members` are on several hosts.
+pub fn require_one_host(
+    kind: WindowKind,
+    rank: &Rank,
+    mut members: impl Iterator<Item = usize>,
+) -> Result<()> {
+    let own_rank = rank.team.rank();
+    if kind == WindowKind::Shared
+        && members.any(|member| !rank.topology.same_host(member, own_rank))
+    {
+        return Err(Error::unsupported("a shared window needs all its ranks on one host"));
+    }
+    Ok(())
 }
 
 /// Stores the value of `Window::component` in a case's results. The table's heading shows it.

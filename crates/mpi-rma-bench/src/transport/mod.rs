@@ -9,9 +9,11 @@ mod loops;
 mod memory;
 mod messages;
 mod role;
+mod touched;
 mod window_layout;
 mod windows;
 
-pub use group::{create_group_windows, record_transport};
+pub use group::{create_group_windows, record_transport, require_one_host};
+pub use memory::LocalMemory;
 pub use window_layout::{PAGE_BYTES, WindowLayout};
 pub use windows::MpiTransport;

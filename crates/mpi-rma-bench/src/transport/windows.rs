@@ -14,6 +14,7 @@ use super::loops::{PassiveEpochs, run_timed_loop, run_until_local_completion};
 use super::memory::{LocalMemory, OwnWindow, WindowReader};
 use super::messages::describe_messages;
 use super::role::Role;
+use super::touched::TouchedEpochs;
 use super::window_layout::WindowLayout;
 use crate::axes::{OP, TARGET, TargetActivity, WINDOW_KIND};
 use crate::gpu;
@@ -21,8 +22,9 @@ use crate::timed_loop::{Direction, IntegerTypes, LoopStyle, MpiLoop};
 use bench_core::measure::overlap::compute_for;
 use bench_core::{Collective, Observations, Params, Result, Team, Timing, Work, Workers};
 use mpi_runtime::{Buffers, Communicator, Destination, LocalBuffer, Lock, Mpi, Sender};
-use mpi_runtime::{Window, WindowMemory};
+use mpi_runtime::{EmptyMessages, Window, WindowMemory};
 use one_sided::axes::{LOCATION, Location};
+use one_sided::touch::{Idle, Touch};
 use one_sided::{
     Buffer, Burst, CompletionGuarantee, Memory, Routes, TargetCheck, Traffic, Transport,
 };
@@ -195,11 +197,7 @@ impl<'mpi> MpiTransport<'mpi> {
                 if role.sends {
                     let buffers = buffers.next().expect("each sending thread has buffers");
                     let messages = describe_messages(&self.params, self.integer_types, burst);
-                    let destinations = burst.streams.iter().map(|stream| Destination {
-                        rank: rank_in_group(&self.routes, stream.target),
-                        local_offset: stream.local,
-                        remote_offset: stream.remote + part * burst.thread_stride,
-                    });
+                    let destinations = destinations(&self.routes, burst, part);
                     sender = Some(Sender::new(window, buffers, messages, destinations)?);
                 }
                 states.push(ThreadState { window, sender, iteration_seconds: Vec::new() });
@@ -260,6 +258,15 @@ impl<'mpi> MpiTransport<'mpi> {
             self.mpi.work_during_barrier(1, || std::thread::sleep(IDLE_POLL_INTERVAL));
         }
     }
+}
+
+/// Where the burst's messages go, for the thread that has this part of the window.
+fn destinations(routes: &Routes, burst: &Burst, part: usize) -> impl Iterator<Item = Destination> {
+    burst.streams.iter().map(move |stream| Destination {
+        rank: rank_in_group(routes, stream.target),
+        local_offset: stream.local,
+        remote_offset: stream.remote + part * burst.thread_stride,
+    })
 }
 
 impl Transport for MpiTransport<'_> {
@@ -327,6 +334,42 @@ impl Transport for MpiTransport<'_> {
             role.receives &= !role.is_lowest;
         }
         Ok(vec![self.time_batch(workers, burst, iterations, role)?])
+    }
+
+    fn run_touched(
+        &mut self,
+        workers: &mut Workers,
+        burst: &Burst,
+        iterations: u64,
+        touch: &mut Touch,
+    ) -> Collective<Timing> {
+        let role = self.role;
+        self.begin_burst(burst, role, role.lock)?;
+        let Some(window) = self.windows.first_mut() else {
+            return Ok(touch.time(workers, &mut Idle, iterations)?);
+        };
+        let (window, exposed) = window.with_bytes();
+        let sender = self.buffers.first_mut().map(|buffers| {
+            let messages = describe_messages(&self.params, self.integer_types, burst);
+            Sender::new(window, buffers, messages, destinations(&self.routes, burst, 0))
+        });
+        let mut calls = TouchedEpochs {
+            role,
+            routes: &self.routes,
+            messages: EmptyMessages::new(self.mpi),
+            epochs: window.epochs(),
+            exposed,
+            sender: sender.transpose()?,
+            local_buffer: if burst.operation.fetches {
+                LocalBuffer::Result
+            } else {
+                LocalBuffer::Origin
+            },
+        };
+        let timing = touch.time(workers, &mut calls, iterations)?;
+        drop(calls);
+        self.unlock_after_batch(role)?;
+        Ok(timing)
     }
 
     /// A lock that spans the burst is always shared here, so that the target can lock its own

@@ -8,6 +8,7 @@ mod drop_ins;
 mod early_completion;
 mod files;
 mod gpu_memory;
+mod halo;
 mod imb;
 mod large_job;
 mod libraries;
@@ -18,12 +19,18 @@ mod measurements;
 mod overlap;
 mod patterns;
 mod resume;
+mod send;
 mod signal;
 mod stress;
+mod sync_cost;
 mod tails;
+mod touch;
 mod usage;
+mod window_cost;
 mod wrong_data;
 
+use std::path::PathBuf;
+use std::sync::LazyLock;
 use test_support::{Job, Subject};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_mpi-rma-bench");
@@ -36,6 +43,13 @@ fn with_working_cas(job: Job) -> Job {
 /// A two-rank job that writes results.
 fn job(arguments: &str) -> Job {
     Job::new(BINARY).ranks(2).args(arguments).with_results()
+}
+
+/// A two-rank job on a library with one of the faults in `planted/exchange_mpi.c`.
+fn with_exchange_fault(fault: &str, arguments: &str) -> Job {
+    static LIBRARY: LazyLock<PathBuf> =
+        LazyLock::new(|| test_support::compile(BINARY, "exchange_"));
+    job(arguments).rank_env("LD_PRELOAD", &*LIBRARY).rank_env("EXCHANGE", fault).without_lingering()
 }
 
 mod endings {

@@ -17,6 +17,9 @@ fn help() {
         "progress",
         "signal",
         "congestion",
+        "halo",
+        "window",
+        "sync",
     ];
     let commands = commands.map(|command| format!("mpi-rma-bench {command}\n")).concat();
     let text = released::help(&program(), &(commands + &released::drop_ins(&program())));
@@ -36,6 +39,10 @@ fn default_case_names() {
         mpi-rma-bench progress
         mpi-rma-bench signal
         mpi-rma-bench congestion
+        mpi-rma-bench halo --sizes 8,1M
+        mpi-rma-bench halo --method isend
+        mpi-rma-bench window
+        mpi-rma-bench sync
     ";
     let script = commands.to_owned() + &released::drop_ins(&program());
     let text = released::case_names(&program(), &script);

@@ -139,3 +139,12 @@ fn offset() {
     let text = unchecked(&command("latency", "--op put,get --sizes 8 --offset 0,3"));
     assert_snapshot!(text);
 }
+
+/// The method `put_pscw` is left out, because its two windows would count as two cases here.
+#[test]
+fn halo() {
+    let methods = "put_fence,get_fence,get_pscw";
+    let text =
+        unchecked(&format!("-n 2 mpi-rma-bench halo --iterations 2 --sizes 16 --method {methods}"));
+    assert_snapshot!(text);
+}

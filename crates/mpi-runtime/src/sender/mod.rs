@@ -18,6 +18,7 @@ use bench_core::Result;
 use contiguous::ContiguousCalls;
 use general::GeneralCalls;
 use resolved::ResolvedDestination;
+use std::cell::Cell;
 
 /// Messages that have been checked against their buffers and their window, and can be sent any
 /// number of times.
@@ -102,6 +103,11 @@ impl<'a, 'mpi> Sender<'a, 'mpi> {
     /// Returns the rank of each destination.
     pub fn targets(&self) -> impl Iterator<Item = usize> {
         ranks_of(&self.destinations)
+    }
+
+    /// Lends a local buffer for loads and stores between two sends. Panics if it is on a GPU.
+    pub fn buffer(&mut self, buffer: LocalBuffer) -> &[Cell<u8>] {
+        self.buffers.get_mut(buffer).expect("no send has failed").as_cells()
     }
 
     /// Issues the messages and completes them. An access epoch must be open. Operations that have

@@ -22,12 +22,13 @@ impl Command {
         describe_rate_case(name, measure, setup, params)
     }
 
-    fn describe_native<S: TransportSetup>(self, params: Params) -> Result<Case> {
+    /// Describes a case of this command with the runtime's usual loop.
+    pub fn describe_native<S: TransportSetup>(self, params: Params) -> Result<Case> {
         let setup = S::for_command(self, &params);
         self.describe(&setup, params)
     }
 
-    fn prepare_native<'a, S: TransportSetup>(
+    pub fn prepare_native<'a, S: TransportSetup>(
         self,
         case: &'a Case,
         runtime: &'a S::Runtime,

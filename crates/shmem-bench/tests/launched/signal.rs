@@ -1,15 +1,11 @@
 //! These tests run `signal` on the library's own calls, and on preloaded replacements.
 
-use crate::BINARY;
+use crate::{BINARY, on_planted_signals};
 use results::{CaseStatus, MetricName, Verified};
-use std::{path::PathBuf, sync::LazyLock};
-use test_support::{Job, compile, planted};
+use test_support::{Job, planted};
 
 fn with_signals(behaviour: &str, arguments: &str) -> Job {
-    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| compile(BINARY, "signals_"));
-    let job =
-        Job::new(BINARY).ranks(2).rank_env("LD_PRELOAD", &*LIBRARY).rank_env("SIGNALS", behaviour);
-    job.without_lingering().with_results().args("signal --samples 1 --iterations 2").args(arguments)
+    on_planted_signals(behaviour).args("signal --samples 1 --iterations 2").args(arguments)
 }
 
 #[test]

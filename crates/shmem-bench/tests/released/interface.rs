@@ -15,13 +15,17 @@ fn commands() -> String {
         "bw",
         "atomics",
         "signal",
+        "sync",
     ];
     commands.map(|command| format!("shmem-bench {command}\n")).concat()
 }
 
 #[test]
 fn help() {
-    let text = released::help(&program(), &(commands() + &released::drop_ins(&program())));
+    let text = released::help(
+        &program(),
+        &(commands() + "shmem-bench halo\n" + &released::drop_ins(&program())),
+    );
     assert_snapshot!(text);
 }
 

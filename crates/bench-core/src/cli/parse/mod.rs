@@ -7,4 +7,6 @@ mod lists;
 mod scalars;
 
 pub use lists::{List, Step, cpus, list, numbers, range, threads, wholes, words};
-pub use scalars::{Parsed, is_digits, percent, positive, samples, time, whole, word, word_of};
+pub use scalars::{
+    Parsed, is_digits, one_of, percent, positive, samples, time, whole, word, word_of,
+};

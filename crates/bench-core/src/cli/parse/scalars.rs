@@ -120,6 +120,17 @@ pub fn word<T: ValueEnum>(text: &str) -> Parsed<T> {
     Err(format!("'{text}' is not one of {choices}"))
 }
 
+/// Does what [`word`] does, for values that are not the variants of one enum. Their names have
+/// underscores.
+pub fn one_of<T: Copy>(text: &str, values: &[T], name_of: fn(T) -> String) -> Parsed<T> {
+    let text = text.trim();
+    let spelling = text.to_lowercase().replace('-', "_");
+    let found = values.iter().copied().find(|&value| name_of(value) == spelling);
+    found.ok_or_else(|| {
+        format!("'{text}' is not one of {}", values.iter().copied().map(name_of).join(", "))
+    })
+}
+
 /// Returns the name that an enum's value has on the command line.
 pub fn word_of<T: ValueEnum>(value: &T) -> String {
     value.to_possible_value().map(|word| word.get_name().to_owned()).unwrap_or_default()

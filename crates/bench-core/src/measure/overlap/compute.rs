@@ -3,6 +3,7 @@
 use crate::clock::real_seconds;
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
 /// Does integer arithmetic that the compiler cannot remove, for a time proportional to `units`.
 ///
@@ -17,6 +18,23 @@ pub fn arithmetic(units: u64) {
         }
     }
     black_box(chains);
+}
+
+/// The speed of [`arithmetic`] on this CPU. It is measured only once in a process, so that all cases
+/// do the same work for the same time.
+pub fn units_per_second() -> f64 {
+    const UNITS: u64 = 1 << 16;
+    const ATTEMPTS: usize = 50;
+    static SPEED: LazyLock<f64> = LazyLock::new(|| {
+        let attempt = |_| {
+            let start = real_seconds();
+            arithmetic(UNITS);
+            real_seconds() - start
+        };
+        // An interruption only makes an attempt longer, so the shortest counts.
+        UNITS as f64 / (0..ATTEMPTS).map(attempt).fold(f64::INFINITY, f64::min)
+    });
+    *SPEED
 }
 
 /// Keeps the CPU busy for the given time.

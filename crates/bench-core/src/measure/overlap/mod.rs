@@ -9,6 +9,6 @@ mod compute;
 mod metrics;
 mod rounds;
 
-pub use compute::{arithmetic, compute_for, without_unwinding};
+pub use compute::{arithmetic, compute_for, units_per_second, without_unwinding};
 pub use metrics::Overlap;
 pub use rounds::{OverlapRounds, OverlappedTransfer, nanoseconds_per_call};

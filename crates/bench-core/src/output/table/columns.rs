@@ -3,7 +3,7 @@
 //! A *section* is a group of consecutive cases that have the same benchmark and main metric. A
 //! *detail* is a value that describes how a case ran, such as the page size that it was given.
 
-use crate::axes::{AxisValues, PLACEMENT, Shown, TAILS};
+use crate::axes::{AxisValues, PLACEMENT, TAILS};
 use crate::measure::tails::PERCENTILES;
 use crate::output::text_table::{FixedCell, render_row, width_with_gap};
 use crate::{Case, Column};
@@ -139,7 +139,7 @@ impl Columns {
 fn parameter_columns(cases: &[Case]) -> Vec<TableColumn> {
     let mut columns = Vec::new();
     for axis in AxisValues::of(cases.iter().map(|case| &case.params)) {
-        if axis.column.shown == Shown::Never || !axis.varies {
+        if !axis.needs_column() {
             continue;
         }
         let is_bytes = axis.column.is_bytes;

@@ -64,7 +64,7 @@ fn title(cases: &[Case], has_columns: bool) -> String {
     let request = &cases[0].params.request;
     let mut settings = Vec::new();
     for axis in AxisValues::of(cases.iter().map(|case| &case.params)) {
-        let has_column = has_columns && axis.varies;
+        let has_column = has_columns && axis.needs_column();
         let is_switched_off = axis.values == [&Value::Flag(false)];
         if axis.column.shown == Shown::Never || has_column || is_switched_off {
             continue;

@@ -35,6 +35,8 @@ pub struct ColumnStyle {
 pub enum Shown {
     /// The parameter gets a column if it differs between cases. Otherwise it may be in the title.
     WhereItVaries,
+    /// The same, but it gets no column merely because some cases have its default and others lack it.
+    WhereItIsNamed,
     Never,
 }
 
@@ -122,6 +124,14 @@ impl<'a> AxisValues<'a> {
             }
         }
         params_by_slot.values().map(|params| Self::summarise(params, case_count)).collect()
+    }
+
+    pub fn needs_column(&self) -> bool {
+        match self.column.shown {
+            Shown::WhereItVaries => self.varies,
+            Shown::WhereItIsNamed => self.varies && self.is_in_name,
+            Shown::Never => false,
+        }
     }
 
     fn summarise(params: &[&'a Param], case_count: usize) -> Self {

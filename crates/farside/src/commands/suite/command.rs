@@ -2,8 +2,9 @@
 
 use super::summary;
 use analysis::Dataset;
-use analysis::dataset::ReadOptions;
-use analysis::output::text;
+use analysis::dataset::{ReadOptions, case_id};
+use analysis::output::text::{self, Style};
+use analysis::rank::{self, Ranking, RankingOptions};
 use bench_core::Result;
 use bench_core::terminal::wrap;
 use launch::cli::print_line;
@@ -32,6 +33,10 @@ pub fn run(options: &Options) -> Result<()> {
         print_line(wrap(&notice, "  "));
     }
 
+    if let Some(axes) = &suite.rank_by {
+        print_line(ranking_text(readable, axes));
+    }
+
     let files = format!("Results: {} in {}", plural(suite.file_count, "file"), folder.display());
     match &suite.log {
         Some(log) => print_line(format!("{files}, with full tables in {}", log.display())),
@@ -39,6 +44,16 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let reported = dataset.and_then(|dataset| write_report(&dataset, folder));
     suite.series.finish().and(reported)
+}
+
+/// A ranking that cannot be made does not fail the suite, whose results are stored in any case.
+fn ranking_text(dataset: &Dataset, axes: &str) -> String {
+    let keys = axes.split(',').filter_map(|axis| case_id::axis(axis).ok()).collect::<Vec<_>>();
+    let answer = match Ranking::of_axes(dataset, &keys, &RankingOptions::default()) {
+        Ok(ranking) => rank::answer(&ranking, Style::Terminal),
+        Err(error) => wrap(&error.message, "  ") + "\n\n",
+    };
+    format!("\n== Ranking by {}\n{}\n", keys.join(", "), answer.trim_end())
 }
 
 fn write_report(dataset: &Dataset, folder: &Path) -> Result<()> {

@@ -9,6 +9,7 @@ mod contract;
 mod export;
 mod files;
 mod gate;
+mod halo;
 mod host_pairs;
 mod import;
 mod matching;
@@ -30,6 +31,7 @@ const OVERLAP: &str = "shmem/put-overlap/size:1024";
 fn case(name: &str, value: f64) -> CaseRecord {
     let (metric, unit, better) = match name {
         _ if name.contains("latency") => (MetricName::Latency, Unit::Seconds, Better::Lower),
+        _ if name.contains("halo") => (MetricName::StepTime, Unit::Seconds, Better::Lower),
         _ if name.contains("overlap") => (MetricName::Overlap, Unit::Fraction, Better::Higher),
         _ if name.contains("bw") => (MetricName::Bandwidth, Unit::BytesPerSecond, Better::Higher),
         _ => (MetricName::MessageRate, Unit::PerSecond, Better::Higher),

@@ -1,6 +1,6 @@
 //! This module reads a plan, and refuses one that is invalid.
 
-use super::types::{BUILT_IN, LOG_FILE, Plan, SetUp, Step};
+use super::types::{BUILT_IN, LOG_FILE, NAMED_PLANS, Plan, SetUp, Step};
 use super::values::Words;
 use crate::arguments::only_prints;
 use crate::launcher::is_host_name;
@@ -17,11 +17,21 @@ impl Plan {
         Self::parse(BUILT_IN).expect("the built-in plan is valid")
     }
 
+    /// The text of the plan that `--plan` gives. A file is preferred to a built-in plan of its name.
+    pub fn text(file: Option<&Path>) -> Result<String> {
+        let Some(file) = file else { return Ok(BUILT_IN.to_owned()) };
+        let is_named = |&(name, _): &(&str, &str)| file.as_os_str().eq_ignore_ascii_case(name);
+        match NAMED_PLANS.into_iter().find(is_named) {
+            Some((_, text)) if !file.is_file() => Ok(text.to_owned()),
+            _ => Ok(results::read_text(file)?),
+        }
+    }
+
     /// Reads `file`, or else returns the built-in plan. The paths in `binaries` are relative to the
     /// folder of the file.
     pub fn read(file: Option<&Path>) -> Result<Self> {
         let Some(file) = file else { return Ok(Self::built_in()) };
-        let text = results::read_text(file)?;
+        let text = Self::text(Some(file))?;
         let mut plan = Self::parse(&text).map_err(|error| error.at(file.display()))?;
         for binaries in plan.setups.iter_mut().filter_map(|setup| setup.binaries.as_mut()) {
             *binaries = file.with_file_name("").join(&binaries);

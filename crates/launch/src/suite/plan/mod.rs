@@ -4,5 +4,5 @@ mod checks;
 mod types;
 mod values;
 
-pub use types::{BUILT_IN, LOG_FILE, Pass, Plan, SetUp, ShortLaunches, Step};
+pub use types::{LOG_FILE, Pass, Plan, SetUp, ShortLaunches, Step};
 pub use values::Ranks;

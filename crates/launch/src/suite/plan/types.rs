@@ -8,7 +8,11 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// The plan that runs without `--plan`.
 pub const BUILT_IN: &str = include_str!("../built_in.toml");
+
+/// The plans that `--plan` takes by name.
+pub const NAMED_PLANS: [(&str, &str); 1] = [("halo", include_str!("../halo.toml"))];
 
 /// The file in the output folder that takes the output of every launch.
 pub const LOG_FILE: &str = "suite.log";
@@ -22,6 +26,8 @@ pub struct Plan {
     #[serde(default)]
     pub also_on_one_host: bool,
     pub short_launches: Option<ShortLaunches>,
+    /// The parameters whose values the suite ranks at its end, with commas between them.
+    pub rank_by: Option<String>,
     #[serde(default, rename = "benchmark", alias = "benchmarks")]
     pub steps: Vec<Step>,
     #[serde(default, rename = "setup", alias = "setups", alias = "set-up")]

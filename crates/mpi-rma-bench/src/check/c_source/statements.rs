@@ -56,6 +56,9 @@ fn mode(assertion: Assertion) -> &'static str {
         Assertion::NoCheck => "MPI_MODE_NOCHECK",
         Assertion::NoPrecede => "MPI_MODE_NOPRECEDE",
         Assertion::NoSucceed => "MPI_MODE_NOSUCCEED",
+        Assertion::NoPut => "MPI_MODE_NOPUT",
+        Assertion::NoPrecedeNoPut => "MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT",
+        Assertion::NoSucceedNoPut => "MPI_MODE_NOSUCCEED | MPI_MODE_NOPUT",
     }
 }
 
