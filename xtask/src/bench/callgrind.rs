@@ -94,6 +94,14 @@ pub fn per_message(profile: &str, send: &str, wait: &str) -> Option<f64> {
     Some(total as f64 / messages as f64)
 }
 
+/// The instructions of all calls of the functions whose names contain `name`, with what they call.
+pub fn inside(profile: &str, name: &str) -> Option<u64> {
+    let calls = Profile::parse(profile)?.calls;
+    let from_outside =
+        calls.iter().filter(|calls| calls.callee.contains(name) && !calls.caller.contains(name));
+    Some(from_outside.map(|calls| calls.instructions).sum())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,5 +118,6 @@ mod tests {
         let expected = 2.0 + 2.0 + 3.0 + 100.0 + 0.5;
         assert_eq!(per_message(profile, "MPI_Put", "MPI_Win_fence"), Some(expected));
         assert_eq!(per_message(profile, "MPI_Get", "MPI_Win_fence"), None);
+        assert_eq!(inside(profile, "batch"), Some(99999999));
     }
 }

@@ -30,8 +30,8 @@ pub enum Subject {
 pub enum Program {
     Farside(Subject),
     Original(Subject),
-    /// Farside's loop, written in C in `patterns.c`.
-    InC(Subject),
+    /// Farside's loops, written in C in the file of this name.
+    InC(Subject, &'static str),
 }
 
 pub struct Executable {
@@ -48,7 +48,7 @@ pub fn find(wanted: &[Program], originals: Option<&Path>, rebuild: bool) -> Resu
     for &program in wanted {
         if let Program::Original(subject) = program {
             let Some(folder) = originals else {
-                bail_usage!("these rows need --originals DIR; `--only pattern` does not");
+                bail_usage!("these rows need --originals DIR; `--only pattern,halo` does not");
             };
             paths.insert(program, original(subject, folder)?);
         }
@@ -58,11 +58,11 @@ pub fn find(wanted: &[Program], originals: Option<&Path>, rebuild: bool) -> Resu
     }
     let mut found = Programs::new();
     for &program in wanted.iter().unique() {
-        let (Program::Farside(subject) | Program::Original(subject) | Program::InC(subject)) =
+        let (Program::Farside(subject) | Program::Original(subject) | Program::InC(subject, _)) =
             program;
         let Binary { path, info } = farside_binary(subject, rebuild)?;
-        if let (Program::InC(_), Some(library)) = (program, &info.library) {
-            paths.insert(program, compile_loops(library, &path)?);
+        if let (Program::InC(_, name), Some(library)) = (program, &info.library) {
+            paths.insert(program, compile_loops(name, library, &path)?);
         }
         let path = paths.remove(&program).unwrap_or(path);
         found.insert(program, Executable { path, library: info.library });
@@ -84,11 +84,12 @@ fn original(subject: Subject, folder: &Path) -> Result<PathBuf> {
     Ok(std::path::absolute(found)?)
 }
 
-/// Builds `patterns.c` beside one of Farside's programs, with the compiler wrapper of its library.
-fn compile_loops(library: &LinkedLibrary, ours: &Path) -> Result<PathBuf> {
-    let source = workspace::root().join("xtask/src/bench/patterns.c");
-    let built = ours.with_file_name(format!("patterns-{}", library.api));
-    let mut compile = CommandLine::new([library.compiler.as_deref().unwrap_or("mpicc"), "-O2"]);
+/// Builds the C file `name` beside one of Farside's programs, with the compiler wrapper of its library.
+fn compile_loops(name: &str, library: &LinkedLibrary, ours: &Path) -> Result<PathBuf> {
+    let source = workspace::root().join(format!("xtask/src/bench/{name}.c"));
+    let built = ours.with_file_name(format!("{name}-{}", library.api));
+    // GCC vectorises loops of unknown length only from -O3 on.
+    let mut compile = CommandLine::new([library.compiler.as_deref().unwrap_or("mpicc"), "-O3"]);
     if library.api != Api::Mpi {
         compile = compile.arg("-DSHMEM");
     }

@@ -5,6 +5,9 @@ use super::programs::Program;
 use super::runner::{Output, Ranks, Runner};
 use anyhow::{Context, Result};
 
+/// The steps that `halo.c` runs.
+pub const HALO_STEPS: u64 = 2000;
+
 #[derive(Clone, Copy)]
 pub struct Measurement {
     pub program: Program,
@@ -28,6 +31,8 @@ pub enum Reading {
     Printed { after: &'static str, skip: usize, factor: f64 },
     /// Instructions for each call of `send`, without those inside `wait`.
     Instructions { send: &'static str, wait: &'static str },
+    /// Instructions for each step of a halo exchange, with all that it calls.
+    StepInstructions,
     /// The peak resident memory, in bytes.
     PeakMemory,
     /// The memory that GUPS is allowed: its table and indices, plus 15% and 32 MiB.
@@ -37,7 +42,8 @@ pub enum Reading {
 impl Measurement {
     /// Runs the program, unless this round already has, and reads the value.
     pub fn take(&self, runner: &mut Runner) -> Result<f64> {
-        let counted = matches!(self.reading, Reading::Instructions { .. });
+        let counted =
+            matches!(self.reading, Reading::Instructions { .. } | Reading::StepInstructions);
         let value = self.reading.of(runner.run(self.program, self.args, self.ranks, counted)?);
         let missing = || format!("the run left no value for {:?}", self.reading);
         value.filter(|value| value.is_finite() && *value > 0.0).with_context(missing)
@@ -64,6 +70,12 @@ impl Reading {
                 Some(words.filter_map(|word| word.parse::<f64>().ok()).nth(skip)? * factor)
             }
             Self::Instructions { send, wait } => callgrind::per_message(&output.text, send, wait),
+            Self::StepInstructions => {
+                // Farside's warm-up runs the same loop.
+                let warm_up = case().map_or(0, |case| case.untimed["warmup"].operations);
+                let instructions = callgrind::inside(&output.text, "repeat_steps")?;
+                Some(instructions as f64 / (warm_up + HALO_STEPS) as f64)
+            }
             Self::PeakMemory => Some(output.peak_memory as f64),
             Self::MemoryAllowance => {
                 let words = case()?.param_u64("data")? + case()?.param_u64("indices")?;

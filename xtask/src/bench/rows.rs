@@ -1,7 +1,7 @@
 //! Lists the comparisons: what is run on each side, and the target for their ratio.
 
 use super::programs::{Program, Program::*, Subject, Subject::*};
-use super::reading::{Measurement, Reading, Reading::*};
+use super::reading::{HALO_STEPS, Measurement, Reading, Reading::*};
 use super::runner::Ranks;
 use std::sync::LazyLock;
 
@@ -89,11 +89,28 @@ fn pattern(pattern: &'static str, subject: Subject) -> Row {
         ),
     };
     let args = format!("{command} --pattern {pattern} --threads 1 --samples 1 --no-verify").leak();
-    let sides = [side(Farside(subject), args, reading), side(InC(subject), pattern, reading)];
+    let sides =
+        [side(Farside(subject), args, reading), side(InC(subject, "patterns"), pattern, reading)];
     let sides = sides.map(|side| Measurement { ranks: Ranks { count: 3, origin: 1 }, ..side });
     let name = format!("pattern-{pattern}-{key}").leak();
     let title = format!("Instructions a put, {pattern} on {library}; the loop in C").leak();
     row(name, title, sides).same_count_as_c()
+}
+
+/// Instructions for each step of a halo exchange with faces of 1 KiB, against the same loop in C.
+fn halo(method: &'static str, subject: Subject) -> Row {
+    let args =
+        format!("halo --method {method} --dims 3 --sizes 1k --iterations {HALO_STEPS} --samples 1");
+    let sides = [
+        side(Farside(subject), args.leak(), StepInstructions),
+        side(InC(subject, "halo"), format!("{method} 1024").leak(), StepInstructions),
+    ];
+    let sides = sides.map(|side| Measurement { ranks: Ranks { count: 1, origin: 0 }, ..side });
+    let title = format!("Instructions a step, `{method}`; the loop in C").leak();
+    Row {
+        target: Target::Between(0.97, 1.03),
+        ..row(format!("halo-{method}").leak(), title, sides)
+    }
 }
 
 /// Both sides give all the updates over all the time, of ten passes.
@@ -134,7 +151,7 @@ fn histogram() -> Sides {
 }
 
 /// The rows, in the page's order.
-pub static ROWS: LazyLock<[Row; 27]> = LazyLock::new(|| {
+pub static ROWS: LazyLock<[Row; 38]> = LazyLock::new(|| {
     [
         row("put-openmpi", "MPI put rate on Open MPI; `mt_rma_msgrate`", mpi_rate(OPEN_MPI))
             .timed(0.95, 21),
@@ -161,6 +178,17 @@ pub static ROWS: LazyLock<[Row; 27]> = LazyLock::new(|| {
         pattern("many-to-one", MPICH),
         pattern("all-to-all", ShmemRate),
         pattern("many-to-one", ShmemRate),
+        halo("isend", OPEN_MPI),
+        halo("persistent", OPEN_MPI),
+        halo("neighbor", OPEN_MPI),
+        halo("put_fence", OPEN_MPI),
+        halo("get_fence", OPEN_MPI),
+        halo("put_pscw", OPEN_MPI),
+        halo("get_pscw", OPEN_MPI),
+        halo("put_flag", OPEN_MPI),
+        halo("shared", OPEN_MPI),
+        halo("shmem_barrier", ShmemRate),
+        halo("shmem_flag", ShmemRate),
         row("gups-1", "GUPS, 1 thread; serial Kokkos", gups(1, "")).timed(2.8, 15),
         row(
             "gups-1-long",

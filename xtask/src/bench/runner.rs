@@ -197,7 +197,7 @@ fn execute(line: &CommandLine, program: Program, counted: bool) -> Result<Output
     ensure!(has_table, "hpcc chose another table than 2^24 words; version 1.5 is needed");
     let results = match program {
         Farside(_) => Some(results::read(&file("results.json"))?),
-        Original(_) | InC(_) => None,
+        Original(_) | InC(..) => None,
     };
     Ok(Output { text, results, peak_memory })
 }

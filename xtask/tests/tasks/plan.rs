@@ -86,3 +86,24 @@ fn an_invalid_plan_is_refused_with_the_place_of_the_mistake() {
         assert!(!installed.path("results").exists());
     }
 }
+
+#[test]
+fn the_halo_plan_alternates_both_programs_and_ends_with_their_ranking() {
+    let installed = Installed::new();
+    let suite = |args| installed.suite("--plan halo --ranks 2").args(args).run().success();
+    suite("--print-plan").expect_stdout("rank_by = \"method\"");
+    let lines = suite("--dry-run").stdout;
+    let is_shmem = lines.lines().map(|line| line.contains("shmem-bench"));
+    assert!(is_shmem.eq([false, true].repeat(10)), "{lines}");
+
+    let outcome = suite("--launches 2 -- --sizes 8,4k --samples 6");
+    let (_, ranking) = outcome.stdout.split_once("== Ranking by method").unwrap();
+    for words in ["halo/dims:1", "Lead over isend", "put_pscw", "shmem_barrier"] {
+        assert!(ranking.contains(words), "{outcome}");
+    }
+    assert!(
+        fs::read_to_string(installed.path("results/report.html"))
+            .unwrap()
+            .contains("Halo exchange")
+    );
+}
