@@ -113,8 +113,9 @@ fn main_function<C>(script: &Script<C>, dialect: &Dialect<C>, repetitions: usize
     if repetitions == 1 {
         lines.push("check();".to_owned());
     } else {
-        // The other ranks do not learn of a failure. Exiting makes the launcher end them.
-        let exit = block("printf(\"rank %d: FAILED\\n\", rank);\nreturn 1;");
+        // The other ranks do not learn of a failure. Exiting makes the launcher end them. A normal
+        // exit would wait for them, because OpenSHMEM finalizes in an exit handler.
+        let exit = block("printf(\"rank %d: FAILED\\n\", rank);\nfflush(stdout);\n_exit(1);");
         let body = block(&format!("alarm({timeout});\ncheck();\nif (errors) {exit}"));
         lines.push(format!("for (int i = 0; i < {repetitions}; i++) {body}"));
     }
