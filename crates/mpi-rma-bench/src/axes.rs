@@ -12,11 +12,10 @@ use bench_core::parse::{self, List, Parsed};
 use bench_core::{AnyAxis, Axis, Error, Params, Result};
 use clap::ValueEnum;
 use mpi_runtime::{Datatype, Op, Reduce, ThreadLevel, WindowKind};
-use one_sided::axes::{LOCATION, Location, STREAMING_WINDOW};
+use one_sided::axes::{LOCATION, Location, STREAMING_WINDOW, TOUCH};
 use one_sided::axes::{asks_for, default_sizes, is_threaded, one_thread_first};
 use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
-use one_sided::touch::TOUCH;
 
 pub const LARGEST_DEFAULT_SIZE: u64 = 4 << 20;
 

@@ -15,8 +15,8 @@ use crate::{known_bugs, skip};
 use bench_core::axes::SIZE;
 use bench_core::{AnyAxis, Backend, Case, Collective, Params, Plan, Request, Result, Workers};
 use mpi_runtime::{Datatype, LocalBuffer, Op, Reduce};
+use one_sided::axes::TOUCH;
 use one_sided::benchmarks::{CaseNames, Command, TransportSetup};
-use one_sided::touch::TOUCH;
 use one_sided::{Burst, LoopSpec, Operation, SharingRule, Traffic, Update, shapes};
 
 /// An estimate of the memory that a request, or one field of a derived datatype, takes.

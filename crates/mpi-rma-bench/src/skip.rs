@@ -5,8 +5,7 @@ use crate::gpu::{self, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::timed_loop::{Direction, MpiLoop};
 use bench_core::Params;
 use mpi_runtime::{Datatype, Op};
-use one_sided::axes::{LOCATION, Location};
-use one_sided::touch::TOUCH;
+use one_sided::axes::{LOCATION, Location, TOUCH};
 use one_sided::{Traffic, Update};
 
 pub fn skip_reason(

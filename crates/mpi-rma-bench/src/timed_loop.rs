@@ -12,7 +12,7 @@ use crate::gpu::{MemoryKind, ORIGIN_MEMORY, TARGET_MEMORY};
 use crate::sync_mode::SyncMode;
 use bench_core::Params;
 use mpi_runtime::{Datatype, Lock, Op};
-use one_sided::touch::TOUCH;
+use one_sided::axes::TOUCH;
 use one_sided::{Addressing, LoopSpec, Pattern, pattern_axes};
 
 #[derive(Clone)]

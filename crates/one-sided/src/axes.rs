@@ -129,3 +129,13 @@ pub fn add_thread_scaling(plan: &mut Plan) {
         plan.use_one_thread_as_baseline();
     }
 }
+
+pub const TOUCH: Axis<bool> = Axis::switch(
+    "touch",
+    "Write the source and read the destination in every iteration, as an application would",
+)
+.only_if(is_touch_asked_for);
+
+fn is_touch_asked_for(params: &Params) -> bool {
+    params.request.given(&Axis::switch("touch", "")).is_some()
+}

@@ -7,23 +7,11 @@
 //! Every byte of an iteration's data has the same value. The reader compares all of them with it, so
 //! the reading is also a check of every timed iteration.
 
-use crate::axes::{LOCATION, Location};
-use crate::{Burst, Traffic, Update};
-use bench_core::axes::TAILS;
-use bench_core::{Axis, Params, Result, Timing, Work, Workers};
+use crate::{Burst, Traffic};
+use bench_core::{Result, Timing, Work, Workers};
 use itertools::Itertools;
 use std::cell::Cell;
 use std::ops::Range;
-
-pub const TOUCH: Axis<bool> = Axis::switch(
-    "touch",
-    "Write the source and read the destination in every iteration, as an application would",
-)
-.only_if(is_asked_for);
-
-pub fn is_asked_for(params: &Params) -> bool {
-    params.request.given(&Axis::switch("touch", "")).is_some()
-}
 
 /// The calls of one iteration on one rank, which is an origin, a target or both.
 pub trait TouchedBurst {
@@ -73,26 +61,6 @@ pub struct Touch {
     work: Work,
     /// A description of the first iteration that read wrong data.
     pub(crate) error: Option<String>,
-}
-
-/// Why `--touch` cannot be combined with the case's other options.
-pub(crate) fn skip_reason(traffic: &Traffic, params: &Params) -> Option<&'static str> {
-    let operation = traffic.operation;
-    let is_put = operation.update == Update::Replace && !operation.fetches;
-    let is_get = operation.update == Update::None && operation.fetches;
-    if !traffic.touches {
-        None
-    } else if !(is_put || is_get) || traffic.counter.is_some() || traffic.spacings.is_some() {
-        Some("--touch applies only to contiguous puts, gets and sends")
-    } else if traffic.threads > 1 {
-        Some("--touch runs one thread in each rank; use --threads 1")
-    } else if params.get(&LOCATION) != Location::Private {
-        Some("--touch needs --location private")
-    } else if params.get(&TAILS) {
-        Some("--tails times operations on untouched buffers; give it without --touch")
-    } else {
-        None
-    }
 }
 
 impl Touch {

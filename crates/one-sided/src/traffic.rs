@@ -6,10 +6,10 @@
 //! - The data check gives each message its own *slot* in an area. A *round* of the check is one
 //!   burst with known contents.
 
-use crate::axes::{LOCATION, Location, WINDOW_SIZE};
+use crate::axes::{LOCATION, Location, TOUCH, WINDOW_SIZE};
 use crate::{LoopSpec, Operation, Pattern, Routes, SharingRule, Spacing, Update};
-use crate::{pattern_axes, shapes, touch};
-use bench_core::axes::{SIZE, Shown, THREADS};
+use crate::{pattern_axes, shapes};
+use bench_core::axes::{SIZE, Shown, TAILS, THREADS};
 use bench_core::{Axis, Case, Params, Result, limits, parse};
 use std::sync::Arc;
 use std::time::Duration;
@@ -125,7 +125,7 @@ impl Traffic {
             is_for_kernel: false,
             slot_multiple: 1,
             refill: None,
-            touches: params.get(&touch::TOUCH),
+            touches: params.get(&TOUCH),
             manual_pack: false,
             // The other ranks see no progress during this wait, and must not time out first.
             arrival_timeout: ARRIVAL_TIMEOUT.min(params.request.options.timeout() * 3 / 4),
@@ -155,11 +155,31 @@ impl Traffic {
         self.refuse_overflow(case.iterations.max(case.warmup).unwrap_or(1))
     }
 
+    /// Why `--touch` cannot be combined with the case's other options.
+    fn conflict_with_touch(&self, params: &Params) -> Option<&'static str> {
+        let operation = self.operation;
+        let is_put = operation.update == Update::Replace && !operation.fetches;
+        let is_get = operation.update == Update::None && operation.fetches;
+        if !self.touches {
+            None
+        } else if !(is_put || is_get) || self.counter.is_some() || self.spacings.is_some() {
+            Some("--touch applies only to contiguous puts, gets and sends")
+        } else if self.threads > 1 {
+            Some("--touch runs one thread in each rank; use --threads 1")
+        } else if params.get(&LOCATION) != Location::Private {
+            Some("--touch needs --location private")
+        } else if params.get(&TAILS) {
+            Some("--tails times operations on untouched buffers; give it without --touch")
+        } else {
+            None
+        }
+    }
+
     fn skip_reason(&self, params: &Params) -> Option<String> {
         if let Some(reason) = pattern_axes::skip_reason(params) {
             return Some(reason);
         }
-        if let Some(reason) = touch::skip_reason(self, params) {
+        if let Some(reason) = self.conflict_with_touch(params) {
             return Some(reason.to_owned());
         }
         if self.spacings.is_some()

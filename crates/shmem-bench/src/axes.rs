@@ -7,11 +7,10 @@
 use bench_core::axes::{ITERATIONS, SIZE, TAILS, THREADS};
 use bench_core::parse::{self, List, Parsed, word_of};
 use bench_core::{AnyAxis, Axis, Params};
-use one_sided::axes::{LOCATION, Location, WINDOW_SIZE};
+use one_sided::axes::{LOCATION, Location, TOUCH, WINDOW_SIZE};
 use one_sided::axes::{default_sizes, is_threaded, one_thread_first};
 use one_sided::pattern_axes::{ACTIVE_RANKS, PAIRS, PATTERN, PEER_BUFFERS, PLACEMENT, SEED};
 use one_sided::shapes::{self, Shape};
-use one_sided::touch::TOUCH;
 use shmem_runtime::{AtomicOp, Segment, StridedOp, TransferOp};
 
 /// The library call that a case times.

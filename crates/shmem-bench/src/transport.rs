@@ -12,7 +12,8 @@ use crate::touched::{Handshake, TouchedTransfers};
 use bench_core::{
     Collective, Error, Observations, Params, Rank, Result, Team, Timing, Work, Workers,
 };
-use one_sided::touch::{TOUCH, Touch};
+use one_sided::axes::TOUCH;
+use one_sided::touch::Touch;
 use one_sided::{Buffer, Burst, CompletionGuarantee, Memory, TargetUpdated, Traffic, Transport};
 use one_sided::{Routes, TargetCheck};
 use shmem_runtime::{BurstShape, BurstTarget, Context, PreparedBurst, Region, RegionMemory, Shmem};
@@ -317,8 +318,8 @@ impl Transport for ShmemTransport<'_> {
             op,
             in_turn: burst.in_turn,
             burst: prepare_burst(&mut self.contexts[0], [local, remote], burst, 0),
-            local: local.cells(handshake.openshmem),
-            exposed: remote.cells(handshake.openshmem),
+            local: handshake.openshmem.cells(local),
+            exposed: handshake.openshmem.cells(remote),
             handshake,
         };
         Ok(touch.time(workers, &mut calls, iterations)?)

@@ -4,9 +4,7 @@
 //! memory can only be the local buffer of an operation.
 
 use crate::implementation::{CopyDirection, Implementation, Segment, Storage};
-use crate::shmem::OpenShmem;
 use bench_core::{Result, Team};
-use std::cell::Cell;
 use std::ffi::c_void;
 
 /// A block of symmetric or private memory. It may be on a GPU, and other PEs may write to it at any
@@ -81,13 +79,6 @@ impl<'a> Region<'a> {
     pub(crate) fn address(&self, offset: usize, bytes: usize) -> *mut c_void {
         assert!(offset.saturating_add(bytes) <= self.bytes, "the range is outside the region");
         self.start.wrapping_add(offset).cast()
-    }
-
-    /// The region's bytes, for loads and stores. Only OpenSHMEM is known to use host memory.
-    pub fn cells(&self, _: OpenShmem) -> &[Cell<u8>] {
-        // SAFETY: OpenSHMEM's memory is on the host, and is mapped until `free`. A region is not
-        // `Sync`, so only this thread can get the cells.
-        unsafe { std::slice::from_raw_parts(self.start.cast(), self.bytes) }
     }
 
     /// Borrows the region for copies, which any thread may make.

@@ -55,6 +55,14 @@ impl<'a> OpenShmem<'a> {
     pub fn shmem(self) -> &'a Shmem {
         self.shmem
     }
+
+    /// A region's bytes, for loads and stores. Only OpenSHMEM is known to use host memory.
+    pub fn cells<'region>(self, region: &'region Region) -> &'region [Cell<u8>] {
+        let start = region.address(0, region.bytes()).cast();
+        // SAFETY: OpenSHMEM's memory is on the host, and is mapped until `free`. A region is not
+        // `Sync`, so only this thread can get the cells.
+        unsafe { std::slice::from_raw_parts(start, region.bytes()) }
+    }
 }
 
 impl Deref for OpenShmem<'_> {

@@ -94,7 +94,7 @@ fn the_halo_plan_alternates_both_programs_and_ends_with_their_ranking() {
     suite("--print-plan").expect_stdout("rank_by = \"method\"");
     let lines = suite("--dry-run").stdout;
     let is_shmem = lines.lines().map(|line| line.contains("shmem-bench"));
-    assert!(is_shmem.eq([false, true].repeat(10)), "{lines}");
+    assert!(is_shmem.eq([false, true].repeat(16)), "{lines}");
 
     let outcome = suite("--launches 2 -- --sizes 8,4k --samples 6");
     let (_, ranking) = outcome.stdout.split_once("== Ranking by method").unwrap();

@@ -15,8 +15,8 @@ use crate::timed_loop::MpiLoop;
 use bench_core::axes::THREADS;
 use bench_core::{Axis, Benchmark, Conclusion, Error, Plan, Request, Result};
 use mpi_runtime::ThreadLevel;
+use one_sided::axes::TOUCH;
 use one_sided::benchmarks::{self, Command, review_plan};
-use one_sided::touch::TOUCH;
 use results::Results;
 
 /// The number of threads that `mt_rma_msgrate` runs by default.

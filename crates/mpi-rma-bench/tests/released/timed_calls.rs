@@ -146,5 +146,12 @@ fn halo() {
     let methods = "put_fence,get_fence,get_pscw";
     let text =
         unchecked(&format!("-n 2 mpi-rma-bench halo --iterations 2 --sizes 16 --method {methods}"));
+    // The addresses depend on which copy of the cells comes first, and so on the warm-up.
+    let is_address =
+        |word: &&str| ["disp=", "origin=", "result="].iter().any(|key| word.starts_with(key));
+    let without_addresses = |line: &str| {
+        Vec::from_iter(line.split([' ', ';']).filter(|word| !is_address(word))).join(" ")
+    };
+    let text = Vec::from_iter(text.lines().map(without_addresses)).join("\n");
     assert_snapshot!(text);
 }

@@ -3,9 +3,8 @@
 
 use super::axes::{DIMS, GHOST, GRID, PERIODIC, TOUCH, WORK, has_work, local_box};
 use super::grid::{self, Grid};
-use super::layout::{Face, Layout, Staging};
+use super::layout::{COPIES, Face, Layout, Staging};
 use super::measure::StepTime;
-use super::step::COPIES;
 use crate::traffic::SLOWEST_BYTES_PER_SECOND;
 use bench_core::axes::SIZE;
 use bench_core::strided::WORD_BYTES;

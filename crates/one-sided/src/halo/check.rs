@@ -6,9 +6,9 @@
 //! library call in between.
 
 use super::grid::face_name;
-use super::layout::FLAG_WORDS;
+use super::layout::{COPIES, FLAG_WORDS};
 use super::stencil::{SerialAnswer, Stencil};
-use super::step::{COPIES, Step, StepCells};
+use super::step::{Step, StepCells};
 use super::{Halo, HaloTransport};
 use bench_core::strided::{Strided, StridedWords};
 use bench_core::{Rank, Result};

@@ -8,6 +8,10 @@
 use super::extents::{Extents, MAX_DIMS};
 use bench_core::strided::{Repeat, Strided};
 
+/// Successive steps alternate between two copies of the cells, as a Jacobi iteration does. A rank
+/// can then write to its neighbour's ghost cells without waiting until the previous ones were read.
+pub const COPIES: usize = 2;
+
 const LINE_WORDS: usize = 8;
 const PAGE_WORDS: usize = 512;
 

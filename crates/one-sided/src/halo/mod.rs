@@ -16,6 +16,6 @@ mod step;
 mod workload;
 
 pub use case::{Halo, Neighbour, case};
-pub use layout::{Face, Staging};
-pub use step::{COPIES, Exchange, HaloTransport, Step, copy_in};
+pub use layout::{COPIES, Face, Staging};
+pub use step::{Exchange, HaloTransport, Step, copy_in};
 pub use workload::HaloWorkload;

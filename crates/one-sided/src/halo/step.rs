@@ -1,13 +1,10 @@
 //! Defines what a method must provide, and makes one exchange with it.
 
 use super::Halo;
+use super::layout::COPIES;
 use bench_core::Result;
 use bench_core::strided::{StridedCopy, StridedWords};
 use std::cell::Cell;
-
-/// Successive steps alternate between two copies of the cells, as a Jacobi iteration does. A rank
-/// can then write to its neighbour's ghost cells without waiting until the previous ones were read.
-pub const COPIES: usize = 2;
 
 /// The number of a step.
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,9 @@
 //! A timed step writes its own number to every boundary cell, and adds up the ghost cells. The sum
 //! over a batch therefore shows whether every step delivered that step's data.
 
+use super::layout::COPIES;
 use super::measure::SERIES_WITH_WORK;
-use super::step::{COPIES, Exchange, Step, StepCells};
+use super::step::{Exchange, Step, StepCells};
 use super::{Halo, HaloTransport, check};
 use bench_core::measure::overlap::{arithmetic, units_per_second};
 use bench_core::strided::WORD_BYTES;
