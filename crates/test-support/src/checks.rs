@@ -39,6 +39,10 @@ pub fn reproduce_with(job: &Job, source: &Path, libraries: &[&Path]) -> Outcome 
     job.clone().instead(program).run()
 }
 
+/// The failing rank of a reproducer exits with 1. MPICH's launcher then kills the other ranks, and
+/// sometimes reports their signal instead.
+const FAILURE_STATUSES: [i32; 2] = [1, 9];
+
 /// Runs the plain cases that `options` leave, which must give wrong data and one finding with this
 /// title. Its reproducer must fail on the same library.
 #[track_caller]
@@ -54,7 +58,8 @@ pub fn assert_found(job: Job, options: &str, title: &str) -> Finding {
     let mut findings = outcome.results().findings.unwrap();
     assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding.title)), [title], "{outcome}");
     let source = findings[0].reproducer.as_ref().unwrap();
-    reproduce(&job, Path::new(source)).expect_status(1).expect_stdout("FAILED");
+    let outcome = reproduce(&job, Path::new(source)).expect_stdout("FAILED");
+    assert!(FAILURE_STATUSES.contains(&outcome.status), "{outcome}");
     findings.remove(0)
 }
 
