@@ -10,6 +10,13 @@ pub struct Transport {
     pub variables: Vec<(&'static str, &'static str)>,
 }
 
+const OPEN_MPI_COMPONENT_VARIABLE: &str = "OMPI_MCA_osc";
+const UCX_TRANSPORT_VARIABLE: &str = "UCX_TLS";
+const LIBFABRIC_PROVIDER_VARIABLE: &str = "FI_PROVIDER";
+const SANDIA_PROVIDER_VARIABLE: &str = "SHMEM_OFI_PROVIDER";
+const INTEL_FABRICS_VARIABLE: &str = "I_MPI_FABRICS";
+const MPICH_MODULE_VARIABLE: &str = "MPIR_CVAR_CH4_NETMOD";
+
 const OPEN_MPI_COMPONENTS: [&str; 5] = ["sm", "rdma", "ucx", "pt2pt", "portals4"];
 
 const LIBFABRIC_PROVIDERS: [&str; 8] = ["shm", "tcp", "verbs", "mlx", "psm3", "opx", "cxi", "efa"];
@@ -30,21 +37,23 @@ impl LinkedLibrary {
             (Api::Mpi, Family::OpenMpi) => {
                 let select = |name: &'static str| Transport {
                     name: name.to_owned(),
-                    variables: vec![("OMPI_MCA_osc", name)],
+                    variables: vec![(OPEN_MPI_COMPONENT_VARIABLE, name)],
                 };
                 OPEN_MPI_COMPONENTS.map(select).into()
             }
             (Api::OpenShmem, Family::OpenMpi) => over_ucx(&[]),
             (Api::Mpi, Family::Mpich) if is_intel => {
-                over_libfabric("FI_PROVIDER", &[("I_MPI_FABRICS", "ofi")])
+                over_libfabric(LIBFABRIC_PROVIDER_VARIABLE, &[(INTEL_FABRICS_VARIABLE, "ofi")])
             }
             (_, Family::Mpich) => {
-                let with_module = |name| [MPICH_NETWORK_ONLY, ("MPIR_CVAR_CH4_NETMOD", name)];
+                let with_module = |name| [MPICH_NETWORK_ONLY, (MPICH_MODULE_VARIABLE, name)];
                 let mut transports = over_ucx(&with_module("ucx"));
-                transports.extend(over_libfabric("FI_PROVIDER", &with_module("ofi")));
+                transports.extend(over_libfabric(LIBFABRIC_PROVIDER_VARIABLE, &with_module("ofi")));
                 transports
             }
-            _ if profile.keywords.contains(&"sandia") => over_libfabric("SHMEM_OFI_PROVIDER", &[]),
+            _ if profile.keywords.contains(&"sandia") => {
+                over_libfabric(SANDIA_PROVIDER_VARIABLE, &[])
+            }
             _ => Vec::new(),
         }
     }
@@ -52,7 +61,8 @@ impl LinkedLibrary {
 
 /// The names of the transports of all libraries.
 pub fn transport_names() -> impl Iterator<Item = String> {
-    let networks = over_ucx(&[]).into_iter().chain(over_libfabric("FI_PROVIDER", &[]));
+    let networks =
+        over_ucx(&[]).into_iter().chain(over_libfabric(LIBFABRIC_PROVIDER_VARIABLE, &[]));
     OPEN_MPI_COMPONENTS
         .map(str::to_owned)
         .into_iter()
@@ -62,12 +72,12 @@ pub fn transport_names() -> impl Iterator<Item = String> {
 /// Whether the environment variable `name` selects a transport of some library.
 pub fn selects_transport(name: &str) -> bool {
     let selectors = [
-        "OMPI_MCA_osc",
-        "UCX_TLS",
-        "FI_PROVIDER",
-        "SHMEM_OFI_PROVIDER",
-        "I_MPI_FABRICS",
-        "MPIR_CVAR_CH4_NETMOD",
+        OPEN_MPI_COMPONENT_VARIABLE,
+        UCX_TRANSPORT_VARIABLE,
+        LIBFABRIC_PROVIDER_VARIABLE,
+        SANDIA_PROVIDER_VARIABLE,
+        INTEL_FABRICS_VARIABLE,
+        MPICH_MODULE_VARIABLE,
         MPICH_NETWORK_ONLY.0,
     ];
     selectors.contains(&name)
@@ -76,7 +86,7 @@ pub fn selects_transport(name: &str) -> bool {
 fn over_ucx(common: &[(&'static str, &'static str)]) -> Vec<Transport> {
     let select = |(name, list)| Transport {
         name: format!("ucx_{name}"),
-        variables: [common, &[("UCX_TLS", list)]].concat(),
+        variables: [common, &[(UCX_TRANSPORT_VARIABLE, list)]].concat(),
     };
     UCX_TRANSPORTS.map(select).into()
 }
