@@ -8,10 +8,18 @@ use launch::{Binary, CommandLine, LaunchContext, LaunchOptions, Launcher};
 use libraries::LinkedLibrary;
 use results::stats::median;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-const HEADINGS: &str =
-    "| Program | Values | Agree | Median ratio | Lowest | Highest |\n|---|--:|--:|--:|--:|--:|\n";
+const HEADINGS: &str = "| Program | Launches | Values | Agree | Median ratio | Lowest | Highest |\n\
+                        |---|--:|--:|--:|--:|--:|--:|\n";
+
+/// Two values agree if their ratio is in this range.
+const AGREEING_RATIOS: RangeInclusive<f64> = 0.9..=1.1;
+
+/// The programs print two decimals, so rounding alone can make their values differ by 0.01. The
+/// margin allows for the error of binary floating point.
+const ROUNDING: f64 = 0.0101;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,10 +33,10 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     only: Vec<String>,
     /// Launches of each program
-    #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 25, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
-    /// Put the table into docs/performance.md
-    #[arg(long, conflicts_with = "only")]
+    /// Put the rows into docs/performance.md, and keep its rows for the other programs
+    #[arg(long)]
     write: bool,
 }
 
@@ -61,9 +69,9 @@ struct Side {
 
 #[derive(Debug, PartialEq)]
 struct Agreement {
-    /// The drop-in's median divided by the original's.
+    /// The median over the rounds of the drop-in's value divided by the original's.
     ratio: f64,
-    /// The medians differ by at most a tenth, or the drop-in's is within the original's range.
+    /// The ratio is close to 1, or rounding explains the difference.
     agrees: bool,
 }
 
@@ -71,7 +79,7 @@ pub fn agree(args: &Args) -> Result<()> {
     let default_folder = workspace::metadata()?.target_directory.join("release");
     let folder = std::path::absolute(args.programs.as_ref().unwrap_or(&default_folder))?;
     let links = tempfile::tempdir()?;
-    let mut table = HEADINGS.to_owned();
+    let mut rows = Vec::new();
     for program in ["mpi-rma-bench", "shmem-bench"].map(|name| folder.join(name)) {
         if !program.exists() {
             continue;
@@ -96,12 +104,25 @@ pub fn agree(args: &Args) -> Result<()> {
                     read_values(&text, name, &mut side.values);
                 }
             }
-            table += &table_row(name, &drop_in.values, &original.values, !args.only.is_empty());
+            rows.push(table_row(name, &drop_in.values, &original.values, args));
         }
     }
-    ensure!(table != HEADINGS, "{} has none of the originals", args.originals.display());
-    launch::cli::print_line(&table);
-    if args.write { page::write_section("agree", &table) } else { Ok(()) }
+    ensure!(!rows.is_empty(), "{} has none of the originals", args.originals.display());
+    launch::cli::print_line(&merged_table("", &rows));
+    if args.write {
+        page::update_section("agree", |earlier| merged_table(earlier, &rows))?;
+    }
+    Ok(())
+}
+
+/// A table of `rows`, and of the rows for other programs in the table `earlier`, sorted by program.
+fn merged_table(earlier: &str, rows: &[String]) -> String {
+    let earlier_rows = earlier.lines().filter(|line| line.starts_with("| `"));
+    let mut by_program = BTreeMap::new();
+    for row in earlier_rows.chain(rows.iter().map(String::as_str)) {
+        by_program.insert(row.split('`').nth(1), row);
+    }
+    format!("{HEADINGS}{}\n", by_program.values().join("\n"))
 }
 
 /// Runs `program` on two pinned ranks, and returns what it printed.
@@ -157,18 +178,18 @@ fn main_column(name: &str, cells: usize) -> usize {
     }
 }
 
+/// Compares the two launches of each round with each other, because a machine's speed changes less
+/// within a round than between rounds.
 fn agreement(drop_in: &[f64], original: &[f64]) -> Agreement {
-    let drop_in_median = median(drop_in.iter().copied());
-    let original_median = median(original.iter().copied());
-    let is_within_range = original.iter().any(|&value| value <= drop_in_median)
-        && original.iter().any(|&value| value >= drop_in_median);
-    // Both may have been printed as 0.
-    let are_equal = drop_in_median == original_median;
-    let ratio = if are_equal { 1.0 } else { drop_in_median / original_median };
-    Agreement { ratio, agrees: is_within_range || (0.9..=1.1).contains(&ratio) }
+    let rounds = drop_in.iter().zip(original);
+    // Both values may have been printed as 0.
+    let ratio_of = |(ours, theirs): (&f64, &f64)| if ours == theirs { 1.0 } else { ours / theirs };
+    let ratio = median(rounds.clone().map(ratio_of));
+    let difference = median(rounds.map(|(ours, theirs)| ours - theirs));
+    Agreement { ratio, agrees: AGREEING_RATIOS.contains(&ratio) || difference.abs() <= ROUNDING }
 }
 
-fn table_row(name: &str, drop_in: &Values, original: &Values, prints_each_value: bool) -> String {
+fn table_row(name: &str, drop_in: &Values, original: &Values, args: &Args) -> String {
     let mut ratios = Vec::new();
     let mut agreeing = 0;
     for (key, original_values) in original {
@@ -176,17 +197,19 @@ fn table_row(name: &str, drop_in: &Values, original: &Values, prints_each_value:
         let Agreement { ratio, agrees } = agreement(drop_in_values, original_values);
         ratios.push(ratio);
         agreeing += usize::from(agrees);
-        if prints_each_value {
+        if !args.only.is_empty() {
             let ours = median(drop_in_values.iter().copied());
             let theirs = median(original_values.iter().copied());
             let remark = if agrees { "" } else { ", which disagrees" };
-            eprintln!("{name} {} {}: {ours} / {theirs} = {ratio:.2}{remark}", key.table, key.label);
+            let RowKey { table, label, .. } = key;
+            eprintln!("{name} {table} {label}: {ours} against {theirs}, ratio {ratio:.2}{remark}");
         }
     }
     let count = ratios.len();
     let (low, high) = ratios.iter().copied().minmax().into_option().unwrap_or_default();
     let middle = median(ratios);
-    format!("| `{name}` | {count} | {agreeing} | {middle:.2} | {low:.2} | {high:.2} |\n")
+    let rounds = args.rounds;
+    format!("| `{name}` | {rounds} | {count} | {agreeing} | {middle:.2} | {low:.2} | {high:.2} |")
 }
 
 #[cfg(test)]
@@ -194,13 +217,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rows_are_told_apart_by_table_and_judged_by_ratio_or_range() {
+    fn rows_are_told_apart_by_their_table() {
         let mut values = Values::new();
         let text = "# Benchmarking A\n#  MODE: X\n #bytes #repetitions t\n 8 100 1.5 9\n# Benchmarking B\n 8 100 1 2.5 2\n";
         read_values(text, "IMB-RMA", &mut values);
         assert_eq!(values.into_values().collect_vec(), [[1.5], [2.5]]);
-        assert_eq!(agreement(&[2.0], &[1.0, 1.0, 3.0]), Agreement { ratio: 2.0, agrees: true });
-        assert_eq!(agreement(&[2.0], &[1.0, 1.0, 1.9]), Agreement { ratio: 2.0, agrees: false });
+    }
+
+    #[test]
+    fn values_agree_within_a_tenth_or_within_their_rounding() {
         assert_eq!(agreement(&[1.05], &[1.0]), Agreement { ratio: 1.05, agrees: true });
+        assert_eq!(agreement(&[0.04], &[0.02]), Agreement { ratio: 2.0, agrees: false });
+        assert_eq!(agreement(&[0.02], &[0.01]), Agreement { ratio: 2.0, agrees: true });
+        // One slow launch of the original does not excuse a drop-in that is usually slower.
+        let slower = agreement(&[2.0, 2.0, 2.0], &[1.0, 1.0, 3.0]);
+        assert_eq!(slower, Agreement { ratio: 2.0, agrees: false });
+    }
+
+    #[test]
+    fn a_new_row_replaces_only_the_row_of_its_program() {
+        let earlier = format!("{HEADINGS}| `a` | 1 |\n| `b` | 1 |\n");
+        let table = merged_table(&earlier, &["| `a` | 2 |".to_owned()]);
+        assert_eq!(table, format!("{HEADINGS}| `a` | 2 |\n| `b` | 1 |\n"));
     }
 }

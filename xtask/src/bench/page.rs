@@ -96,15 +96,17 @@ pub fn update(page: &str, machine: &str, table: &[Measured]) -> Result<String> {
     Ok(format!("{before}{BEGIN}{}\n{END}{after}", section(machine, table, earlier)))
 }
 
-/// Replaces the section of the page that `cargo xtask TASK` writes.
-pub fn write_section(task: &str, text: &str) -> Result<()> {
+/// Replaces the section of the page that `cargo xtask TASK` writes with what `update` makes of it.
+pub fn update_section(task: &str, update: impl FnOnce(&str) -> String) -> Result<()> {
     let path = crate::workspace::root().join("docs/performance.md");
     let begin = BEGIN.replace("bench", task);
     let end = END.replace("bench", task);
     let page = fs_err::read_to_string(&path)?;
-    let Some(((before, _), (_, after))) = page.split_once(&begin).zip(page.split_once(&end)) else {
+    let (before, rest) = page.split_once(&begin).unwrap_or_default();
+    let Some((earlier, after)) = rest.split_once(&end) else {
         bail!("docs/performance.md lacks the lines {} and {end}", begin.trim_end());
     };
+    let text = update(earlier);
     Ok(results::replace_file(&path, |out| write!(out, "{before}{begin}{text}\n{end}{after}"))?)
 }
 
