@@ -79,8 +79,13 @@ fn timed_messages(params: &Params) -> u64 {
     if params.get(&SIZE) > LARGE_SIZE { 100 } else { 10_000 }
 }
 
+/// OSU warms up small sizes with 1000 messages, but it comes to each size straight from the loop of
+/// the previous one. Here the data check runs in between. On shared memory, the loop is then up to
+/// 40% slower for its first 20,000 messages, just as OSU's is after a pause.
+const SMALL_WARMUP_MESSAGES: u64 = 30_000;
+
 fn warmup_messages(params: &Params) -> u64 {
-    if params.get(&SIZE) > LARGE_SIZE { 0 } else { 1000 }
+    if params.get(&SIZE) > LARGE_SIZE { 0 } else { SMALL_WARMUP_MESSAGES }
 }
 
 /// OSU's programs have no default memory.
@@ -169,7 +174,7 @@ const OVERLAP_AXES: &[&dyn AnyAxis] = &[
     &TRANSFERS_PER_BATCH
         .help("Transfers in each batch [default: 10000; 100 above 8 KiB]")
         .unless_given(|params| vec![timed_messages(params)]),
-    &WARMUP.without_option().unless_given(|params| vec![warmup_messages(params).max(10)]),
+    &WARMUP.without_option().unless_given(|params| vec![timed_messages(params) / 10]),
 ];
 
 fn overlap(name: &'static str, command: Benchmark<ShmemRuntime>) -> Benchmark<ShmemRuntime> {
