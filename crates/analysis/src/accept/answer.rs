@@ -24,6 +24,8 @@ pub struct JudgedLimit {
     pub min: Option<String>,
     pub max: Option<String>,
     pub network: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub every_pair: bool,
     pub verdict: Verdict,
     pub margin: Option<f64>,
     pub reason: Option<String>,

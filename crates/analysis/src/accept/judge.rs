@@ -6,6 +6,7 @@
 //! parallel, so the record of which items were judged uses atomics.
 
 use super::answer::{Detail, JudgedCase, JudgedLimit, SlowHost};
+use super::every_pair::describe_missing_pairs;
 use super::evidence::{self, Evidence, EvidenceIndex};
 use super::judgement::{self, Cause, Judgement, Reading, Verdict};
 use super::limit::Limit;
@@ -78,6 +79,10 @@ impl<'a> Judge<'a> {
             let hosts = text::hosts(&missing_hosts, 8);
             lacking.push(format!("there is no result on {hosts}, which the contract requires"));
         }
+        if limit.every_pair && !judged.is_empty() {
+            let items = judged.iter().map(|judged| &self.index.items[judged.item]);
+            lacking.extend(describe_missing_pairs(&self.hosts_to_pair(limit), items, &self.index));
+        }
         lacking.extend(self.runs_that_may_lack_cases(limit));
 
         for Judged { item, .. } in judged.iter().filter(|judged| !self.is_covered(judged.item)) {
@@ -124,6 +129,7 @@ impl<'a> Judge<'a> {
             min: limit.min.as_ref().map(|bound| bound.text.clone()),
             max: limit.max.as_ref().map(|bound| bound.text.clone()),
             network: limit.network,
+            every_pair: limit.every_pair,
             verdict,
             margin: worst.and_then(|case| case.margin),
             reason,
@@ -276,6 +282,14 @@ impl<'a> Judge<'a> {
         }
         let required = self.required_hosts.iter().chain(&limit.hosts);
         required.filter(|host| !present.contains(host)).unique().cloned().collect()
+    }
+
+    /// The required hosts, or else all hosts that have results.
+    fn hosts_to_pair<'b>(&'b self, limit: &'b Limit) -> Vec<&'b String> {
+        if self.required_hosts.is_empty() && limit.hosts.is_empty() {
+            return self.dataset.setups.iter().flat_map(|setup| &setup.id.hosts).collect();
+        }
+        self.required_hosts.iter().chain(&limit.hosts).collect()
     }
 
     /// Names the set-ups in which a run stopped without recording which cases it left out, if the

@@ -11,7 +11,8 @@ use results::hosts::parse_hosts;
 use std::collections::HashMap;
 
 /// The fields that say what a limit demands.
-pub const FIELDS: [&str; 7] = ["case", "metric", "min", "max", "unit", "network", "hosts"];
+pub const FIELDS: [&str; 8] =
+    ["case", "metric", "min", "max", "unit", "network", "hosts", "every_pair"];
 
 /// The fields that are only for people.
 pub const COMMENT_FIELDS: [&str; 4] = ["note", "notes", "comment", ""];
@@ -32,6 +33,8 @@ pub struct Limit {
     pub network: bool,
     /// The hosts that must each have a result for this limit.
     pub hosts: Vec<String>,
+    /// Whether every two hosts must have a result with each other.
+    pub every_pair: bool,
 }
 
 pub struct Bound {
@@ -46,6 +49,9 @@ pub fn field(heading: &str) -> String {
         "minimum" | "floor" | "at least" => "min".to_owned(),
         "maximum" | "ceiling" | "at most" => "max".to_owned(),
         "host" | "nodes" => "hosts".to_owned(),
+        "every pair" | "every-pair" | "all pairs" | "all_pairs" | "all-pairs" => {
+            "every_pair".to_owned()
+        }
         other => other.to_owned(),
     }
 }
@@ -73,12 +79,16 @@ impl Limit {
         let pattern = CasePattern::new(&case)
             .map_err(|cause| format!("{place}: '{case}' is no pattern: {cause}"))?;
         check_bounds(min.as_ref(), max.as_ref(), &place)?;
-        let network = cell("network").map_or(Ok(false), parse_switch);
-        let network = network.map_err(|cause| format!("{place}: network {cause}"))?;
+        let switch = |field: &str| {
+            let is_on = cell(field).map_or(Ok(false), parse_switch);
+            is_on.map_err(|cause| format!("{place}: {field} {cause}"))
+        };
+        let network = switch("network")?;
+        let every_pair = switch("every_pair")?;
         let hosts = cell("hosts").map_or(Ok(Vec::new()), parse_hosts);
         let hosts = hosts.map_err(|cause| format!("{place}: hosts: {cause}"))?;
         let metric = cell("metric").map(parse_metric);
-        Ok(Self { place, case, pattern, metric, min, max, network, hosts })
+        Ok(Self { place, case, pattern, metric, min, max, network, hosts, every_pair })
     }
 }
 

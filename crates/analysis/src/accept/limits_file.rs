@@ -52,18 +52,20 @@ fn parse(text: &str, file: &Path) -> Result<Demands, String> {
 fn parse_toml(text: &str) -> Result<Demands, String> {
     let file: toml::Table = text.parse().map_err(|error| text::toml_error(text, &error))?;
     let mut demands = Demands::default();
-    let mut needs_network = false;
+    let mut switched_on = Vec::new();
     let mut limit_tables = Vec::new();
     for (key, value) in &file {
-        match (limit::field(key).as_str(), value) {
+        let field = limit::field(key);
+        match (field.as_str(), value) {
             ("limit" | "limits", toml::Value::Array(tables)) => limit_tables.extend(tables),
             ("hosts", _) => {
                 let hosts = parse_hosts(&cell(value)).map_err(|cause| format!("{key}: {cause}"))?;
                 demands.hosts.extend(hosts);
             }
-            ("network", _) => {
-                let is_on = limit::parse_switch(&cell(value));
-                needs_network |= is_on.map_err(|cause| format!("{key} {cause}"))?;
+            ("network" | "every_pair", _) => {
+                if limit::parse_switch(&cell(value)).map_err(|cause| format!("{key} {cause}"))? {
+                    switched_on.push(field);
+                }
             }
             (field, _) if FIELDS.contains(&field) || value.is_array() || value.is_table() => {
                 return Err(format!("has '{key}', where each limit begins with [[limit]]"));
@@ -78,16 +80,16 @@ fn parse_toml(text: &str) -> Result<Demands, String> {
     }
     for (index, table) in limit_tables.into_iter().enumerate() {
         let place = format!("limit {}", index + 1);
-        demands.limits.push(parse_toml_limit(place, table, needs_network)?);
+        demands.limits.push(parse_toml_limit(place, table, &switched_on)?);
     }
     Ok(demands)
 }
 
-/// `needs_network` applies unless the limit has a `network` of its own.
+/// `switched_on` lists the fields that the top of the file sets to true. A limit may set them itself.
 fn parse_toml_limit(
     place: String,
     table: &toml::Value,
-    needs_network: bool,
+    switched_on: &[String],
 ) -> Result<Limit, String> {
     let mut cells = Cells::new();
     for (key, value) in table.as_table().into_iter().flatten() {
@@ -102,7 +104,9 @@ fn parse_toml_limit(
             return Err(format!("{place} gives {field} twice"));
         }
     }
-    cells.entry("network".to_owned()).or_insert_with(|| needs_network.to_string());
+    for field in switched_on {
+        cells.entry(field.clone()).or_insert_with(|| "true".to_owned());
+    }
     Limit::new(place, &cells, false)
 }
 

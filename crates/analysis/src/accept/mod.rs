@@ -6,6 +6,7 @@
 mod acceptance;
 mod answer;
 mod derive;
+mod every_pair;
 mod evidence;
 mod judge;
 mod judgement;

@@ -24,7 +24,8 @@ fn demand(limit: &JudgedLimit) -> String {
     let max = limit.max.as_ref().map(|max| format!("<= {max}"));
     let metric = limit.metric.as_ref().map_or("", |metric| metric.as_str());
     let network = if limit.network { "over a network" } else { "" };
-    text::joined([metric, &chain(min, max).join(", "), network], " ")
+    let pairs = if limit.every_pair { "for every pair" } else { "" };
+    text::joined([metric, &chain(min, max).join(", "), network, pairs], " ")
 }
 
 fn title(limit: &JudgedLimit) -> String {

@@ -7,4 +7,4 @@ mod set;
 
 pub use fold::{describe_hosts, fold_hosts, sorted_hosts};
 pub use parse::parse_hosts;
-pub use set::HostSet;
+pub use set::{HostSet, without_domain};

@@ -36,7 +36,8 @@ impl<S: AsRef<str>> FromIterator<S> for HostSet {
     }
 }
 
-fn without_domain(name: &str) -> &str {
+/// The part of a host's name before its domain. An IP address stays whole.
+pub fn without_domain(name: &str) -> &str {
     if name.parse::<IpAddr>().is_ok() {
         return name;
     }

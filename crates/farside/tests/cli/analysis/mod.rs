@@ -8,6 +8,7 @@ mod browser;
 mod compare;
 mod contract;
 mod env_file;
+mod every_pair;
 mod export;
 mod files;
 mod fit;
