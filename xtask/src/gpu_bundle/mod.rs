@@ -133,9 +133,10 @@ mod tests {
     }
 
     #[test]
-    fn without_a_gpu_every_step_is_skipped_with_the_reason() {
+    fn without_a_gpu_every_step_is_skipped_and_the_node_does_not_pass() {
         check("echo 'Error: peer cannot run: no NVIDIA driver on this machine' >&2; exit 1")
-            .success()
+            .expect_status(1)
+            .expect_stderr("no step passed")
             .expect_stdout("skipped  test-gups: peer cannot run: no NVIDIA driver")
             .expect_stdout("0 passed, 0 failed, ");
     }
