@@ -44,6 +44,8 @@ pub const GPU_BACKENDS: [GpuBackend; 7] = [
 pub enum Installation {
     /// It was built in a source checkout.
     Checkout,
+    /// It was installed with `cargo xtask install`.
+    Prefix,
     /// It was unpacked from an archive that `cargo xtask dist` made.
     Archive,
     /// It was installed with `cargo install`.
@@ -53,7 +55,9 @@ pub enum Installation {
 impl Installation {
     pub fn current() -> Self {
         let program = std::env::current_exe().unwrap_or_default();
-        if is_near(&program, 3, "share/farside/results.schema.json") {
+        if is_near(&program, 3, "share/modulefiles/farside") {
+            Self::Prefix
+        } else if is_near(&program, 3, "share/farside/results.schema.json") {
             Self::Archive
         } else if is_near(&program, 5, "xtask/start/Cargo.toml") {
             Self::Checkout
@@ -73,6 +77,10 @@ impl Installation {
             (Self::Checkout, _) => {
                 format!("run `cargo xtask build{feature_option}` in the checkout")
             }
+            (Self::Prefix, _) => format!(
+                "run `cargo xtask install --prefix DIR{feature_option}` again in Farside's source \
+                 folder"
+            ),
             (Self::Cargo, _) => format!(
                 "run `cargo install --git URL {}{feature_option}` with the URL of Farside's \
                  repository",

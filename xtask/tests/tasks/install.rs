@@ -24,7 +24,12 @@ fn the_prefix_gets_the_files_of_the_archive_and_a_module_file() {
     let module = fs::read_to_string(installed.path(&module_file)).unwrap();
     let path_line = format!("prepend-path PATH \"{}\"", installed.path("bin").display());
     assert!(module.starts_with("#%Module") && module.contains(&path_line), "{module}");
-    installed.farside("doctor").run().success().expect_stdout("puts arrived intact on one host");
+    let doctor = installed.farside("doctor").run().success();
+    let doctor = doctor.expect_stdout("puts arrived intact on one host");
+    assert!(
+        doctor.stdout.contains("xtask install") && !doctor.stdout.contains("archive"),
+        "{doctor}"
+    );
 }
 
 #[test]

@@ -127,7 +127,9 @@ fn build_instructions(backend: &GpuBackend, installation: Installation) -> Strin
         Installation::Archive => build,
         _ if backend.feature == "rocshmem" => format!("install rocSHMEM, then {build}"),
         Installation::Checkout => format!("run `cargo xtask setup {toolkit}`, then {build}"),
-        Installation::Cargo => format!("load the {toolkit} toolkit, then {build}"),
+        Installation::Prefix | Installation::Cargo => {
+            format!("load the {toolkit} toolkit, then {build}")
+        }
     }
 }
 
