@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 pub mod accept;
+mod caveat;
 mod chart;
 pub mod compare;
 pub mod dataset;

@@ -150,6 +150,8 @@ open_enum! {
         Implausible = "implausible",
         Imported = "imported",
         Imprecise = "imprecise",
+        /// `links` measured too few links to judge some host.
+        Inconclusive = "inconclusive",
         IndependentCopies = "independent-copies",
         /// The case is affected by a known bug in the library.
         KnownFault = "known-fault",

@@ -83,8 +83,8 @@ impl LineChart<'_> {
     }
 
     /// Draws the first series as dots, which are measurements, and the others as plain lines.
-    pub fn draw_as_model(&self) -> Figure {
-        self.figure(&[], 1, |chart| {
+    pub fn draw_as_model(&self, caveats: &[Caveat]) -> Figure {
+        self.figure(caveats, 1, |chart| {
             for (index, (series, colour)) in self.series.iter().zip(COLOURS).enumerate() {
                 let points = series.points.iter().map(|point| self.coordinates(point.x, point.y));
                 if index == 0 {
@@ -94,7 +94,7 @@ impl LineChart<'_> {
                     chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;
                 }
             }
-            Ok(())
+            self.draw_caveats(chart, caveats)
         })
     }
 

@@ -4,6 +4,7 @@ use super::line::Point;
 use super::model::{FittedRange, fit_ranges};
 use super::outliers::is_outlier;
 use super::switches::NOISE_FLOOR;
+use crate::caveat::caveat;
 use crate::dataset::{CaseResults, Estimate, Outcome, Setup};
 use crate::message_time::time_of_message;
 use itertools::Itertools;
@@ -71,6 +72,9 @@ pub struct SizeResult {
     /// How far printing may have moved an imported value, as a share of it.
     #[serde(skip)]
     rounding: f64,
+    /// Why a chart marks this size, if it does.
+    #[serde(skip)]
+    pub caveat: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -232,6 +236,7 @@ impl SizeResult {
             outlier: false,
             launches: estimate.launches(),
             rounding: estimate.rounding / estimate.value(),
+            caveat: caveat(case),
         })
     }
 

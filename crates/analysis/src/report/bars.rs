@@ -1,10 +1,10 @@
 //! Shows the cases that are on no line chart as bars, side by side.
 
-use super::caveats::caveat;
 use super::curves::MAX_CHARTS;
 use super::labels::{ChartLabels, labels, metric_title};
 use super::links;
 use crate::Dataset;
+use crate::caveat::caveat;
 use crate::chart::{self, Bar, Figure};
 use crate::dataset::Measured;
 use crate::grouping::grouped;

@@ -1,12 +1,12 @@
 //! Sorts cases into line charts against message size, table size, threads or ranks.
 
-use super::caveats::caveat;
 use super::chart_kinds::{CHART_KINDS, ChartKind, Sweep};
 use super::gaps::{Gaps, LineId};
 use super::html::Section;
 use super::labels::{ChartLabels, Label, describe, metric_title};
 use super::links;
 use crate::Dataset;
+use crate::caveat::caveat;
 use crate::chart::{self, COLOURS, Caveat, ChartAxis, Figure, LineChart, Marker, Point, Series};
 use crate::dataset::Measured;
 use crate::grouping::grouped;

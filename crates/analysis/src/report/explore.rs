@@ -1,10 +1,10 @@
 //! Embeds every value in the page as JSON, from which `explore.js` draws the chart that a reader
 //! picks. An *axis* here is a parameter of the cases, such as the size.
 
-use super::caveats::caveat;
 use super::labels::{BYTES_PER_TABLE_WORD, Label, describe, labels};
 use super::links;
 use crate::Dataset;
+use crate::caveat::caveat;
 use crate::dataset::Measured;
 use crate::grouping::grouped;
 use itertools::Itertools;

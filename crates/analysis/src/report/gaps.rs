@@ -1,9 +1,9 @@
 //! Finds the *gaps* in the lines of charts: the cases that ran, and failed or gave no trusted value.
 
-use super::caveats::caveat;
 use super::chart_kinds::Sweep;
 use super::labels::Label;
 use crate::Dataset;
+use crate::caveat::caveat;
 use crate::dataset::Located;
 use indexmap::IndexMap;
 use std::collections::HashSet;

@@ -1,9 +1,9 @@
 //! Draws the methods of a halo exchange against each other, across programs, with their ranking.
 
-use super::caveats::caveat;
 use super::curves::{MAX_CHARTS, y_axis};
 use super::html::table;
 use crate::Dataset;
+use crate::caveat::caveat;
 use crate::chart::{self, COLOURS, Caveat, ChartAxis, Figure, LineChart, Point, Series};
 use crate::dataset::{CaseResults, case_id};
 use crate::rank::{Curve, Line, Ranking, RankingOptions, tables};

@@ -185,14 +185,14 @@ fn headline(
         (Mark::Failed, "Not every planned step left results.".to_owned())
     } else if !problems.is_empty() || counts.missing > 0 {
         (Mark::Failed, "A run did not end well.".to_owned())
+    } else if has_outliers {
+        (Mark::Failed, "Part of the system is slower than the rest.".to_owned())
     } else if counts.known_findings > 0 {
         (Mark::Undecided, format!("The checks found {known_bugs}, and no new bug."))
     } else if counts.failed > 0 {
         (Mark::Undecided, format!("{} failed once and then passed.", cases(counts.failed)))
     } else if counts.measured + counts.correct + counts.untrusted == 0 {
         (Mark::Failed, "Nothing was measured.".to_owned())
-    } else if has_outliers {
-        (Mark::Undecided, "Part of the system is slower than the rest.".to_owned())
     } else if counts.untrusted > 0 {
         (Mark::Undecided, format!("{} gave no value that can be trusted.", cases(counts.untrusted)))
     } else if counts.skipped > 0 {

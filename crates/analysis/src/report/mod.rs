@@ -3,7 +3,6 @@
 mod bars;
 mod card_value;
 mod cards;
-mod caveats;
 mod chart_kinds;
 mod curves;
 mod explore;

@@ -3,7 +3,7 @@
 use super::curves::y_axis;
 use super::html::table;
 use crate::Dataset;
-use crate::chart::{self, ChartAxis, Figure, LineChart, Marker, Point, Series};
+use crate::chart::{self, Caveat, ChartAxis, Figure, LineChart, Marker, Point, Series};
 use crate::fit::{Curve, Fit, SizeResult, tables};
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -85,5 +85,12 @@ fn draw(curve: &Curve, series: Vec<Series>, y_axis: ChartAxis, metric: &str) -> 
     }
     let sizes = curve.sizes.iter().map(|result| result.size as f64);
     let x_axis = ChartAxis::powers_of_two(sizes, true);
-    LineChart { series, x_axis, y_axis, x_title: "Message size", metric, markers }.draw_as_model()
+    let mut caveats = Vec::new();
+    for result in &curve.sizes {
+        if let Some(text) = result.caveat.clone() {
+            caveats.push(Caveat { series: 0, x: result.size as f64, text });
+        }
+    }
+    let chart = LineChart { series, x_axis, y_axis, x_title: "Message size", metric, markers };
+    chart.draw_as_model(&caveats)
 }

@@ -60,6 +60,11 @@ pub fn verdict(setup: &Setup, measured_links: usize) -> Markup {
         (Mark::Failed, "A host, rank or link is slow.".to_owned())
     } else if !doubts.is_empty() {
         (Mark::Undecided, "A slow host, rank or link is not ruled out.".to_owned())
+    } else if measured_links < total_links(setup) {
+        (
+            Mark::Passed,
+            "No slow host or rank was found, but not every link was measured.".to_owned(),
+        )
     } else {
         (Mark::Passed, "No slow host, rank or link was found.".to_owned())
     };
@@ -97,14 +102,17 @@ fn doubts(setup: &Setup, measured_links: usize) -> Vec<String> {
     if !untested.is_empty() {
         doubts.push(format!("These looked slow, and were not retested: {untested}."));
     }
-    // With `--fail-on-slow`, the benchmark stores its own finding that links or hosts were too few.
-    let stored = setup.warnings().filter(|warning| warning.code == WarningCode::NoEffect);
-    let stored = stored.filter(|warning| warning.message.contains("verdict cannot be trusted"));
+    let stored = setup.warnings().filter(|warning| warning.code == WarningCode::Inconclusive);
     doubts.extend(stored.map(|warning| format!("Note: {}.", warning.message)));
     if doubts.is_empty() && measured_links < MIN_LINKS {
         doubts.push("There are too few links to compare. Use more ranks.".to_owned());
     }
     doubts
+}
+
+fn total_links(setup: &Setup) -> usize {
+    let ranks = setup.id.ranks();
+    ranks * ranks.saturating_sub(1) / 2
 }
 
 fn coverage(setup: &Setup, measured_links: usize) -> String {
@@ -114,7 +122,7 @@ fn coverage(setup: &Setup, measured_links: usize) -> String {
     if hosts.len() == 1 {
         text += " No network was tested.";
     }
-    let total = ranks * ranks.saturating_sub(1) / 2;
+    let total = total_links(setup);
     if measured_links < total {
         text += &format!(" Only {measured_links} of {} have a value.", plural(total, "link"));
     }

@@ -86,3 +86,27 @@ fn links_without_a_trusted_value_are_no_pass() {
     let expected = ("doubtful", "A slow host, rank or link is not ruled out.");
     assert_eq!(first_banner(&section(&results)), expected);
 }
+
+#[test]
+fn the_banner_says_what_a_sample_of_links_cannot_show() {
+    let mut results = links(|_, _| false);
+    assert_eq!(first_banner(&section(&results)).1, "No slow host, rank or link was found.");
+    results.cases.truncate(20);
+    let sample = "No slow host or rank was found, but not every link was measured.";
+    assert_eq!(first_banner(&section(&results)).1, sample);
+    results.warnings.push(Warning::new(WarningCode::Inconclusive, "host n3 had no partner"));
+    let section = section(&results);
+    assert_eq!(first_banner(&section).0, "doubtful");
+    assert!(section.contains("host n3 had no partner"));
+}
+
+#[test]
+fn a_slow_host_makes_the_summary_red() {
+    let mut results = links(|a, b| a / 2 == 2 || b / 2 == 2);
+    results.warnings.push(Warning::new(WarningCode::SlowRank, "host n2 is slow"));
+    let test_folder = TestFolder::new();
+    test_folder.save("links.json", &results);
+    test_folder.run("report links.json").success();
+    let expected = ("bad", "Part of the system is slower than the rest.");
+    assert_eq!(first_banner(&test_folder.read("report.html")), expected);
+}

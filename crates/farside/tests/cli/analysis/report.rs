@@ -314,6 +314,22 @@ fn a_chart_rings_a_partly_disturbed_point_and_breaks_its_line_at_an_untrusted_on
 }
 
 #[test]
+fn the_charts_of_a_model_ring_a_partly_disturbed_size() {
+    let run = |disturbed_size: u64| {
+        let cases = [8, 64, 512, 4096, 32768].map(|size| {
+            let seconds = 1e-6 + (size + disturbed_size) as f64 * 1e-10;
+            let case = case(&format!("mpi-rma/latency/op:put/size:{size}"), seconds);
+            if size == disturbed_size { disturbed(case) } else { case }
+        });
+        launch(cases)
+    };
+    let page = report_on(&[run(0), run(64)]);
+    let charts = section(&page, "models");
+    assert_eq!(charts.matches(" r=\"7\"").count(), 2, "{charts}");
+    assert!(charts.contains("disturbed in 1 of 2 launches"), "{charts}");
+}
+
+#[test]
 fn findings_are_numbered_and_only_a_new_one_or_another_error_makes_the_page_red() {
     let check = |findings: Vec<Finding>| {
         let mut failed = wrong_data("mpi-rma/check/op:put");

@@ -42,7 +42,7 @@ impl DistrustReason {
     pub fn code(self) -> WarningCode {
         match self {
             Self::SharedCpus => WarningCode::Oversubscribed,
-            Self::TooFewLinks | Self::UntestedHosts { .. } => WarningCode::NoEffect,
+            Self::TooFewLinks | Self::UntestedHosts { .. } => WarningCode::Inconclusive,
             Self::NotRetested { .. } | Self::Skipped { .. } => WarningCode::Skipped,
             Self::Disturbed { .. } => WarningCode::Disturbed,
         }

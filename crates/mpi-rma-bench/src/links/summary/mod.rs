@@ -44,8 +44,11 @@ pub fn conclude(request: &Request, results: &Results) -> Conclusion {
     for &reason in &reasons {
         let message = format!("{}, {UNTRUSTED}; {}", reason.cause(), reason.remedy());
         lines.push(format!("Note: {message}."));
-        // A user who only wants the measurements needs no warning about the verdict.
-        if fails_on_slow || reason == DistrustReason::SharedCpus {
+        // Without `--fail-on-slow`, these two still matter: shared CPUs spoil the measurements, and a
+        // report cannot work out from the file which hosts had no partner.
+        let always_warns =
+            matches!(reason, DistrustReason::SharedCpus | DistrustReason::UntestedHosts { .. });
+        if fails_on_slow || always_warns {
             warnings.push(Warning::new(reason.code(), message));
         }
     }
