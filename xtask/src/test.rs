@@ -7,8 +7,27 @@ use anyhow::{Result, ensure};
 use launch::{CommandLine, bail_usage};
 use std::ffi::OsString;
 
-/// Parts of the names of the tests that wait out real time-outs, or compile many C programs.
-const SLOW: [&str; 5] = ["endings::", "stress::", "time_out", "times_out", "passes_as_c"];
+/// Parts of the names of the tests that take several seconds each.
+const SLOW: [&str; 14] = [
+    // These wait out real time-outs.
+    "endings::",
+    "many_failures::",
+    "time_out",
+    "times_out",
+    "dropped_message",
+    // These compile many C programs.
+    "passes_as_c",
+    "and_as_c",
+    // These simulate large jobs or many runs.
+    "simulation::",
+    "links_at_scale::",
+    "large_job::",
+    "65_536",
+    "the_most_cases",
+    // These start more busy threads than a small machine has cores.
+    "stress::",
+    "with_and_without_threads",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,8 +36,8 @@ pub struct Args {
     crates: Vec<String>,
     #[command(flatten)]
     libraries: LibraryOptions,
-    /// Run only the slow tests, such as those that wait out time-outs. They are otherwise left out,
-    /// unless there are arguments for Cargo
+    /// Run only the slow tests, such as those that wait out time-outs or need a release build. They
+    /// are otherwise left out, unless there are arguments for Cargo
     #[arg(long, conflicts_with = "args")]
     slow: bool,
     /// More arguments for `cargo test`, such as a test's name or --features
@@ -66,6 +85,14 @@ fn test_command(builder: &Builder, name: &str, args: &Args) -> CommandLine {
     // The tests of GUPS across ranks are compiled only with this feature.
     if name == "gups-bench" {
         line = line.arg(format!("--features={}", builder.gups_feature()));
+    }
+    // These tests need a release build of every program, which alone takes minutes.
+    if name == "xtask" {
+        return line.with(if args.slow {
+            &["--test=tasks"][..]
+        } else {
+            &["--bins", "--test=layers"]
+        });
     }
     line = line.arg("--");
     if args.slow { line.with(SLOW) } else { line.with(SLOW.map(|part| format!("--skip={part}"))) }
