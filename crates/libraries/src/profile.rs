@@ -20,6 +20,10 @@ pub enum Quirk {
     Pt2ptRefusesThreads,
     /// Its calls are slower at the thread level `FUNNELED` than at `SINGLE`, for example because it
     /// takes locks. At `SINGLE`, it does not depend on being the only thread of the process.
+    ///
+    /// According to their source code, Open MPI 4 then takes all the locks of `MULTIPLE`, Open MPI 5
+    /// makes the UCX workers of `osc/ucx` thread-safe, and Sandia OpenSHMEM adds memory barriers.
+    /// MPICH takes locks only at `MULTIPLE`.
     FunneledIsSlower,
     /// All threads share one channel (VCI) unless `MPIR_CVAR_CH4_NUM_VCIS` opens more.
     ThreadsShareChannel,
