@@ -10,7 +10,7 @@ use itertools::Itertools;
 use results::{Results, WarningCode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 /// Where a launch came from.
@@ -41,6 +41,30 @@ pub struct Launch {
     pub supervisor_error: Option<String>,
     /// For its cases of pairs on more than two hosts: the values of each pair of hosts.
     pub host_pairs: HashMap<String, LaunchPairs>,
+    /// For a `check` whose cases have moved to a set-up: what those cases showed.
+    pub check: Option<CheckSummary>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckSummary {
+    /// A sentence with the numbers of findings and of cases that passed.
+    pub totals: String,
+    /// The limits of the library that the standard permits.
+    pub limits: BTreeSet<String>,
+}
+
+impl CheckSummary {
+    /// Returns `None` unless `results` are those of a `check`.
+    pub(super) fn of(results: &Results) -> Option<Self> {
+        let is_check = results.cases.iter().all(|case| case.benchmark().ends_with("/check"));
+        if !is_check {
+            return None;
+        }
+        Some(Self {
+            totals: results::check_totals(results),
+            limits: results::check_limits(results),
+        })
+    }
 }
 
 /// The SHA-256 checksum of a file, as `sha256sum` prints it.
@@ -68,7 +92,7 @@ impl Launch {
     fn new(name: String, file: &Path, results: Results) -> Self {
         let origin = Origin { file: file.to_owned(), ..Origin::default() };
         let host_pairs = split_by_host_pair(&results);
-        Self { name, origin, results, supervisor_error: None, host_pairs }
+        Self { name, origin, results, supervisor_error: None, host_pairs, check: None }
     }
 
     /// Frees the samples and the values of single threads and ranks, which fill most of a file.

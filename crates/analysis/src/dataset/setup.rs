@@ -3,7 +3,7 @@
 use super::case::{CaseResults, Estimate, Outcome};
 use super::case_id::{self, CaseId};
 use super::identity::{Fact, SetupId};
-use super::launch::Launch;
+use super::launch::{CheckSummary, Launch};
 use super::plans::MissingLaunch;
 use super::pooling::{self, Record};
 use super::problem::Problem;
@@ -65,6 +65,7 @@ impl Setup {
             setup.settings.add(&launch.results);
             setup.dead_hosts.extend(launch.results.environment.dead_hosts.iter().cloned());
             setup.problems.extend(Problem::of_launch(launch));
+            launch.check = CheckSummary::of(&launch.results);
             for case in std::mem::take(&mut launch.results.cases) {
                 let host_pairs = launch.host_pairs.remove(&case.name);
                 let of_case = records.entry(CaseId::new(&case.name, &case.params));

@@ -36,15 +36,15 @@ fn values(setup: &Setup) -> String {
 
 fn findings(setup: &Setup) -> String {
     let style = Style::Markdown;
-    let all_results = || setup.launches.iter().map(|launch| &launch.results);
-    let totals = all_results().map(results::check_totals);
+    let checks = || setup.launches.iter().filter_map(|launch| launch.check.as_ref());
+    let totals = checks().map(|check| check.totals.clone());
     let mut text =
         style.paragraph(&chain!([Basis::of(setup.located()).statement], totals).join(" "));
     for (index, finding) in setup.findings().enumerate() {
         let details = finding.details().into_iter().map(|(label, text)| format!("{label}: {text}"));
         text += &style.list(&format!("#### {}. {}", index + 1, finding.headline()), details);
     }
-    let limits = all_results().flat_map(results::check_limits).unique().collect_vec();
+    let limits = checks().flat_map(|check| check.limits.clone()).unique().collect_vec();
     if !limits.is_empty() {
         text += &style.list("#### Limits that the standard permits", limits);
     }

@@ -116,3 +116,19 @@ fn a_tracker_never_gets_two_libraries_as_one_value() {
         .expect_status(2)
         .expect_stderr("runs (Open MPI v4.1.4) and runs (MPICH 4.0.2) have the same cases");
 }
+
+#[test]
+fn the_markdown_of_a_check_counts_the_passed_cases_and_lists_the_permitted_limits() {
+    let passed = |name: &str| CaseRecord {
+        verified: Verified::Passed,
+        reason: None,
+        ..unmeasured(&format!("mpi-rma/check/op:{name}"), CaseStatus::Ok, "")
+    };
+    let mut cases = ["put", "get", "acc"].map(passed);
+    cases[0].details.insert(results::findings::LIMIT.into(), "at most 64 regions".into());
+    let findings = Some(vec![super::report::finding("MPI_Rget", false)]);
+    let test_folder = TestFolder::new();
+    test_folder.save("check.json", &Results { findings, ..launch(cases) });
+    let outcome = test_folder.run("export check.json --format markdown").success();
+    outcome.expect_stdout("1 finding; 3 cases passed.").expect_stdout("- at most 64 regions");
+}
