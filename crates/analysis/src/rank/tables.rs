@@ -77,8 +77,11 @@ pub fn fastest(curve: &Curve, baseline: &str) -> Table<3> {
 pub fn against_baseline(curve: &Curve, baseline: &str) -> Table<4> {
     let row = |against: &AgainstBaseline| {
         let crossings = against.crossings.iter().copied().map(between).join("; ");
-        let faster = stretches(against, Verdict::Faster);
+        let mut faster = stretches(against, Verdict::Faster);
         let slower = stretches(against, Verdict::Slower);
+        if faster.is_empty() && slower.is_empty() {
+            faster = undecided(against);
+        }
         [against.contender.clone(), faster, slower, crossings]
             .map(|cell| if cell.is_empty() { "-".to_owned() } else { cell })
     };
@@ -87,6 +90,14 @@ pub fn against_baseline(curve: &Curve, baseline: &str) -> Table<4> {
         headings: [&title, "Faster at", "Slower at", "Crosses between"].map(str::to_owned),
         rows: curve.against_baseline.iter().map(row).collect(),
     }
+}
+
+/// A row of dashes would suggest equal speed, but the launches may only have varied too much.
+fn undecided(against: &AgainstBaseline) -> String {
+    let speedups = against.stretches.iter().map(|stretch| &stretch.speedup);
+    let bounds = speedups.flat_map(|speedup| [speedup.least, speedup.most]);
+    let Some((least, most)) = bounds.minmax().into_option() else { return String::new() };
+    format!("no clear difference (speed {})", factors(least, most))
 }
 
 /// Such as `8 B to 4 KiB (1.20x to 2.40x)`. The factors are above 1 for a slower contender too.

@@ -105,7 +105,8 @@ fn doubts(setup: &Setup, measured_links: usize) -> Vec<String> {
     let stored = setup.warnings().filter(|warning| warning.code == WarningCode::Inconclusive);
     doubts.extend(stored.map(|warning| format!("Note: {}.", warning.message)));
     if doubts.is_empty() && measured_links < MIN_LINKS {
-        doubts.push("There are too few links to compare. Use more ranks.".to_owned());
+        doubts.push("There are too few links to compare with each other, which takes three. Their measured \
+             values are valid.".to_owned());
     }
     doubts
 }

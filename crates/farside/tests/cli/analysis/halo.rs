@@ -173,3 +173,19 @@ fn a_steady_lead_within_launches_wins_although_the_launches_differ_by_more() {
     assert!(text.contains("put_pscw 8 B (1.25x) 1 MiB (1.25x) 8 B and 1 MiB"), "{text}");
     assert!(text.contains("a lead under 5% is a tie"), "{text}");
 }
+
+/// `shared` is usually twice as slow as `isend`, but twice as fast in every third launch.
+#[test]
+fn a_method_whose_launches_disagree_does_not_look_equal_to_the_baseline() {
+    let test_folder = TestFolder::new();
+    let launch_count = std::cell::Cell::new(0);
+    test_folder.save_launches("all", 9, |noise| {
+        launch_count.set(launch_count.get() + 1);
+        let time = if launch_count.get() % 3 == 0 { 0.5 } else { 2.0 };
+        let isend = sweep("mpi-rma/halo/method:isend/dims:1", [1.0; 4], noise);
+        let shared = sweep("mpi-rma/halo/method:shared/dims:1", [time; 4], noise);
+        launch([isend, shared].concat())
+    });
+    let text = unwrapped(&test_folder.run("rank all --by method").success().stdout);
+    assert!(text.contains("shared no clear difference (speed 0.500x)"), "{text}");
+}
