@@ -90,8 +90,10 @@ fn read_heading(row: &Row, is_first: bool) -> Result<Vec<String>, String> {
             continue;
         }
         // Ignoring such a column would silently weaken the limits.
-        let words = field.split(|c: char| !c.is_alphabetic()).map(limit::field);
-        if let Some(meant) = words.into_iter().find(|word| FIELDS[1..].contains(&word.as_str())) {
+        let words = field.split(|c: char| !c.is_alphabetic()).collect_vec();
+        let mut phrases =
+            words.chunks(1).chain(words.windows(2)).map(|words| limit::field(&words.join(" ")));
+        if let Some(meant) = phrases.find(|phrase| FIELDS[1..].contains(&phrase.as_str())) {
             return Err(format!(
                 "line {}: the column '{field}' cannot be read; call it {meant}, or notes to ignore it",
                 row.line

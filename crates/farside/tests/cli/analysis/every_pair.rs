@@ -80,3 +80,14 @@ fn compact_rounds_count_the_links_that_they_measured_and_do_not_list() {
     let repeated = [&ALL_PAIRS[..4], &ALL_PAIRS[..2]].concat();
     assert_accept(&limits, &[compact_links(&repeated, 2)], 5, "2 of the 6 pairs");
 }
+
+#[test]
+fn a_column_that_almost_asks_for_every_pair_is_not_ignored() {
+    let test_folder = TestFolder::new();
+    test_folder.write("limits.csv", "case,max,Every pair (y/n)\nmpi-rma/*,2 us,y\n");
+    test_folder.save("links.json", &links(&ALL_PAIRS[..5]));
+    test_folder
+        .run("accept limits.csv links.json")
+        .expect_status(2)
+        .expect_stderr("call it every_pair");
+}
