@@ -108,7 +108,7 @@ pub fn agree(args: &Args) -> Result<()> {
         }
     }
     ensure!(!rows.is_empty(), "{} has none of the originals", args.originals.display());
-    launch::cli::print_line(&merged_table("", &rows));
+    launch::cli::print_line(merged_table("", &rows));
     if args.write {
         page::update_section("agree", |earlier| merged_table(earlier, &rows))?;
     }

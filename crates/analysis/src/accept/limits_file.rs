@@ -63,7 +63,8 @@ fn parse_toml(text: &str) -> Result<Demands, String> {
                 demands.hosts.extend(hosts);
             }
             ("network" | "every_pair", _) => {
-                if limit::parse_switch(&cell(value)).map_err(|cause| format!("{key} {cause}"))? {
+                let is_on = limit::parse_switch(&cell(value));
+                if is_on.map_err(|cause| format!("{key} {cause}"))? {
                     switched_on.push(field);
                 }
             }
