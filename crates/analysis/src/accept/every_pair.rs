@@ -26,7 +26,9 @@ pub fn describe_missing_pairs<'a>(
 
     let mut measured_pairs = HashSet::new();
     for reach in judged.map(|item| item.reach).unique() {
-        if let Some([one, other]) = index.reaches[reach].hosts.iter().collect_array()
+        let reach = &index.reaches[reach];
+        if reach.crosses_network
+            && let Some([one, other]) = reach.hosts.iter().collect_array()
             && let Some(one) = hosts.number_of(one)
             && let Some(other) = hosts.number_of(other)
             && one != other

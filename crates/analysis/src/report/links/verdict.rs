@@ -105,8 +105,9 @@ fn doubts(setup: &Setup, measured_links: usize) -> Vec<String> {
     let stored = setup.warnings().filter(|warning| warning.code == WarningCode::Inconclusive);
     doubts.extend(stored.map(|warning| format!("Note: {}.", warning.message)));
     if doubts.is_empty() && measured_links < MIN_LINKS {
-        doubts.push("There are too few links to compare with each other, which takes three. Their measured \
-             values are valid.".to_owned());
+        let doubt = "Comparing links with each other takes at least three links. This does not \
+                     affect the measured values.";
+        doubts.push(doubt.to_owned());
     }
     doubts
 }

@@ -91,3 +91,12 @@ fn a_column_that_almost_asks_for_every_pair_is_not_ignored() {
         .expect_status(2)
         .expect_stderr("call it every_pair");
 }
+
+/// Rank 0 sends to rank 2, and rank 1 to rank 3, so no message leaves its host.
+#[test]
+fn a_job_on_two_hosts_does_not_count_if_its_traffic_stayed_within_them() {
+    let limits = format!("every_pair = true\n{LIMIT}");
+    let job = |hosts: &[&str]| launch_on(hosts, [case(&format!("{LATENCY}/pairs:2"), 1e-6)]);
+    assert_accept(&limits, &[job(&["n0", "n0", "n1", "n1"])], 0, "passed");
+    assert_accept(&limits, &[job(&["n0", "n1", "n0", "n1"])], 5, "such as n0 with n1");
+}
