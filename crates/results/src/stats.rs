@@ -15,6 +15,11 @@ pub fn quantile(sorted: &[f64], fraction: f64) -> f64 {
     below + (above - below) * position.fract()
 }
 
+/// The number of different pairs among `count` items, such as the links between ranks.
+pub fn pair_count(count: usize) -> usize {
+    count * count.saturating_sub(1) / 2
+}
+
 /// The median of `values`, which must not be empty.
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     quantile(&sorted(values), 0.5)

@@ -110,7 +110,8 @@ pub fn agree(args: &Args) -> Result<()> {
     ensure!(!rows.is_empty(), "{} has none of the originals", args.originals.display());
     launch::cli::print_line(merged_table("", &rows));
     if args.write {
-        page::update_section("agree", |earlier| merged_table(earlier, &rows))?;
+        let new_table = |earlier: &str| merged_table(earlier, &rows);
+        page::rewrite(|text| page::replace_section(text, "agree", new_table))?;
     }
     Ok(())
 }

@@ -8,7 +8,6 @@ mod reading;
 mod rows;
 mod runner;
 
-use crate::workspace;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use page::Measured;
@@ -86,10 +85,7 @@ pub fn bench(args: &Args) -> Result<()> {
         launch::cli::print_line(miss);
     }
     if !args.no_write && !table.is_empty() {
-        let path = workspace::root().join("docs/performance.md");
-        let page = page::update(&fs_err::read_to_string(&path)?, &machine, &table)?;
-        results::replace_file(&path, |out| out.write_all(page.as_bytes()))?;
-        eprintln!("Updated {}.", path.display());
+        page::rewrite(|text| page::update(text, &machine, &table))?;
     }
     ensure!(failures.is_empty(), "could not measure {}; see above", failures.join(", "));
     Ok(())

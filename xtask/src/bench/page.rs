@@ -86,28 +86,36 @@ pub fn section(machine: &str, table: &[Measured], earlier: &str) -> String {
     text
 }
 
-/// `page` with its marked section brought up to date. Another machine's rows are never kept.
+/// `page` with the table of `cargo xtask bench` brought up to date. Another machine's rows are never kept.
 pub fn update(page: &str, machine: &str, table: &[Measured]) -> Result<String> {
-    let (before, rest) = page.split_once(BEGIN).unwrap_or_default();
-    let Some((earlier, after)) = rest.split_once(END) else {
-        bail!("docs/performance.md lacks the lines {} and {END}", BEGIN.trim_end());
-    };
-    let earlier = if earlier.starts_with(&format!("{machine}\n")) { earlier } else { "" };
-    Ok(format!("{before}{BEGIN}{}\n{END}{after}", section(machine, table, earlier)))
+    replace_section(page, "bench", |earlier| {
+        let earlier = if earlier.starts_with(&format!("{machine}\n")) { earlier } else { "" };
+        section(machine, table, earlier)
+    })
 }
 
-/// Replaces the section of the page that `cargo xtask TASK` writes with what `update` makes of it.
-pub fn update_section(task: &str, update: impl FnOnce(&str) -> String) -> Result<()> {
-    let path = crate::workspace::root().join("docs/performance.md");
+/// `page` with new text in the section that `cargo xtask TASK` writes. `new_text` gets the old text.
+pub fn replace_section(
+    page: &str,
+    task: &str,
+    new_text: impl FnOnce(&str) -> String,
+) -> Result<String> {
     let begin = BEGIN.replace("bench", task);
     let end = END.replace("bench", task);
-    let page = fs_err::read_to_string(&path)?;
     let (before, rest) = page.split_once(&begin).unwrap_or_default();
     let Some((earlier, after)) = rest.split_once(&end) else {
         bail!("docs/performance.md lacks the lines {} and {end}", begin.trim_end());
     };
-    let text = update(earlier);
-    Ok(results::replace_file(&path, |out| write!(out, "{before}{begin}{text}\n{end}{after}"))?)
+    Ok(format!("{before}{begin}{}\n{end}{after}", new_text(earlier)))
+}
+
+/// Reads docs/performance.md, and writes back what `edit` returns for it.
+pub fn rewrite(edit: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+    let path = crate::workspace::root().join("docs/performance.md");
+    let page = edit(&fs_err::read_to_string(&path)?)?;
+    results::replace_file(&path, |out| out.write_all(page.as_bytes()))?;
+    eprintln!("Updated {}.", path.display());
+    Ok(())
 }
 
 #[cfg(test)]

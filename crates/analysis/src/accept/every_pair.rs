@@ -5,6 +5,7 @@ use crate::dataset::{Setup, case_id};
 use crate::grouping::grouped;
 use itertools::Itertools;
 use results::hosts::{HostSet, without_domain};
+use results::stats::pair_count;
 use std::collections::{HashMap, HashSet};
 
 /// The description names this many of the missing pairs.
@@ -36,7 +37,7 @@ pub fn describe_missing_pairs<'a>(
             measured_pairs.insert((one.min(other), one.max(other)));
         }
     }
-    let total = pairs_among(hosts.names.len());
+    let total = pair_count(hosts.names.len());
     if total == 0 {
         return Some("the limit is for every pair of hosts, and there is only one host".to_owned());
     }
@@ -53,10 +54,6 @@ pub fn describe_missing_pairs<'a>(
          with --rounds all",
         examples.join(", ")
     ))
-}
-
-fn pairs_among(count: usize) -> usize {
-    count * count.saturating_sub(1) / 2
 }
 
 /// The set-ups in which `links` measured every link, although their files list only some.
@@ -76,7 +73,7 @@ fn setups_with_all_links<'a>(judged: impl Iterator<Item = &'a Evidence<'a>>) -> 
         let measured =
             estimates.map(|estimate| estimate.measured_links).fold(0, usize::saturating_add);
         // A short sample of rounds may repeat a link, but such rounds list all of their links.
-        if listed < measured && measured >= pairs_among(setup.id.ranks()) {
+        if listed < measured && measured >= pair_count(setup.id.ranks()) {
             setups.push(setup);
         }
     }

@@ -14,6 +14,11 @@ pub const HPCC: &str = "gups/hpcc";
 /// The benchmark that looks for slow hosts and links.
 pub const LINKS: &str = "mpi-rma/links";
 
+/// Whether `benchmark` is a program's `check`, which looks for bugs and measures nothing.
+pub fn is_check(benchmark: &str) -> bool {
+    benchmark.ends_with("/check")
+}
+
 /// The axis whose values are the programs, such as `mpi-rma` and `shmem`. No name spells it out.
 pub const PROGRAM_AXIS: &str = "program";
 

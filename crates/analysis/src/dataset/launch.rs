@@ -1,5 +1,6 @@
 //! Reads one file into launches. A result file holds one, and a job log holds one for each table.
 
+use super::case_id;
 use super::files::{HOW_TO_GET_RESULTS, NO_TABLE};
 use super::host_pairs::{LaunchPairs, PairLayout};
 use crate::import;
@@ -41,7 +42,7 @@ pub struct Launch {
     pub supervisor_error: Option<String>,
     /// For its cases of pairs on more than two hosts: the values of each pair of hosts.
     pub host_pairs: HashMap<String, LaunchPairs>,
-    /// For a `check` whose cases have moved to a set-up: what those cases showed.
+    /// The summary of a `check`. It is kept here because pooling takes the cases out of `results`.
     pub check: Option<CheckSummary>,
 }
 
@@ -56,7 +57,7 @@ pub struct CheckSummary {
 impl CheckSummary {
     /// Returns `None` unless `results` are those of a `check`.
     pub(super) fn of(results: &Results) -> Option<Self> {
-        let is_check = results.cases.iter().all(|case| case.benchmark().ends_with("/check"));
+        let is_check = results.cases.iter().all(|case| case_id::is_check(case.benchmark()));
         if !is_check {
             return None;
         }

@@ -2,7 +2,7 @@
 //! `check`, it lists the findings in place of the cases.
 
 use crate::Dataset;
-use crate::dataset::{Basis, ProblemKind, Setup};
+use crate::dataset::{Basis, ProblemKind, Setup, case_id};
 use crate::output::cases;
 use crate::output::text::Style;
 use itertools::{Itertools, chain};
@@ -14,7 +14,7 @@ pub fn markdown(dataset: &Dataset) -> String {
 fn section(setup: &Setup) -> String {
     let style = Style::Markdown;
     let mut text = style.paragraph(&format!("### {}: {}", setup.id.program, setup.name));
-    let is_check = setup.cases.iter().all(|case| case.benchmark().ends_with("/check"));
+    let is_check = setup.cases.iter().all(|case| case_id::is_check(case.benchmark()));
     text += &if is_check && !setup.cases.is_empty() { findings(setup) } else { values(setup) };
     for problem in setup.problems.iter().filter(|problem| problem.kind != ProblemKind::HasFindings)
     {

@@ -103,7 +103,7 @@ impl Fit {
 fn message_size(case: &CaseResults) -> Option<u64> {
     // `links` has one size for each pair of ranks, and the cases of `check` are not timed.
     let benchmark = case.benchmark();
-    if benchmark == case_id::LINKS || benchmark.ends_with("/check") {
+    if benchmark == case_id::LINKS || case_id::is_check(benchmark) {
         return None;
     }
     case_id::count(&case_id::params_in(&case.name), "size")

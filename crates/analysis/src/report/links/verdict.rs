@@ -9,6 +9,7 @@ use crate::output::html::{Mark, banner, verdict_table};
 use crate::output::text::{self, abridged};
 use itertools::Itertools;
 use maud::{Markup, html};
+use results::stats::pair_count;
 use results::units::{plural, significant, size};
 use results::{Part, Suspect, WarningCode};
 use std::collections::HashMap;
@@ -60,7 +61,7 @@ pub fn verdict(setup: &Setup, measured_links: usize) -> Markup {
         (Mark::Failed, "A host, rank or link is slow.".to_owned())
     } else if !doubts.is_empty() {
         (Mark::Undecided, "A slow host, rank or link is not ruled out.".to_owned())
-    } else if measured_links < total_links(setup) {
+    } else if measured_links < pair_count(setup.id.ranks()) {
         (
             Mark::Passed,
             "No slow host or rank was found, but not every link was measured.".to_owned(),
@@ -112,11 +113,6 @@ fn doubts(setup: &Setup, measured_links: usize) -> Vec<String> {
     doubts
 }
 
-fn total_links(setup: &Setup) -> usize {
-    let ranks = setup.id.ranks();
-    ranks * ranks.saturating_sub(1) / 2
-}
-
 fn coverage(setup: &Setup, measured_links: usize) -> String {
     let ranks = setup.id.ranks();
     let hosts = setup.hosts().into_iter().collect_vec();
@@ -124,7 +120,7 @@ fn coverage(setup: &Setup, measured_links: usize) -> String {
     if hosts.len() == 1 {
         text += " No network was tested.";
     }
-    let total = total_links(setup);
+    let total = pair_count(ranks);
     if measured_links < total {
         text += &format!(" Only {measured_links} of {} have a value.", plural(total, "link"));
     }

@@ -14,6 +14,7 @@ use crate::links::link::{Link, median_cost};
 use crate::links::matrix::LinkMatrix;
 use crate::links::outliers::{MIN_BASELINE_LINKS, SLOW_ENDPOINT_RATIO, SLOW_LINK_RATIO};
 use crate::links::schedule::Pair;
+use results::stats::pair_count;
 use results::units::plural;
 use results::{CaseStatus, Part, Results, Suspect, WarningCode};
 use std::collections::HashSet;
@@ -125,8 +126,7 @@ pub fn count_cases(results: &Results, status: CaseStatus) -> usize {
 
 /// Returns the number of pairs of ranks in the job.
 pub fn total_link_count(hosts: &Hosts) -> usize {
-    let ranks = hosts.rank_count();
-    ranks * ranks.saturating_sub(1) / 2
+    pair_count(hosts.rank_count())
 }
 
 /// A full run must be able to judge every link. A run that measures or stores only a sample of the
